@@ -1,0 +1,1 @@
+# Finds nvcc. Without it the build is CPU-only.

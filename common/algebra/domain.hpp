@@ -1,0 +1,30 @@
+#pragma once
+
+#include "common/algebra/field.hpp"
+
+namespace millrace {
+
+/// The n = 2^log_size points root^i on which a circuit's rows lie, and the coset shift * root^i on which the
+/// quotient is taken. Both belong to the key's format, not to the curve.
+template <class Fr>
+struct Domain {
+    unsigned log_size;
+    Fr root;
+    Fr shift;
+
+    [[nodiscard]] constexpr std::uint64_t size() const { return std::uint64_t{1} << log_size; }
+};
+
+/// A .zkey's domain: powers of 5 on both curves. The shift is the root of order 2n, or 25 where the field has none.
+template <class Curve>
+Domain<typename Curve::Fr> zkey_domain(unsigned log_size) {
+    using Fr = typename Curve::Fr;
+    MILLRACE_CHECK(log_size <= Curve::two_adicity);
+    const Fr five = Fr::from_u64(5);
+    // r is odd, so r >> k is (r - 1) / 2^k for k from 1 up to the two-adicity.
+    if (log_size == Curve::two_adicity) return {log_size, power(five, Fr::modulus() >> log_size), five.square()};
+    const Fr shift = power(five, Fr::modulus() >> (log_size + 1));
+    return {log_size, shift.square(), shift};
+}
+
+}  // namespace millrace

@@ -1,0 +1,5 @@
+millrace_library(millrace_groth16 groth16 millrace_verifier millrace_segment millrace_parallel)
+millrace_library(millrace_cpu cpu millrace_segment millrace_parallel)
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cuda/CMakeLists.txt)
+  add_subdirectory(cuda)
+endif()

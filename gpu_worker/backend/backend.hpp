@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/formats/proving_key.hpp"
+#include "common/segment/partition_view.hpp"
+
+namespace millrace {
+
+struct PhaseTime {
+    std::string name;
+    double ms;
+};
+
+/// The sum over B's bases in G1 is needed only for a proof with a given r and s (see `Blinding`).
+enum class B1Sum : std::uint8_t { skip, compute };
+
+/// What a back end computes for one partition, with w the witness and h the quotient's scalars.
+template <class Curve>
+struct Sums {
+    G1<Curve> a;   ///< sum of w_i A_i
+    G1<Curve> b1;  ///< sum of w_i B1_i, or infinity if skipped
+    G2<Curve> b2;  ///< sum of w_i B2_i
+    G1<Curve> c;   ///< sum of w_i L_i, plus sum of h_i H_i
+    std::vector<PhaseTime> phases;
+};
+
+/// One partition on its way through a back end. Call `await_input`, then `await_sums`. Dropping it early waits
+/// until nothing reads the segments.
+template <class Curve>
+class Computation {
+public:
+    virtual ~Computation() = default;
+
+    /// Returns once the segments will not be read again.
+    virtual void await_input() = 0;
+    virtual Sums<Curve> await_sums() = 0;
+};
+
+/// A key held by a back end, with the memory that proving needs. It no longer reads the key's file, and must not
+/// outlive its back end.
+template <class Curve>
+class ResidentKey {
+public:
+    virtual ~ResidentKey() = default;
+
+    /// The partition's sizes must fit the key, and it must outlive `await_input`. Thread-safe; a back end has at
+    /// most `depth()` computations alive, over all of its keys.
+    virtual std::unique_ptr<Computation<Curve>> start(const PartitionView& partition, B1Sum b1) = 0;
+};
+
+/// NTTs and MSMs on one device. Failures are `Error`s: `Fault::memory` leaves it usable, `Fault::device` does not.
+/// A key with points off the curve gives wrong sums, never a crash or a hang.
+class Backend {
+public:
+    virtual ~Backend() = default;
+
+    /// "cpu", or the GPU's UUID.
+    [[nodiscard]] virtual std::string device() const = 0;
+    /// For people: the device's model, and the instructions in use.
+    [[nodiscard]] virtual std::string description() const = 0;
+    /// How many partitions it takes at once.
+    [[nodiscard]] virtual unsigned depth() const = 0;
+    /// The log of the smallest domain on which a proof runs all of its kernels.
+    [[nodiscard]] virtual unsigned self_test_log_size() const = 0;
+
+    /// Prepares a whole mapped segment to be read, once. Thread-safe. The mapping must last until `unpin`, or
+    /// until the back end is gone.
+    virtual void pin(std::span<const std::byte> segment) = 0;
+    virtual void unpin(std::span<const std::byte> segment) = 0;
+
+    /// Thread-safe, also while partitions run.
+    virtual std::unique_ptr<ResidentKey<Bn254>> load(const ProvingKey<Bn254>& key) = 0;
+    virtual std::unique_ptr<ResidentKey<Bls12381>> load(const ProvingKey<Bls12381>& key) = 0;
+};
+
+}  // namespace millrace
