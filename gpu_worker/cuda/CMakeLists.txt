@@ -1,0 +1,2 @@
+add_library(millrace_cuda STATIC absent.cpp)
+target_link_libraries(millrace_cuda PUBLIC millrace_base millrace_algebra)
