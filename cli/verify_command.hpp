@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+namespace millrace {
+
+struct VerifyOptions {
+    /// snarkjs's verification key, or a .zkey.
+    std::string key;
+    std::string publics;
+    std::string proof;
+};
+
+/// `millrace verify`. Returns 0 if every partition's proof is valid and 1 if not; a malformed file throws.
+int run_verify(const VerifyOptions& options);
+
+}  // namespace millrace

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "common/algebra/bigint.hpp"
+#include "common/base/unaligned_span.hpp"
+#include "common/formats/key_header.hpp"
+
+namespace millrace {
+
+class OutputFile;
+
+/// The values of a .wtns, borrowed from its mapping. They may be past the modulus.
+struct Witness {
+    CurveId curve = CurveId::bn254;
+    UnalignedSpan<Scalar> values;
+};
+
+/// Checks the structure, and that wire 0 is 1, touching a page or two. Faults are `Fault::input`.
+Witness read_witness(const MappedFile& file);
+
+/// Also checks the curve and the count against a key, which messages call `key_name`.
+Witness read_witness(const MappedFile& file, const KeyHeader& key, std::string_view key_name);
+
+void write_witness(OutputFile& file, CurveId curve, std::span<const Scalar> values);
+
+}  // namespace millrace

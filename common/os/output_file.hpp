@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "common/os/mapped_file.hpp"
+
+namespace millrace {
+
+/// A file that appears whole or not at all. Until `commit` it has no name, so nothing is left if the process dies;
+/// on a file system without O_TMPFILE it has a hidden name, which only a kill can leave behind.
+///
+/// A symbolic link is followed, and a replaced file's permissions are kept. What cannot be replaced (/dev/stdout,
+/// a FIFO, a device, a file that is a mount point) gets its bytes at `commit`.
+class OutputFile {
+public:
+    /// Throws `Fault::input` if `path` cannot be written, so construct it before the work.
+    explicit OutputFile(const std::string& path);
+    OutputFile(const OutputFile&) = delete;
+    OutputFile& operator=(const OutputFile&) = delete;
+    ~OutputFile();
+
+    /// Throw `Fault::input` if committing would destroy an input, or another output.
+    void check_distinct_from(const FileStamp& input) const;
+    void check_distinct_from(const OutputFile& other) const;
+
+    /// Appends, unbuffered.
+    void write(std::span<const std::byte> bytes);
+    void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+
+    void commit() { commit_all({this}); }
+    /// All of the files appear, or none does and what they would have replaced stays.
+    static void commit_all(std::initializer_list<OutputFile*> files);
+
+private:
+    enum class Placed { not_yet, as_new, by_exchange, for_good };
+
+    void open_replacement();
+    void copy_to_stream();
+    void place();
+    void take_back() noexcept;
+    void remove_hidden_name() noexcept;
+
+    std::string name_;    ///< For messages.
+    std::string target_;  ///< Absolute, with links resolved.
+    Descriptor content_;
+    bool is_stream_ = false;
+    Descriptor inherited_stream_;
+    std::string hidden_name_;
+    Placed placed_ = Placed::not_yet;
+};
+
+}  // namespace millrace

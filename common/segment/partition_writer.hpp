@@ -1,0 +1,38 @@
+#pragma once
+
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "common/segment/block_builder.hpp"
+#include "common/segment/partition_shape.hpp"
+
+namespace millrace {
+
+/// Writes one partition's blocks into a lease's segments, filling them in order.
+class PartitionWriter {
+public:
+    /// Each segment is aligned to 16 bytes and has at least `min_segment_bytes`.
+    PartitionWriter(std::vector<std::span<std::byte>> segments, const SegmentTag& tag, const PartitionShape& shape);
+
+    /// Stores block `index` of a vector. Thread-safe; blocks come in any order, once each. Throws if the segments
+    /// are full, which `worst_case_segments` rules out.
+    void write(VectorId vector, std::uint64_t index, const BlockBuilder& block);
+
+    /// Makes the segments readable, once every block has been written.
+    SegmentUsage finish();
+
+private:
+    std::byte* reserve(std::uint64_t bytes);
+
+    std::vector<std::span<std::byte>> segments_;
+    SegmentTag tag_;
+    PartitionShape shape_;
+
+    std::mutex mutex_;
+    /// An entry for each segment begun.
+    std::vector<std::uint64_t> used_bytes_;
+    std::uint64_t blocks_written_ = 0;
+};
+
+}  // namespace millrace
