@@ -1,0 +1,1 @@
+millrace_test(algebra_test . millrace_algebra PkgConfig::gmp)
