@@ -10,6 +10,8 @@
 
 namespace millrace {
 
+class OutputFile;
+
 struct R1csHeader {
     CurveId curve = CurveId::bn254;
     std::uint64_t wires = 0;
@@ -33,14 +35,21 @@ struct Constraint {
     std::vector<Term> a, b, c;
 };
 
+using ConstraintSink = std::function<void(const Constraint&)>;
+
 /// Checks an .r1cs's structure but not its constraints, touching a few pages. Faults are `Fault::input`.
 R1csHeader read_r1cs_header(const MappedFile& file);
+
+/// Writes a circuit whose public signals are all outputs. `generate` is called twice, first for the sizes, and
+/// must pass the same constraints to its argument both times.
+void write_r1cs(OutputFile& file, CurveId curve, std::uint32_t wires, std::uint32_t publics,
+                const std::function<void(const ConstraintSink&)>& generate);
 
 /// Throws `Fault::input` unless the curve and the sizes are those of the key, which messages call `key_name`.
 void check_r1cs_fits_key(const MappedFile& file, const KeyHeader& key, std::string_view key_name);
 
-/// Calls `visit` on each constraint in order, until it returns false. Wires and coefficients are in range.
+/// Calls `visit` on each constraint in order. Wires and coefficients are in range.
 void for_each_constraint(const MappedFile& file,
-                         const std::function<bool(std::uint64_t index, const Constraint&)>& visit);
+                         const std::function<void(std::uint64_t index, const Constraint&)>& visit);
 
 }  // namespace millrace

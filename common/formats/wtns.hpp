@@ -23,6 +23,9 @@ Witness read_witness(const MappedFile& file);
 /// Also checks the curve and the count against a key, which messages call `key_name`.
 Witness read_witness(const MappedFile& file, const KeyHeader& key, std::string_view key_name);
 
+/// Throws the `Fault::input` for a value past the modulus. It names the wire, and never the value.
+[[noreturn]] void fail_as_unreduced(const MappedFile& file, std::uint64_t wire, CurveId curve);
+
 void write_witness(OutputFile& file, CurveId curve, std::span<const Scalar> values);
 
 }  // namespace millrace

@@ -21,11 +21,14 @@ class SharedMemory {
 public:
     enum class Access : std::uint8_t { read_only, read_write };
 
-    /// Zeroed memory, not yet mapped. Every page is allocated here, so a lack of memory is a `Fault::memory` now
-    /// and not a SIGBUS later.
+    /// Zeroed, sealed memory that is not yet mapped and has no pages.
+    static Descriptor create(const char* label, std::uint64_t size_bytes);
+    /// Allocates every missing page, so that a lack of memory is a `Fault::memory` now and not a SIGBUS later.
+    static void allocate_pages(const Descriptor& file);
+    /// `create`, then `allocate_pages`.
     static Descriptor allocate(const char* label, std::uint64_t size_bytes);
 
-    /// Maps the whole of `file`, which must be sealed against resizing as `allocate` leaves it.
+    /// Maps the whole of `file`, which must be sealed against resizing as `create` leaves it.
     SharedMemory(Descriptor file, Access access);
     SharedMemory(SharedMemory&&) noexcept;
     SharedMemory& operator=(SharedMemory&&) noexcept;

@@ -6,14 +6,14 @@
 
 #include "common/segment/block_builder.hpp"
 #include "common/segment/partition_shape.hpp"
+#include "common/segment/writable_segments.hpp"
 
 namespace millrace {
 
 /// Writes one partition's blocks into a lease's segments, filling them in order.
 class PartitionWriter {
 public:
-    /// Each segment is aligned to 16 bytes and has at least `min_segment_bytes`.
-    PartitionWriter(std::vector<std::span<std::byte>> segments, const SegmentTag& tag, const PartitionShape& shape);
+    PartitionWriter(WritableSegments segments, const SegmentTag& tag, const PartitionShape& shape);
 
     /// Stores block `index` of a vector. Thread-safe; blocks come in any order, once each. Throws if the segments
     /// are full, which `worst_case_segments` rules out.
@@ -23,15 +23,19 @@ public:
     SegmentUsage finish();
 
 private:
+    struct OpenSegment {
+        std::span<std::byte> bytes;
+        std::uint64_t used_bytes;
+    };
+
     std::byte* reserve(std::uint64_t bytes);
 
-    std::vector<std::span<std::byte>> segments_;
+    WritableSegments segments_;
     SegmentTag tag_;
     PartitionShape shape_;
 
     std::mutex mutex_;
-    /// An entry for each segment begun.
-    std::vector<std::uint64_t> used_bytes_;
+    std::vector<OpenSegment> open_;
     std::uint64_t blocks_written_ = 0;
 };
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "common/segment/partition_shape.hpp"
+#include "common/segment/writable_segments.hpp"
 #include "synth_worker/synthesis/matrices.hpp"
 
 namespace millrace {
@@ -15,7 +15,7 @@ public:
     /// Writes the witness, a and b (and c, in the plain form) into a lease's segments. A .wtns that is malformed,
     /// does not fit the key, has a value past the modulus or changes meanwhile is a `Fault::input`.
     SegmentUsage synthesize(const Matrices& matrices, const MappedFile& witness_file, VectorForm form,
-                            std::vector<std::span<std::byte>> segments, const SegmentTag& tag);
+                            WritableSegments segments, const SegmentTag& tag);
 
 private:
     /// The witness again, as far as its values are 32-bit signed integers modulo r.

@@ -1,0 +1,92 @@
+#include "common/formats/file_kind.hpp"
+
+#include <algorithm>
+#include <string_view>
+
+namespace millrace {
+namespace {
+using namespace std::string_view_literals;
+
+struct Signature {
+    std::string_view start;
+    FileKind kind;
+};
+
+constexpr Signature binary_signatures[] = {
+    {"zkey", FileKind::zkey},        {"wtns", FileKind::wtns},
+    {"r1cs", FileKind::r1cs},        {"ptau", FileKind::ptau},
+    {"\0asm"sv, FileKind::wasm},     {"\x1f\x8b\x08", FileKind::archive},
+    {"PK\3\4", FileKind::archive},   {"\x28\xb5\x2f\xfd", FileKind::archive},
+    {"\3757zXZ", FileKind::archive},
+};
+
+constexpr Signature text_signatures[] = {
+    {"version https://git-lfs", FileKind::lfs_pointer},
+    {"{", FileKind::json},
+    {"[", FileKind::json},
+    {"<", FileKind::html},
+};
+
+std::string_view describe(FileKind kind) {
+    switch (kind) {
+        case FileKind::zkey:
+            return "a proving key (.zkey)";
+        case FileKind::wtns:
+            return "a witness (.wtns)";
+        case FileKind::r1cs:
+            return "a circuit (.r1cs)";
+        case FileKind::ptau:
+            return "a powers-of-tau file (.ptau)";
+        case FileKind::wasm:
+            return "a WebAssembly module";
+        case FileKind::json:
+            return "JSON";
+        case FileKind::html:
+            return "an HTML or XML page";
+        case FileKind::lfs_pointer:
+            return "a Git LFS pointer";
+        case FileKind::archive:
+            return "a compressed archive";
+        case FileKind::unknown:
+            break;
+    }
+    return "of an unknown kind";
+}
+
+std::string_view advice(FileKind found, FileKind wanted) {
+    if (found == FileKind::lfs_pointer) return "Run `git lfs pull` to fetch the real file.";
+    if (found == FileKind::html) return "Did its download fail?";
+    if (found == FileKind::archive) return "Unpack it first.";
+    if (found == FileKind::json && wanted == FileKind::wtns) {
+        return "If it holds the circuit's inputs, run `snarkjs wtns calculate` on it first.";
+    }
+    if (found == FileKind::ptau && wanted == FileKind::zkey) return "`snarkjs groth16 setup` makes a key from it.";
+    return "Are the arguments in the right order?";
+}
+
+}  // namespace
+
+FileKind kind_of(const MappedFile& file) {
+    constexpr std::size_t examined_bytes = 256;
+    std::string_view start(reinterpret_cast<const char*>(file.bytes().data()),
+                           std::min(file.bytes().size(), examined_bytes));
+    for (const Signature& signature : binary_signatures) {
+        if (start.starts_with(signature.start)) return signature.kind;
+    }
+    if (start.starts_with("\xef\xbb\xbf")) start.remove_prefix(3);
+    start.remove_prefix(std::min(start.size(), start.find_first_not_of(" \t\r\n")));
+    for (const Signature& signature : text_signatures) {
+        if (start.starts_with(signature.start)) return signature.kind;
+    }
+    return FileKind::unknown;
+}
+
+void fail_as_wrong_kind(const MappedFile& file, FileKind wanted) {
+    const FileKind found = kind_of(file);
+    if (found == FileKind::unknown) {
+        fail(Fault::input, "{} is not {}: it does not start with that format's header", file.name(), describe(wanted));
+    }
+    fail(Fault::input, "{} is {}, not {}. {}", file.name(), describe(found), describe(wanted), advice(found, wanted));
+}
+
+}  // namespace millrace

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+
+#include "common/os/mapped_file.hpp"
+
+namespace millrace {
+
+/// What a file looks like, by its first bytes.
+enum class FileKind : std::uint8_t { unknown, zkey, wtns, r1cs, ptau, wasm, json, html, lfs_pointer, archive };
+
+FileKind kind_of(const MappedFile& file);
+
+/// Throws the `Fault::input` for a file that is not of the `wanted` kind: what it is instead, and what to do.
+[[noreturn]] void fail_as_wrong_kind(const MappedFile& file, FileKind wanted);
+
+}  // namespace millrace

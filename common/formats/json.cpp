@@ -1,0 +1,129 @@
+#include "common/formats/json.hpp"
+
+#include <algorithm>
+#include <boost/json/basic_parser_impl.hpp>
+#include <boost/json/serialize.hpp>
+
+#include "common/base/printable.hpp"
+#include "common/formats/file_kind.hpp"
+#include "common/formats/text_encoding.hpp"
+
+namespace millrace {
+namespace {
+
+/// Boost.JSON's own tree turns long integers into doubles, so its parser's events build ours instead.
+class TreeBuilder {
+public:
+    using Text = boost::json::string_view;
+    using Code = boost::json::error_code;
+
+    static constexpr std::size_t max_object_size = -1, max_array_size = -1, max_key_size = -1, max_string_size = -1;
+
+    Json& root() { return open_.front().items.front(); }
+    [[nodiscard]] const std::string& repeated_key() const { return repeated_key_; }
+
+    bool on_document_begin(Code&) { return open(Json::Kind::array); }
+    static bool on_document_end(Code&) { return true; }
+    bool on_array_begin(Code&) { return open(Json::Kind::array); }
+    bool on_array_end(std::size_t, Code&) { return close(); }
+    bool on_object_begin(Code&) { return open(Json::Kind::object); }
+
+    bool on_object_end(std::size_t, Code& code) {
+        std::vector<std::string> keys = open_.back().keys;
+        std::sort(keys.begin(), keys.end());
+        const auto repeated = std::adjacent_find(keys.begin(), keys.end());
+        if (repeated == keys.end()) return close();
+        repeated_key_ = json_quoted(*repeated);
+        code = boost::json::error::syntax;
+        return false;
+    }
+
+    bool on_key_part(Text part, std::size_t, Code&) { return append(part); }
+    bool on_key(Text part, std::size_t, Code&) {
+        open_.back().keys.push_back(take(part));
+        return true;
+    }
+
+    bool on_string_part(Text part, std::size_t, Code&) { return append(part); }
+    bool on_string(Text part, std::size_t, Code&) { return add(Json::Kind::string, part); }
+    bool on_number_part(Text part, Code&) { return append(part); }
+    bool on_int64(std::int64_t, Text part, Code&) { return add(Json::Kind::number, part); }
+    bool on_uint64(std::uint64_t, Text part, Code&) { return add(Json::Kind::number, part); }
+    bool on_double(double, Text part, Code&) { return add(Json::Kind::number, part); }
+    bool on_bool(bool value, Code&) { return add(Json::Kind::boolean, value ? "true" : "false"); }
+    bool on_null(Code&) { return add(Json::Kind::null, ""); }
+    static bool on_comment_part(Text, Code&) { return true; }
+    static bool on_comment(Text, Code&) { return true; }
+
+private:
+    bool open(Json::Kind kind) {
+        open_.push_back({.kind = kind});
+        return true;
+    }
+
+    bool close() {
+        Json done = std::move(open_.back());
+        open_.pop_back();
+        open_.back().items.push_back(std::move(done));
+        return true;
+    }
+
+    bool append(Text part) {
+        pending_.append(part.data(), part.size());
+        return true;
+    }
+
+    std::string take(Text last_part) {
+        append(last_part);
+        return std::exchange(pending_, {});
+    }
+
+    bool add(Json::Kind kind, Text last_part) {
+        open_.back().items.push_back({.kind = kind, .text = take(last_part)});
+        return true;
+    }
+
+    /// The containers being read, outermost first, under one that holds the document.
+    std::vector<Json> open_;
+    std::string pending_;
+    std::string repeated_key_;
+};
+
+}  // namespace
+
+const Json* Json::find(std::string_view key) const {
+    const auto found = std::find(keys.begin(), keys.end(), key);
+    return found == keys.end() ? nullptr : &items[found - keys.begin()];
+}
+
+Json read_json(const MappedFile& file) {
+    const FileKind kind = kind_of(file);
+    if (kind != FileKind::json && kind != FileKind::unknown) fail_as_wrong_kind(file, FileKind::json);
+    const std::string text = to_utf8(file.bytes());
+    file.check_unchanged();
+
+    boost::json::parse_options options;
+    options.allow_comments = true;
+    options.allow_trailing_commas = true;
+    options.allow_invalid_utf8 = true;  // A remark in a legacy encoding changes no number.
+    boost::json::basic_parser<TreeBuilder> parser(options);
+    boost::json::error_code code;
+    const std::size_t consumed = parser.write_some(false, text.data(), text.size(), code);
+    if (!code && consumed == text.size()) return std::move(parser.handler().root());
+
+    if (!parser.handler().repeated_key().empty()) {
+        fail(Fault::input, "{} has the key {} twice", file.name(), printable(parser.handler().repeated_key()));
+    }
+    if (code == boost::json::error::incomplete) {
+        fail(Fault::input, "{} is truncated: it ends before its JSON is complete", file.name());
+    }
+    const auto line = 1 + std::count(text.data(), text.data() + std::min(consumed, text.size()), '\n');
+    fail(Fault::input, "{} is not valid JSON: {} on line {}", file.name(),
+         code ? code.message() : "more text follows the value", line);
+}
+
+std::string json_quoted(std::string_view text) {
+    return boost::json::serialize(boost::json::string_view(text.data(), text.size()));
+}
+
+}  // namespace millrace

@@ -1,0 +1,109 @@
+#include "common/formats/integer_text.hpp"
+#include "common/formats/json.hpp"
+#include "common/formats/snarkjs_json.hpp"
+
+namespace millrace {
+namespace {
+
+Json string_of(std::string text) { return {.kind = Json::Kind::string, .text = std::move(text)}; }
+Json array_of(std::vector<Json> items) { return {.kind = Json::Kind::array, .items = std::move(items)}; }
+
+void add_member(Json& object, std::string key, Json value) {
+    object.keys.push_back(std::move(key));
+    object.items.push_back(std::move(value));
+}
+
+template <class Prime>
+Json json_of(const Field<Prime>& value) {
+    return string_of(to_decimal(value.to_int()));
+}
+
+template <class Fp>
+Json json_of(const QuadraticField<Fp>& value) {
+    return array_of({json_of(value.c0), json_of(value.c1)});
+}
+
+template <class F>
+Json json_of(const Affine<F>& point) {
+    if (point.is_infinity()) return array_of({json_of(F::zero()), json_of(F::one()), json_of(F::zero())});
+    return array_of({json_of(point.x), json_of(point.y), json_of(F::one())});
+}
+
+void add_protocol_and_curve(Json& object, CurveId curve) {
+    add_member(object, "protocol", string_of("groth16"));
+    add_member(object, "curve", string_of(curve == CurveId::bn254 ? "bn128" : "bls12381"));
+}
+
+/// The layout of JavaScript's `JSON.stringify(value, null, 1)`.
+void print(const Json& value, std::size_t depth, std::string& text) {
+    const bool is_object = value.kind == Json::Kind::object;
+    if (!is_object && value.kind != Json::Kind::array) {
+        text += value.kind == Json::Kind::string ? json_quoted(value.text) : value.text;
+        return;
+    }
+    text += is_object ? '{' : '[';
+    for (std::size_t i = 0; i < value.items.size(); ++i) {
+        text.append(i == 0 ? "\n" : ",\n").append(depth + 1, ' ');
+        if (is_object) text.append(json_quoted(value.keys[i])).append(": ");
+        print(value.items[i], depth + 1, text);
+    }
+    if (!value.items.empty()) text.append("\n").append(depth, ' ');
+    text += is_object ? '}' : ']';
+}
+
+std::string text_of(const Json& value) {
+    std::string text;
+    print(value, 0, text);
+    return text + '\n';
+}
+
+std::string text_of_partitions(const Json& partitions) {
+    return text_of(partitions.items.size() == 1 ? partitions.items.front() : partitions);
+}
+
+}  // namespace
+
+std::string proofs_to_json(std::span<const ProofBytes> proofs) {
+    Json partitions = array_of({});
+    for (const ProofBytes& bytes : proofs) {
+        Json object{.kind = Json::Kind::object};
+        with_curve(bytes.curve, [&]<class Curve>(Curve) {
+            const Proof<Curve> proof = bytes.as<Curve>();
+            add_member(object, "pi_a", json_of(proof.a));
+            add_member(object, "pi_b", json_of(proof.b));
+            add_member(object, "pi_c", json_of(proof.c));
+        });
+        add_protocol_and_curve(object, bytes.curve);
+        partitions.items.push_back(std::move(object));
+    }
+    return text_of_partitions(partitions);
+}
+
+std::string publics_to_json(std::span<const std::vector<Scalar>> publics) {
+    Json partitions = array_of({});
+    for (const std::vector<Scalar>& signals : publics) {
+        Json& array = partitions.items.emplace_back(array_of({}));
+        for (const Scalar& signal : signals) array.items.push_back(string_of(to_decimal(signal)));
+    }
+    return text_of_partitions(partitions);
+}
+
+template <class Curve>
+std::string verifying_key_to_json(const VerifyingKey<Curve>& key) {
+    Json object{.kind = Json::Kind::object};
+    add_protocol_and_curve(object, Curve::id);
+    add_member(object, "nPublic", {.kind = Json::Kind::number, .text = std::to_string(key.ic.size() - 1)});
+    add_member(object, "vk_alpha_1", json_of(key.alpha));
+    add_member(object, "vk_beta_2", json_of(key.beta));
+    add_member(object, "vk_gamma_2", json_of(key.gamma));
+    add_member(object, "vk_delta_2", json_of(key.delta));
+    Json ic = array_of({});
+    for (const G1Affine<Curve>& point : key.ic) ic.items.push_back(json_of(point));
+    add_member(object, "IC", std::move(ic));
+    return text_of(object);
+}
+
+template std::string verifying_key_to_json(const VerifyingKey<Bn254>&);
+template std::string verifying_key_to_json(const VerifyingKey<Bls12381>&);
+
+}  // namespace millrace

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+namespace millrace {
+
+/// A text file's content in UTF-8, with no byte order mark. UTF-16 and UTF-32 are recognised by their mark, or by
+/// the zero bytes of a first character in ASCII; a character that they cannot hold is dropped.
+std::string to_utf8(std::span<const std::byte> bytes);
+
+}  // namespace millrace
