@@ -1,3 +1,4 @@
+#include "common/algebra/pairing.hpp"
 #include "common/formats/integer_text.hpp"
 #include "common/formats/json.hpp"
 #include "common/formats/snarkjs_json.hpp"
@@ -21,6 +22,11 @@ Json json_of(const Field<Prime>& value) {
 template <class Fp>
 Json json_of(const QuadraticField<Fp>& value) {
     return array_of({json_of(value.c0), json_of(value.c1)});
+}
+
+template <class Fp2>
+Json json_of(const Fp6<Fp2>& value) {
+    return array_of({json_of(value.c0), json_of(value.c1), json_of(value.c2)});
 }
 
 template <class F>
@@ -97,6 +103,10 @@ std::string verifying_key_to_json(const VerifyingKey<Curve>& key) {
     add_member(object, "vk_beta_2", json_of(key.beta));
     add_member(object, "vk_gamma_2", json_of(key.gamma));
     add_member(object, "vk_delta_2", json_of(key.delta));
+    const auto beta_lines = Pairing<Curve>::prepare(key.beta);
+    const typename Pairing<Curve>::Term term{key.alpha, &beta_lines};
+    const auto alpha_beta = Pairing<Curve>::final_exponentiation(Pairing<Curve>::miller_loop({&term, 1}));
+    add_member(object, "vk_alphabeta_12", array_of({json_of(alpha_beta.c0), json_of(alpha_beta.c1)}));
     Json ic = array_of({});
     for (const G1Affine<Curve>& point : key.ic) ic.items.push_back(json_of(point));
     add_member(object, "IC", std::move(ic));

@@ -1,0 +1,1 @@
+millrace_library(millrace_setup . millrace_formats millrace_parallel)

@@ -1,0 +1,1 @@
+millrace_library(millrace_verify . millrace_formats millrace_verifier)

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/os/mapped_file.hpp"
+
+namespace millrace {
+
+struct Verdict {
+    std::size_t partitions = 0;
+    /// Why the first invalid partition is invalid, if one is.
+    std::optional<std::string> fault;
+};
+
+/// `key` is snarkjs's verification key or a .zkey. Files that are malformed or cannot belong together, and a key
+/// with a point outside its group, are `Fault::input`.
+Verdict verify_files(const MappedFile& key, const MappedFile& publics, const MappedFile& proofs);
+
+}  // namespace millrace

@@ -1,0 +1,22 @@
+#include "cli/verify_command.hpp"
+
+#include "cli/verify/verify_files.hpp"
+
+namespace millrace {
+
+int run_verify(const VerifyOptions& options) {
+    const MappedFile key(options.key);
+    const MappedFile publics(options.publics);
+    const MappedFile proofs(options.proof);
+    const Verdict verdict = verify_files(key, publics, proofs);
+    if (verdict.fault) {
+        fmt::print("invalid: {}\n", *verdict.fault);
+    } else if (verdict.partitions > 1) {
+        fmt::print("valid: all {} partitions\n", verdict.partitions);
+    } else {
+        fmt::print("valid\n");
+    }
+    return verdict.fault ? 1 : 0;
+}
+
+}  // namespace millrace
