@@ -59,4 +59,17 @@ struct QuadraticField {
     [[nodiscard]] MILLRACE_HD constexpr QuadraticField inverse() const { return conjugate() * norm().inverse(); }
 };
 
+template <class F>
+struct PrimeFieldTrait {
+    using Type = F;
+};
+template <class Fp>
+struct PrimeFieldTrait<QuadraticField<Fp>> {
+    using Type = Fp;
+};
+
+/// Fp, for both Fp and Fp2.
+template <class F>
+using PrimeFieldOf = typename PrimeFieldTrait<F>::Type;
+
 }  // namespace millrace

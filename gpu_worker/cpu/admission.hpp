@@ -1,0 +1,55 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+#include "gpu_worker/cpu/host_buffer.hpp"
+#include "gpu_worker/cpu/signed_scalars.hpp"
+
+namespace millrace {
+
+/// The memory that one partition works in. It serves every key, and grows to fit the largest.
+struct Workspace {
+    HostBuffer<Scalar> a, b, c;
+    HostBuffer<SignedScalar> scalars;
+    HostBuffer<std::uint8_t> bit_lengths;
+    HostBuffer<std::uint32_t> terms;
+};
+
+/// Lets partitions onto the cores in order of arrival: a large one alone, small ones side by side.
+class Admission {
+public:
+    /// Some cores and a workspace. Dropping it gives them back.
+    class Turn {
+    public:
+        /// Waits until `cores` are free, or all that there are.
+        Turn(Admission& admission, std::uint64_t cores);
+        Turn(const Turn&) = delete;
+        Turn& operator=(const Turn&) = delete;
+        ~Turn();
+
+        [[nodiscard]] unsigned cores() const { return cores_; }
+        [[nodiscard]] Workspace& workspace() const { return admission_.workspaces_[workspace_]; }
+
+    private:
+        Admission& admission_;
+        unsigned cores_;
+        std::size_t workspace_;
+    };
+
+    explicit Admission(unsigned cores);
+
+private:
+    const unsigned cores_;
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    unsigned free_cores_;
+    std::uint64_t arrived_ = 0, admitted_ = 0;
+    /// A turn takes the first free one, so only the first ever grows to fit a partition that runs alone.
+    std::vector<Workspace> workspaces_;
+    std::vector<bool> in_use_;
+};
+
+}  // namespace millrace

@@ -1,0 +1,138 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+
+#include "gpu_worker/cpu/host_buffer.hpp"
+#include "gpu_worker/cpu/pair_adder.hpp"
+
+namespace millrace {
+
+/// Pippenger's buckets, added to in affine batches.
+///
+/// A bucket holds a reference to at most one point. A second point takes it out, the two join the batch, and their
+/// sum comes back later like any other point. So no two pairs of a batch depend on each other, and a crowded bucket
+/// is summed as a tree at full speed. There is no sorting and no case for conflicts.
+template <class F>
+class BucketAccumulator {
+public:
+    static constexpr std::size_t default_batch_size = 1024;
+
+    explicit BucketAccumulator(std::size_t batch_size = default_batch_size)
+        : pairs_(batch_size), pair_buckets_(batch_size) {}
+
+    /// Starts again with 2^log_buckets empty buckets.
+    void reset(unsigned log_buckets) {
+        log_buckets_ = log_buckets;
+        buckets_ = bucket_memory_.take(bucket_count() + row_count() + column_count());
+        std::fill(buckets_.begin(), buckets_.end(), PointRef<F>{});
+        // Alive at once: a point in each bucket, and two operands and a sum for each pair.
+        const std::span<Affine<F>> points = point_memory_.take(buckets_.size() + 3 * pairs_.size());
+        next_fresh_ = points.data();
+        recycled_ = recycled_memory_.take(points.size() + 1).data();
+        recycled_count_ = 0;
+        pair_count_ = 0;
+    }
+
+    /// The point must stay in place until `weighted_sum` returns.
+    void add(std::size_t bucket, PointRef<F> point) {
+        offer(bucket, point);
+        while (pair_count_ == pairs_.size()) add_batch();
+    }
+
+    /// The sum of (i + 1) times bucket i.
+    Xyzz<F> weighted_sum() {
+        drain();
+        if (log_buckets_ < min_log_grid) return weighted_sum_of(buckets_.first(bucket_count()));
+        // Seen as a grid, bucket i has the weight row * columns + (column + 1). Summing each row and each column
+        // costs two affine additions a bucket, half of what running sums would.
+        const std::size_t first_row = bucket_count(), first_column = first_row + row_count();
+        for (std::size_t i = 0; i < bucket_count(); ++i) {
+            if (buckets_[i].is_null()) continue;
+            const PointRef<F> borrowed{buckets_[i].word & ~PointRef<F>::owned_bit};
+            if (i >= column_count()) add(first_row + (i >> log_columns()), borrowed);
+            add(first_column + (i & (column_count() - 1)), borrowed);
+        }
+        drain();
+        Xyzz<F> rows = weighted_sum_of(buckets_.subspan(first_row + 1, row_count() - 1));
+        for (unsigned i = 0; i < log_columns(); ++i) rows = rows.doubled();
+        return rows + weighted_sum_of(buckets_.subspan(first_column));
+    }
+
+private:
+    /// Below this many buckets, the grid's own inversions cost more than it saves.
+    static constexpr unsigned min_log_grid = 6;
+
+    [[nodiscard]] unsigned log_columns() const { return (log_buckets_ + 1) / 2; }
+    [[nodiscard]] std::size_t bucket_count() const { return std::size_t{1} << log_buckets_; }
+    [[nodiscard]] std::size_t column_count() const { return std::size_t{1} << log_columns(); }
+    [[nodiscard]] std::size_t row_count() const { return bucket_count() >> log_columns(); }
+
+    /// Without a branch: the pair is always written, and counted only if the bucket held a point.
+    void offer(std::size_t bucket, PointRef<F> point) {
+        const PointRef<F> held = buckets_[bucket];
+        pairs_[pair_count_].left = held;
+        pairs_[pair_count_].right = point;
+        pair_buckets_[pair_count_] = static_cast<std::uint32_t>(bucket);
+        const std::uintptr_t paired = held.is_null() ? 0 : 1;
+        buckets_[bucket] = {point.word & (paired - 1)};
+        pair_count_ += paired;
+    }
+
+    void recycle(PointRef<F> point) {
+        recycled_[recycled_count_] = point.point();
+        recycled_count_ += point.is_owned() ? 1 : 0;
+    }
+
+    [[gnu::noinline]] void add_batch() {
+        const std::span<PointPair<F>> batch(pairs_.data(), pair_count_);
+        for (PointPair<F>& pair : batch) {
+            // The memory freed last is the likeliest to be in cache.
+            const Affine<F>* memory = recycled_count_ > 0 ? recycled_[--recycled_count_] : next_fresh_++;
+            pair.sum = {PointRef<F>::to(memory, pair.left.is_negated()).word | PointRef<F>::owned_bit};
+        }
+        adder_.add(batch);
+        pair_count_ = 0;
+        for (std::size_t i = 0; i < batch.size(); ++i) {
+            const PointPair<F> pair = batch[i];  // A copy: `offer` writes pairs up to index i.
+            recycle(pair.left);
+            recycle(pair.right);
+            if (pair.cancelled()) {
+                recycle(pair.sum);
+            } else {
+                offer(pair_buckets_[i], pair.sum);
+            }
+        }
+    }
+
+    void drain() {
+        while (pair_count_ > 0) add_batch();
+    }
+
+    static Xyzz<F> weighted_sum_of(std::span<const PointRef<F>> points) {
+        Xyzz<F> running{}, total{};
+        for (std::size_t i = points.size(); i-- > 0;) {
+            running += points[i].value();
+            total += running;
+        }
+        return total;
+    }
+
+    PairAdder<F> adder_;
+    std::vector<PointPair<F>> pairs_;
+    std::vector<std::uint32_t> pair_buckets_;
+    std::size_t pair_count_ = 0;
+
+    unsigned log_buckets_ = 0;
+    /// The buckets, then the grid's rows, then its columns.
+    std::span<PointRef<F>> buckets_;
+    Affine<F>* next_fresh_ = nullptr;
+    Affine<F>** recycled_ = nullptr;
+    std::size_t recycled_count_ = 0;
+
+    HostBuffer<PointRef<F>> bucket_memory_;
+    HostBuffer<Affine<F>> point_memory_;
+    HostBuffer<Affine<F>*> recycled_memory_;
+};
+
+}  // namespace millrace

@@ -1,0 +1,44 @@
+#include "gpu_worker/cpu/cpu_backend.hpp"
+
+#include <fmt/core.h>
+
+#include "common/algebra/cpu_path.hpp"
+#include "common/parallel/parallel.hpp"
+#include "gpu_worker/cpu/cpu_key.hpp"
+
+namespace millrace {
+namespace {
+
+class CpuBackend final : public Backend {
+public:
+    [[nodiscard]] std::string device() const override { return "cpu"; }
+
+    [[nodiscard]] std::string description() const override {
+        return fmt::format("CPU, {} thread{}, {}", threads_, threads_ == 1 ? "" : "s", cpu_path_name(active_cpu_path));
+    }
+
+    /// Two, so that one partition is verified while the next is summed; more where small ones would leave cores idle.
+    [[nodiscard]] unsigned depth() const override { return 2 + threads_ / 4; }
+    [[nodiscard]] unsigned self_test_log_size() const override { return 2; }
+
+    void pin(std::span<const std::byte> /*segment*/) override {}  // The CPU reads any mapping as it is.
+    void unpin(std::span<const std::byte> /*segment*/) override {}
+
+    std::unique_ptr<ResidentKey<Bn254>> load(const ProvingKey<Bn254>& key) override {
+        return load_cpu_key(key, admission_);
+    }
+
+    std::unique_ptr<ResidentKey<Bls12381>> load(const ProvingKey<Bls12381>& key) override {
+        return load_cpu_key(key, admission_);
+    }
+
+private:
+    unsigned threads_ = thread_count();
+    Admission admission_{threads_};
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_cpu_backend() { return std::make_unique<CpuBackend>(); }
+
+}  // namespace millrace

@@ -1,0 +1,173 @@
+#include "gpu_worker/cpu/cpu_key.hpp"
+
+#include <limits>
+#include <optional>
+
+#include "common/base/error.hpp"
+#include "gpu_worker/backend/phase_clock.hpp"
+#include "gpu_worker/cpu/msm.hpp"
+#include "gpu_worker/cpu/ntt.hpp"
+
+namespace millrace {
+namespace {
+
+/// A partition can keep about one core busy for each this many rows.
+constexpr std::uint64_t rows_per_core = 2048;
+
+/// One table holds all scalars: the witness, then the quotient's. L and H end in the same point of the proof, so
+/// they are one MSM, which earns wider windows and one reduction.
+template <class Curve>
+struct CpuKey final : ResidentKey<Curve> {
+    using Fp = typename Curve::Fp;
+
+    CpuKey(const ProvingKey<Curve>& key, Admission& cores)
+        : admission(cores),
+          wires(key.wires),
+          extension(key.domain),
+          a({{key.a, from_wire(0)}}, key.done_with),
+          b1({{key.b1, from_wire(0)}}, key.done_with),
+          b2({{key.b2, from_wire(0)}}, key.done_with),
+          c({{key.l, from_wire(key.publics + 1)},
+             {key.h, [this](std::size_t i) { return static_cast<std::uint32_t>(wires + extension.position_of(i)); }}},
+            key.done_with) {}
+
+    std::unique_ptr<Computation<Curve>> start(const PartitionView& partition, B1Sum b1_sum) override;
+
+    static auto from_wire(std::uint64_t first) {
+        return [first](std::size_t i) { return static_cast<std::uint32_t>(first + i); };
+    }
+
+    Admission& admission;
+    std::uint64_t wires;
+    CosetExtension<typename Curve::Fr> extension;
+    Bases<Fp> a, b1;
+    Bases<typename Curve::Fp2> b2;
+    Bases<Fp> c;
+};
+
+/// Runs on the caller's thread and the pool. The vectors hold plain values throughout, in `Fr`s that take them
+/// for Montgomery forms; so each product divides by R, and one last factor undoes that.
+template <class Curve>
+class CpuComputation final : public Computation<Curve> {
+public:
+    CpuComputation(const CpuKey<Curve>& key, const PartitionView& partition, B1Sum b1_sum)
+        : key_(key), partition_(partition), b1_sum_(b1_sum) {}
+
+    void await_input() override {
+        const std::size_t rows = key_.extension.size();
+        Workspace& workspace = turn_.emplace(key_.admission, std::max(rows, key_.wires) / rows_per_core).workspace();
+        clock_.end("wait");
+        scalars_ = {workspace.scalars.take(key_.wires + rows), workspace.bit_lengths.take(key_.wires + rows)};
+        const auto as_field = [&](HostBuffer<Scalar>& buffer) {
+            return std::span(reinterpret_cast<Fr*>(buffer.take(rows).data()), rows);
+        };
+        vectors_ = {as_field(workspace.a), as_field(workspace.b), as_field(workspace.c)};
+        parallel_ranges(std::max(rows, key_.wires), block_elements, [&](std::size_t first, std::size_t) {
+            if (first < key_.wires) unpack_witness(first);
+            if (first < rows) unpack_rows(first, std::min<std::size_t>(block_elements, rows - first));
+        });
+        clock_.end("unpack");
+    }
+
+    Sums<Curve> await_sums() override {
+        compute_quotient();
+        clock_.end("ntt");
+        Sums<Curve> sums = compute_sums();
+        clock_.end("msm");
+        turn_.reset();
+        sums.phases = clock_.phases();
+        return sums;
+    }
+
+private:
+    using Fr = typename Curve::Fr;
+    using Fp = typename Curve::Fp;
+
+    void unpack_witness(std::size_t first) {
+        const Block& block = partition_[VectorId::witness].blocks[first / block_elements];
+        const std::span values(reinterpret_cast<Scalar*>(&scalars_.values[first]), block.count);
+        unpack_block(partition_, block, Fr::modulus(), values);
+        for (std::size_t i = 0; i < values.size(); ++i) scalars_.set(first + i, values[i], Fr::modulus());
+    }
+
+    void unpack_padded(VectorId id, std::size_t first, std::span<Fr> values) const {
+        std::size_t given = 0;
+        if (first < partition_[id].size) {
+            const Block& block = partition_[id].blocks[first / block_elements];
+            given = block.count;
+            unpack_block(partition_, block, Fr::modulus(), {reinterpret_cast<Scalar*>(values.data()), given});
+        }
+        std::fill(values.begin() + given, values.end(), Fr::zero());
+    }
+
+    /// Leaves a, b and c / R.
+    void unpack_rows(std::size_t first, std::size_t count) {
+        const auto a = vectors_[0].subspan(first, count), b = vectors_[1].subspan(first, count);
+        const auto c = vectors_[2].subspan(first, count);
+        unpack_padded(VectorId::a, first, a);
+        unpack_padded(VectorId::b, first, b);
+        if (partition_.c_is_derived) {
+            for (std::size_t i = 0; i < count; ++i) c[i] = a[i] * b[i];
+        } else {
+            unpack_padded(VectorId::c, first, c);
+            for (Fr& value : c) value = Fr{value.to_int()};
+        }
+    }
+
+    void compute_quotient() {
+        key_.extension.extend(vectors_);
+        const Fr r_squared{Fr::M::r_squared};
+        parallel_ranges(vectors_[0].size(), block_elements, [&](std::size_t begin, std::size_t end) {
+            for (std::size_t i = begin; i < end; ++i) {
+                const Fr value = (vectors_[0][i] * vectors_[1][i] - vectors_[2][i]) * r_squared;
+                scalars_.set(key_.wires + i, value.montgomery, Fr::modulus());
+            }
+        });
+    }
+
+    Sums<Curve> compute_sums() {
+        const bool with_b1 = b1_sum_ == B1Sum::compute;
+        std::span<std::uint32_t> memory =
+            turn_->workspace().terms.take(key_.a.size() + key_.b1.size() + key_.b2.size() + key_.c.size());
+        const auto memory_for = [&](const auto& bases) {
+            return std::exchange(memory, memory.subspan(bases.size())).first(bases.size());
+        };
+        Msm a(key_.a, scalars_, memory_for(key_.a));
+        Msm b2(key_.b2, scalars_, memory_for(key_.b2));
+        Msm c(key_.c, scalars_, memory_for(key_.c));
+        std::optional<Msm<Fp>> b1;
+        std::vector<WindowedSum*> all = {&a, &b2, &c};
+        if (with_b1) all.push_back(&b1.emplace(key_.b1, scalars_, memory_for(key_.b1)));
+        WindowedSum::compute(all, turn_->cores());
+        return {.a = a.result(), .b1 = with_b1 ? b1->result() : G1<Curve>{}, .b2 = b2.result(), .c = c.result()};
+    }
+
+    const CpuKey<Curve>& key_;
+    const PartitionView& partition_;
+    B1Sum b1_sum_;
+    PhaseClock clock_;
+    std::optional<Admission::Turn> turn_;
+    ScalarTable scalars_;
+    std::array<std::span<Fr>, 3> vectors_;
+};
+
+template <class Curve>
+std::unique_ptr<Computation<Curve>> CpuKey<Curve>::start(const PartitionView& partition, B1Sum b1_sum) {
+    return std::make_unique<CpuComputation<Curve>>(*this, partition, b1_sum);
+}
+
+}  // namespace
+
+template <class Curve>
+std::unique_ptr<ResidentKey<Curve>> load_cpu_key(const ProvingKey<Curve>& key, Admission& admission) {
+    if (key.wires + key.domain.size() > std::numeric_limits<std::uint32_t>::max()) {
+        fail(Fault::job, "the key has {} wires and {} rows, but the CPU back end takes under 2^32 together", key.wires,
+             key.domain.size());
+    }
+    return std::make_unique<CpuKey<Curve>>(key, admission);
+}
+
+template std::unique_ptr<ResidentKey<Bn254>> load_cpu_key(const ProvingKey<Bn254>&, Admission&);
+template std::unique_ptr<ResidentKey<Bls12381>> load_cpu_key(const ProvingKey<Bls12381>&, Admission&);
+
+}  // namespace millrace

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "gpu_worker/backend/backend.hpp"
+#include "gpu_worker/cpu/admission.hpp"
+
+namespace millrace {
+
+template <class Curve>
+std::unique_ptr<ResidentKey<Curve>> load_cpu_key(const ProvingKey<Curve>& key, Admission& admission);
+
+}  // namespace millrace

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <span>
+
+#include "common/algebra/bigint.hpp"
+
+namespace millrace {
+
+/// A scalar as whichever of v and v - r is nearer zero, so that -1 is as cheap as 1.
+struct SignedScalar {
+    /// The magnitude, below 2^254, with the sign in bit 255.
+    Scalar word;
+
+    /// A value past the modulus gives some other scalar, never a broken one.
+    static SignedScalar from(const Scalar& value, const Scalar& modulus) {
+        const Scalar negated = modulus - value;
+        const bool negative = negated < value;
+        const Scalar* const magnitudes[2] = {&value, &negated};
+        Scalar word = *magnitudes[negative];
+        word.limb[3] = (word.limb[3] & ~Limb{0} >> 2) | Limb{negative} << 63;
+        return {word};
+    }
+
+    [[nodiscard]] bool is_negative() const { return word.bit(255); }
+
+    /// Of the magnitude.
+    [[nodiscard]] unsigned bit_length() const {
+        if (const Limb top = word.limb[3] << 1 >> 1; top != 0) return 192 + std::bit_width(top);
+        if (word.limb[2] != 0) return 128 + std::bit_width(word.limb[2]);
+        if (word.limb[1] != 0) return 64 + std::bit_width(word.limb[1]);
+        return std::bit_width(word.limb[0]);
+    }
+};
+
+/// Booth's signed digit of a magnitude, for the bits from `first_bit` on: the window's bits, less 2^width if its
+/// top one is set, plus the bit below it. No carry runs between windows, so each stands alone. The windows of a
+/// scalar must cover one bit more than it has, and end by bit 255.
+class DigitReader {
+public:
+    DigitReader(unsigned first_bit, unsigned width)
+        : byte_(std::min(first_bit == 0 ? 0 : (first_bit - 1) / 8, 24U)),
+          left_(64 - (first_bit + width - 8 * byte_)),
+          right_(63 - width) {}
+
+    /// From -2^(width - 1) to 2^(width - 1).
+    [[nodiscard]] std::int64_t digit(const SignedScalar& scalar) const {
+        Limb bits = 0;
+        std::memcpy(&bits, reinterpret_cast<const char*>(&scalar) + byte_, sizeof(bits));
+        return ((static_cast<std::int64_t>(bits << left_) >> right_) + 1) >> 1;
+    }
+
+private:
+    unsigned byte_, left_, right_;
+};
+
+/// Scalars, and beside them their bit lengths, which planning reads many times.
+struct ScalarTable {
+    std::span<SignedScalar> values;
+    std::span<std::uint8_t> bit_lengths;
+
+    /// `value` may be the memory of `values[index]`.
+    void set(std::size_t index, const Scalar& value, const Scalar& modulus) const {
+        values[index] = SignedScalar::from(value, modulus);
+        bit_lengths[index] = static_cast<std::uint8_t>(values[index].bit_length());
+    }
+};
+
+}  // namespace millrace

@@ -1,0 +1,90 @@
+#include "gpu_worker/groth16/known_answer.hpp"
+
+#include <algorithm>
+
+#include "common/algebra/batch.hpp"
+
+namespace millrace {
+namespace {
+
+enum Start : std::size_t { start_b = 0, start_a, start_l, start_h };
+
+template <class F>
+std::vector<Affine<F>> repeated_multiples(const Affine<F>& generator, std::size_t period, std::size_t count) {
+    std::vector<Xyzz<F>> multiples(std::min(period, count));
+    for (std::size_t i = 1; i < multiples.size(); ++i) multiples[i] = multiples[i - 1] + generator;
+    std::vector<Affine<F>> points(count);
+    batch_to_affine<F>(multiples, std::span(points).first(multiples.size()));
+    for (std::size_t i = period; i < count; ++i) points[i] = points[i - period];
+    return points;
+}
+
+/// The polynomial's values at the powers of `root`, whose order is the number of coefficients.
+template <class Fr>
+std::vector<Fr> evaluate(std::vector<Fr> coefficients, const Fr& root) {
+    const std::size_t half = coefficients.size() / 2;
+    if (half == 0) return coefficients;
+    std::vector<Fr> halves[2];
+    for (std::size_t i = 0; i < coefficients.size(); ++i) halves[i % 2].push_back(coefficients[i]);
+    for (std::vector<Fr>& part : halves) part = evaluate(std::move(part), root.square());
+    Fr point = Fr::one();
+    for (std::size_t i = 0; i < coefficients.size(); ++i, point *= root) {
+        coefficients[i] = halves[0][i % half] + point * halves[1][i % half];
+    }
+    return coefficients;
+}
+
+template <class Fr>
+std::vector<Fr> on_coset(std::vector<Fr> values, const Domain<Fr>& domain) {
+    values.resize(domain.size());
+    values = evaluate(std::move(values), domain.root.inverse());
+    Fr factor = Fr::from_u64(domain.size()).inverse();
+    for (Fr& coefficient : values) {
+        coefficient *= factor;
+        factor *= domain.shift;
+    }
+    return evaluate(std::move(values), domain.root);
+}
+
+}  // namespace
+
+template <class Curve>
+TransparentKey<Curve>::TransparentKey(std::size_t wires, std::size_t publics, unsigned log_size, std::size_t period)
+    : period_(period),
+      g1_(repeated_multiples(Curve::g1, period, std::max(wires, std::size_t{1} << log_size) + start_h)),
+      g2_(repeated_multiples(Curve::g2, period, wires + start_b)) {
+    const UnalignedSpan<G1Affine<Curve>> g1(g1_);
+    key_.wires = wires;
+    key_.publics = publics;
+    key_.domain = zkey_domain<Curve>(log_size);
+    key_.a = g1.subspan(start_a, wires);
+    key_.b1 = g1.subspan(start_b, wires);
+    key_.b2 = UnalignedSpan<G2Affine<Curve>>(g2_).subspan(start_b, wires);
+    key_.l = g1.subspan(start_l, wires - publics - 1);
+    key_.h = g1.subspan(start_h, key_.domain.size());
+}
+
+template <class Curve>
+Sums<Curve> TransparentKey<Curve>::sums(const std::vector<Fr>& witness,
+                                        const std::array<std::vector<Fr>, 3>& rows) const {
+    const auto logarithm = [&](std::span<const Fr> scalars, std::size_t start) {
+        Fr sum{};
+        for (std::size_t i = 0; i < scalars.size(); ++i) sum += scalars[i] * Fr::from_u64((start + i) % period_);
+        return sum;
+    };
+    std::vector<Fr> h = on_coset(rows[0], key_.domain);
+    const std::vector<Fr> b = on_coset(rows[1], key_.domain), c = on_coset(rows[2], key_.domain);
+    for (std::size_t i = 0; i < h.size(); ++i) h[i] = h[i] * b[i] - c[i];
+
+    const Scalar log_b = logarithm(witness, start_b).to_int();
+    const Fr log_c = logarithm(std::span(witness).subspan(key_.publics + 1), start_l) + logarithm(h, start_h);
+    return {.a = multiply(Curve::g1, logarithm(witness, start_a).to_int()),
+            .b1 = multiply(Curve::g1, log_b),
+            .b2 = multiply(Curve::g2, log_b),
+            .c = multiply(Curve::g1, log_c.to_int())};
+}
+
+template class TransparentKey<Bn254>;
+template class TransparentKey<Bls12381>;
+
+}  // namespace millrace

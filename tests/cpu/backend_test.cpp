@@ -1,0 +1,141 @@
+#include <gtest/gtest.h>
+
+#include <future>
+
+#include "common/base/error.hpp"
+#include "gpu_worker/cpu/admission.hpp"
+#include "gpu_worker/cpu/cpu_backend.hpp"
+#include "gpu_worker/groth16/known_answer.hpp"
+#include "gpu_worker/groth16/self_test.hpp"
+#include "tests/support/cpu_paths.hpp"
+#include "tests/support/heap_partition.hpp"
+#include "tests/support/random.hpp"
+
+namespace millrace::testing {
+namespace {
+
+template <class Curve>
+class CpuBackend : public ::testing::Test {
+protected:
+    using Fr = typename Curve::Fr;
+
+    std::unique_ptr<Backend> backend = make_cpu_backend();
+
+    static std::vector<Scalar> plain(const std::vector<Fr>& values) {
+        std::vector<Scalar> result(values.size());
+        std::transform(values.begin(), values.end(), result.begin(), [](const Fr& value) { return value.to_int(); });
+        return result;
+    }
+
+    /// In the plain form, c is drawn too, so that a back end which derived it would fail.
+    static void expect_known_sums(ResidentKey<Curve>& resident, const TransparentKey<Curve>& key, std::size_t rows,
+                                  VectorForm form, const std::function<Fr()>& draw) {
+        std::vector<Fr> witness(key.key().wires);
+        std::generate(witness.begin(), witness.end(), draw);
+        std::array<std::vector<Fr>, 3> abc;
+        for (std::size_t i = 0; i < rows; ++i) {
+            abc[0].push_back(draw());
+            abc[1].push_back(draw());
+            abc[2].push_back(form == VectorForm::plain ? draw() : abc[0][i] * abc[1][i]);
+        }
+        const HeapPartition partition(Fr::modulus(), plain(witness), plain(abc[0]), plain(abc[1]),
+                                      form == VectorForm::plain ? plain(abc[2]) : std::vector<Scalar>{});
+        const auto computation = resident.start(partition.view, B1Sum::compute);
+        computation->await_input();
+        const Sums<Curve> got = computation->await_sums(), known = key.sums(witness, abc);
+        EXPECT_TRUE(got.a == known.a);
+        EXPECT_TRUE(got.b1 == known.b1);
+        EXPECT_TRUE(got.b2 == known.b2);
+        EXPECT_TRUE(got.c == known.c);
+    }
+};
+
+using Curves = ::testing::Types<Bn254, Bls12381>;
+TYPED_TEST_SUITE(CpuBackend, Curves);
+
+TYPED_TEST(CpuBackend, GivesKnownSumsForEveryKindOfScalar) {
+    using Fr = typename TypeParam::Fr;
+    Random random(1);
+    const Fr repeated = random_element<Fr>(random);
+    const std::function<Fr()> kinds[] = {
+        [&] { return random_element<Fr>(random); }, [&] { return repeated; }, [&] { return Fr::zero(); },
+        [&] { return Fr::from_u64(random() % 3) - Fr::one(); },
+        [&] { return Fr::from_int(random_element<Fr>(random).to_int() >> random() % 256); }};
+    on_every_cpu_path([&] {
+        for (const std::size_t period : {3, 1000}) {
+            const TransparentKey<TypeParam> key(301, 2, 8, period);
+            const auto resident = this->backend->load(key.key());
+            for (const auto& draw : kinds) {
+                this->expect_known_sums(*resident, key, 200, period == 3 ? VectorForm::plain : VectorForm::packed,
+                                        draw);
+            }
+        }
+    });
+}
+
+TYPED_TEST(CpuBackend, GivesKnownSumsAcrossBlocksWhileSmallPartitionsRun) {
+    using Fr = typename TypeParam::Fr;
+    const auto run = [&](std::size_t wires, unsigned log_size, std::size_t rows, int repeats) {
+        Random random(wires);
+        const TransparentKey<TypeParam> key(wires, 1, log_size, 5003);
+        const auto resident = this->backend->load(key.key());
+        for (int i = 0; i < repeats; ++i) {
+            this->expect_known_sums(*resident, key, rows, VectorForm::packed,
+                                    [&] { return random_element<Fr>(random); });
+        }
+    };
+    auto small = std::async(std::launch::async, run, 2, 0, 1, 20);
+    run(block_elements + 1, 14, 2 * block_elements + 5, 1);
+    small.get();
+}
+
+TYPED_TEST(CpuBackend, PassesItsSelfTest) { EXPECT_NO_THROW(self_test(*this->backend, TypeParam::id)); }
+
+/// The CPU back end with one H base replaced by its neighbour.
+class FaultyBackend final : public Backend {
+public:
+    [[nodiscard]] std::string device() const override { return "faulty"; }
+    [[nodiscard]] std::string description() const override { return "a faulty device"; }
+    [[nodiscard]] unsigned depth() const override { return 1; }
+    [[nodiscard]] unsigned self_test_log_size() const override { return 3; }
+    void pin(std::span<const std::byte> /*segment*/) override {}
+    void unpin(std::span<const std::byte> /*segment*/) override {}
+    std::unique_ptr<ResidentKey<Bn254>> load(const ProvingKey<Bn254>& key) override { return damage(key); }
+    std::unique_ptr<ResidentKey<Bls12381>> load(const ProvingKey<Bls12381>& key) override { return damage(key); }
+
+private:
+    template <class Curve>
+    std::unique_ptr<ResidentKey<Curve>> damage(ProvingKey<Curve> key) {
+        std::vector<G1Affine<Curve>> h(key.h.size());
+        for (std::size_t i = 0; i < h.size(); ++i) h[i] = key.h[std::max<std::size_t>(i, 1)];
+        key.h = UnalignedSpan<G1Affine<Curve>>(h);
+        return sound_->load(key);
+    }
+
+    std::unique_ptr<Backend> sound_ = make_cpu_backend();
+};
+
+TYPED_TEST(CpuBackend, TheSelfTestNoticesOneWrongBase) {
+    FaultyBackend faulty;
+    EXPECT_THROW(self_test(faulty, TypeParam::id), Error);
+}
+
+TEST(Admission, RunsSmallPartitionsSideBySideAndALargeOneAfterThem) {
+    Admission admission(2);
+    std::atomic<bool> small_ones_ended = false;
+    std::future<bool> large;
+    {
+        const Admission::Turn first(admission, 0), second(admission, 1);
+        EXPECT_NE(&first.workspace(), &second.workspace());
+        large = std::async(std::launch::async, [&] {
+            const Admission::Turn turn(admission, 100);
+            return small_ones_ended && turn.cores() == 2;
+        });
+        EXPECT_EQ(large.wait_for(std::chrono::milliseconds(20)), std::future_status::timeout);
+        small_ones_ended = true;
+    }
+    EXPECT_TRUE(large.get());
+}
+
+}  // namespace
+}  // namespace millrace::testing

@@ -1,0 +1,124 @@
+#include "gpu_worker/cpu/msm.hpp"
+
+#include <gtest/gtest.h>
+
+#include "common/algebra/curves.hpp"
+#include "tests/support/random.hpp"
+#include "tests/support/toy_curve.hpp"
+
+namespace millrace::testing {
+namespace {
+
+using Fp = ToyCurve::Fp;
+using Fr = Bls12381::Fr;
+constexpr Limb order = ToyCurve::order;
+const std::vector<Affine<Fp>> multiples = ToyCurve::multiples();
+
+TEST(PairAdder, AddsEveryPairOfTheToyCurveWithEitherSign) {
+    std::vector<PointPair<Fp>> pairs;
+    std::vector<Limb> expected;
+    std::vector<Affine<Fp>> sums(4 * order * order);
+    for (Limb i = 1; i < order; ++i) {
+        for (Limb j = 1; j < order; ++j) {
+            for (const int signs : {0, 1, 2, 3}) {
+                const bool left = signs % 2 == 1, right = signs / 2 == 1;
+                pairs.push_back({PointRef<Fp>::to(&multiples[i], left), PointRef<Fp>::to(&multiples[j], right),
+                                 PointRef<Fp>::to(&sums[pairs.size()], left)});
+                expected.push_back(((left ? order - i : i) + (right ? order - j : j)) % order);
+            }
+        }
+    }
+    PairAdder<Fp>().add(pairs);
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+        ASSERT_EQ(pairs[i].cancelled() ? Affine<Fp>{} : pairs[i].sum.value(), multiples[expected[i]]) << i;
+    }
+}
+
+TEST(BucketAccumulator, GivesTheWeightedSumAtAnyBatchSizeAndSkew) {
+    Random random(1);
+    for (const std::size_t batch_size : {1, 2, 7, 64}) {
+        BucketAccumulator<Fp> buckets(batch_size);
+        for (unsigned round = 0; round < 200; ++round) {
+            const unsigned log_buckets = round % 10;
+            const std::size_t spread = 1 + random() % (std::size_t{1} << random() % (log_buckets + 1));
+            buckets.reset(log_buckets);
+            Limb expected = 0;
+            for (Limb left = random() % 2000; left > 0; --left) {
+                const std::size_t bucket = (std::size_t{1} << log_buckets) - 1 - random() % spread;
+                const Limb k = 1 + random() % (order - 1);
+                const bool negated = random() % 2 == 0;
+                buckets.add(bucket, PointRef<Fp>::to(&multiples[k], negated));
+                expected = (expected + (bucket + 1) * (negated ? order - k : k)) % order;
+            }
+            ASSERT_EQ(buckets.weighted_sum().to_affine(), multiples[expected]) << batch_size << ", " << round;
+        }
+    }
+}
+
+TEST(DigitReader, DigitsOfAnyWidthAddUpToTheScalar) {
+    Random random(2);
+    const Fr half = Fr::from_int(Fr::modulus() >> 1);
+    std::vector<Fr> values = {Fr::zero(), Fr::one(), -Fr::one(), half, -half};
+    while (values.size() < 50) values.push_back(random_element<Fr>(random));
+    for (const Fr& value : values) {
+        const SignedScalar scalar = SignedScalar::from(value.to_int(), Fr::modulus());
+        for (unsigned step = 1; step <= 24; ++step) {
+            Fr sum{}, weight = Fr::one();
+            for (unsigned first = 0; first < 255; first += step) {
+                const unsigned width = std::min(step, 255 - first);
+                const std::int64_t digit = DigitReader(first, width).digit(scalar);
+                ASSERT_LE(std::abs(digit), 1 << (width - 1));
+                sum += Fr::from_u64(std::abs(digit)) * (digit < 0 ? -weight : weight);
+                weight *= Fr::from_u64(Limb{1} << width);
+            }
+            ASSERT_EQ(scalar.is_negative() ? -sum : sum, value) << step;
+        }
+    }
+}
+
+TEST(Msm, IsRightForEveryScalarLengthHoweverFinelyItIsCut) {
+    Random random(3);
+    for (const std::size_t size : {0, 1, 2, 33, 700, 40000}) {
+        std::vector<Affine<Fp>> points(size);
+        std::vector<SignedScalar> values(size);
+        std::vector<std::uint8_t> bit_lengths(size);
+        const ScalarTable scalars{values, bit_lengths};
+        Limb expected = 0;
+        for (std::size_t i = 0; i < size; ++i) {
+            const Limb k = random() % order;
+            const bool negative = random() % 2 == 0;
+            Scalar magnitude = Scalar{random(), random(), random(), random()} >> (3 + random() % 256);
+            points[i] = multiples[k];
+            scalars.set(size - 1 - i, negative ? Fr::modulus() - magnitude : magnitude, Fr::modulus());
+            expected = (expected + magnitude.divide(order) * (negative ? order - k : k)) % order;
+        }
+        const Bases<Fp> bases({{UnalignedSpan<Affine<Fp>>(points), [&](std::size_t i) { return size - 1 - i; }}},
+                              [](auto) {});
+        EXPECT_EQ(bases.size(), size - std::count(points.begin(), points.end(), Affine<Fp>{}));
+        for (const unsigned threads : {1, 96}) {
+            std::vector<std::uint32_t> memory(size);
+            Msm<Fp> msm(bases, scalars, memory);
+            WindowedSum* const sums[] = {&msm};
+            WindowedSum::compute(sums, threads);
+            EXPECT_EQ(msm.result().to_affine(), multiples[expected]) << size << " points, " << threads << " threads";
+        }
+    }
+}
+
+TEST(MsmPlan, SumsBitsInOneWindowOfTheirOwn) {
+    const std::vector<std::uint8_t> bit_lengths = {1, 0, 254, 1, 1};
+    const std::vector<std::uint32_t> scalar_of = {0, 1, 2, 3, 4};
+    std::vector<std::uint32_t> memory(5);
+    const std::vector<Window> windows = plan_windows(classify_terms(scalar_of, bit_lengths, memory), 100);
+    const auto with = [&](std::uint32_t base) {
+        return std::count_if(windows.begin(), windows.end(), [&](const Window& window) {
+            return std::count(window.bases.begin(), window.bases.end(), base) > 0;
+        });
+    };
+    EXPECT_EQ(with(0), 1);
+    EXPECT_EQ(with(1), 0);
+    EXPECT_EQ(with(2), windows.size() - 1);
+}
+
+}  // namespace
+}  // namespace millrace::testing

@@ -1,0 +1,1 @@
+millrace_test(groth16_test . millrace_cpu millrace_groth16 millrace_synthesis millrace_formats)
