@@ -18,7 +18,7 @@ struct BenchOptions {
 
     unsigned runs = 5;
     std::string backend = "auto";
-    /// 0 for every core.
+    /// How many CPUs every prover may run on; 0 for all.
     unsigned threads = 0;
     /// Another prover, which takes rapidsnark's four arguments.
     std::string peer;

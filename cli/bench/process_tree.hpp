@@ -1,0 +1,18 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace millrace {
+
+/// Those that have ended but are not yet reaped are included.
+std::vector<pid_t> children_of(pid_t parent);
+
+/// The proportional set sizes of a process and its descendants, summed. Nothing if one of them may not be read,
+/// as happens when it is not dumpable.
+std::optional<std::uint64_t> tree_pss_bytes(pid_t root);
+
+}  // namespace millrace

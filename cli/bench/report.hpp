@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/bench/workload.hpp"
+
+namespace millrace {
+
+/// The middle value, or the mean of the middle two. There must be one.
+double median(std::vector<double> values);
+
+/// One way of proving, with an entry for each timed run.
+struct Series {
+    std::vector<double> wall_ms;
+    /// Empty for a resident cluster, whose processes live on.
+    std::vector<double> cpu_ms;
+    std::optional<std::uint64_t> peak_pss_bytes;
+};
+
+struct PhaseSeries {
+    std::string name;
+    std::vector<double> ms;
+};
+
+struct BenchReport {
+    Workload workload;
+    std::string processor;
+    unsigned threads = 0;
+    /// As `prove` reported them.
+    std::string device;
+    std::vector<PhaseSeries> phases;
+
+    Series prove;
+    std::optional<Series> resident, peer;
+    std::string peer_path;
+    /// If set, a series without a peak is one whose PSS could not be read.
+    bool memory_wanted = false;
+    unsigned proofs_verified = 0;
+
+    [[nodiscard]] std::string to_text() const;
+    [[nodiscard]] std::string to_json() const;
+};
+
+}  // namespace millrace

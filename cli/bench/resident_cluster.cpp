@@ -1,0 +1,55 @@
+#include "cli/bench/resident_cluster.hpp"
+
+#include <chrono>
+#include <csignal>
+#include <thread>
+
+namespace millrace {
+namespace {
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr const char* circuit_name = "bench";
+
+}  // namespace
+
+ResidentCluster::ResidentCluster(std::filesystem::path millrace, const std::filesystem::path& folder,
+                                 const std::string& backend, const std::filesystem::path& key)
+    : millrace_(std::move(millrace)),
+      folder_setting_("MILLRACE_DIR=" + folder.string()),
+      up_(command({"up", "--backend", backend})) {
+    await_start();
+    CapturedProcess(command({"circuit", "add", circuit_name, key})).expect_success();
+}
+
+ResidentCluster::~ResidentCluster() {
+    up_.process().signal(SIGTERM);
+    for (const auto deadline = Clock::now() + 5s; !up_.process().try_wait() && Clock::now() < deadline;) {
+        std::this_thread::sleep_for(2ms);
+    }
+}
+
+ChildProcess::Command ResidentCluster::command(std::vector<std::string> arguments) const {
+    return {.program = millrace_, .arguments = std::move(arguments), .environment = {folder_setting_}};
+}
+
+void ResidentCluster::await_start() {
+    constexpr auto patience = 60s;
+    for (const auto deadline = Clock::now() + patience; Clock::now() < deadline; std::this_thread::sleep_for(20ms)) {
+        if (const std::optional<ExitStatus> ended = up_.process().try_wait()) up_.fail_with(*ended);
+        if (CapturedProcess(command({"status", "--json"})).process().wait().code == 0) return;
+    }
+    fail(Fault::system, "the cluster did not start within {} s", patience.count());
+}
+
+double ResidentCluster::prove(const std::filesystem::path& witness, const std::filesystem::path& proof,
+                              const std::filesystem::path& publics) {
+    const Clock::time_point start = Clock::now();
+    CapturedProcess submit(command({"submit", circuit_name, witness}));
+    submit.expect_success();
+    const std::string printed = submit.output();
+    CapturedProcess(command({"result", printed.substr(0, printed.find('\n')), proof, publics})).expect_success();
+    return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+}  // namespace millrace

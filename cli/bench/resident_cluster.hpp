@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "cli/bench/measure.hpp"
+
+namespace millrace {
+
+/// `millrace up` in a folder of its own, with one circuit added.
+class ResidentCluster {
+public:
+    ResidentCluster(std::filesystem::path millrace, const std::filesystem::path& folder, const std::string& backend,
+                    const std::filesystem::path& key);
+    ResidentCluster(const ResidentCluster&) = delete;
+    ResidentCluster& operator=(const ResidentCluster&) = delete;
+    ~ResidentCluster();
+
+    /// Runs `millrace submit`, then `millrace result`. Returns the milliseconds that both took.
+    double prove(const std::filesystem::path& witness, const std::filesystem::path& proof,
+                 const std::filesystem::path& publics);
+
+private:
+    [[nodiscard]] ChildProcess::Command command(std::vector<std::string> arguments) const;
+    void await_start();
+
+    std::filesystem::path millrace_;
+    std::string folder_setting_;
+    CapturedProcess up_;
+};
+
+}  // namespace millrace
