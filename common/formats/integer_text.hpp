@@ -35,6 +35,8 @@ std::optional<BigInt<N>> parse_integer(std::string_view text) {
     if (negative || text.starts_with('+')) text.remove_prefix(1);
     const bool hexadecimal = text.starts_with("0x") || text.starts_with("0X");
     if (hexadecimal) text.remove_prefix(2);
+    // "7.0" has been through a double, which keeps an integer exact only up to 15 digits.
+    if (!hexadecimal && text.ends_with(".0") && text.size() <= 15 + 2) text.remove_suffix(2);
     if (text.empty()) return std::nullopt;
 
     const int base = hexadecimal ? 16 : 10;

@@ -114,6 +114,8 @@ Json read_json(const MappedFile& file) {
     if (!parser.handler().repeated_key().empty()) {
         fail(Fault::input, "{} has the key {} twice", file.name(), printable(parser.handler().repeated_key()));
     }
+    if (text.starts_with("```"))
+        fail(Fault::input, "{} is wrapped in a Markdown fence. Remove the ``` lines.", file.name());
     if (code == boost::json::error::incomplete) {
         fail(Fault::input, "{} is truncated: it ends before its JSON is complete", file.name());
     }

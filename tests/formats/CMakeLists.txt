@@ -1,0 +1,1 @@
+millrace_test(formats_test . millrace_formats)

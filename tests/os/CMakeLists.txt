@@ -1,0 +1,1 @@
+millrace_test(os_test . millrace_os)

@@ -1,0 +1,1 @@
+millrace_test(segment_test . millrace_segment millrace_formats)

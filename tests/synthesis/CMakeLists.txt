@@ -1,0 +1,1 @@
+millrace_test(synthesis_test . millrace_synthesis PkgConfig::gmp)
