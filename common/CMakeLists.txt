@@ -1,4 +1,4 @@
-millrace_library(millrace_base base fmt::fmt Threads::Threads)
+millrace_library(millrace_base base fmt::fmt spdlog::spdlog Threads::Threads)
 millrace_library(millrace_algebra algebra)
 millrace_library(millrace_parallel parallel TBB::tbb)
 millrace_library(millrace_os os millrace_base Boost::headers)

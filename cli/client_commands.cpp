@@ -1,0 +1,82 @@
+#include "cli/client_commands.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cli/progress_meter.hpp"
+#include "cli/status_text.hpp"
+#include "client/client.hpp"
+
+namespace millrace::cli {
+namespace {
+
+using client::Client;
+using client::Input;
+
+/// Makes one call, showing its progress until it ends.
+template <class Call>
+auto with_client(Call call) {
+    ProgressMeter progress;
+    Client client(protocol::Address::from_environment(), {.on_progress = progress.drawer()});
+    return call(client);
+}
+
+protocol::Status ask_status() {
+    return with_client([](Client& client) { return client.status(); });
+}
+
+int print(const std::string& text) {
+    if (!write_fully(STDOUT_FILENO, std::as_bytes(std::span(text)))) {
+        fail_with_errno(Fault::system, "write to", "standard output");
+    }
+    return 0;
+}
+
+}  // namespace
+
+int run_circuit_add(const CircuitAddOptions& options) {
+    const Input key = Input::open(options.key);
+    const auto r1cs = options.r1cs ? std::optional(Input::open(*options.r1cs)) : std::nullopt;
+    with_client([&](Client& client) { client.add_circuit(options.name, key, r1cs, Client::Until::loaded); });
+    return 0;
+}
+
+int run_circuit_list(bool json) {
+    const auto circuits = ask_status().circuits;
+    return print(json ? circuits_to_json(circuits) + "\n" : circuits_to_table(circuits));
+}
+
+int run_circuit_remove(const std::string& name) {
+    with_client([&](Client& client) { client.remove_circuit(name); });
+    return 0;
+}
+
+int run_submit(const SubmitOptions& options) {
+    using protocol::max_partitions, protocol::priority_names;
+    if (options.witnesses.size() > max_partitions) {
+        fail(Fault::input, "a job has 1 to {} partitions, not {}", max_partitions, options.witnesses.size());
+    }
+    std::vector<Input> witnesses;
+    witnesses.reserve(options.witnesses.size());
+    for (const std::string& path : options.witnesses) witnesses.push_back(Input::open(path));
+    const auto priority = static_cast<protocol::Priority>(
+        std::find(priority_names.begin(), priority_names.end(), options.priority) - priority_names.begin());
+    return print(with_client([&](Client& client) {
+                     return client.submit(options.circuit, witnesses, {options.id, priority});
+                 }) +
+                 "\n");
+}
+
+int run_result(const std::string& job, const OutputPaths& paths) {
+    ProofOutputs outputs(paths);
+    outputs.commit(with_client([&](Client& client) { return client.await_job(job); }));
+    return 0;
+}
+
+int run_status(bool json) {
+    const protocol::Status status = ask_status();
+    return print(json ? status_to_json(status) + "\n" : status_to_text(status));
+}
+
+}  // namespace millrace::cli

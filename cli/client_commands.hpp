@@ -1,0 +1,28 @@
+#pragma once
+
+#include "cli/proof_outputs.hpp"
+
+/// The commands that talk to the running cluster in MILLRACE_DIR. Each returns 0, or throws.
+namespace millrace::cli {
+
+struct CircuitAddOptions {
+    std::string name, key;
+    std::optional<std::string> r1cs;
+};
+
+struct SubmitOptions {
+    std::string circuit;
+    std::vector<std::string> witnesses;
+    std::optional<std::string> id;
+    /// One of `protocol::priority_names`.
+    std::string priority = "normal";
+};
+
+int run_circuit_add(const CircuitAddOptions& options);
+int run_circuit_list(bool json);
+int run_circuit_remove(const std::string& name);
+int run_submit(const SubmitOptions& options);
+int run_result(const std::string& job, const OutputPaths& paths);
+int run_status(bool json);
+
+}  // namespace millrace::cli

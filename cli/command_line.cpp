@@ -1,0 +1,192 @@
+#include "cli/command_line.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "cli/bench_command.hpp"
+#include "cli/client_commands.hpp"
+#include "cli/prove_command.hpp"
+#include "cli/setup_command.hpp"
+#include "cli/up_command.hpp"
+#include "cli/verify_command.hpp"
+#include "common/base/printable.hpp"
+
+namespace millrace::cli {
+namespace {
+
+void add_file(CLI::App& command, const std::string& name, std::string& path, const std::string& help) {
+    command.add_option(name, path, help)->required()->type_name("FILE");
+}
+
+void add_choice(CLI::App& command, const std::string& name, std::string& value, const std::vector<std::string>& choices,
+                const std::string& help) {
+    command.add_option(name, value, help)->type_name("")->transform(CLI::IsMember(choices, CLI::ignore_case));
+}
+
+void add_backend_flags(CLI::App& command, std::string& backend, unsigned& threads) {
+    add_choice(command, "--backend", backend, {"auto", "cuda", "cpu"},
+               "Where to prove (default: a GPU if there is one)");
+    command.add_option("--threads", threads, "Threads in each process (default: one for each CPU)")
+        ->type_name("N")
+        ->check(CLI::Range(1U, max_threads).description(""));
+}
+
+void add_outputs(CLI::App& command, OutputPaths& paths) {
+    add_file(command, "PROOF", paths.proof, "Where to write the proof");
+    add_file(command, "PUBLIC", paths.publics, "Where to write the public signals");
+    command.add_option("--timings", paths.timings, "Where to write each phase's time, as JSON")->type_name("FILE");
+}
+
+void add_r1cs(CLI::App& command, std::optional<std::string>& path) {
+    command.add_option("--r1cs", path, "The circuit's .r1cs, to name the constraint that a bad witness fails")
+        ->type_name("FILE");
+}
+
+/// Every command's arguments, and which command they chose.
+class CommandLine {
+public:
+    CommandLine() {
+        app_.set_version_flag("--version", "millrace " MILLRACE_VERSION);
+        app_.add_option("--config", cluster_.config, "A YAML configuration (default: $MILLRACE_CONFIG)")
+            ->type_name("FILE");
+        app_.require_subcommand(0, 1)->fallthrough();
+        app_.footer("`up` and its clients find the cluster in the folder $MILLRACE_DIR.");
+        define_prove();
+        define_file_commands();
+        define_bench();
+        define_cluster_commands();
+    }
+
+    int run(int argc, char** argv) {
+        try {
+            app_.parse(argc, argv);
+        } catch (const CLI::Success& request) {
+            return app_.exit(request);
+        } catch (const CLI::ParseError& error) {
+            fail(Fault::input, "{}. See `{} --help`", printable(error.what()), chosen_name());
+        }
+        if (!chosen_) fail(Fault::input, "a command is required. See `{} --help`", chosen_name());
+        return chosen_();
+    }
+
+private:
+    CLI::App& define(CLI::App& parent, const std::string& name, const std::string& help,
+                     const std::function<int()>& run) {
+        return *parent.add_subcommand(name, help)->callback([this, run] { chosen_ = run; });
+    }
+
+    [[nodiscard]] std::string chosen_name() const {
+        std::string name = app_.get_name();
+        for (const CLI::App* command = &app_; !command->get_subcommands().empty();) {
+            command = command->get_subcommands().front();
+            name += " " + command->get_name();
+        }
+        return name;
+    }
+
+    void add_cluster_flags(CLI::App& command) {
+        add_backend_flags(command, cluster_.backend, cluster_.threads);
+        add_choice(command, "--vectors", cluster_.vectors, {"packed", "plain"}, "How vectors travel (default: packed)");
+        command.add_option("--config", cluster_.config, "A YAML configuration (default: $MILLRACE_CONFIG)")
+            ->type_name("FILE");
+    }
+
+    void define_prove() {
+        CLI::App& prove = define(app_, "prove", "Prove one witness", [this] { return run_prove(prove_, cluster_); });
+        add_file(prove, "KEY", prove_.key, "The proving key (.zkey)");
+        add_file(prove, "WITNESS", prove_.witness, "The witness (.wtns)");
+        add_outputs(prove, prove_.outputs);
+        add_r1cs(prove, prove_.r1cs);
+        add_cluster_flags(prove);
+    }
+
+    void define_file_commands() {
+        CLI::App& verify = define(app_, "verify", "Verify a proof", [this] { return run_verify(verify_); });
+        add_file(verify, "VKEY", verify_.key, "snarkjs's verification key, or the .zkey");
+        add_file(verify, "PUBLIC", verify_.publics, "The public signals");
+        add_file(verify, "PROOF", verify_.proof, "The proof");
+
+        CLI::App& setup =
+            define(app_, "setup", "Make a key for tests and benchmarks", [this] { return run_setup(setup_); });
+        add_file(setup, "R1CS", setup_.r1cs, "The circuit (.r1cs)");
+        add_file(setup, "KEY", setup_.key, "Where to write the key (.zkey)");
+        setup.add_flag("--insecure", setup_.insecure, "Required: whoever makes such a key can forge proofs");
+        setup.add_option("--vkey", setup_.vkey, "Where to write the verification key")->type_name("FILE");
+        setup.add_option("--seed", setup_.seed, "Make the same key every time")->type_name("N");
+    }
+
+    void define_bench() {
+        CLI::App& bench = define(app_, "bench", "Time whole proofs", [this] { return run_bench(bench_); });
+        bench.add_option("--circuit", bench_.circuit, "The generated circuit: bits or dense")->capture_default_str();
+        bench.add_option("--size", bench_.size, "Its rows, such as 65536 or 2^16")->capture_default_str();
+        bench.add_option("--curve", bench_.curve, "Its curve: bn254 or bls12-381")->capture_default_str();
+        bench.add_option("--seed", bench_.seed, "Its seed")->type_name("N")->capture_default_str();
+        bench.add_option("--keep", bench_.keep, "Save generated files here, and reuse them")->type_name("DIR");
+        bench.add_option("--key", bench_.key, "Your own key, instead of a generated circuit")->type_name("FILE");
+        bench.add_option("--witness", bench_.witness, "Your own witness")->type_name("FILE");
+        bench.add_option("--runs", bench_.runs, "Timed runs")->type_name("N")->capture_default_str();
+        add_backend_flags(bench, bench_.backend, bench_.threads);
+        bench.add_option("--peer", bench_.peer, "A prover to compare with, which takes rapidsnark's four arguments")
+            ->type_name("PATH");
+        bench.add_flag("--memory", bench_.memory, "Also measure the peak memory of all processes together");
+        bench.add_flag("--resident", bench_.resident, "Also time `submit` to `result`, with the key resident");
+        bench.add_flag("--json", bench_.json, "Print JSON");
+    }
+
+    void define_cluster_commands() {
+        add_cluster_flags(define(app_, "up", "Run a cluster in the foreground", [this] { return run_up(cluster_); }));
+
+        CLI::App& circuit = *app_.add_subcommand("circuit", "Add, list or remove the cluster's circuits");
+        CLI::App& add = define(circuit, "add", "Load a key, and keep it", [this] { return run_circuit_add(circuit_); });
+        add.add_option("NAME", circuit_.name, "What `submit` will call the circuit")->required();
+        add_file(add, "KEY", circuit_.key, "The proving key (.zkey)");
+        add_r1cs(add, circuit_.r1cs);
+        define(circuit, "list", "List the circuits", [this] {
+            return run_circuit_list(json_);
+        }).add_flag("--json", json_, "Print JSON");
+        define(circuit, "remove", "Drop a circuit once its jobs end",
+               [this] { return run_circuit_remove(circuit_.name); })
+            .add_option("NAME", circuit_.name, "The circuit")
+            ->required();
+
+        CLI::App& submit =
+            define(app_, "submit", "Queue a job, and print its id", [this] { return run_submit(submit_); });
+        submit.add_option("NAME", submit_.circuit, "The circuit")->required();
+        submit.add_option("WITNESS", submit_.witnesses, "One .wtns for each partition")->required()->type_name("FILE");
+        submit.add_option("--id", submit_.id, "Submitting the same content with the same key gives the same job")
+            ->type_name("KEY");
+        add_choice(submit, "--priority", submit_.priority,
+                   {protocol::priority_names.begin(), protocol::priority_names.end()},
+                   "Higher priorities go first (default: normal)");
+
+        CLI::App& result =
+            define(app_, "result", "Wait for a job, and write its proof", [this] { return run_result(job_, result_); });
+        result.add_option("JOB", job_, "The id that `submit` printed")->required();
+        add_outputs(result, result_);
+
+        define(app_, "status", "Show the cluster's state", [this] {
+            return run_status(json_);
+        }).add_flag("--json", json_, "Print JSON");
+    }
+
+    CLI::App app_{"Millrace: a Groth16 proving cluster", "millrace"};
+    std::function<int()> chosen_;
+
+    ClusterFlags cluster_;
+    ProveOptions prove_;
+    VerifyOptions verify_;
+    SetupOptions setup_;
+    BenchOptions bench_;
+    CircuitAddOptions circuit_;
+    SubmitOptions submit_;
+    std::string job_;
+    OutputPaths result_;
+    bool json_ = false;
+};
+
+}  // namespace
+
+int run_command_line(int argc, char** argv) { return CommandLine().run(argc, argv); }
+
+}  // namespace millrace::cli

@@ -1,0 +1,24 @@
+#include <cstdio>
+
+#include "cli/command_line.hpp"
+#include "cli/private_cluster.hpp"
+#include "common/os/process_setup.hpp"
+
+int main(int argc, char** argv) {
+    using namespace millrace;
+    set_up_process();
+    try {
+        return cli::run_command_line(argc, argv);
+    } catch (const cli::Interrupted& interruption) {
+        // Everything is cleaned up; a shell should still see which signal it was.
+        ::signal(interruption.signal, SIG_DFL);
+        ::raise(interruption.signal);
+        return 128 + interruption.signal;
+    } catch (const cli::ErrorWasReported&) {
+        return 1;
+    } catch (const std::exception&) {
+        const auto failure = protocol::Failure::current("running the command");
+        std::fprintf(stderr, "error: %s\n", failure.message.c_str());
+        return failure.fault == Fault::input ? 2 : 1;
+    }
+}

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "common/config/config.hpp"
+#include "common/os/child_process.hpp"
+#include "common/protocol/launch.hpp"
+
+/// How `millrace` starts the cluster's programs, which lie beside it.
+namespace millrace::cli {
+
+inline constexpr const char* coordinator_program = "millrace-coordinator";
+
+/// The flags of the commands that start a cluster. Each overrides the configuration, unless it is empty or 0.
+struct ClusterFlags {
+    std::string config;
+    std::string backend;
+    std::string vectors;
+    unsigned threads = 0;
+
+    [[nodiscard]] Config resolve() const;
+};
+
+protocol::Launch make_launch(protocol::Address address, const Config& config, std::uint64_t default_segment_bytes);
+
+/// Each program writes its log to the descriptor `log`.
+ChildProcess::Command coordinator_command(const protocol::Launch& launch, const protocol::Listeners& listeners,
+                                          int log);
+ChildProcess::Command synth_command(const protocol::Launch& launch, int log);
+ChildProcess::Command gpu_command(const protocol::Launch& launch, int log);
+
+}  // namespace millrace::cli

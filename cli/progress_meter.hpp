@@ -1,0 +1,23 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+
+#include "common/base/progress_line.hpp"
+#include "common/protocol/types.hpp"
+
+namespace millrace::cli {
+
+/// Shows a job's stage and the time so far, on a terminal.
+class ProgressMeter {
+public:
+    /// What draws it. Empty unless standard error is a terminal, so that nobody asks for progress in vain.
+    std::function<void(const protocol::Progress&)> drawer();
+    void clear() { line_.show(""); }
+
+private:
+    std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+    ProgressLine line_;
+};
+
+}  // namespace millrace::cli

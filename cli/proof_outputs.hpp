@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+
+#include "common/os/output_file.hpp"
+#include "common/protocol/types.hpp"
+
+namespace millrace::cli {
+
+struct OutputPaths {
+    std::string proof, publics;
+    /// Empty if not wanted.
+    std::string timings;
+};
+
+/// The files that a job's result goes to. All of them appear, whole, or none does.
+class ProofOutputs {
+public:
+    /// Throws if one cannot be written, or if two are the same file.
+    explicit ProofOutputs(const OutputPaths& paths);
+
+    void check_distinct_from(const Descriptor& input) const;
+    void commit(const protocol::JobResult& result);
+
+private:
+    OutputFile proof_, publics_;
+    std::optional<OutputFile> timings_;
+};
+
+}  // namespace millrace::cli

@@ -1,0 +1,1 @@
+millrace_library(millrace_client . millrace_protocol)

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+
+#include "common/protocol/address.hpp"
+#include "common/protocol/channel.hpp"
+#include "common/protocol/client_messages.hpp"
+
+namespace millrace::client {
+
+/// An open file, and what messages should call it.
+struct Input {
+    protocol::SharedDescriptor file;
+    std::string name;
+
+    static Input open(const std::string& path);
+};
+
+struct SubmitOptions {
+    std::optional<std::string> idempotency_key;
+    protocol::Priority priority = protocol::Priority::normal;
+};
+
+/// One connection to a cluster, for one thread. Each call waits for its answer, and throws the cluster's `Error`.
+class Client {
+public:
+    using Timeout = std::optional<std::chrono::milliseconds>;
+
+    struct Hooks {
+        /// Replaces the wait for a descriptor to be readable. False if the timeout came first.
+        std::function<bool(int descriptor, Timeout)> wait;
+        /// Called a few times a second during a long call.
+        std::function<void(const protocol::Progress&)> on_progress;
+    };
+
+    Client(const protocol::Address& address, Hooks hooks);
+
+    enum class Until : std::uint8_t { accepted, loaded };
+    void add_circuit(const std::string& name, const Input& key, const std::optional<Input>& r1cs, Until until);
+    void remove_circuit(const std::string& name);
+
+    /// One witness for each partition. Returns the job's id.
+    std::string submit(const std::string& circuit, const std::vector<Input>& witnesses, const SubmitOptions& options);
+    protocol::JobResult await_job(const std::string& job);
+
+    protocol::Status status();
+
+private:
+    template <class Answer>
+    Answer call(const protocol::Request& request, std::vector<protocol::SharedDescriptor> files,
+                const std::string& stage);
+
+    bool is_private_;
+    protocol::Channel channel_;
+    Hooks hooks_;
+};
+
+}  // namespace millrace::client

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <string>
+#include <utility>
+
+namespace millrace {
+
+enum class LogLevel : std::uint8_t { info, warning, error };
+
+enum class LogStyle : std::uint8_t {
+    service,  ///< Every line, with its time and program.
+    command,  ///< Warnings and errors only, as a command's own messages.
+};
+
+/// Sets up the process's log, on standard error. Call it before any thread starts.
+void start_logging(const std::string& program, LogStyle style);
+
+/// One line. Users' text in it must have been through `printable`.
+void log_line(LogLevel level, const std::string& line);
+
+template <class... Args>
+void log_info(fmt::format_string<Args...> format, Args&&... args) {
+    log_line(LogLevel::info, fmt::format(format, std::forward<Args>(args)...));
+}
+
+template <class... Args>
+void log_warning(fmt::format_string<Args...> format, Args&&... args) {
+    log_line(LogLevel::warning, fmt::format(format, std::forward<Args>(args)...));
+}
+
+}  // namespace millrace

@@ -1,0 +1,42 @@
+#include "common/base/units.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+
+namespace millrace {
+
+std::string format_bytes(std::uint64_t bytes) {
+    if (bytes < kibibyte) return fmt::format("{} B", bytes);
+    constexpr std::array units{"KiB", "MiB", "GiB", "TiB"};
+    double value = static_cast<double>(bytes) / kibibyte;
+    std::size_t unit = 0;
+    for (; value >= kibibyte && unit + 1 < units.size(); ++unit) value /= kibibyte;
+    return fmt::format("{:.{}f} {}", value, value < 10 ? 2 : value < 100 ? 1 : 0, units[unit]);
+}
+
+std::optional<std::uint64_t> parse_bytes(std::string_view text) {
+    double number = 0;
+    const char* const end = text.data() + text.size();
+    const auto [rest, error] = std::from_chars(text.data(), end, number, std::chars_format::fixed);
+    if (error != std::errc{} || !(number >= 0)) return std::nullopt;
+
+    std::string unit;
+    for (const char letter : std::string_view(rest, end)) {
+        if (letter != ' ') unit += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    }
+    if (unit != "b") {
+        const std::size_t prefix = unit.empty() ? std::string_view::npos : std::string_view("kmgt").find(unit[0]);
+        if (prefix == std::string_view::npos) return std::nullopt;
+        const std::string suffix = unit.substr(1);
+        if (!suffix.empty() && suffix != "i" && suffix != "ib" && suffix != "b") return std::nullopt;
+        number *= std::pow(suffix == "b" ? 1000.0 : 1024.0, static_cast<double>(prefix + 1));
+    }
+    if (number >= 0x1p63) return std::nullopt;
+    return static_cast<std::uint64_t>(std::llround(number));
+}
+
+}  // namespace millrace

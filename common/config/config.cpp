@@ -1,0 +1,173 @@
+#include "common/config/config.hpp"
+
+#include <fmt/format.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cerrno>
+#include <charconv>
+#include <cstdlib>
+#include <fstream>
+#include <map>
+
+#include "common/base/printable.hpp"
+#include "common/base/units.hpp"
+#include "common/os/descriptor.hpp"
+#include "common/segment/partition_shape.hpp"
+
+namespace millrace {
+namespace {
+
+constexpr std::uint64_t max_file_bytes = mebibyte;
+constexpr unsigned max_workers = 256;
+
+/// In lower case and trimmed, with the no-break spaces of pasted text as plain ones.
+std::string normalised(std::string text) {
+    for (std::size_t at = 0; (at = text.find("\xC2\xA0", at)) != std::string::npos;) text.replace(at, 2, " ");
+    for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    text.erase(text.find_last_not_of(" \t\r\n") + 1);
+    return text.erase(0, text.find_first_not_of(" \t\r\n"));
+}
+
+/// One key's value, read as whatever the key takes.
+class Value {
+public:
+    Value(const YAML::Node& node, std::string where) : where_(std::move(where)) {
+        if (node.IsNull()) fail(Fault::input, "{} has no value", where_);
+        if (!node.IsScalar()) fail(Fault::input, "{} takes a single value", where_);
+        written_ = printable(node.Scalar());
+        text_ = normalised(node.Scalar());
+    }
+
+    [[nodiscard]] bool is_auto() const { return text_ == "auto"; }
+
+    [[nodiscard]] std::string one_of(std::initializer_list<std::string_view> choices) const {
+        if (std::find(choices.begin(), choices.end(), text_) != choices.end()) return text_;
+        fail(Fault::input, "{} is '{}', but must be one of: {}", where_, written_, fmt::join(choices, ", "));
+    }
+
+    [[nodiscard]] unsigned count(unsigned max) const {
+        unsigned number = 0;
+        const char* const end = text_.data() + text_.size();
+        const auto parsed = std::from_chars(text_.data(), end, number);
+        if (parsed.ec == std::errc{} && parsed.ptr == end && number >= 1 && number <= max) return number;
+        fail(Fault::input, "{} is '{}', but must be a whole number from 1 to {}", where_, written_, max);
+    }
+
+    [[nodiscard]] std::uint64_t size(std::uint64_t min, std::uint64_t max) const {
+        const auto bytes = parse_bytes(text_);
+        if (!bytes) {
+            fail(Fault::input, "{} is '{}', but must be a size with its unit, such as 512 MiB or 1.5 GB", where_,
+                 written_);
+        }
+        if (*bytes < min)
+            fail(Fault::input, "{} is '{}', but must be at least {}", where_, written_, format_bytes(min));
+        if (*bytes > max) fail(Fault::input, "{} is '{}', but must be at most {}", where_, written_, format_bytes(max));
+        return *bytes;
+    }
+
+private:
+    std::string where_, written_, text_;
+};
+
+struct Key {
+    std::string_view name;
+    void (*read)(const Value&, Config&);
+};
+
+constexpr std::array<Key, 7> keys{{
+    {"backend",
+     [](const Value& value, Config& config) {
+         config.backend = value.one_of({"auto", "cuda", "cpu"});
+     }},
+    {"vectors",
+     [](const Value& value, Config& config) {
+         config.packed_vectors = value.one_of({"packed", "plain"}) == "packed";
+     }},
+    {"threads",
+     [](const Value& value, Config& config) {
+         if (!value.is_auto()) config.threads = value.count(max_threads);
+     }},
+    {"synth_workers",
+     [](const Value& value, Config& config) {
+         if (!value.is_auto()) config.synth_workers = value.count(max_workers);
+     }},
+    {"workers_per_device",
+     [](const Value& value, Config& config) { config.workers_per_device = value.count(max_workers); }},
+    {"memory_budget",
+     [](const Value& value, Config& config) {
+         if (!value.is_auto()) config.memory_budget_bytes = value.size(kibibyte, UINT64_MAX);
+     }},
+    {"segment_size",
+     [](const Value& value, Config& config) {
+         constexpr std::uint64_t page = 4 * kibibyte;
+         if (!value.is_auto())
+             config.segment_bytes = (value.size(min_segment_bytes, gibibyte) + page - 1) / page * page;
+     }},
+}};
+
+YAML::Node only_document(const std::string& yaml, const std::string& name) {
+    try {
+        YAML::Node found;
+        for (const YAML::Node& document : YAML::LoadAll(yaml)) {
+            if (document.IsNull()) continue;
+            if (!found.IsNull()) {
+                fail(Fault::input, "{}, line {}: a second YAML document begins", name, document.Mark().line + 1);
+            }
+            found.reset(document);
+        }
+        return found;
+    } catch (const YAML::Exception& error) {
+        fail(Fault::input, "{}, line {}: not valid YAML: {}", name, error.mark.line + 1, printable(error.msg));
+    }
+}
+
+}  // namespace
+
+Config parse_config(const std::string& yaml, const std::string& name) {
+    const YAML::Node root = only_document(yaml, name);
+    Config config;
+    if (root.IsNull()) return config;
+    if (!root.IsMap()) fail(Fault::input, "{}, line {}: expected lines of `key: value`", name, root.Mark().line + 1);
+
+    std::map<std::string, int> first_lines;
+    for (const auto& entry : root) {
+        const std::string& spelling = entry.first.Scalar();
+        const int line = entry.first.Mark().line + 1;
+        const auto* key =
+            std::find_if(keys.begin(), keys.end(), [&](const Key& known) { return known.name == spelling; });
+        if (key == keys.end()) {
+            std::string known;
+            for (const Key& other : keys) known += fmt::format("{}{}", known.empty() ? "" : ", ", other.name);
+            fail(Fault::input, "{}, line {}: unknown key '{}'. The keys are: {}", name, line, printable(spelling),
+                 known);
+        }
+        const std::string where = fmt::format("{}, line {}: {}", name, line, spelling);
+        if (const auto [first, is_new] = first_lines.emplace(spelling, line); !is_new) {
+            fail(Fault::input, "{} was already set on line {}", where, first->second);
+        }
+        key->read(Value(entry.second, where), config);
+    }
+    return config;
+}
+
+Config load_config(const std::string& path) {
+    const char* variable = std::getenv("MILLRACE_CONFIG");
+    const std::string chosen = path.empty() && variable != nullptr ? variable : path;
+    if (chosen.empty()) return {};
+
+    const std::string name = printable(chosen);
+    std::ifstream file(chosen, std::ios::binary);
+    if (!file) fail_with_errno(Fault::input, "read the configuration", name);
+    std::string yaml(max_file_bytes + 1, '\0');
+    yaml.resize(file.read(yaml.data(), yaml.size()).gcount());
+    if (file.bad()) fail_with_errno(Fault::input, "read the configuration", name);
+    if (yaml.size() > max_file_bytes) {
+        fail(Fault::input, "{} is too large for a configuration: over {}", name, format_bytes(max_file_bytes));
+    }
+    return parse_config(yaml, name);
+}
+
+}  // namespace millrace

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace millrace {
+
+/// A cluster's settings, one for each key of the YAML file. An empty one is chosen automatically.
+struct Config {
+    /// "auto", "cuda" or "cpu".
+    std::string backend = "auto";
+    bool packed_vectors = true;
+    std::optional<unsigned> threads;
+    std::optional<unsigned> synth_workers;
+    unsigned workers_per_device = 1;
+    std::optional<std::uint64_t> memory_budget_bytes;
+    /// In whole pages.
+    std::optional<std::uint64_t> segment_bytes;
+};
+
+inline constexpr unsigned max_threads = 4096;
+
+/// Anything wrong is a `Fault::input` that names the line and the key. `name` is for messages.
+Config parse_config(const std::string& yaml, const std::string& name);
+
+/// Reads the file at `path` or, if that is empty, at MILLRACE_CONFIG. With neither, the defaults.
+Config load_config(const std::string& path);
+
+}  // namespace millrace

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+namespace millrace {
+
+/// What this process and its children can still take without swapping: the host's MemAvailable, or the room left
+/// under the tightest cgroup limit if that is less. `root` holds proc/ and sys/.
+std::uint64_t available_memory_bytes(const std::filesystem::path& root = "/");
+
+}  // namespace millrace

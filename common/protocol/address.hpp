@@ -1,0 +1,68 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "common/os/descriptor.hpp"
+
+namespace millrace::protocol {
+
+enum class SocketKind : std::uint8_t {
+    requests,  ///< The coordinator's Unix socket.
+    orders,    ///< Its ZeroMQ socket.
+};
+
+/// A name that fits `sockaddr_un`, good in this process while the object lasts.
+struct SocketName {
+    std::string name;
+    /// A path that is too long is reached through its open folder.
+    Descriptor folder;
+};
+
+/// Where a cluster is: a folder, or for a private cluster a name in the abstract namespace.
+class Address {
+public:
+    /// What `text` gave.
+    explicit Address(std::string text) : text_(std::move(text)) {}
+
+    /// MILLRACE_DIR, or else millrace/ in the user's XDG state folder.
+    static Address from_environment();
+    /// A new one that nobody can guess, and that leaves no file.
+    static Address make_private();
+
+    [[nodiscard]] const std::string& text() const { return text_; }
+    [[nodiscard]] bool is_private() const { return text_.starts_with('@'); }
+
+    /// Within the cluster's folder, the one that only its user may enter.
+    [[nodiscard]] std::filesystem::path socket_folder() const { return std::filesystem::path(text_) / "run"; }
+    [[nodiscard]] SocketName socket_name(SocketKind kind) const;
+
+    /// Connects to the coordinator. Throws if none listens, or if it is another ordinary user's.
+    [[nodiscard]] Descriptor connect() const;
+
+private:
+    std::string text_;
+};
+
+/// A cluster's listening sockets. They exist before any of its processes and outlast each, so that whoever connects
+/// early just waits in the backlog.
+class Listeners {
+public:
+    /// Creates the folders. Throws if a cluster already runs there.
+    explicit Listeners(const Address& address);
+    Listeners(const Listeners&) = delete;
+    Listeners& operator=(const Listeners&) = delete;
+    ~Listeners();
+
+    [[nodiscard]] const Descriptor& requests() const { return requests_; }
+    [[nodiscard]] const Descriptor& orders() const { return orders_; }
+
+private:
+    void remove_socket_files() const;
+
+    /// The socket folder, locked. Empty for a private cluster.
+    Descriptor folder_;
+    Descriptor requests_, orders_;
+};
+
+}  // namespace millrace::protocol

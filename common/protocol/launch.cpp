@@ -1,0 +1,94 @@
+#include "common/protocol/launch.hpp"
+
+#include <charconv>
+#include <csignal>
+
+#include "common/base/log.hpp"
+#include "common/base/printable.hpp"
+#include "common/os/process_setup.hpp"
+#include "common/protocol/types.hpp"
+
+namespace millrace::protocol {
+namespace {
+
+[[noreturn]] void refuse(const std::string& argument) {
+    fail(Fault::input, "unknown argument '{}'. This program is started by `millrace up` or `millrace prove`",
+         printable(argument));
+}
+
+}  // namespace
+
+std::vector<std::string> Launch::arguments() const {
+    std::vector<std::string> words{fmt::format("protocol={}", version), "address=" + address.text()};
+    if (threads != 0) words.push_back(fmt::format("threads={}", threads));
+    if (budget_bytes != 0) words.push_back(fmt::format("budget_bytes={}", budget_bytes));
+    if (segment_bytes != 0) words.push_back(fmt::format("segment_bytes={}", segment_bytes));
+    if (!packed) words.emplace_back("packed=0");
+    if (backend != "auto") words.push_back("backend=" + backend);
+    if (!device.empty()) words.push_back("device=" + device);
+    if (curve) words.push_back(fmt::format("curve={}", curve_name(*curve)));
+    if (list_devices) words.emplace_back("list_devices=1");
+    return words;
+}
+
+Launch Launch::parse(const std::vector<std::string>& arguments) {
+    Launch launch;
+    for (const std::string& argument : arguments) {
+        const std::size_t equals = argument.find('=');
+        if (equals == std::string::npos) refuse(argument);
+        const std::string name = argument.substr(0, equals), value = argument.substr(equals + 1);
+        const auto number = [&] {
+            std::uint64_t parsed = 0;
+            if (std::from_chars(value.data(), value.data() + value.size(), parsed).ec != std::errc{}) refuse(argument);
+            return parsed;
+        };
+
+        if (name == "protocol") {
+            if (number() == version) continue;
+            fail(Fault::system,
+                 "`millrace` speaks protocol version {}, and this program version {}. Install all of "
+                 "Millrace's programs from one release",
+                 number(), version);
+        } else if (name == "address") {
+            launch.address = Address(value);
+        } else if (name == "threads") {
+            launch.threads = number();
+        } else if (name == "budget_bytes") {
+            launch.budget_bytes = number();
+        } else if (name == "segment_bytes") {
+            launch.segment_bytes = number();
+        } else if (name == "packed") {
+            launch.packed = number() != 0;
+        } else if (name == "backend") {
+            launch.backend = value;
+        } else if (name == "device") {
+            launch.device = value;
+        } else if (name == "curve") {
+            launch.curve = value == curve_name(CurveId::bn254) ? CurveId::bn254 : CurveId::bls12_381;
+        } else if (name == "list_devices") {
+            launch.list_devices = number() != 0;
+        } else {
+            refuse(argument);
+        }
+    }
+    if (launch.address.text().empty())
+        fail(Fault::input, "this program is started by `millrace up` or `millrace prove`");
+    return launch;
+}
+
+int run_program(const std::string& name, int argc, char** argv, const std::function<int(const Launch&)>& body) {
+    set_up_process();
+    // A log that nobody reads any more is no reason to stop working.
+    ::signal(SIGPIPE, SIG_IGN);
+    start_logging(name, LogStyle::command);
+    try {
+        const Launch launch = Launch::parse({argv + 1, argv + argc});
+        if (!launch.address.is_private()) start_logging(name, LogStyle::service);
+        return body(launch);
+    } catch (...) {
+        log_line(LogLevel::error, Failure::current("running " + name).message);
+        return exit_error;
+    }
+}
+
+}  // namespace millrace::protocol

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/algebra/curve_id.hpp"
+#include "common/protocol/address.hpp"
+
+namespace millrace::protocol {
+
+/// What `millrace` tells a program that it starts, as NAME=VALUE arguments. Each program reads the part that it needs.
+struct Launch {
+    Address address{""};
+    /// 0 for every CPU.
+    unsigned threads = 0;
+
+    /// 0 for what the host has available.
+    std::uint64_t budget_bytes = 0;
+    std::uint64_t segment_bytes = 0;
+    bool packed = true;
+
+    /// "auto", "cuda" or "cpu".
+    std::string backend = "auto";
+    /// A GPU's UUID; empty for the first.
+    std::string device;
+    /// The only curve that the worker will see, if that is known.
+    std::optional<CurveId> curve;
+    /// Instead of working, print each GPU's UUID on a line, or one line that starts with `no_device_prefix`.
+    bool list_devices = false;
+
+    [[nodiscard]] std::vector<std::string> arguments() const;
+    static Launch parse(const std::vector<std::string>& arguments);
+};
+
+inline constexpr std::string_view no_device_prefix = "none: ";
+
+/// The descriptors on which the coordinator finds its `Listeners`.
+inline constexpr int requests_descriptor = 3, orders_descriptor = 4;
+
+/// A program's exit statuses.
+inline constexpr int exit_coordinator_gone = 0;
+/// It has logged an error that a restart is not likely to cure.
+inline constexpr int exit_error = 1;
+inline constexpr int exit_device_fault = 3;
+
+/// The `main` of the coordinator and the workers: sets up the process and its log, and runs `body`.
+int run_program(const std::string& name, int argc, char** argv, const std::function<int(const Launch&)>& body);
+
+}  // namespace millrace::protocol

@@ -1,0 +1,26 @@
+#include "common/protocol/types.hpp"
+
+#include <new>
+#include <system_error>
+
+namespace millrace::protocol {
+
+Failure Failure::current(std::string_view activity) {
+    try {
+        throw;
+    } catch (const Error& error) {
+        return {error.fault(), error.what()};
+    } catch (const std::bad_alloc&) {
+        return {Fault::memory, fmt::format("out of memory while {}", activity)};
+    } catch (const std::exception& error) {
+        // A thread that cannot get its stack fails with EAGAIN, which oneTBB passes on as text only.
+        const std::string_view text = error.what();
+        const std::string no_stack = std::make_error_code(std::errc::resource_unavailable_try_again).message();
+        if (text.find(no_stack) != std::string_view::npos) {
+            return {Fault::memory, fmt::format("out of memory or threads while {} ({})", activity, text)};
+        }
+        return {Fault::system, fmt::format("failed while {}: {}", activity, text)};
+    }
+}
+
+}  // namespace millrace::protocol

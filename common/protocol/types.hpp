@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <exception>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/algebra/bigint.hpp"
+#include "common/algebra/curve_id.hpp"
+#include "common/base/error.hpp"
+
+/// What the programs say to each other. Every message is an aggregate, encoded field by field: changing one, or the
+/// order of a variant, means raising `version`.
+namespace millrace::protocol {
+
+inline constexpr std::uint32_t version = 1;
+
+/// Drawn at random each time a coordinator starts. The ids below are unique within one epoch.
+using Epoch = std::uint64_t;
+using CircuitId = std::uint64_t;
+using JobId = std::uint64_t;
+using SegmentId = std::uint64_t;
+using WorkerId = std::uint64_t;
+
+inline constexpr std::size_t max_partitions = 1024;
+
+enum class Role : std::uint8_t { synth, gpu };
+enum class Priority : std::uint8_t { low, normal, high, critical };
+
+inline constexpr std::array<std::string_view, 4> priority_names{"low", "normal", "high", "critical"};
+
+constexpr std::string_view role_name(Role role) { return role == Role::synth ? "synth" : "gpu"; }
+
+/// The device of every worker that runs the CPU back end.
+inline constexpr std::string_view cpu_device = "cpu";
+
+/// One attempt at one partition.
+struct TaskId {
+    JobId job = 0;
+    std::uint32_t partition = 0;
+    std::uint32_t attempt = 0;
+
+    friend auto operator<=>(const TaskId&, const TaskId&) = default;
+};
+
+/// An `Error` on its way to another process.
+struct Failure {
+    Fault fault = Fault::system;
+    std::string message;
+
+    /// Describes the exception that is being handled. `activity` completes "out of memory while ...".
+    static Failure current(std::string_view activity);
+
+    [[noreturn]] void raise() const { throw Error(fault, message); }
+};
+
+struct Timing {
+    std::string name;
+    double ms = 0;
+};
+
+/// A verified proof, or one that is only for comparing with another attempt's.
+struct PartitionProof {
+    CurveId curve = CurveId::bn254;
+    std::vector<std::uint8_t> bytes;
+    std::vector<Scalar> publics;
+};
+
+struct JobResult {
+    std::vector<PartitionProof> proofs;
+    /// Summed over the partitions.
+    std::vector<Timing> timings;
+    std::uint64_t uploaded_bytes = 0;
+    /// Where the last partition was proved.
+    std::string device, description;
+};
+
+struct Progress {
+    /// For people, such as "loading the key".
+    std::string stage;
+    std::uint32_t proved = 0, partitions = 0;
+};
+
+}  // namespace millrace::protocol

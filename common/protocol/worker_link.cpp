@@ -1,0 +1,97 @@
+#include "common/protocol/worker_link.hpp"
+
+#include <sys/eventfd.h>
+
+#include <array>
+#include <zmq.hpp>
+
+#include "common/protocol/codec.hpp"
+
+namespace millrace::protocol {
+
+struct WorkerLink::Dealer {
+    explicit Dealer(SocketName where) : name(std::move(where)) {}
+
+    SocketName name;
+    zmq::context_t context{1, 4};
+    zmq::socket_t socket{context, zmq::socket_type::dealer};
+};
+
+WorkerLink::WorkerLink(Address address, Role role)
+    : address_(std::move(address)), channel_(address_.connect()), wake_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+    if (!wake_) fail_with_errno(Fault::system, "create", "an eventfd");
+    channel_.send(encode(Request{Enlist{role}}));
+}
+
+WorkerLink::~WorkerLink() = default;
+
+bool WorkerLink::join() {
+    auto dealer = std::make_unique<Dealer>(address_.socket_name(SocketKind::orders));
+    const auto frame = channel_.receive();
+    if (!frame) return false;
+    const auto reply = decode<Reply>(frame->bytes);
+    if (const auto* failure = std::get_if<Failure>(&reply)) failure->raise();
+    welcome_ = std::get<Welcome>(reply);
+
+    dealer->socket.set(zmq::sockopt::routing_id, welcome_.token);
+    dealer->socket.set(zmq::sockopt::linger, 0);
+    // The scheduler's credit bounds both queues, so ZeroMQ need never drop or block.
+    dealer->socket.set(zmq::sockopt::sndhwm, 0);
+    dealer->socket.set(zmq::sockopt::rcvhwm, 0);
+    dealer->socket.connect("ipc://" + dealer->name.name);
+    dealer_ = std::move(dealer);
+    return true;
+}
+
+void WorkerLink::send(Report report, SharedDescriptor descriptor) {
+    {
+        const std::lock_guard lock(mutex_);
+        outbox_.push_back({std::move(report), std::move(descriptor)});
+    }
+    ::eventfd_write(wake_.get(), 1);
+}
+
+void WorkerLink::send_queued() {
+    eventfd_t ignored = 0;
+    ::eventfd_read(wake_.get(), &ignored);
+    std::vector<Outgoing> queued;
+    {
+        const std::lock_guard lock(mutex_);
+        queued.swap(outbox_);
+    }
+    for (Outgoing& outgoing : queued) {
+        if (outgoing.descriptor) channel_.send({}, {outgoing.descriptor});
+        const Addressed<Report> message{welcome_.epoch, outgoing.descriptor ? 1U : 0U, std::move(outgoing.report)};
+        dealer_->socket.send(zmq::buffer(encode(message)), zmq::send_flags::dontwait);
+    }
+}
+
+std::optional<WorkerLink::Delivery> WorkerLink::receive() {
+    if (!dealer_ && !join()) return std::nullopt;
+    for (;;) {
+        send_queued();
+        while (auto frame = channel_.try_receive()) early_frames_.push_back(std::move(*frame));
+        if (channel_.closed()) return std::nullopt;
+
+        if (zmq::message_t bytes; dealer_->socket.recv(bytes, zmq::recv_flags::dontwait)) {
+            auto addressed = decode<Addressed<Order>>(bytes.to_string_view());
+            if (addressed.epoch != welcome_.epoch) continue;
+            if (addressed.descriptors == 0) return Delivery{std::move(addressed.message), {}};
+            if (early_frames_.empty()) {
+                auto frame = channel_.receive();
+                if (!frame) return std::nullopt;
+                early_frames_.push_back(std::move(*frame));
+            }
+            Delivery delivery{std::move(addressed.message), std::move(early_frames_.front().descriptors)};
+            early_frames_.pop_front();
+            return delivery;
+        }
+
+        std::array<zmq_pollitem_t, 3> items{{{dealer_->socket.handle(), 0, ZMQ_POLLIN, 0},
+                                             {nullptr, channel_.socket().get(), ZMQ_POLLIN, 0},
+                                             {nullptr, wake_.get(), ZMQ_POLLIN, 0}}};
+        if (::zmq_poll(items.data(), items.size(), -1) < 0 && errno != EINTR) throw zmq::error_t();
+    }
+}
+
+}  // namespace millrace::protocol

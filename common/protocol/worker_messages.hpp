@@ -1,0 +1,147 @@
+#pragma once
+
+#include <optional>
+#include <variant>
+
+#include "common/formats/blinding.hpp"
+#include "common/protocol/types.hpp"
+
+/// Orders and reports over ZeroMQ. The descriptors that one carries go ahead of it, on the worker's Unix socket.
+namespace millrace::protocol {
+
+/// Carries the key, then the .r1cs if it is named. It precedes every other order about the circuit.
+struct OpenCircuit {
+    CircuitId circuit = 0;
+    std::string key_name;
+    std::optional<std::string> r1cs_name;
+};
+
+struct DropCircuit {
+    CircuitId circuit = 0;
+};
+
+/// Carries a descriptor for each id. A worker gets each segment once, before its first lease of it.
+struct OpenSegments {
+    std::vector<SegmentId> segments;
+};
+
+struct DropSegments {
+    std::vector<SegmentId> segments;
+};
+
+/// Answered by `MatricesBuilt` or `CircuitRefused`.
+struct BuildMatrices {
+    CircuitId circuit = 0;
+};
+
+/// Carries the matrices that some synthesis process has built.
+struct OpenMatrices {
+    CircuitId circuit = 0;
+};
+
+/// Carries the witness. Answered by `WantSegments`. It replaces a task that is still waiting for its lease.
+struct Synthesise {
+    TaskId task;
+    CircuitId circuit = 0;
+    std::string witness_name;
+    bool packed = true;
+};
+
+/// The right to write these segments. Answered by `Filled`.
+struct Lease {
+    TaskId task;
+    std::vector<SegmentId> segments;
+};
+
+/// Carries the witness of an invalid proof. Answered by `TaskFailed` with the cause, or by `NoCauseFound`.
+struct Diagnose {
+    TaskId task;
+    CircuitId circuit = 0;
+    std::string witness_name;
+};
+
+/// Answered by `KeyLoaded` or `CircuitRefused`.
+struct LoadKey {
+    CircuitId circuit = 0;
+};
+
+/// Answered by `Released`, then `Proved`.
+struct Prove {
+    TaskId task;
+    CircuitId circuit = 0;
+    std::vector<SegmentId> segments;
+    Blinding blinding;
+    /// A second opinion: use a CPU back end instead of the worker's device.
+    bool on_cpu = false;
+};
+
+/// The worker's device cannot be trusted until a new process has tested it.
+struct Exit {};
+
+using Order = std::variant<OpenCircuit, DropCircuit, OpenSegments, DropSegments, BuildMatrices, OpenMatrices,
+                           Synthesise, Lease, Diagnose, LoadKey, Prove, Exit>;
+
+/// A worker's first report. A synthesis process has no device, and a depth of one.
+struct Ready {
+    std::string device, description;
+    std::uint32_t depth = 1;
+};
+
+/// Carries the matrices.
+struct MatricesBuilt {
+    CircuitId circuit = 0;
+};
+
+struct KeyLoaded {
+    CircuitId circuit = 0;
+};
+
+struct CircuitRefused {
+    CircuitId circuit = 0;
+    Failure failure;
+};
+
+struct WantSegments {
+    TaskId task;
+};
+
+/// The partition lies in the first `segments` of the lease. The worker will not write to any of them again.
+struct Filled {
+    TaskId task;
+    std::uint64_t segments = 0;
+    std::uint64_t bytes = 0;
+};
+
+struct NoCauseFound {
+    TaskId task;
+};
+
+/// The worker will not read the task's segments again.
+struct Released {
+    TaskId task;
+};
+
+struct Proved {
+    TaskId task;
+    bool valid = false;
+    PartitionProof proof;
+    std::vector<Timing> timings;
+};
+
+/// Ends any task, and its lease. The worker is unharmed.
+struct TaskFailed {
+    TaskId task;
+    Failure failure;
+};
+
+/// May also come instead of `Ready`. Answered by `Exit`; the worker's leases last until it has.
+struct DeviceFailed {
+    std::string device;
+    std::optional<JobId> job;
+    std::string message;
+};
+
+using Report = std::variant<Ready, MatricesBuilt, KeyLoaded, CircuitRefused, WantSegments, Filled, NoCauseFound,
+                            Released, Proved, TaskFailed, DeviceFailed>;
+
+}  // namespace millrace::protocol

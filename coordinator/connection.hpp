@@ -1,0 +1,61 @@
+#pragma once
+
+#include "common/os/unix_socket.hpp"
+#include "common/protocol/channel.hpp"
+#include "common/protocol/client_messages.hpp"
+#include "coordinator/event_loop.hpp"
+
+namespace millrace::coordinator {
+
+/// A peer on the coordinator's Unix socket. It never makes the event loop wait.
+class Connection : public std::enable_shared_from_this<Connection> {
+public:
+    struct Handlers {
+        /// An exception from it goes to the peer as a `Failure`, and ends the connection.
+        std::function<void(protocol::Frame)> on_frame;
+        /// Once, when the connection has ended for whatever reason.
+        std::function<void()> on_close;
+    };
+
+    Connection(EventLoop& loop, Descriptor socket);
+
+    [[nodiscard]] const Peer& peer() const { return peer_; }
+
+    /// Starts reading. A handler may call it again, to hand the connection over.
+    void serve(Handlers handlers);
+    /// Handles the frames that have already arrived, without waiting for the event loop to say so.
+    void read_now();
+
+    void send(std::string_view bytes, std::vector<protocol::SharedDescriptor> descriptors = {});
+    void reply(const protocol::Reply& reply);
+
+    void close();
+
+private:
+    void await_input();
+    void flush();
+
+    protocol::Channel channel_;
+    Peer peer_;
+    EventLoop& loop_;
+    EventLoop::Watch watch_;
+    Handlers handlers_;
+    bool reading_ = false, flushing_ = false, closed_ = false;
+};
+
+/// Where the answer to one request goes. It does nothing if the client has left.
+class Responder {
+public:
+    explicit Responder(const std::shared_ptr<Connection>& connection) : connection_(connection) {}
+
+    void operator()(const protocol::Reply& reply) const {
+        if (const auto connection = connection_.lock()) connection->reply(reply);
+    }
+
+    [[nodiscard]] bool abandoned() const { return connection_.expired(); }
+
+private:
+    std::weak_ptr<Connection> connection_;
+};
+
+}  // namespace millrace::coordinator

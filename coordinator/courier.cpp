@@ -1,0 +1,96 @@
+#include "coordinator/courier.hpp"
+
+#include "common/os/shared_memory.hpp"
+
+namespace millrace::coordinator {
+
+using namespace protocol;
+
+std::optional<Report> Courier::deliver(WorkerId worker, const Order& order) {
+    std::vector<SharedDescriptor> witness;
+    if (const auto* build = std::get_if<BuildMatrices>(&order)) {
+        give_circuit(worker, build->circuit);
+    } else if (const auto* load = std::get_if<LoadKey>(&order)) {
+        give_circuit(worker, load->circuit);
+    } else if (const auto* synthesise = std::get_if<Synthesise>(&order)) {
+        give_matrices(worker, synthesise->circuit);
+        witness = {witness_of(synthesise->task)};
+    } else if (const auto* prove = std::get_if<Prove>(&order)) {
+        give_segments(worker, prove->segments);
+    } else if (const auto* lease = std::get_if<Lease>(&order)) {
+        try {
+            give_segments(worker, lease->segments);
+        } catch (const Error& error) {
+            return TaskFailed{lease->task, {error.fault(), error.what()}};
+        }
+    } else if (const auto* diagnose = std::get_if<Diagnose>(&order)) {
+        const CircuitRecord& circuit = circuits_.at(diagnose->circuit);
+        for (const WatchedFile* file : {&circuit.files.key, circuit.files.r1cs ? &*circuit.files.r1cs : nullptr}) {
+            if (file == nullptr || !file->rewritten()) continue;
+            return TaskFailed{diagnose->task,
+                              {Fault::job, fmt::format("the proof of {} is invalid, and the cause cannot be found: {}",
+                                                       diagnose->witness_name, circuit.changed(*file).message)}};
+        }
+        give_circuit(worker, diagnose->circuit);
+        witness = {witness_of(diagnose->task)};
+    }
+    hub_.send(worker, order, std::move(witness));
+    return std::nullopt;
+}
+
+void Courier::give_circuit(WorkerId worker, CircuitId id) {
+    if (!given_[worker].circuits.insert(id).second) return;
+    const CircuitFiles& files = circuits_.at(id).files;
+    OpenCircuit order{.circuit = id, .key_name = files.key.name()};
+    std::vector<SharedDescriptor> descriptors{files.key.descriptor()};
+    if (files.r1cs) {
+        order.r1cs_name = files.r1cs->name();
+        descriptors.push_back(files.r1cs->descriptor());
+    }
+    hub_.send(worker, std::move(order), std::move(descriptors));
+}
+
+void Courier::give_matrices(WorkerId worker, CircuitId id) {
+    give_circuit(worker, id);
+    if (given_[worker].matrices.insert(id).second) hub_.send(worker, OpenMatrices{id}, {circuits_.at(id).matrices});
+}
+
+void Courier::give_segments(WorkerId worker, const std::vector<SegmentId>& segments) {
+    // Creating one takes no pages: the first process to write it allocates them, off this thread.
+    for (const SegmentId id : segments) {
+        if (!segments_.contains(id))
+            segments_.emplace(id, share(SharedMemory::create("millrace-segment", segment_bytes_)));
+    }
+    OpenSegments order;
+    std::vector<SharedDescriptor> descriptors;
+    for (const SegmentId id : segments) {
+        if (!given_[worker].segments.insert(id).second) continue;
+        order.segments.push_back(id);
+        descriptors.push_back(segments_.at(id));
+    }
+    if (!descriptors.empty()) hub_.send(worker, std::move(order), std::move(descriptors));
+}
+
+SharedDescriptor Courier::witness_of(const TaskId& task) const {
+    return jobs_.at(task.job).witnesses.at(task.partition);
+}
+
+void Courier::destroy_segments(const std::vector<SegmentId>& segments) {
+    for (const SegmentId id : segments) segments_.erase(id);
+    for (auto& [worker, given] : given_) {
+        DropSegments order;
+        for (const SegmentId id : segments) {
+            if (given.segments.erase(id) > 0) order.segments.push_back(id);
+        }
+        if (!order.segments.empty()) hub_.send(worker, std::move(order));
+    }
+}
+
+void Courier::drop_circuit(CircuitId circuit) {
+    for (auto& [worker, given] : given_) {
+        given.matrices.erase(circuit);
+        if (given.circuits.erase(circuit) > 0) hub_.send(worker, DropCircuit{circuit});
+    }
+}
+
+}  // namespace millrace::coordinator

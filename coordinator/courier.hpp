@@ -1,0 +1,44 @@
+#pragma once
+
+#include <set>
+
+#include "coordinator/circuit_table.hpp"
+#include "coordinator/job_table.hpp"
+#include "coordinator/worker_hub.hpp"
+
+namespace millrace::coordinator {
+
+/// Delivers the scheduler's orders, each with or after the files that it needs. A worker gets a circuit's files or a
+/// segment once, and keeps them until told to drop them. The segments' memfds live here.
+class Courier {
+public:
+    Courier(WorkerHub& hub, CircuitTable& circuits, JobTable& jobs, std::uint64_t segment_bytes)
+        : hub_(hub), circuits_(circuits), jobs_(jobs), segment_bytes_(segment_bytes) {}
+
+    /// If the order cannot be carried out, returns the report that the worker would have made instead.
+    std::optional<protocol::Report> deliver(protocol::WorkerId worker, const protocol::Order& order);
+
+    void destroy_segments(const std::vector<protocol::SegmentId>& segments);
+    void drop_circuit(protocol::CircuitId circuit);
+    void forget_worker(protocol::WorkerId worker) { given_.erase(worker); }
+
+private:
+    struct Given {
+        std::set<protocol::CircuitId> circuits, matrices;
+        std::set<protocol::SegmentId> segments;
+    };
+
+    void give_circuit(protocol::WorkerId worker, protocol::CircuitId id);
+    void give_matrices(protocol::WorkerId worker, protocol::CircuitId id);
+    void give_segments(protocol::WorkerId worker, const std::vector<protocol::SegmentId>& segments);
+    [[nodiscard]] protocol::SharedDescriptor witness_of(const protocol::TaskId& task) const;
+
+    WorkerHub& hub_;
+    CircuitTable& circuits_;
+    JobTable& jobs_;
+    std::uint64_t segment_bytes_;
+    std::map<protocol::SegmentId, protocol::SharedDescriptor> segments_;
+    std::map<protocol::WorkerId, Given> given_;
+};
+
+}  // namespace millrace::coordinator

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "common/base/units.hpp"
+#include "coordinator/connection.hpp"
+#include "coordinator/scheduler/events.hpp"
+
+namespace millrace::coordinator {
+
+struct JobRecord {
+    protocol::JobId id = 0;
+    scheduler::UserId user = 0;
+    std::optional<std::string> idempotency_key;
+    std::string content_sha256;
+    /// Until the job ends.
+    std::vector<protocol::SharedDescriptor> witnesses;
+    std::vector<Responder> waiters;
+    /// Once it has: a `JobResult` or a `Failure`.
+    std::optional<protocol::Reply> outcome;
+};
+
+/// Every unfinished job, and the latest finished ones, in memory.
+class JobTable {
+public:
+    /// The oldest results are forgotten beyond either bound. The latest is always kept.
+    struct Retention {
+        std::size_t jobs = 10'000;
+        std::uint64_t bytes = 256 * mebibyte;
+    };
+
+    JobTable(protocol::Epoch epoch, Retention retention) : epoch_(epoch), retention_(retention) {}
+
+    /// Gives the record its id.
+    protocol::JobId add(JobRecord record);
+    /// Answers the job's waiters, and drops its witnesses.
+    void end(protocol::JobId id, const scheduler::JobOutcome& outcome);
+
+    /// The id that users see. It names the epoch, so that it never comes to mean another job.
+    [[nodiscard]] std::string public_id(protocol::JobId id) const;
+
+    JobRecord& at(protocol::JobId id) { return records_.at(id); }
+    /// Throws, saying why, unless the user has such a job. Another user's job is like one that has expired.
+    JobRecord& at(const std::string& public_id, scheduler::UserId user);
+    /// Null if the user has no job with this key.
+    [[nodiscard]] const JobRecord* find_by_key(scheduler::UserId user, const std::string& idempotency_key) const;
+
+    /// The witnesses of unfinished jobs, each an open file.
+    [[nodiscard]] std::uint64_t open_witnesses() const { return open_witnesses_; }
+
+private:
+    struct Finished {
+        protocol::JobId id;
+        std::uint64_t bytes;
+    };
+
+    protocol::Epoch epoch_;
+    Retention retention_;
+    std::map<protocol::JobId, JobRecord> records_;
+    std::map<std::pair<scheduler::UserId, std::string>, protocol::JobId> ids_by_key_;
+    std::deque<Finished> finished_;
+    std::uint64_t finished_bytes_ = 0, open_witnesses_ = 0;
+    protocol::JobId next_id_ = 1;
+};
+
+}  // namespace millrace::coordinator

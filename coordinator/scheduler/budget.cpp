@@ -1,0 +1,76 @@
+// The memory budget. What circuits reserve comes first, and the pool may grow into the rest. That rest always holds one
+// partition of every circuit, so no lease waits for ever.
+#include <algorithm>
+
+#include "common/base/units.hpp"
+#include "coordinator/scheduler/scheduler.hpp"
+
+namespace millrace::scheduler {
+
+std::uint64_t Scheduler::host_bytes(const CircuitNeeds& needs, const Worker& worker) {
+    return worker.traits.device == cpu_device ? needs.key_bytes + needs.working_bytes * worker.traits.depth : 0;
+}
+
+std::uint64_t Scheduler::reserved_bytes() const {
+    std::uint64_t bytes = 0;
+    for (const auto& [id, circuit] : circuits_) {
+        if (circuit.matrices != Circuit::Matrices::missing) bytes += circuit.definition.needs.matrices_bytes;
+    }
+    for (const auto& [id, worker] : workers_) {
+        for (const auto& [circuit, holding] : worker.holdings) {
+            if (holding.state == Holding::State::refused) continue;
+            bytes += host_bytes(circuits_.at(circuit).definition.needs, worker);
+        }
+    }
+    return bytes;
+}
+
+std::uint64_t Scheduler::pool_capacity(std::uint64_t more_reserved_bytes) const {
+    const std::uint64_t reserved = std::min(settings_.budget_bytes, reserved_bytes() + more_reserved_bytes);
+    return (settings_.budget_bytes - reserved) / settings_.segment_bytes;
+}
+
+/// Whether the circuit fits beside the others, with its key in one more worker if one is given.
+std::optional<Failure> Scheduler::check_fit(const Circuit& circuit, const Worker* new_holder) const {
+    const CircuitNeeds& needs = circuit.definition.needs;
+    std::uint64_t reserved = reserved_bytes(), largest_partition = 0;
+    for (const auto& [id, other] : circuits_) {
+        if (other.failure) continue;
+        largest_partition = std::max(largest_partition, other.definition.needs.segments);
+        if (other.matrices == Circuit::Matrices::missing) reserved += other.definition.needs.matrices_bytes;
+    }
+    const std::uint64_t prover = new_holder != nullptr ? host_bytes(needs, *new_holder) : 0;
+    const std::uint64_t total = reserved + prover + largest_partition * settings_.segment_bytes;
+    if (total <= settings_.budget_bytes) return std::nullopt;
+
+    const std::uint64_t partition = needs.segments * settings_.segment_bytes;
+    const std::uint64_t own = prover + needs.matrices_bytes + partition;
+    std::string parts = fmt::format("{} of matrices, {} for one partition", format_bytes(needs.matrices_bytes),
+                                    format_bytes(partition));
+    if (prover > 0) {
+        parts = fmt::format("{} of key, {} of working memory, {}", format_bytes(needs.key_bytes),
+                            format_bytes(prover - needs.key_bytes), parts);
+    }
+    const std::string others =
+        total > own ? fmt::format(", of which other circuits take {}", format_bytes(total - own)) : "";
+    return Failure{Fault::memory,
+                   fmt::format("not enough memory: {} needs at least {} ({}), but the budget is {}{}. Free some "
+                               "memory, or raise memory_budget in the configuration",
+                               circuit.definition.key_name, format_bytes(own), parts,
+                               format_bytes(settings_.budget_bytes), others)};
+}
+
+/// Takes `bytes` from the pool's share. False if leases are in the way for now.
+bool Scheduler::make_room(std::uint64_t bytes) {
+    if (pool_.shrink_to(pool_capacity(bytes))) return true;
+    // Filled partitions may be waiting for the very key that needs the room, so they are synthesised again later.
+    while (!filled_.empty()) {
+        const auto last = filled_.extract(std::prev(filled_.end()));
+        pool_.release(last.mapped().lease);
+        requeue(last.key());
+        if (pool_.shrink_to(pool_capacity(bytes))) return true;
+    }
+    return false;
+}
+
+}  // namespace millrace::scheduler

@@ -1,0 +1,133 @@
+// A circuit's life: its matrices are built once, and its key goes to every GPU worker that has room.
+#include <algorithm>
+
+#include "coordinator/scheduler/scheduler.hpp"
+
+namespace millrace::scheduler {
+
+void Scheduler::handle(const CircuitAdded& event) {
+    const Circuit& circuit = circuits_.emplace(event.circuit, Circuit{.definition = event}).first->second;
+    // Any worker's need will do for the message; if only the key is too large, `load_circuit` finds out.
+    if (const auto failure = check_fit(circuit, nullptr)) {
+        const auto prover = std::find_if(workers_.begin(), workers_.end(),
+                                         [this](const auto& entry) { return can_prove(entry.second); });
+        fail_circuit(event.circuit,
+                     prover == workers_.end() ? *failure : check_fit(circuit, &prover->second).value_or(*failure));
+    }
+}
+
+void Scheduler::handle(const CircuitRemoved& event) { circuits_.at(event.circuit).removed = true; }
+
+void Scheduler::handle(WorkerId, Worker& worker, const MatricesBuilt& report) {
+    if (worker.role != Role::synth || !worker.has(report.circuit, Holding::State::loading)) return;
+    Circuit& circuit = circuits_.at(report.circuit);
+    circuit.matrices = Circuit::Matrices::built;
+    add_timing(circuit.timings, "matrices", worker.holdings.at(report.circuit).started);
+    worker.holdings.erase(report.circuit);
+}
+
+void Scheduler::handle(WorkerId, Worker& worker, const KeyLoaded& report) {
+    if (worker.role != Role::gpu || !worker.has(report.circuit, Holding::State::loading)) return;
+    Circuit& circuit = circuits_.at(report.circuit);
+    Holding& holding = worker.holdings.at(report.circuit);
+    holding.state = Holding::State::resident;
+    if (circuit.fitting_devices.empty()) add_timing(circuit.timings, "key_load", holding.started);
+    circuit.fitting_devices.insert(worker.traits.device);
+    if (circuit.matrices == Circuit::Matrices::built) circuit.losses = 0;
+}
+
+void Scheduler::handle(WorkerId, Worker& worker, const CircuitRefused& report) {
+    if (!worker.has(report.circuit, Holding::State::loading)) return;
+    Circuit& circuit = circuits_.at(report.circuit);
+    if (worker.role == Role::synth) {
+        worker.holdings.erase(report.circuit);
+        circuit.matrices = Circuit::Matrices::missing;
+        fail_circuit(report.circuit, report.failure);
+        return;
+    }
+    // Another worker may have room, or may have loaded the key before its file changed.
+    worker.holdings.at(report.circuit).state = Holding::State::refused;
+    circuit.refusal = report.failure;
+    circuit.fitting_devices.erase(worker.traits.device);
+}
+
+void Scheduler::fail_circuit(CircuitId id, const Failure& failure) {
+    Circuit& circuit = circuits_.at(id);
+    if (circuit.failure) return;
+    circuit.failure = failure;
+    commands_.emplace_back(CircuitFailed{id, failure});
+    fail_jobs(id, failure);
+}
+
+/// Starts whatever loading the circuit lacks. False if some must wait for leases to end.
+bool Scheduler::load_circuit(CircuitId id, Circuit& circuit) {
+    for (auto& [worker_id, worker] : workers_) {
+        if (can_prove(worker) && !worker.holdings.contains(id)) {
+            if (check_fit(circuit, &worker)) continue;
+            if (!make_room(host_bytes(circuit.definition.needs, worker))) return false;
+            send(worker_id, LoadKey{id});
+        } else if (circuit.matrices == Circuit::Matrices::missing && can_synthesise(worker)) {
+            if (!make_room(circuit.definition.needs.matrices_bytes)) return false;
+            circuit.matrices = Circuit::Matrices::building;
+            send(worker_id, BuildMatrices{id});
+        } else {
+            continue;
+        }
+        worker.holdings[id] = {Holding::State::loading, now_};
+    }
+    return true;
+}
+
+/// Declares the circuit ready, or failed if no worker has its key or ever will.
+void Scheduler::settle_circuit(CircuitId id, Circuit& circuit) {
+    bool resident = false, pending = false, leaving = false;
+    std::optional<Failure> refusal;
+    for (const auto& [worker_id, worker] : workers_) {
+        // Its memory is about to come back.
+        leaving |= worker.state == Worker::State::exiting && !worker.holdings.empty();
+        if (!can_prove(worker)) continue;
+        if (worker.has(id, Holding::State::resident)) {
+            resident = true;
+        } else if (worker.has(id, Holding::State::refused)) {
+            refusal = circuit.refusal;
+        } else if (auto misfit = worker.holdings.contains(id) ? std::nullopt : check_fit(circuit, &worker)) {
+            refusal = std::move(misfit);
+            circuit.fitting_devices.erase(worker.traits.device);
+        } else {
+            pending = true;
+        }
+    }
+    if (pending) return;
+    if (resident) {
+        if (circuit.ready || circuit.matrices != Circuit::Matrices::built) return;
+        circuit.ready = true;
+        commands_.emplace_back(CircuitReady{id});
+        return;
+    }
+    const bool may_return =
+        std::any_of(circuit.fitting_devices.begin(), circuit.fitting_devices.end(),
+                    [this](const std::string& device) { return !health_.quarantined(device, now_); });
+    if (refusal && !may_return && !leaving) fail_circuit(id, *refusal);
+}
+
+void Scheduler::drop_unused_circuits() {
+    const auto in_use = [this](CircuitId id) {
+        return std::any_of(workers_.begin(), workers_.end(), [id](const auto& entry) {
+            const Worker& worker = entry.second;
+            return worker.has(id, Holding::State::loading) ||
+                   std::any_of(worker.tasks.begin(), worker.tasks.end(),
+                               [id](const auto& task) { return task.second.circuit == id; });
+        });
+    };
+    for (auto entry = circuits_.begin(); entry != circuits_.end();) {
+        if (!entry->second.removed || entry->second.jobs > 0 || in_use(entry->first)) {
+            ++entry;
+            continue;
+        }
+        for (auto& [id, worker] : workers_) worker.holdings.erase(entry->first);
+        commands_.emplace_back(CircuitDropped{entry->first});
+        entry = circuits_.erase(entry);
+    }
+}
+
+}  // namespace millrace::scheduler

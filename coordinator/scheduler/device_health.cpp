@@ -1,0 +1,45 @@
+#include "coordinator/scheduler/device_health.hpp"
+
+#include <algorithm>
+
+namespace millrace::scheduler {
+
+bool DeviceHealth::record_fault(const std::string& device, std::optional<JobId> job, const std::string& message,
+                                Instant now) {
+    Device& record = devices_[device];
+    record.last_fault = message;
+    std::erase_if(record.strikes,
+                  [&](const Strike& strike) { return now - strike.time >= period || (job && strike.job == job); });
+    record.strikes.push_back({now, job});
+    if (record.strikes.size() < max_faults) return false;
+
+    const bool starts = now >= record.quarantined_until;
+    record.quarantined_until = now + period;
+    return starts;
+}
+
+bool DeviceHealth::quarantined(const std::string& device, Instant now) const {
+    const auto found = devices_.find(device);
+    return found != devices_.end() && now < found->second.quarantined_until;
+}
+
+std::optional<Failure> DeviceHealth::outage(Instant now) const {
+    const auto usable = [&](const auto& entry) { return now >= entry.second.quarantined_until; };
+    if (devices_.empty() || std::any_of(devices_.begin(), devices_.end(), usable)) return std::nullopt;
+    const auto& [name, device] = *devices_.begin();
+    return Failure{Fault::device,
+                   fmt::format("every device is quarantined after repeated faults. The last on {} was: {}", name,
+                               device.last_fault)};
+}
+
+std::vector<DeviceStatus> DeviceHealth::status(Instant now) const {
+    std::vector<DeviceStatus> result;
+    for (const auto& [name, device] : devices_) {
+        const auto recent = std::count_if(device.strikes.begin(), device.strikes.end(),
+                                          [&](const Strike& strike) { return now - strike.time < period; });
+        result.push_back({name, now < device.quarantined_until, static_cast<std::uint32_t>(recent), device.last_fault});
+    }
+    return result;
+}
+
+}  // namespace millrace::scheduler

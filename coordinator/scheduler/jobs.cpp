@@ -1,0 +1,176 @@
+// A job's life, driven by the reports of the workers that hold its partitions.
+#include <algorithm>
+
+#include "coordinator/scheduler/scheduler.hpp"
+
+namespace millrace::scheduler {
+namespace {
+
+/// The worker's task, unless the report about it is late or repeated.
+Task* find_task(Worker& worker, const TaskId& id, Task::Stage stage) {
+    const auto found = worker.tasks.find(id);
+    return found != worker.tasks.end() && found->second.stage == stage ? &found->second : nullptr;
+}
+
+Failure unsatisfied(const std::string& witness, const CircuitAdded& circuit) {
+    if (circuit.r1cs_name) {
+        return {Fault::job,
+                fmt::format("{} satisfies {}, but not the circuit in {}. Was the key built from that .r1cs, "
+                            "and is it intact?",
+                            witness, *circuit.r1cs_name, circuit.key_name)};
+    }
+    return {Fault::job, fmt::format("{} does not satisfy the circuit in {}. Give the circuit's .r1cs with --r1cs to "
+                                    "learn which constraint fails",
+                                    witness, circuit.key_name)};
+}
+
+}  // namespace
+
+void Scheduler::handle(const JobSubmitted& event) {
+    Circuit& circuit = circuits_.at(event.circuit);
+    Job& job = jobs_[event.job] = {
+        .circuit = event.circuit, .user = event.user, .priority = event.priority, .awaited_circuit = !circuit.ready};
+    for (const PartitionInput& input : event.partitions) {
+        circuit.queue.insert({event.priority, event.job, static_cast<std::uint32_t>(job.partitions.size())});
+        job.partitions.push_back({.input = input});
+    }
+    job.result.proofs.resize(job.partitions.size());
+    ++circuit.jobs;
+    if (circuit.failure) end_job(event.job, *circuit.failure);
+}
+
+void Scheduler::handle(WorkerId, Worker& worker, const WantSegments& report) {
+    Task* task = find_task(worker, report.task, Task::Stage::reading);
+    if (task == nullptr) return;
+    task->stage = Task::Stage::wanting_segments;
+    if (current_partition(report.task) == nullptr) close_task(worker, report.task);
+}
+
+void Scheduler::handle(WorkerId id, Worker& worker, const Filled& report) {
+    Task* task = find_task(worker, report.task, Task::Stage::writing);
+    if (task == nullptr) return;
+    if (report.segments == 0 || report.segments > task->lease.size()) {
+        handle(id, worker, TaskFailed{report.task, {Fault::system, "a synthesis process overran its lease"}});
+        return;
+    }
+    if (current_partition(report.task) != nullptr) {
+        const auto used_end = task->lease.begin() + report.segments;
+        filled_[task->turn] = {task->circuit, {task->lease.begin(), used_end}, report.bytes};
+        task->lease.erase(task->lease.begin(), used_end);
+        add_timing(jobs_.at(report.task.job).result.timings, "synthesis", task->started);
+    }
+    ++worker.completed;
+    close_task(worker, report.task);
+}
+
+void Scheduler::handle(WorkerId, Worker& worker, const NoCauseFound& report) {
+    if (find_task(worker, report.task, Task::Stage::diagnosing) == nullptr) return;
+    const Task task = close_task(worker, report.task);
+    if (Partition* partition = current_partition(report.task)) {
+        partition->needs_diagnosis = false;
+        requeue(task.turn);
+    }
+}
+
+void Scheduler::handle(WorkerId, Worker& worker, const Released& report) {
+    if (Task* task = find_task(worker, report.task, Task::Stage::proving)) {
+        pool_.release(task->lease);
+        task->lease.clear();
+    }
+}
+
+void Scheduler::handle(WorkerId id, Worker& worker, const Proved& report) {
+    if (find_task(worker, report.task, Task::Stage::proving) == nullptr) return;
+    const Task task = close_task(worker, report.task);
+    ++worker.completed;
+    Partition* partition = current_partition(report.task);
+    if (partition == nullptr) return;
+
+    const JobId job_id = report.task.job;
+    Job& job = jobs_.at(job_id);
+    const std::string device = task.on_cpu ? std::string(cpu_device) : worker.traits.device;
+    const auto verdict = partition->history.record_proof({id, device}, report.valid, report.proof.bytes);
+    for (const std::string& culprit : verdict.at_fault) {
+        blame(culprit, job_id, "it computed a wrong proof, and a second attempt gave another");
+    }
+
+    using Next = AttemptHistory::Next;
+    const Circuit& circuit = circuits_.at(job.circuit);
+    if (verdict.next == Next::diagnose || verdict.next == Next::prove_again) {
+        partition->needs_diagnosis = verdict.next == Next::diagnose;
+        requeue(task.turn);
+    } else if (verdict.next == Next::unsatisfied) {
+        end_job(job_id, unsatisfied(partition->input.witness_name, circuit.definition));
+    } else if (verdict.next == Next::no_agreement) {
+        end_job(job_id, Failure{Fault::device, fmt::format("three attempts at {} gave three different invalid proofs. "
+                                                           "Is the file changing, or the hardware faulty?",
+                                                           partition->input.witness_name)});
+    } else {
+        JobResult& result = job.result;
+        result.proofs[report.task.partition] = report.proof;
+        for (const Timing& timing : report.timings) add_timing(result.timings, timing);
+        result.uploaded_bytes += task.bytes;
+        result.device = device;
+        result.description = task.on_cpu ? "CPU" : worker.traits.description;
+        if (++job.proved < job.partitions.size()) return;
+        if (job.awaited_circuit) {
+            result.timings.insert(result.timings.begin(), circuit.timings.begin(), circuit.timings.end());
+        }
+        end_job(job_id, std::move(result));
+    }
+}
+
+void Scheduler::handle(WorkerId, Worker& worker, const TaskFailed& report) {
+    if (!worker.tasks.contains(report.task)) return;
+    close_task(worker, report.task);
+    if (current_partition(report.task) != nullptr) end_job(report.task.job, report.failure);
+}
+
+/// The task's partition, unless its job has ended or a later attempt has begun.
+Partition* Scheduler::current_partition(const TaskId& task) {
+    const auto job = jobs_.find(task.job);
+    if (job == jobs_.end()) return nullptr;
+    Partition& partition = job->second.partitions.at(task.partition);
+    return partition.attempt == task.attempt ? &partition : nullptr;
+}
+
+Task Scheduler::close_task(Worker& worker, const TaskId& id) {
+    Task task = std::move(worker.tasks.extract(id).mapped());
+    pool_.release(task.lease);
+    return task;
+}
+
+void Scheduler::requeue(const Turn& turn) {
+    Job& job = jobs_.at(turn.job);
+    ++job.partitions[turn.partition].attempt;
+    circuits_.at(job.circuit).queue.insert(turn);
+}
+
+void Scheduler::end_job(JobId id, JobOutcome outcome) {
+    const Job& job = jobs_.at(id);
+    Circuit& circuit = circuits_.at(job.circuit);
+    for (std::uint32_t index = 0; index < job.partitions.size(); ++index) {
+        const Turn turn{job.priority, id, index};
+        circuit.queue.erase(turn);
+        if (const auto filled = filled_.extract(turn)) pool_.release(filled.mapped().lease);
+    }
+    for (auto& [worker_id, worker] : workers_) {
+        std::erase_if(worker.tasks, [id](const auto& entry) {
+            return entry.first.job == id && entry.second.stage == Task::Stage::wanting_segments;
+        });
+    }
+    --circuit.jobs;
+    ++(std::holds_alternative<JobResult>(outcome) ? proved_jobs_ : failed_jobs_);
+    commands_.emplace_back(JobEnded{id, std::move(outcome)});
+    jobs_.erase(id);
+}
+
+void Scheduler::fail_jobs(std::optional<CircuitId> of_circuit, const Failure& failure) {
+    std::vector<JobId> doomed;
+    for (const auto& [id, job] : jobs_) {
+        if (!of_circuit || job.circuit == *of_circuit) doomed.push_back(id);
+    }
+    for (const JobId id : doomed) end_job(id, failure);
+}
+
+}  // namespace millrace::scheduler

@@ -1,0 +1,41 @@
+#include "coordinator/scheduler/retry_policy.hpp"
+
+#include <algorithm>
+
+namespace millrace::scheduler {
+
+bool AttemptHistory::record_loss(const Place& place) {
+    tried_.push_back(place);
+    return ++losses_ < max_losses;
+}
+
+AttemptHistory::Verdict AttemptHistory::record_proof(const Place& place, bool valid,
+                                                     const std::vector<std::uint8_t>& proof) {
+    std::vector<std::string> differing;
+    for (const InvalidProof& earlier : invalid_) {
+        if (earlier.bytes != proof) differing.push_back(earlier.device);
+    }
+    if (valid) return {Next::deliver, differing};
+    if (differing.size() < invalid_.size()) return {Next::unsatisfied, differing};
+
+    tried_.push_back(place);
+    invalid_.push_back({place.device, proof});
+    if (invalid_.size() == 1) return {Next::diagnose, {}};
+    return {invalid_.size() == 2 ? Next::prove_again : Next::no_agreement, {}};
+}
+
+unsigned AttemptHistory::aversion(const Place& place) const {
+    unsigned worst = 0;
+    for (const Place& tried : tried_) {
+        if (tried.worker == place.worker) return 2;
+        if (tried.device == place.device) worst = 1;
+    }
+    return worst;
+}
+
+bool AttemptHistory::needs_cpu_instead_of(const std::string& device) const {
+    return device != cpu_device && std::any_of(invalid_.begin(), invalid_.end(),
+                                               [&](const InvalidProof& proof) { return proof.device == device; });
+}
+
+}  // namespace millrace::scheduler

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "coordinator/scheduler/events.hpp"
+
+namespace millrace::scheduler {
+
+/// Work is given up once this many workers have died or faulted while they held it.
+inline constexpr unsigned max_losses = 5;
+
+struct Place {
+    WorkerId worker = 0;
+    std::string device;
+};
+
+/// What has gone wrong with one partition so far, and what follows from it.
+class AttemptHistory {
+public:
+    enum class Next : std::uint8_t {
+        deliver,
+        diagnose,     ///< Look for the cause in the .r1cs and the key; if there is none, prove again.
+        prove_again,  ///< Two invalid proofs differ, so a device is at fault, but a third must tell which.
+        unsatisfied,  ///< Two attempts agree on an invalid proof: the inputs are at fault.
+        no_agreement,
+    };
+    struct Verdict {
+        Next next;
+        /// Devices whose proof differs from one that is valid or confirmed.
+        std::vector<std::string> at_fault;
+    };
+
+    /// False once the partition must be given up.
+    [[nodiscard]] bool record_loss(const Place& place);
+    Verdict record_proof(const Place& place, bool valid, const std::vector<std::uint8_t>& proof);
+
+    /// Lower is better: another device, then another worker, then the same one.
+    [[nodiscard]] unsigned aversion(const Place& place) const;
+    /// Whether an attempt on this device would only ask it to confirm its own invalid proof.
+    [[nodiscard]] bool needs_cpu_instead_of(const std::string& device) const;
+    /// A partition that may be killing workers runs with no other beside it, so that it fails alone.
+    [[nodiscard]] bool runs_alone() const { return losses_ >= 2; }
+
+private:
+    struct InvalidProof {
+        std::string device;
+        std::vector<std::uint8_t> bytes;
+    };
+
+    unsigned losses_ = 0;
+    std::vector<Place> tried_;
+    std::vector<InvalidProof> invalid_;
+};
+
+}  // namespace millrace::scheduler

@@ -1,0 +1,76 @@
+#include "coordinator/scheduler/scheduler.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace millrace::scheduler {
+
+std::vector<Command> Scheduler::on(const Event& event, Instant now) {
+    now_ = now;
+    std::visit([this](const auto& alternative) { handle(alternative); }, event);
+    dispatch();
+    // Destruction goes first, so that memory is given back before the orders that will take it.
+    if (auto retired = pool_.take_retired(); !retired.empty()) {
+        commands_.emplace(commands_.begin(), DestroySegments{std::move(retired)});
+    }
+    return std::exchange(commands_, {});
+}
+
+Load Scheduler::load() const {
+    return {.segment_bytes = settings_.segment_bytes,
+            .segments = pool_.size(),
+            .leased_segments = pool_.leased(),
+            .budget_bytes = settings_.budget_bytes,
+            .used_bytes = reserved_bytes() + pool_.size() * settings_.segment_bytes,
+            .unfinished_jobs = jobs_.size(),
+            .proved_jobs = proved_jobs_,
+            .failed_jobs = failed_jobs_};
+}
+
+WorkerStatus Scheduler::worker_status(WorkerId id, Instant now) const {
+    const Worker& worker = workers_.at(id);
+    const bool loading = std::any_of(worker.holdings.begin(), worker.holdings.end(),
+                                     [](const auto& entry) { return entry.second.state == Holding::State::loading; });
+    const char* state = worker.state == Worker::State::starting          ? "starting"
+                        : worker.state == Worker::State::exiting         ? "exiting"
+                        : health_.quarantined(worker.traits.device, now) ? "quarantined"
+                        : loading || !worker.tasks.empty()               ? "busy"
+                                                                         : "idle";
+    return {.role = worker.role,
+            .state = state,
+            .device = worker.traits.device,
+            .description = worker.traits.description,
+            .partitions = static_cast<std::uint32_t>(worker.tasks.size()),
+            .completed = worker.completed};
+}
+
+Progress Scheduler::progress(JobId id) const {
+    const Job& job = jobs_.at(id);
+    Progress progress{circuits_.at(job.circuit).ready ? "waiting" : "loading the key", job.proved,
+                      static_cast<std::uint32_t>(job.partitions.size())};
+    for (const auto& [worker_id, worker] : workers_) {
+        for (const auto& [task_id, task] : worker.tasks) {
+            if (task_id.job != id) continue;
+            if (task.stage == Task::Stage::proving) return {"proving", progress.proved, progress.partitions};
+            progress.stage =
+                task.stage == Task::Stage::diagnosing ? "finding why the proof is invalid" : "synthesising";
+        }
+    }
+    return progress;
+}
+
+void Scheduler::add_timing(std::vector<Timing>& timings, const std::string& name, Instant started) const {
+    add_timing(timings, {name, std::chrono::duration<double, std::milli>(now_ - started).count()});
+}
+
+void Scheduler::add_timing(std::vector<Timing>& timings, const Timing& timing) {
+    const auto same =
+        std::find_if(timings.begin(), timings.end(), [&](const Timing& other) { return other.name == timing.name; });
+    if (same == timings.end()) {
+        timings.push_back(timing);
+    } else {
+        same->ms += timing.ms;
+    }
+}
+
+}  // namespace millrace::scheduler

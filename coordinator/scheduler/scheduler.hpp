@@ -1,0 +1,100 @@
+#pragma once
+
+#include "coordinator/scheduler/device_health.hpp"
+#include "coordinator/scheduler/segment_pool.hpp"
+#include "coordinator/scheduler/state.hpp"
+
+namespace millrace::scheduler {
+
+struct Settings {
+    /// Covers segments, matrices, and the keys and working memory of CPU back ends.
+    std::uint64_t budget_bytes = 0;
+    std::uint64_t segment_bytes = 0;
+    bool packed = true;
+};
+
+/// Decides who does what, with which segments. It does no I/O and reads no clock: the same events at the same times
+/// give the same commands.
+class Scheduler {
+public:
+    explicit Scheduler(const Settings& settings) : settings_(settings) {}
+
+    std::vector<Command> on(const Event& event, Instant now);
+
+    [[nodiscard]] Load load() const;
+    [[nodiscard]] std::vector<DeviceStatus> devices(Instant now) const { return health_.status(now); }
+    /// All but the pid, of a worker that has enlisted and not exited.
+    [[nodiscard]] WorkerStatus worker_status(WorkerId id, Instant now) const;
+    /// Of a job that has not ended.
+    [[nodiscard]] Progress progress(JobId id) const;
+
+private:
+    // workers.cpp
+    void handle(const WorkerEnlisted& event);
+    void handle(const WorkerReported& event);
+    void handle(const WorkerExited& event);
+    void handle(WorkerId id, Worker& worker, const Ready& report);
+    void handle(WorkerId id, Worker& worker, const DeviceFailed& report);
+    void blame(const std::string& device, std::optional<JobId> job, const std::string& message);
+    void write_off(WorkerId id, Worker& worker, const std::string& cause);
+    [[nodiscard]] bool can_prove(const Worker& worker) const;
+    [[nodiscard]] static bool can_synthesise(const Worker& worker);
+
+    // circuits.cpp
+    void handle(const CircuitAdded& event);
+    void handle(const CircuitRemoved& event);
+    void handle(WorkerId id, Worker& worker, const MatricesBuilt& report);
+    void handle(WorkerId id, Worker& worker, const KeyLoaded& report);
+    void handle(WorkerId id, Worker& worker, const CircuitRefused& report);
+    void fail_circuit(CircuitId id, const Failure& failure);
+    bool load_circuit(CircuitId id, Circuit& circuit);
+    void settle_circuit(CircuitId id, Circuit& circuit);
+    void drop_unused_circuits();
+
+    // budget.cpp
+    [[nodiscard]] std::uint64_t reserved_bytes() const;
+    [[nodiscard]] std::uint64_t pool_capacity(std::uint64_t more_reserved_bytes = 0) const;
+    [[nodiscard]] static std::uint64_t host_bytes(const CircuitNeeds& needs, const Worker& worker);
+    [[nodiscard]] std::optional<Failure> check_fit(const Circuit& circuit, const Worker* new_holder) const;
+    bool make_room(std::uint64_t bytes);
+
+    // jobs.cpp
+    void handle(const JobSubmitted& event);
+    void handle(WorkerId id, Worker& worker, const WantSegments& report);
+    void handle(WorkerId id, Worker& worker, const Filled& report);
+    void handle(WorkerId id, Worker& worker, const NoCauseFound& report);
+    void handle(WorkerId id, Worker& worker, const Released& report);
+    void handle(WorkerId id, Worker& worker, const Proved& report);
+    void handle(WorkerId id, Worker& worker, const TaskFailed& report);
+    Partition* current_partition(const TaskId& task);
+    Task close_task(Worker& worker, const TaskId& id);
+    void requeue(const Turn& turn);
+    void end_job(JobId id, JobOutcome outcome);
+    void fail_jobs(std::optional<CircuitId> of_circuit, const Failure& failure);
+
+    // dispatch.cpp
+    void dispatch();
+    void start_proofs();
+    void grant_leases();
+    void start_synthesis();
+    [[nodiscard]] bool far_enough_ahead(CircuitId circuit, const Turn& turn) const;
+
+    void send(WorkerId worker, Order order) { commands_.emplace_back(SendOrder{worker, std::move(order)}); }
+    void add_timing(std::vector<Timing>& timings, const std::string& name, Instant started) const;
+    static void add_timing(std::vector<Timing>& timings, const Timing& timing);
+
+    Settings settings_;
+    std::map<WorkerId, Worker> workers_;
+    std::map<CircuitId, Circuit> circuits_;
+    std::map<JobId, Job> jobs_;
+    std::map<Turn, FilledPartition> filled_;
+    SegmentPool pool_;
+    DeviceHealth health_;
+    std::uint64_t proved_jobs_ = 0, failed_jobs_ = 0;
+
+    /// Of the event in hand.
+    Instant now_;
+    std::vector<Command> commands_;
+};
+
+}  // namespace millrace::scheduler

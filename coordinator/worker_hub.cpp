@@ -1,0 +1,100 @@
+#include "coordinator/worker_hub.hpp"
+
+#include <unistd.h>
+
+#include "common/base/log.hpp"
+#include "common/os/child_process.hpp"
+#include "common/os/random_bytes.hpp"
+#include "common/protocol/codec.hpp"
+
+namespace millrace::coordinator {
+
+using namespace protocol;
+
+WorkerHub::WorkerHub(EventLoop& loop, Descriptor listener, Epoch epoch, std::uint64_t segment_bytes, Handlers handlers)
+    : loop_(loop),
+      epoch_(epoch),
+      segment_bytes_(segment_bytes),
+      handlers_(std::move(handlers)),
+      router_(loop, std::move(listener),
+              [this](const std::string& token, std::string_view bytes) { receive(token, bytes); }) {}
+
+void WorkerHub::enlist(const std::shared_ptr<Connection>& connection, Role role) {
+    if (connection->peer().uid != ::geteuid()) fail(Fault::job, "only the cluster's own user may run its workers");
+    const WorkerId id = next_id_++;
+    Session& session = sessions_[id];
+    session.role = role;
+    session.token = random_token();
+    session.connection = connection;
+    ids_by_token_.emplace(session.token, id);
+
+    session.pidfd = open_pidfd(connection->peer().pid);
+    if (session.pidfd) {
+        session.exit_watch.emplace(loop_, session.pidfd.get()).when_readable([this, id] { on_exited(id); });
+    }
+    connection->serve({[this, id](Frame frame) { sessions_.at(id).early_frames.push_back(std::move(frame)); },
+                       [this, id] { on_disconnected(id); }});
+    connection->reply(Welcome{epoch_, session.token, segment_bytes_});
+    handlers_.on_enlisted(id, role);
+}
+
+void WorkerHub::send(WorkerId id, Order order, std::vector<SharedDescriptor> descriptors) {
+    Session& session = sessions_.at(id);
+    const Addressed<Order> message{epoch_, static_cast<std::uint32_t>(descriptors.size()), std::move(order)};
+    if (!descriptors.empty()) session.connection->send({}, std::move(descriptors));
+    if (!router_.send(session.token, encode(message))) session.connection->close();
+}
+
+void WorkerHub::receive(const std::string& token, std::string_view bytes) {
+    const auto found = ids_by_token_.find(token);
+    if (found == ids_by_token_.end()) return;  // From a worker that has exited, or of an earlier epoch.
+    const WorkerId id = found->second;
+    Session& session = sessions_.at(id);
+
+    Addressed<Report> report;
+    std::vector<Descriptor> descriptors;
+    try {
+        report = decode<Addressed<Report>>(bytes);
+        if (report.descriptors > 0) {
+            // The worker wrote them before it sent the report.
+            session.connection->read_now();
+            if (session.early_frames.empty()) fail(Fault::system, "a report lacks its files");
+            descriptors = std::move(session.early_frames.front().descriptors);
+            session.early_frames.pop_front();
+        }
+    } catch (const Error& error) {
+        log_warning("dropped the {} worker {}: {}", role_name(session.role), session.connection->peer().pid,
+                    error.what());
+        session.connection->close();
+        return;
+    }
+    if (report.epoch == epoch_) handlers_.on_report(id, std::move(report.message), std::move(descriptors));
+}
+
+void WorkerHub::on_disconnected(WorkerId id) {
+    const auto found = sessions_.find(id);
+    if (found == sessions_.end()) return;
+    // A worker never closes its end, so it is exiting or we have hung up on it. Its leases last until it is gone.
+    if (found->second.pidfd) {
+        kill_through_pidfd(found->second.pidfd);
+    } else {
+        on_exited(id);
+    }
+}
+
+void WorkerHub::on_exited(WorkerId id) {
+    const Session& session = sessions_.at(id);
+    log_info("the {} worker {} has exited", role_name(session.role), session.connection->peer().pid);
+    session.connection->close();
+    ids_by_token_.erase(session.token);
+    sessions_.erase(id);
+    handlers_.on_exited(id);
+}
+
+std::map<WorkerId, pid_t> WorkerHub::pids() const {
+    std::map<WorkerId, pid_t> result;
+    for (const auto& [id, session] : sessions_) result.emplace(id, session.connection->peer().pid);
+    return result;
+}
+
+}  // namespace millrace::coordinator

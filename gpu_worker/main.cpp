@@ -1,0 +1,28 @@
+#include "common/base/error.hpp"
+#include "gpu_worker/cpu/cpu_backend.hpp"
+#include "gpu_worker/cuda/cuda_backend.hpp"
+#include "gpu_worker/worker.hpp"
+
+namespace millrace {
+namespace {
+
+std::unique_ptr<Backend> make_backend(const protocol::Launch& launch) {
+    if (launch.backend == "cpu") return make_cpu_backend();
+    if (!launch.device.empty()) return make_cuda_backend(launch.device);
+    const CudaDevices devices = find_cuda_devices();
+    if (devices.uuids.empty()) fail(Fault::job, "no CUDA device: {}", devices.why_none);
+    return make_cuda_backend(devices.uuids.front());
+}
+
+int run(const protocol::Launch& launch) {
+    if (!launch.list_devices) gpu_worker::run_worker(launch, [&] { return make_backend(launch); });
+    const CudaDevices devices = find_cuda_devices();
+    if (devices.uuids.empty()) fmt::print("{}{}\n", protocol::no_device_prefix, devices.why_none);
+    for (const std::string& uuid : devices.uuids) fmt::print("{}\n", uuid);
+    return 0;
+}
+
+}  // namespace
+}  // namespace millrace
+
+int main(int argc, char** argv) { return millrace::protocol::run_program("millrace-gpu", argc, argv, millrace::run); }

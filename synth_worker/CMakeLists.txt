@@ -1,0 +1,5 @@
+add_subdirectory(synthesis)
+
+millrace_library(millrace_synth_worker . millrace_synthesis millrace_protocol)
+add_executable(millrace-synth main.cpp)
+target_link_libraries(millrace-synth PRIVATE millrace_synth_worker)
