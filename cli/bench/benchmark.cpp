@@ -120,7 +120,7 @@ private:
             if (value == nullptr) fail(Fault::system, "the timings that prove wrote have no \"{}\"", key);
             return *value;
         };
-        report_.device = member(timings, "device").text;
+        report_.device = member(timings, "description").text;
         for (const Json& phase : member(timings, "phases").items) {
             const std::string& name = member(phase, "name").text;
             auto series = std::ranges::find(report_.phases, name, &PhaseSeries::name);
