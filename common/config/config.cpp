@@ -108,7 +108,9 @@ constexpr std::array<Key, 7> keys{{
      }},
 }};
 
-YAML::Node only_document(const std::string& yaml, const std::string& name) {
+YAML::Node only_document(std::string yaml, const std::string& name) {
+    // YAML counts a lone CR as a line break, but yaml-cpp does not: after a comment it would skip the whole file.
+    if (yaml.find('\n') == std::string::npos) std::replace(yaml.begin(), yaml.end(), '\r', '\n');
     try {
         YAML::Node found;
         for (const YAML::Node& document : YAML::LoadAll(yaml)) {

@@ -20,6 +20,8 @@ struct WorkerLink::Dealer {
 WorkerLink::WorkerLink(Address address, Role role)
     : address_(std::move(address)), channel_(address_.connect()), wake_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
     if (!wake_) fail_with_errno(Fault::system, "create", "an eventfd");
+    // The coordinator takes the socket's closing for the worker's exit, so only the exit may close it.
+    static_cast<void>(channel_.socket().duplicate().release());
     channel_.send(encode(Request{Enlist{role}}));
 }
 

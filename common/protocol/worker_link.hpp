@@ -11,8 +11,7 @@
 
 namespace millrace::protocol {
 
-/// A worker's two connections to its coordinator. Keep it until the process ends: where there are no pidfds, the
-/// coordinator takes its closing for the worker's exit.
+/// A worker's two connections to its coordinator. A process has one, for its whole life.
 class WorkerLink {
 public:
     struct Delivery {

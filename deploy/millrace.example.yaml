@@ -1,0 +1,24 @@
+# Millrace's configuration. Every key is optional, and is shown here with its default.
+# Name the file with --config or MILLRACE_CONFIG. docs/configuration.md has the details.
+
+# auto, cuda or cpu. auto takes the GPUs, or the CPU if there is none.
+backend: auto
+
+# GPU workers on each GPU; with the CPU back end, in all. Each holds its own copy of every key.
+workers_per_device: 1
+
+# Synthesis processes. auto is one for each device.
+synth_workers: auto
+
+# Threads in each process. auto is one for each CPU that the process may run on.
+threads: auto
+
+# Host memory for segments, matrices and the CPU back end's keys, such as 64 GiB.
+# auto is nine tenths of what the host, or its cgroup, has available at the start.
+memory_budget: auto
+
+# The size of every shared-memory segment. auto is 16 MiB; `prove` fits it to the key.
+segment_size: auto
+
+# packed or plain. plain moves a, b, c and the witness at 32 bytes an element.
+vectors: packed

@@ -1,0 +1,1 @@
+millrace_test(config_test . millrace_config)

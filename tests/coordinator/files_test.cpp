@@ -1,0 +1,90 @@
+#include <gmock/gmock.h>
+#include <sys/stat.h>
+
+#include "common/base/units.hpp"
+#include "common/os/host_memory.hpp"
+#include "coordinator/digest.hpp"
+#include "coordinator/witness_intake.hpp"
+#include "tests/support/cases.hpp"
+
+namespace millrace::coordinator {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::data_path, testing::write_file;
+
+std::vector<Descriptor> open_one(const fs::path& path) {
+    std::vector<Descriptor> files;
+    files.push_back(open_input(path));
+    return files;
+}
+
+TEST(Digest, GivesThePublishedSha256OfAMillionLetters) {
+    const testing::ScratchFolder scratch;
+    write_file(scratch / "a", std::string(1'000'000, 'a'));
+    EXPECT_EQ(sha256(MappedFile(scratch / "a")), "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
+}
+
+TEST(WatchedFile, TellsRewritingFromReplacingAndFromDeleting) {
+    const testing::ScratchFolder scratch;
+    for (const char* name : {"rewritten", "replaced", "deleted", "new"}) write_file(scratch / name, "content");
+    const WatchedFile rewritten{MappedFile(scratch / "rewritten")}, replaced{MappedFile(scratch / "replaced")},
+        deleted{MappedFile(scratch / "deleted")};
+    fs::resize_file(scratch / "rewritten", 3);
+    fs::rename(scratch / "new", scratch / "replaced");
+    fs::remove(scratch / "deleted");
+    EXPECT_TRUE(rewritten.rewritten() && !rewritten.replaced());
+    EXPECT_TRUE(!replaced.rewritten() && replaced.replaced());
+    EXPECT_TRUE(!deleted.rewritten() && !deleted.replaced());
+}
+
+TEST(WitnessIntake, MakesACopyWithNoNameThatOnlyItsUserCanRead) {
+    const testing::ScratchFolder scratch;
+    const fs::path folder = data_path("edge/one_constraint_bn");
+    const auto circuit = CircuitFiles::inspect({.key_name = "key"}, open_one(folder / "circuit.zkey"), true);
+    const JobInputs inputs =
+        take_witnesses({.witness_names = {"witness"}}, open_one(folder / "witness.wtns"), circuit, scratch.path());
+
+    struct stat status {};
+    ASSERT_EQ(::fstat(inputs.witnesses.at(0)->get(), &status), 0);
+    EXPECT_EQ(status.st_mode & 0077, 0U);
+    EXPECT_EQ(status.st_nlink, 0U);
+    EXPECT_EQ(sha256(MappedFile(inputs.witnesses[0]->duplicate(), "copy")),
+              sha256(MappedFile(folder / "witness.wtns")));
+}
+
+class HostMemory : public ::testing::Test {
+protected:
+    HostMemory() { put("proc/meminfo", "MemTotal: 16777216 kB\nMemAvailable:    8388608 kB\n"); }
+
+    void put(const std::string& path, const std::string& content) {
+        fs::create_directories((root_ / path).parent_path());
+        write_file(root_ / path, content);
+    }
+
+    testing::ScratchFolder root_;
+};
+
+TEST_F(HostMemory, IsWhatTheHostHasAvailableIfNoCgroupLimitsIt) {
+    put("proc/self/cgroup", "0::/a\n");
+    put("sys/fs/cgroup/a/memory.max", "max\n");
+    EXPECT_EQ(available_memory_bytes(root_.path()), 8 * gibibyte);
+}
+
+TEST_F(HostMemory, IsTheRoomUnderTheTightestAncestorNotCountingItsPageCache) {
+    put("proc/self/cgroup", "0::/a/b\n");
+    put("sys/fs/cgroup/a/b/memory.max", "5000\n");
+    put("sys/fs/cgroup/a/memory.max", "4000\n");
+    put("sys/fs/cgroup/a/memory.stat", "anon 300\nfile 3000\nshmem 200\n");
+    EXPECT_EQ(available_memory_bytes(root_.path()), 3500U);
+}
+
+TEST_F(HostMemory, KnowsTheFirstVersionOfCgroupsInAContainer) {
+    put("proc/self/cgroup", "5:cpu:/docker/x\n4:memory:/docker/x\n");
+    put("sys/fs/cgroup/memory/memory.limit_in_bytes", "9000\n");
+    put("sys/fs/cgroup/memory/memory.stat", "total_rss 1000\n");
+    EXPECT_EQ(available_memory_bytes(root_.path()), 8000U);
+}
+
+}  // namespace
+}  // namespace millrace::coordinator

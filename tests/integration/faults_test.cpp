@@ -1,0 +1,145 @@
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "common/base/units.hpp"
+#include "common/formats/json.hpp"
+#include "common/os/page.hpp"
+#include "tests/integration/harness.hpp"
+
+namespace millrace::testing {
+namespace {
+
+using protocol::Role;
+using ::testing::HasSubstr;
+using Faults = Programs;
+
+TEST_F(Faults, KillingWorkersThatHoldAPartitionNeitherFailsItNorBlamesTheDevice) {
+    use_fake_gpu();
+    up();
+    add("tiny", tiny_);
+    set_fault("stall");
+    const pid_t synth = pids(Role::synth).at(0);
+    ::kill(synth, SIGSTOP);
+    const std::string job = submit({"tiny", tiny_.witness, tiny_.witness});
+    ::kill(synth, SIGKILL);
+    for (unsigned stalls = 1; stalls <= 3; ++stalls) {
+        ASSERT_TRUE(eventually([&] { return count("stalled") == stalls; }));
+        EXPECT_GT(status().load.leased_segments, 0U);
+        ::kill(pids(Role::gpu).at(0), SIGKILL);
+    }
+    set_fault("none");
+    ASSERT_TRUE(succeeded(result(job)));
+    EXPECT_TRUE(outputs_verify(tiny_));
+    EXPECT_EQ(status().devices.at(0).recent_faults, 0U);
+    EXPECT_EQ(status().load.leased_segments, 0U);
+}
+
+TEST_F(Faults, ProveOutlivesItsWorkersButSaysSoWhenItsCoordinatorDies) {
+    use_fake_gpu();
+    for (const std::string victim : {"millrace-gpu", "millrace-coordinator"}) {
+        set_fault("stall");
+        const unsigned stalls = count("stalled");
+        Process process = start(prove(tiny_));
+        ASSERT_TRUE(eventually([&] { return count("stalled") > stalls; }));
+        for (const pid_t child : children_of(process.pid())) {
+            if (read_file(fmt::format("/proc/{}/cmdline", child)).find(victim) != std::string::npos)
+                ::kill(child, SIGKILL);
+        }
+        if (victim == "millrace-coordinator") {
+            EXPECT_TRUE(failed(process.finish(), 1, "coordinator"));
+            EXPECT_TRUE(no_outputs());
+            continue;
+        }
+        ASSERT_TRUE(eventually([&] { return count("stalled") > stalls + 1; }));
+        set_fault("none");
+        EXPECT_TRUE(succeeded(process.finish()));
+        EXPECT_TRUE(outputs_verify(tiny_));
+    }
+}
+
+TEST_F(Faults, ARestartedCoordinatorSaysThatItsJobsAreGone) {
+    use_fake_gpu();
+    up();
+    add("tiny", tiny_);
+    set_fault("stall");
+    const std::string job = submit({"tiny", tiny_.witness});
+    Process waiting = start({"result", job, proof_, publics_});
+    ASSERT_TRUE(eventually([&] { return count("stalled") == 1; }));
+    const pid_t coordinator = status().coordinator_pid;
+    ::kill(coordinator, SIGKILL);
+    EXPECT_TRUE(failed(waiting.finish(), 1, "in memory only"));
+    ASSERT_TRUE(eventually([&] { return !is_running(coordinator); }));
+    EXPECT_TRUE(failed(result(job), 1, "before this coordinator started"));
+
+    set_fault("none");
+    add("tiny", tiny_);
+    ASSERT_TRUE(succeeded(result(submit({"tiny", tiny_.witness}))));
+    EXPECT_TRUE(outputs_verify(tiny_));
+}
+
+TEST_F(Faults, AWrongProofIsReplacedByTheCpusAndARepeatOffenderIsQuarantined) {
+    use_fake_gpu();
+    up();
+    add("tiny", tiny_);
+    EXPECT_TRUE(failed(result(submit({"tiny", data_path("bad/unsatisfied.wtns")})), 1, "does not satisfy"));
+    set_fault("wrong_sums");
+    for (unsigned faults = 0; faults < 3; ++faults) {
+        EXPECT_EQ(status().devices.at(0).recent_faults, faults);
+        ASSERT_TRUE(
+            succeeded(run({"result", submit({"tiny", tiny_.witness}), proof_, publics_, "--timings", scratch_ / "t"})));
+        EXPECT_TRUE(outputs_verify(tiny_));
+        EXPECT_EQ(read_json(MappedFile(scratch_ / "t")).find("device")->text, "cpu");
+    }
+    EXPECT_THAT(run({"status"}).out, HasSubstr("device GPU-fake is quarantined"));
+    EXPECT_TRUE(failed(result(submit({"tiny", tiny_.witness})), 1, "quarantined"));
+}
+
+TEST_F(Faults, ADeviceErrorIsRetriedInNewWorkersABoundedNumberOfTimes) {
+    use_fake_gpu();
+    set_fault("device");
+    EXPECT_TRUE(
+        failed(run(prove(tiny_)), 1, "after 5 attempts. In the last, GPU-fake failed: an illegal memory access"));
+    EXPECT_GE(count("load"), 5U);
+    EXPECT_TRUE(no_outputs());
+}
+
+TEST_F(Faults, ADeviceThatFailsItsSelfTestGetsNoWork) {
+    use_fake_gpu();
+    set_fault("wrong_self_test");
+    EXPECT_TRUE(failed(run(prove(tiny_, {"--backend", "cuda"})), 1, "got a known BN254 proof wrong"));
+    EXPECT_TRUE(failed(run(prove(tiny_)), 0, "proving on the CPU"));
+    EXPECT_TRUE(outputs_verify(tiny_));
+
+    up(0);
+    EXPECT_TRUE(failed(run({"circuit", "add", "tiny", tiny_.key}), 1, "quarantined"));
+    EXPECT_THAT(run({"status", "--json"}).out, HasSubstr(R"("quarantined": true)"));
+    EXPECT_EQ(count("load"), 0U);
+}
+
+TEST_F(Faults, RunningOutOfMemoryFailsTheJobAndNotTheWorker) {
+    use_fake_gpu();
+    up();
+    add("tiny", tiny_);
+    const std::vector<pid_t> family = children_of(up_->pid());
+
+    // Less room than one segment takes.
+    const pid_t synth = pids(Role::synth).at(0);
+    const rlim_t mapped = std::stoull(read_file(fmt::format("/proc/{}/statm", synth))) * page_bytes;
+    rlimit original{};
+    ASSERT_EQ(::prlimit(synth, RLIMIT_AS, nullptr, &original), 0);
+    const rlimit tight{mapped + 8 * mebibyte, original.rlim_max};
+    ASSERT_EQ(::prlimit(synth, RLIMIT_AS, &tight, nullptr), 0);
+    EXPECT_TRUE(failed(result(submit({"tiny", tiny_.witness})), 1, "memory"));
+    ASSERT_EQ(::prlimit(synth, RLIMIT_AS, &original, nullptr), 0);
+
+    set_fault("memory");
+    EXPECT_TRUE(failed(result(submit({"tiny", tiny_.witness})), 1, "out of memory while proving"));
+    set_fault("none");
+    ASSERT_TRUE(succeeded(result(submit({"tiny", tiny_.witness}))));
+    EXPECT_TRUE(outputs_verify(tiny_));
+    EXPECT_EQ(children_of(up_->pid()), family);
+}
+
+}  // namespace
+}  // namespace millrace::testing

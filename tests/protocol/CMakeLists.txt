@@ -1,0 +1,1 @@
+millrace_test(protocol_test . millrace_protocol)

@@ -1,0 +1,1 @@
+millrace_test(scheduler_test . millrace_scheduler)

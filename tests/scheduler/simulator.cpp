@@ -1,0 +1,242 @@
+#include "tests/scheduler/simulator.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace millrace::scheduler {
+namespace {
+
+void require(bool condition, const char* rule) {
+    if (!condition) throw std::logic_error(rule);
+}
+
+std::vector<std::uint8_t> true_proof(const Blinding& blinding) {
+    return {static_cast<std::uint8_t>(blinding.r.limb[0]), static_cast<std::uint8_t>(blinding.r.limb[0] >> 8)};
+}
+
+}  // namespace
+
+// Sizes are in units of one segment. From 20 to 60 of them, budgets range from too small for two circuits to ample.
+Simulator::Simulator(std::uint64_t seed, bool faults)
+    : random_(seed),
+      faults_(faults),
+      faults_on_(faults),
+      settings_{20 + random_() % 40, 1, true},
+      scheduler_(settings_) {}
+
+Simulator::Tally Simulator::run() {
+    for (auto count = 1 + random_() % 3; count > 0; --count) spawn(Role::synth, "");
+    for (auto count = 1 + random_() % 3; count > 0; --count) {
+        spawn(Role::gpu, chance(50) ? std::string(cpu_device) : "GPU-" + std::to_string(count));
+    }
+    add_circuit();
+    for (unsigned step = 0; step < 1500; ++step) {
+        if (chance(2)) submit();
+        if (chance(5)) disturb();
+        advance(1 + random_() % processes_.size());
+    }
+
+    faults_on_ = false;
+    run_until_quiet();
+    for (const auto& [id, job] : jobs_) require(job.ended, "every job ends");
+    require(scheduler_.load().leased_segments == 0, "no lease is left");
+    for (const CircuitId circuit : open_circuits_) feed(CircuitRemoved{circuit});
+    run_until_quiet();
+    require(undropped_circuits_ == 0, "every removed circuit is dropped");
+    require(scheduler_.load().used_bytes == scheduler_.load().segments, "only free segments are left");
+    return tally_;
+}
+
+void Simulator::run_until_quiet() {
+    for (unsigned round = 0, moved = 1; moved > 0; ++round) {
+        require(round < 100'000, "the cluster falls quiet");
+        moved = 0;
+        for (WorkerId id = 1; id <= processes_.size(); ++id) moved += advance(id) ? 1 : 0;
+    }
+}
+
+void Simulator::feed(const Event& event) {
+    now_ += std::chrono::milliseconds(random_() % 2000);
+    for (const Command& command : scheduler_.on(event, now_)) {
+        if (const auto* order = std::get_if<SendOrder>(&command)) take(*order);
+        if (const auto* ended = std::get_if<JobEnded>(&command)) take(*ended);
+        if (std::holds_alternative<CircuitDropped>(command)) --undropped_circuits_;
+        if (const auto* destroy = std::get_if<DestroySegments>(&command)) {
+            for (const SegmentId id : destroy->segments) {
+                require(!segments_.at(id).holder, "a segment in use is not destroyed");
+                segments_.at(id).destroyed = true;
+                ++tally_.destroyed_segments;
+            }
+        }
+    }
+    require(scheduler_.load().used_bytes <= settings_.budget_bytes, "the budget holds");
+}
+
+void Simulator::take(const SendOrder& command) {
+    Process& process = processes_.at(command.worker);
+    require(!process.exit_noticed, "no order goes to a worker known to be dead");
+    if (const auto* lease = std::get_if<Lease>(&command.order)) hold(command.worker, lease->task, lease->segments);
+    if (const auto* prove = std::get_if<Prove>(&command.order)) {
+        hold(command.worker, prove->task, prove->segments);
+        require(process.keys.contains(prove->circuit), "a partition goes where its key is");
+        for (const SegmentId id : prove->segments) {
+            require(segments_.at(id).content == prove->task, "a device reads what was written for it");
+        }
+    }
+    process.inbox.push_back(command.order);
+    if (!process.alive) let_go(command.worker, std::nullopt);
+}
+
+void Simulator::take(const JobEnded& command) {
+    SimulatedJob& job = jobs_.at(command.job);
+    require(!std::exchange(job.ended, true), "a job ends once");
+    if (const auto* failure = std::get_if<Failure>(&command.outcome)) {
+        const bool blames_witness = failure->message.find("does not satisfy") != std::string::npos;
+        require(!blames_witness || job.bad_witness, "a good witness is never blamed");
+        require(faults_ || blames_witness || failure->fault == Fault::memory, "a job fails only for a reason");
+        ++tally_.failed;
+        return;
+    }
+    const auto& proofs = std::get<JobResult>(command.outcome).proofs;
+    require(!job.bad_witness && proofs.size() == job.submission.partitions.size(), "a result is whole and valid");
+    for (std::size_t index = 0; index < proofs.size(); ++index) {
+        require(proofs[index].bytes == true_proof(job.submission.partitions[index].blinding),
+                "a proof is its partition's");
+    }
+    ++tally_.proved;
+}
+
+void Simulator::hold(WorkerId worker, const TaskId& task, const std::vector<SegmentId>& segments) {
+    const UserId user = jobs_.at(task.job).submission.user;
+    for (const SegmentId id : segments) {
+        Segment& segment = segments_.try_emplace(id, Segment{.user = user}).first->second;
+        require(!segment.holder, "a segment has one holder");
+        require(!segment.destroyed && segment.user == user, "a segment serves one user, until it is destroyed");
+        segment.holder = {worker, task};
+    }
+}
+
+void Simulator::let_go(WorkerId worker, std::optional<TaskId> task) {
+    for (auto& [id, segment] : segments_) {
+        if (segment.holder && segment.holder->first == worker && (!task || segment.holder->second == *task)) {
+            segment.holder.reset();
+        }
+    }
+}
+
+void Simulator::spawn(Role role, const std::string& device) {
+    const WorkerId id = processes_.size() + 1;
+    const auto depth = static_cast<std::uint32_t>(role == Role::gpu ? 1 + device.back() % 2 : 1);
+    processes_[id] = {.role = role, .device = device, .depth = depth, .outbox = {Ready{device, "", depth}}};
+    feed(WorkerEnlisted{id, role});
+}
+
+void Simulator::kill(WorkerId id) {
+    processes_.at(id).alive = false;
+    let_go(id, std::nullopt);
+    ++tally_.deaths;
+}
+
+void Simulator::add_circuit() {
+    open_circuits_.push_back(++last_circuit_);
+    ++undropped_circuits_;
+    feed(
+        CircuitAdded{last_circuit_, {1 + random_() % 2, 1 + random_() % 4, 1, 1 + random_() % 8}, "key", std::nullopt});
+}
+
+void Simulator::submit() {
+    JobSubmitted submission{jobs_.size() + 1,
+                            open_circuits_[random_() % open_circuits_.size()],
+                            static_cast<UserId>(random_() % 2),
+                            static_cast<Priority>(random_() % 4),
+                            {}};
+    for (auto count = 1 + random_() % 4; count > 0; --count) {
+        submission.partitions.push_back({"witness", {Blinding::Kind::random, Scalar{random_()}, Scalar{}}});
+    }
+    jobs_[submission.job] = {.submission = submission, .bad_witness = chance(10)};
+    feed(submission);
+}
+
+void Simulator::disturb() {
+    const WorkerId id = 1 + random_() % processes_.size();
+    Process& process = processes_.at(id);
+    if (chance(8)) {
+        add_circuit();
+        if (open_circuits_.size() < 3) return;
+        feed(CircuitRemoved{open_circuits_.front()});
+        open_circuits_.erase(open_circuits_.begin());
+    } else if (faults_on_ && process.alive && chance(25)) {
+        kill(id);
+    } else if (!process.delivered.empty()) {
+        feed(WorkerReported{id, process.delivered[random_() % process.delivered.size()]});
+    }
+}
+
+/// One step of one process, or of the news about it. False if there is none to take.
+bool Simulator::advance(WorkerId id) {
+    Process& process = processes_.at(id);
+    const bool can_work = process.alive && !process.inbox.empty();
+    const bool can_notice = !process.alive && !process.exit_noticed;
+    if (!process.outbox.empty() && (chance(50) || !(can_work || can_notice))) {
+        process.delivered.push_back(process.outbox.front());
+        process.outbox.pop_front();
+        feed(WorkerReported{id, process.delivered.back()});
+    } else if (can_notice) {
+        process.exit_noticed = true;
+        feed(WorkerExited{id});
+        spawn(process.role, process.device);
+    } else if (can_work) {
+        const Order order = process.inbox.front();
+        process.inbox.pop_front();
+        work(id, order);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+void Simulator::work(WorkerId id, const Order& order) {
+    Process& process = processes_.at(id);
+    auto& outbox = process.outbox;
+    const Failure no_memory{Fault::memory, "out of memory"};
+    if (std::holds_alternative<Exit>(order)) return kill(id);
+    if (process.faulted) return;
+
+    if (const auto* build = std::get_if<BuildMatrices>(&order)) {
+        outbox.emplace_back(MatricesBuilt{build->circuit});
+    } else if (const auto* load = std::get_if<LoadKey>(&order)) {
+        if (faults_on_ && chance(5)) return void(outbox.emplace_back(CircuitRefused{load->circuit, no_memory}));
+        require(process.keys.insert(load->circuit).second, "a worker loads a key once");
+        outbox.emplace_back(KeyLoaded{load->circuit});
+    } else if (const auto* synthesise = std::get_if<Synthesise>(&order)) {
+        outbox.emplace_back(WantSegments{synthesise->task});
+    } else if (const auto* lease = std::get_if<Lease>(&order)) {
+        for (const SegmentId segment : lease->segments) segments_.at(segment).content = lease->task;
+        let_go(id, lease->task);
+        if (faults_on_ && chance(2)) return void(outbox.emplace_back(TaskFailed{lease->task, no_memory}));
+        outbox.emplace_back(Filled{lease->task, 1 + random_() % lease->segments.size(), 1});
+    } else if (const auto* diagnose = std::get_if<Diagnose>(&order)) {
+        outbox.emplace_back(NoCauseFound{diagnose->task});
+    } else {
+        prove(id, std::get<Prove>(order));
+    }
+}
+
+void Simulator::prove(WorkerId id, const Prove& order) {
+    Process& process = processes_.at(id);
+    if (faults_on_ && chance(2)) {  // It may go on reading its segments until it exits.
+        process.faulted = true;
+        process.outbox.emplace_back(DeviceFailed{process.device, order.task.job, "a sticky error"});
+        return;
+    }
+    let_go(id, order.task);
+    process.outbox.emplace_back(Released{order.task});
+    Proved proved{order.task, !jobs_.at(order.task.job).bad_witness, {.bytes = true_proof(order.blinding)}, {}};
+    if (faults_on_ && chance(2)) {
+        proved.valid = false;
+        proved.proof.bytes.push_back(static_cast<std::uint8_t>(order.task.attempt));
+    }
+    process.outbox.emplace_back(std::move(proved));
+}
+
+}  // namespace millrace::scheduler

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <deque>
+#include <random>
+
+#include "coordinator/scheduler/scheduler.hpp"
+
+namespace millrace::scheduler {
+
+/// Plays a cluster against the real scheduler, one random step at a time. It keeps its own account of who can touch
+/// each segment, and throws `std::logic_error` when a command breaks a rule. A seed replays a run.
+class Simulator {
+public:
+    struct Tally {
+        unsigned proved = 0, failed = 0, deaths = 0, destroyed_segments = 0;
+    };
+
+    /// With `faults`, workers die, fail and miscompute; without, only bad witnesses may fail a job.
+    Simulator(std::uint64_t seed, bool faults);
+
+    /// Runs until the faults have stopped and the cluster is quiet, then checks that nothing is left over.
+    Tally run();
+
+private:
+    struct Process {
+        Role role = Role::synth;
+        std::string device;
+        std::uint32_t depth = 1;
+        bool alive = true, exit_noticed = false, faulted = false;
+        std::deque<Order> inbox;
+        std::deque<Report> outbox;
+        std::vector<Report> delivered;
+        std::set<CircuitId> keys;
+    };
+    struct Segment {
+        UserId user = 0;
+        /// The one process that may write or read it, and for what.
+        std::optional<std::pair<WorkerId, TaskId>> holder;
+        std::optional<TaskId> content;
+        bool destroyed = false;
+    };
+    struct SimulatedJob {
+        JobSubmitted submission;
+        bool bad_witness = false;
+        bool ended = false;
+    };
+
+    bool chance(unsigned percent) { return random_() % 100 < percent; }
+    void run_until_quiet();
+    void feed(const Event& event);
+    void take(const SendOrder& command);
+    void take(const JobEnded& command);
+    void hold(WorkerId worker, const TaskId& task, const std::vector<SegmentId>& segments);
+    void let_go(WorkerId worker, std::optional<TaskId> task);
+
+    void spawn(Role role, const std::string& device);
+    void kill(WorkerId id);
+    void add_circuit();
+    void submit();
+    void disturb();
+    bool advance(WorkerId id);
+    void work(WorkerId id, const Order& order);
+    void prove(WorkerId id, const Prove& order);
+
+    std::mt19937_64 random_;
+    bool faults_, faults_on_;
+    Settings settings_;
+    Scheduler scheduler_;
+    Instant now_;
+    std::map<WorkerId, Process> processes_;
+    std::map<SegmentId, Segment> segments_;
+    std::map<JobId, SimulatedJob> jobs_;
+    std::vector<CircuitId> open_circuits_;
+    CircuitId last_circuit_ = 0;
+    unsigned undropped_circuits_ = 0;
+    Tally tally_;
+};
+
+}  // namespace millrace::scheduler
