@@ -2,6 +2,15 @@
 option(MILLRACE_CUDA "Build the CUDA back end if nvcc is found" ON)
 option(MILLRACE_CUDA_RELEASE "Build kernels for sm_80, 86, 89, 90 and 120, not only for the local device" OFF)
 
+# The back end's sources, which the tests also build against their emulator.
+function(millrace_cuda_sources host_result kernel_result)
+  file(GLOB host CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/gpu_worker/cuda/*.cpp)
+  list(FILTER host EXCLUDE REGEX "/absent\\.cpp$")
+  file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/gpu_worker/cuda/kernels/*.cu)
+  set(${host_result} ${host} PARENT_SCOPE)
+  set(${kernel_result} ${kernels} PARENT_SCOPE)
+endfunction()
+
 # The architectures of this host's devices that have the instructions we use, or else sm_90.
 function(millrace_local_architectures result)
   execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
@@ -59,8 +68,13 @@ enable_language(CUDA)
 set(MILLRACE_HAVE_CUDA ON)
 message(STATUS "CUDA ${CMAKE_CUDA_COMPILER_VERSION}: building kernels for ${CMAKE_CUDA_ARCHITECTURES}")
 
-# CMake 3.25.1 does not know nvcc's flag for C++20.
-set(MILLRACE_CUDA_FLAGS -std=c++20 --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
+if(CMAKE_VERSION VERSION_LESS 3.25.2)
+  # It does not know nvcc's flag for C++20.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+endif()
+set(CMAKE_CUDA_STANDARD 20)
+set(MILLRACE_CUDA_FLAGS --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
 if(MILLRACE_WERROR)
   list(APPEND MILLRACE_CUDA_FLAGS --Werror=all-warnings)
 endif()

@@ -5,9 +5,10 @@
 #include "common/algebra/check.hpp"
 #include "common/algebra/inversion.hpp"
 #include "common/algebra/montgomery_portable.hpp"
-#ifdef __CUDA_ARCH__
+#ifdef __CUDACC__  // nvcc's pass for the host must see the device's constants too.
 #include "common/algebra/montgomery_ptx.hpp"
-#else
+#endif
+#ifndef __CUDA_ARCH__
 #include "common/algebra/montgomery_x86.hpp"
 #endif
 

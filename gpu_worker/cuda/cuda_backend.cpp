@@ -1,0 +1,70 @@
+#include "gpu_worker/cuda/cuda_backend.hpp"
+
+#include "common/base/error.hpp"
+#include "gpu_worker/cuda/pinned_segments.hpp"
+#include "gpu_worker/cuda/resident_key.hpp"
+
+namespace millrace::cuda {
+namespace {
+
+class CudaBackend final : public Backend {
+public:
+    CudaBackend(const std::string& uuid, const Tuning& tuning)
+        : tuning_(tuning), queues_{open_device(uuid)}, segments_(queues_.device) {}
+    CudaBackend(const CudaBackend&) = delete;
+    CudaBackend& operator=(const CudaBackend&) = delete;
+    ~CudaBackend() override { cudaSetDevice(queues_.device.ordinal); }
+
+    [[nodiscard]] std::string device() const override { return queues_.device.uuid; }
+
+    [[nodiscard]] std::string description() const override {
+        const Device& gpu = queues_.device;
+        std::string text = fmt::format("{}, sm_{}, {} multiprocessors, {} MiB", gpu.model, gpu.architecture,
+                                       gpu.multiprocessors, gpu.memory_bytes >> 20);
+        if (const std::size_t refused = segments_.refused(); refused > 0) {
+            text += fmt::format("; the driver would not pin {} of the segments, so uploads are slower", refused);
+        }
+        return text;
+    }
+
+    [[nodiscard]] unsigned depth() const override { return pipeline_depth; }
+    [[nodiscard]] unsigned self_test_log_size() const override { return tuning_.ntt_tile_bits + 1; }
+
+    void pin(std::span<const std::byte> segment) override {
+        queues_.device.select();
+        segments_.pin(segment);
+    }
+
+    void unpin(std::span<const std::byte> segment) override {
+        // Destructors call this, so a failed device must not make it throw.
+        cudaSetDevice(queues_.device.ordinal);
+        segments_.unpin(segment);
+    }
+
+    std::unique_ptr<ResidentKey<Bn254>> load(const ProvingKey<Bn254>& key) override {
+        return load_key(queues_, key, tuning_);
+    }
+
+    std::unique_ptr<ResidentKey<Bls12381>> load(const ProvingKey<Bls12381>& key) override {
+        return load_key(queues_, key, tuning_);
+    }
+
+private:
+    Tuning tuning_;
+    Queues queues_;
+    PinnedSegments segments_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_tuned_backend(const std::string& uuid, const Tuning& tuning) {
+    return std::make_unique<CudaBackend>(uuid, tuning);
+}
+
+}  // namespace millrace::cuda
+
+namespace millrace {
+
+std::unique_ptr<Backend> make_cuda_backend(const std::string& uuid) { return cuda::make_tuned_backend(uuid, {}); }
+
+}  // namespace millrace

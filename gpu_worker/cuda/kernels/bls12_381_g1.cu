@@ -1,0 +1,8 @@
+#include "common/algebra/curves.hpp"
+#include "gpu_worker/cuda/kernels/buckets.cuh"
+
+namespace millrace::cuda {
+
+const GroupKernels& bls12_381_g1_kernels() { return group_kernels<Bls12381::Fp, 3>(); }
+
+}  // namespace millrace::cuda

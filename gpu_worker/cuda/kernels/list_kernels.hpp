@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+
+#include "gpu_worker/cuda/kernels/bucket_list.hpp"
+#include "gpu_worker/cuda/kernels/kernel.hpp"
+
+namespace millrace::cuda {
+
+inline constexpr std::uint32_t counters_per_thread = 8;
+
+/// A thread for every `counters_per_thread` buckets. `list_size` starts at zero.
+struct PlaceArguments {
+    std::uint32_t* counters;
+    std::uint32_t buckets;
+    std::uint32_t* list_size;
+};
+
+/// Which of 32 consecutive bases are kept, and how many of their chunk were kept before them.
+struct alignas(8) KeptBases {
+    std::uint32_t mask;
+    std::uint32_t before;
+};
+
+/// Any number of warps, the same in both kernels, with a count for each.
+struct FilterArguments {
+    BucketList input;
+    const KeptBases* kept;
+    std::uint32_t* warp_counts;
+    BucketList output;
+};
+
+struct alignas(16) Quad {
+    std::uint32_t word[4];
+};
+
+/// A thread block for each window.
+struct GatherArguments {
+    const Quad* buckets;
+    std::uint32_t point_quads;
+    std::uint32_t bucket_bits;
+    Quad* planes;
+};
+
+/// The kernels of an MSM that do no arithmetic.
+struct ListKernels {
+    /// Turns each bucket's size into the start of its place in the list.
+    Kernel<PlaceArguments> place_buckets;
+    /// Together they copy, in order, the entries whose bases are kept, and number those bases afresh.
+    Kernel<FilterArguments> count_kept;
+    Kernel<FilterArguments> copy_kept;
+    /// Copies out buckets 0, 1, 2, 4, 8 and so on of each window, where folding leaves its results.
+    Kernel<GatherArguments> gather_planes;
+
+    template <class Visitor>
+    void for_each(Visitor visit) const {
+        visit(place_buckets), visit(count_kept), visit(copy_kept), visit(gather_planes);
+    }
+};
+
+const ListKernels& list_kernels();
+
+}  // namespace millrace::cuda

@@ -1,0 +1,141 @@
+#pragma once
+
+#include "gpu_worker/cuda/kernels/scalar_kernels.hpp"
+#include "gpu_worker/cuda/kernels/warp.cuh"
+
+namespace millrace::cuda {
+
+enum class Direction : std::uint8_t { inverse, forward };
+
+/// A thread block's part of a pass, in shared memory: 2^stages rows of adjacent columns, one transform to a column.
+/// Position p is row p / 2^column_bits. After the inverse stages, and before the forward ones, rows are in
+/// bit-reversed order of frequency.
+template <class Fr>
+class NttTile {
+public:
+    __device__ __forceinline__ explicit NttTile(const NttArguments& pass)
+        : pass_(pass), column_bits_(pass.tile_bits - pass.stages) {
+        const std::uint32_t strip_bits = pass.stride_bits - column_bits_;
+        first_column_ = (blockIdx.x & ((1U << strip_bits) - 1)) << column_bits_;
+        origin_ = pass.vectors + (std::uint64_t{blockIdx.y} << pass.size_bits) +
+                  (std::uint64_t{blockIdx.x >> strip_bits} << (pass.stages + pass.stride_bits));
+    }
+
+    [[nodiscard]] __device__ __forceinline__ std::uint32_t size() const { return 1U << pass_.tile_bits; }
+
+    [[nodiscard]] __device__ __forceinline__ Scalar& global(std::uint32_t position) const {
+        return origin_[(std::uint64_t{position >> column_bits_} << pass_.stride_bits) + column(position)];
+    }
+
+    [[nodiscard]] __device__ __forceinline__ Fr get(std::uint32_t position) const {
+        const Half low = *slot(position);
+        const Half high = slot(position)[size()];
+        return {Scalar{low.limb[0], low.limb[1], high.limb[0], high.limb[1]}};
+    }
+
+    __device__ __forceinline__ void set(std::uint32_t position, const Fr value) const {
+        *slot(position) = Half{value.montgomery.limb[0], value.montgomery.limb[1]};
+        slot(position)[size()] = Half{value.montgomery.limb[2], value.montgomery.limb[3]};
+    }
+
+    /// The factor between this pass's transforms and those at narrower strides: a root of the order that they make
+    /// together, to the power of frequency times column.
+    template <Direction direction>
+    [[nodiscard]] __device__ __forceinline__ Fr twist(std::uint32_t position) const {
+        const std::uint32_t spare_bits = pass_.size_bits - pass_.stages - pass_.stride_bits;
+        const std::uint64_t frequency = __brev(position >> column_bits_) >> (32 - pass_.stages);
+        std::uint64_t exponent = frequency * column(position) << spare_bits;
+        if (direction == Direction::inverse) exponent = -exponent & ((std::uint64_t{1} << pass_.size_bits) - 1);
+        const Fr high{pass_.high_powers[exponent >> pass_.low_bits]};
+        if (spare_bits >= pass_.low_bits) return high;
+        return high * Fr{pass_.low_powers[exponent & ((1U << pass_.low_bits) - 1)]};
+    }
+
+    /// Waits for the tile to be written, and returns once every thread can read the result.
+    template <Direction direction>
+    __device__ __forceinline__ void transform() const {
+        __syncthreads();
+        for (std::uint32_t step = 0; step < pass_.stages; ++step) {
+            const std::uint32_t stage = direction == Direction::forward ? step : pass_.stages - 1 - step;
+            for (std::uint32_t pair = threadIdx.x; pair < size() / 2; pair += blockDim.x)
+                butterfly<direction>(stage, pair);
+            __syncthreads();
+        }
+    }
+
+private:
+    using Half = BigInt<2>;
+
+    [[nodiscard]] __device__ __forceinline__ std::uint32_t column(std::uint32_t position) const {
+        return first_column_ + (position & ((1U << column_bits_) - 1));
+    }
+
+    /// Eight positions at any power-of-two stride fall in different banks.
+    static __device__ __forceinline__ Half* slot(std::uint32_t position) {
+        return reinterpret_cast<Half*>(shared_bytes) +
+               (position ^ ((position >> 3 ^ position >> 6 ^ position >> 9) & 7));
+    }
+
+    /// Pairs with one twiddle are numbered together, so whole warps skip the products by one: nearly a product for
+    /// each element, in every pass.
+    template <Direction direction>
+    __device__ __forceinline__ void butterfly(std::uint32_t stage, std::uint32_t pair) const {
+        const std::uint32_t bit = stage + column_bits_;
+        const std::uint32_t upper_bits = pass_.tile_bits - 1 - bit;
+        const std::uint32_t lower = pair >> upper_bits;
+        const std::uint32_t first = (pair & ((1U << upper_bits) - 1)) << (bit + 1) | lower;
+        const std::uint32_t second = first | 1U << bit;
+        const std::uint32_t twiddle = (lower >> column_bits_) << (pass_.tile_bits - 1 - stage);
+
+        const Fr x = get(first);
+        Fr y = get(second);
+        if (direction == Direction::forward && twiddle != 0) y *= Fr{pass_.tile_roots[twiddle]};
+        set(first, x + y);
+        y = x - y;
+        if (direction == Direction::inverse && twiddle != 0) y *= Fr{pass_.inverse_tile_roots[twiddle]};
+        set(second, y);
+    }
+
+    const NttArguments& pass_;
+    std::uint32_t column_bits_;
+    std::uint32_t first_column_;
+    Scalar* origin_;
+};
+
+inline constexpr int ntt_resident_blocks = 4;
+
+template <class Fr>
+__global__ void __launch_bounds__(block_threads, ntt_resident_blocks) inverse_pass(const NttArguments pass) {
+    const NttTile<Fr> tile(pass);
+    for (std::uint32_t i = threadIdx.x; i < tile.size(); i += blockDim.x) tile.set(i, Fr{tile.global(i)});
+    tile.template transform<Direction::inverse>();
+    for (std::uint32_t i = threadIdx.x; i < tile.size(); i += blockDim.x) {
+        tile.global(i) = (tile.template twist<Direction::inverse>(i) * tile.get(i)).montgomery;
+    }
+}
+
+template <class Fr>
+__global__ void __launch_bounds__(block_threads, ntt_resident_blocks) turning_pass(const NttArguments pass) {
+    const NttTile<Fr> tile(pass);
+    for (std::uint32_t i = threadIdx.x; i < tile.size(); i += blockDim.x) tile.set(i, Fr{tile.global(i)});
+    tile.template transform<Direction::inverse>();
+    const Scalar* position_scales = pass.position_scales + (pass.raised_vectors >> blockIdx.y & 1) * tile.size();
+    for (std::uint32_t i = threadIdx.x; i < tile.size(); i += blockDim.x) {
+        tile.set(i, Fr{position_scales[i]} * Fr{pass.tile_scales[blockIdx.x]} * tile.get(i));
+    }
+    tile.template transform<Direction::forward>();
+    for (std::uint32_t i = threadIdx.x; i < tile.size(); i += blockDim.x) tile.global(i) = tile.get(i).montgomery;
+}
+
+template <class Fr>
+__global__ void __launch_bounds__(block_threads, ntt_resident_blocks) forward_pass(const NttArguments pass) {
+    const NttTile<Fr> tile(pass);
+    for (std::uint32_t i = threadIdx.x; i < tile.size(); i += blockDim.x) {
+        const Fr value{tile.global(i)};
+        tile.set(i, tile.template twist<Direction::forward>(i) * value);
+    }
+    tile.template transform<Direction::forward>();
+    for (std::uint32_t i = threadIdx.x; i < tile.size(); i += blockDim.x) tile.global(i) = tile.get(i).montgomery;
+}
+
+}  // namespace millrace::cuda

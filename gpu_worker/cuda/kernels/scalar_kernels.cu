@@ -1,0 +1,30 @@
+#include "common/algebra/curves.hpp"
+#include "gpu_worker/cuda/kernels/digits.cuh"
+#include "gpu_worker/cuda/kernels/ntt.cuh"
+#include "gpu_worker/cuda/kernels/rows.cuh"
+
+namespace millrace::cuda {
+namespace {
+
+template <class Fr>
+ScalarKernels kernels_for() {
+    return {Fr::bits,
+            {unpack<Fr>, "unpack"},
+            {derive_c<Fr>, "derive_c"},
+            {quotient<Fr>, "quotient"},
+            {inverse_pass<Fr>, "inverse_pass"},
+            {turning_pass<Fr>, "turning_pass"},
+            {forward_pass<Fr>, "forward_pass"},
+            {sort_digits<Fr, SortPass::count>, "count_digits"},
+            {sort_digits<Fr, SortPass::scatter>, "scatter_digits"}};
+}
+
+}  // namespace
+
+const ScalarKernels& scalar_kernels(CurveId curve) {
+    static const ScalarKernels bn254 = kernels_for<Bn254::Fr>();
+    static const ScalarKernels bls12_381 = kernels_for<Bls12381::Fr>();
+    return curve == CurveId::bn254 ? bn254 : bls12_381;
+}
+
+}  // namespace millrace::cuda

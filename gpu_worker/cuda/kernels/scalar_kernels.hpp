@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstddef>
+
+#include "common/algebra/bigint.hpp"
+#include "common/algebra/curve_id.hpp"
+#include "gpu_worker/cuda/kernels/bucket_list.hpp"
+#include "gpu_worker/cuda/kernels/kernel.hpp"
+
+namespace millrace::cuda {
+
+/// A `Block`, after its bytes have reached the device.
+struct UnpackTask {
+    const std::byte* source;
+    Scalar* destination;
+    std::uint32_t count;
+    std::uint32_t wide_count;
+    bool packed;
+};
+
+/// A thread block for each task.
+struct UnpackArguments {
+    const UnpackTask* tasks;
+};
+
+/// a, b and c lie one after another, `size` elements each. A thread for each element.
+struct RowArguments {
+    Scalar* vectors;
+    std::uint64_t size;
+};
+
+inline constexpr std::uint32_t max_ntt_tile_bits = 10;
+
+/// One pass: transforms of 2^stages points that lie 2^stride_bits apart. A thread block for each tile in x, and for
+/// each vector in y. Tables are in Montgomery form.
+struct NttArguments {
+    Scalar* vectors;
+    std::uint32_t size_bits;
+    std::uint32_t tile_bits;
+    std::uint32_t stages;
+    std::uint32_t stride_bits;
+
+    /// The first half of the powers of the root whose order is the tile's size, and of its inverse.
+    const Scalar* tile_roots;
+    const Scalar* inverse_tile_roots;
+
+    /// The domain's root to the power e is low_powers[e mod 2^low_bits] high_powers[e / 2^low_bits].
+    const Scalar* low_powers;
+    const Scalar* high_powers;
+    std::uint32_t low_bits;
+
+    /// The coefficient at position i of tile t is multiplied by tile_scales[t] position_scales[i]. Vectors whose bit
+    /// is set in `raised_vectors` take the second half of `position_scales`, which has one more factor R.
+    const Scalar* tile_scales;
+    const Scalar* position_scales;
+    std::uint32_t raised_vectors;
+};
+
+inline constexpr std::uint32_t max_digit_rounds = 32;
+
+/// A warp for every 32 `rounds` scalars in x, and for every `group_windows` windows in y.
+struct DigitArguments {
+    const Scalar* scalars;
+    std::uint32_t count;
+    std::uint32_t rounds;
+    Windows windows;
+    std::uint32_t group_windows;
+    /// One for each bucket: its size when counting, and its next free place when scattering.
+    std::uint32_t* counters;
+    Entry* entries;
+};
+
+/// The kernels that work in one curve's scalar field. Vectors hold plain values, below the modulus.
+struct ScalarKernels {
+    std::uint32_t field_bits;
+
+    /// A scalar past the modulus, or a marker past the side array, gives zero.
+    Kernel<UnpackArguments> unpack;
+    /// c = a b / R.
+    Kernel<RowArguments> derive_c;
+    /// a = a b / R - c.
+    Kernel<RowArguments> quotient;
+
+    /// Decimation in frequency, from the widest stride down.
+    Kernel<NttArguments> inverse_pass;
+    /// The inverse transform's last stages, the scaling, and the forward transform's first stages.
+    Kernel<NttArguments> turning_pass;
+    /// Decimation in time, from the narrowest stride up.
+    Kernel<NttArguments> forward_pass;
+
+    Kernel<DigitArguments> count_digits;
+    Kernel<DigitArguments> scatter_digits;
+
+    template <class Visitor>
+    void for_each(Visitor visit) const {
+        visit(unpack), visit(derive_c), visit(quotient);
+        visit(inverse_pass), visit(turning_pass), visit(forward_pass);
+        visit(count_digits), visit(scatter_digits);
+    }
+};
+
+const ScalarKernels& scalar_kernels(CurveId curve);
+
+}  // namespace millrace::cuda

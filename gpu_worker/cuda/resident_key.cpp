@@ -1,0 +1,101 @@
+#include "gpu_worker/cuda/resident_key.hpp"
+
+namespace millrace::cuda {
+namespace {
+
+/// Combines the planes of one MSM after another.
+class PlaneReader {
+public:
+    PlaneReader(const PinnedMemory& planes, const Windows& windows)
+        : next_(planes.as<std::byte>()), windows_(windows) {}
+
+    template <class Point>
+    Point next() {
+        const auto* planes = reinterpret_cast<const Point*>(next_);
+        next_ += plane_count(windows_) * sizeof(Point);
+        return combine_planes(windows_, planes);
+    }
+
+private:
+    const std::byte* next_;
+    Windows windows_;
+};
+
+template <class Curve>
+class CudaComputation final : public Computation<Curve> {
+public:
+    CudaComputation(DeviceKey& key, const PartitionView& partition, B1Sum b1)
+        : key_(key), b1_(b1), slot_(key.start(partition, b1)) {}
+    CudaComputation(const CudaComputation&) = delete;
+    CudaComputation& operator=(const CudaComputation&) = delete;
+    ~CudaComputation() override { key_.release(slot_); }
+
+    void await_input() override {
+        key_.device().select();
+        slot_.uploaded.await();
+    }
+
+    Sums<Curve> await_sums() override {
+        key_.device().select();
+        // The host finishes the witness's sums while the device works on the quotient's.
+        slot_.witness_summed.await();
+        PlaneReader witness(slot_.witness_planes, slot_.witness_windows);
+        Sums<Curve> sums;
+        sums.a = witness.next<G1<Curve>>();
+        sums.c = witness.next<G1<Curve>>();
+        sums.b1 = b1_ == B1Sum::compute ? witness.next<G1<Curve>>() : G1<Curve>::infinity();
+        sums.b2 = witness.next<G2<Curve>>();
+
+        slot_.finished.await();
+        sums.c += PlaneReader(slot_.quotient_planes, slot_.quotient_windows).next<G1<Curve>>();
+        sums.phases = slot_.phases();
+        return sums;
+    }
+
+private:
+    DeviceKey& key_;
+    B1Sum b1_;
+    Slot& slot_;
+};
+
+template <class Curve>
+KeySource source_of(const ProvingKey<Curve>& key, const Tuning& tuning) {
+    const GroupKernels& g1 = g1_kernels(Curve::id);
+    return {.curve = Curve::id,
+            .wires = key.wires,
+            .ntt = plan_ntt(key.domain, tuning),
+            .a = {g1, key.a.bytes(), 0, key.done_with},
+            .b1 = {g1, key.b1.bytes(), 0, key.done_with},
+            .b2 = {g2_kernels(Curve::id), key.b2.bytes(), 0, key.done_with},
+            .l = {g1, key.l.bytes(), key.publics + 1, key.done_with},
+            .h = {g1, key.h.bytes(), 0, key.done_with}};
+}
+
+template <class Curve>
+class CudaKey final : public ResidentKey<Curve> {
+public:
+    CudaKey(Queues& queues, const ProvingKey<Curve>& key, const Tuning& tuning)
+        : key_(queues, source_of(key, tuning), tuning) {}
+    CudaKey(const CudaKey&) = delete;
+    CudaKey& operator=(const CudaKey&) = delete;
+    ~CudaKey() override { cudaSetDevice(key_.device().ordinal); }
+
+    std::unique_ptr<Computation<Curve>> start(const PartitionView& partition, B1Sum b1) override {
+        return std::make_unique<CudaComputation<Curve>>(key_, partition, b1);
+    }
+
+private:
+    DeviceKey key_;
+};
+
+}  // namespace
+
+template <class Curve>
+std::unique_ptr<ResidentKey<Curve>> load_key(Queues& queues, const ProvingKey<Curve>& key, const Tuning& tuning) {
+    return std::make_unique<CudaKey<Curve>>(queues, key, tuning);
+}
+
+template std::unique_ptr<ResidentKey<Bn254>> load_key(Queues&, const ProvingKey<Bn254>&, const Tuning&);
+template std::unique_ptr<ResidentKey<Bls12381>> load_key(Queues&, const ProvingKey<Bls12381>&, const Tuning&);
+
+}  // namespace millrace::cuda

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+
+#include "gpu_worker/backend/backend.hpp"
+
+namespace millrace::cuda {
+
+/// The sizes that shape the device's work. None changes a result; tests shrink them so that tiny inputs reach every
+/// path.
+struct Tuning {
+    /// The log of the elements that an NTT pass holds in shared memory, and so its most stages: from 1 to 10.
+    std::uint32_t ntt_tile_bits = 10;
+    /// The log of the largest table of the root's powers worth keeping to save a product for each element.
+    std::uint32_t ntt_table_bits = 18;
+
+    /// The widths that an MSM chooses from, between 2 and 24. From 8 on, a packed value is one digit.
+    std::uint32_t min_window_bits = 8;
+    std::uint32_t max_window_bits = 20;
+    /// How many points are sorted and added at a time; a multiple of 32.
+    std::uint32_t chunk_points = 1U << 24;
+    /// How many buckets the sort fills at a time. Each keeps a 32-byte sector busy in the L2 cache.
+    std::uint32_t sort_group_buckets = 1U << 19;
+    /// Bases at infinity are dropped if they are at least this share. Filtering costs about as much as it then saves.
+    std::uint32_t drop_percent = 12;
+
+    /// How many times over the additions fill the device.
+    std::uint32_t waves = 2;
+    /// The fewest entries that a team adds.
+    std::uint32_t min_slice = 8;
+    /// How many edges a team merges; at least 2.
+    std::uint32_t merge_slice = 4;
+
+    /// How many of a key's points are gathered for one copy to the device.
+    std::uint32_t upload_points = 1U << 16;
+};
+
+std::unique_ptr<Backend> make_tuned_backend(const std::string& uuid, const Tuning& tuning);
+
+}  // namespace millrace::cuda

@@ -1,0 +1,79 @@
+#include "gpu_worker/cuda/windows.hpp"
+
+#include <algorithm>
+
+#include "gpu_worker/cuda/kernels/kernel.hpp"
+
+namespace millrace::cuda {
+namespace {
+
+/// In halves of a mixed addition. Folding takes two full additions for each bucket, and clearing it a little more.
+std::uint64_t cost(const Windows& windows, const ScalarCounts& scalars) {
+    return 2 * max_entries(windows, scalars, scalars.total) + 7 * std::uint64_t{windows.buckets()};
+}
+
+template <class Predicate>
+Windows cheapest(std::uint32_t field_bits, const ScalarCounts& scalars, std::uint32_t min_bits, std::uint32_t max_bits,
+                 Predicate allowed) {
+    Windows best = split_into_windows(field_bits, max_bits);
+    for (std::uint32_t bits = min_bits; bits < max_bits; ++bits) {
+        const Windows windows = split_into_windows(field_bits, bits);
+        if (cost(windows, scalars) < cost(best, scalars) && allowed(windows)) best = windows;
+    }
+    return best;
+}
+
+}  // namespace
+
+Windows split_into_windows(std::uint32_t field_bits, std::uint32_t max_bits) {
+    const std::uint32_t count = ceil_divide(field_bits, max_bits);
+    const std::uint32_t bits = ceil_divide(field_bits, count);
+    return {count, bits, field_bits - count * (bits - 1)};
+}
+
+std::uint64_t max_entries(const Windows& windows, const ScalarCounts& scalars, std::uint64_t count) {
+    // Seven bits of magnitude, and one that the last digit's sign may take.
+    std::uint32_t narrow_digits = 0;
+    for (std::uint32_t covered = 0; covered < 8; ++narrow_digits) covered += windows.width(narrow_digits);
+    const std::uint64_t wide = std::min(scalars.wide, count);
+    return wide * windows.count + (count - wide) * narrow_digits;
+}
+
+Windows choose_windows(std::uint32_t field_bits, const ScalarCounts& scalars, const Tuning& tuning) {
+    MILLRACE_CHECK(2 <= tuning.min_window_bits && tuning.min_window_bits <= tuning.max_window_bits);
+    MILLRACE_CHECK(tuning.max_window_bits <= 24);
+    const Windows dense = cheapest(field_bits, {scalars.total, scalars.total}, tuning.min_window_bits,
+                                   tuning.max_window_bits, [](const Windows&) { return true; });
+    const std::uint64_t chunk = std::min<std::uint64_t>(scalars.total, tuning.chunk_points);
+    return cheapest(field_bits, scalars, tuning.min_window_bits, dense.bits, [&](const Windows& windows) {
+        return max_entries(windows, scalars, chunk) <= chunk * dense.count;
+    });
+}
+
+template <class F>
+Xyzz<F> combine_planes(const Windows& windows, const Xyzz<F>* planes) {
+    // Only a damaged key gives unreduced coordinates, which the host's arithmetic does not take. Any sum will do then.
+    const auto is_reduced = [](const Xyzz<F>& point) {
+        return point.x.is_reduced() && point.y.is_reduced() && point.zz.is_reduced() && point.zzz.is_reduced();
+    };
+    Xyzz<F> sum = Xyzz<F>::infinity();
+    if (!std::all_of(planes, planes + plane_count(windows), is_reduced)) return sum;
+
+    // Bucket j counts j + 1 times: once for each bit of j at that bit's weight, and once more in the window's sum.
+    for (std::uint32_t window = windows.count; window-- > 0;) {
+        const Xyzz<F>* own = planes + window * windows.bits;
+        for (std::uint32_t bit = windows.width(window); bit-- > 0;) {
+            if (!sum.is_infinity()) sum = sum.doubled();
+            if (bit < windows.bucket_bits()) sum += own[1 + bit];
+        }
+        sum += own[0];
+    }
+    return sum;
+}
+
+template G1<Bn254> combine_planes(const Windows&, const G1<Bn254>*);
+template G2<Bn254> combine_planes(const Windows&, const G2<Bn254>*);
+template G1<Bls12381> combine_planes(const Windows&, const G1<Bls12381>*);
+template G2<Bls12381> combine_planes(const Windows&, const G2<Bls12381>*);
+
+}  // namespace millrace::cuda

@@ -1,0 +1,218 @@
+// What the back end asks of the runtime, and how it takes the runtime's failures.
+#include <gmock/gmock.h>
+
+#include "common/base/error.hpp"
+#include "common/os/shared_memory.hpp"
+#include "gpu_worker/cuda/cuda_backend.hpp"
+#include "gpu_worker/cuda/device.hpp"
+#include "gpu_worker/cuda/kernels/group_kernels.hpp"
+#include "tests/cuda/device_test.hpp"
+#include "tests/cuda/known_partition.hpp"
+#include "tests/emulator/emulator.hpp"
+
+namespace millrace::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ContainsRegex;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Property;
+using ::testing::Throws;
+using Partition = KnownPartition<Bn254>;
+
+auto fails_with(Fault fault, const std::string& pattern) {
+    return Throws<Error>(AllOf(Property(&Error::fault, fault), Property(&Error::what, ContainsRegex(pattern))));
+}
+
+class Host : public DeviceTest {
+protected:
+    Partition::Vectors draw() { return Partition::draw(key, 3, Values::mostly_bits, random); }
+
+    static void restart_with(const emulator::DeviceModel& model) { emulator::reset({.devices = {{}, model}}); }
+
+    const TransparentKey<Bn254> key{9, 1, 2, 4};
+    const cuda::Tuning tuning{.min_window_bits = 2, .max_window_bits = 2, .min_slice = 32, .merge_slice = 32};
+    Random random{3};
+};
+
+TEST_F(Host, NamesDevicesByUuid) {
+    const CudaDevices devices = find_cuda_devices();
+    EXPECT_THAT(devices.uuids,
+                ElementsAre("GPU-00112233-4455-6677-8899-aabbccddeeff", "GPU-01122334-4556-6778-899a-abbccddeef00"));
+    EXPECT_EQ(make_cuda_backend(uuid)->device(), devices.uuids[1]);
+    EXPECT_THAT([] { make_cuda_backend("GPU-7"); }, fails_with(Fault::job, "GPU-7: no device has that UUID"));
+}
+
+TEST_F(Host, SaysWhyThereIsNoDevice) {
+    emulator::reset({.has_driver = false});
+    EXPECT_THAT(find_cuda_devices().why_none, HasSubstr("no NVIDIA driver"));
+    EXPECT_THAT([&] { make_cuda_backend(uuid); }, fails_with(Fault::job, "no NVIDIA driver"));
+    emulator::reset({.devices = {}});
+    EXPECT_THAT(find_cuda_devices().why_none, HasSubstr("shows no device"));
+}
+
+TEST_F(Host, ReportsAnArchitectureThatTheBuildLacks) {
+    const emulator::DeviceModel other{.architecture = 86, .has_kernel_images = false};
+    restart_with(other);
+    EXPECT_EQ(find_cuda_devices().uuids.size(), 1);
+    EXPECT_THAT([&] { make_cuda_backend(uuid); }, fails_with(Fault::job, "is sm_86.*-DCMAKE_CUDA_ARCHITECTURES=86"));
+    emulator::reset({.devices = {other}});
+    EXPECT_THAT(find_cuda_devices().uuids, IsEmpty());
+    EXPECT_THAT(find_cuda_devices().why_none, HasSubstr("is sm_86"));
+}
+
+TEST(Architectures, MachineCodeServesItsMajorVersionAndPtxEverythingLater) {
+    EXPECT_TRUE(cuda::runs_on("80-real", 86));
+    EXPECT_FALSE(cuda::runs_on("86-real", 80));
+    EXPECT_FALSE(cuda::runs_on("80-real,90-real,120-real", 100));
+    EXPECT_TRUE(cuda::runs_on("80-real,90,120-real", 100));
+    EXPECT_FALSE(cuda::runs_on("80-real,90,120-real", 75));
+    EXPECT_TRUE(cuda::runs_on("native", 75));
+}
+
+TEST_F(Host, StartsAPartitionWithoutAllocatingLoadingOrWaiting) {
+    const auto device = backend(tiny_tuning);
+    const auto resident = device->load(key.key());
+    const Partition partition(*device, key, draw());
+    emulator::take_record();
+
+    const auto computation = resident->start(partition.view(), B1Sum::compute);
+    const emulator::Record record = emulator::take_record();
+    for (const emulator::Operation& operation : record.calls) {
+        EXPECT_THAT(operation.call, ::testing::AnyOf("cudaSetDevice", "cudaMemcpyAsync", "cudaMemsetAsync",
+                                                     "cudaLaunchKernelEx", "cudaEventRecord", "cudaStreamWaitEvent"));
+    }
+    EXPECT_THAT(record.executed, IsEmpty());
+    EXPECT_EQ(record.lazy_loads + record.pageable_copy_bytes, 0);
+    // The segment, the list of its blocks, and the two MSMs' results.
+    EXPECT_EQ(record.count("cudaMemcpyAsync"), 4);
+
+    const Sums<Bn254> sums = computation->await_sums();
+    EXPECT_EQ(partition.wrong_sums(sums), "");
+    EXPECT_EQ(sums.phases.size(), 5);
+}
+
+TEST_F(Host, UploadsTheNextPartitionWithoutWaitingForAnyKernel) {
+    emulator::reset({.streams_run_ahead = false});
+    const auto device = backend(tuning);
+    const auto resident = device->load(key.key());
+    const Partition first(*device, key, draw());
+    const Partition second(*device, key, draw());
+    const auto computations =
+        std::array{resident->start(first.view(), B1Sum::compute), resident->start(second.view(), B1Sum::compute)};
+    emulator::take_record();
+    computations[1]->await_input();
+    for (const emulator::Operation& operation : emulator::take_record().executed) EXPECT_EQ(operation.kernel, nullptr);
+    EXPECT_EQ(second.wrong_sums(computations[1]->await_sums()), "");
+    EXPECT_EQ(first.wrong_sums(computations[0]->await_sums()), "");
+}
+
+TEST_F(Host, DoesNotReadSegmentsAfterTheInputWasAwaitedOrTheComputationDropped) {
+    const auto device = backend(tuning);
+    const auto resident = device->load(key.key());
+    const Partition::Vectors vectors = draw();
+    const Partition twin(*device, key, vectors);
+    std::optional<Partition> partition(std::in_place, *device, key, vectors);
+    resident->start(partition->view(), B1Sum::compute).reset();
+    partition.emplace(*device, key, vectors);
+    const auto computation = resident->start(partition->view(), B1Sum::compute);
+    computation->await_input();
+    partition.reset();
+    EXPECT_EQ(twin.wrong_sums(computation->await_sums()), "");
+}
+
+TEST_F(Host, SumsB1OnlyWhenAsked) {
+    const auto device = backend(tuning);
+    const auto resident = device->load(key.key());
+    const Partition partition(*device, key, draw());
+    const auto g1_accumulations = [&](B1Sum b1) {
+        emulator::take_record();
+        EXPECT_EQ(partition.wrong_sums(*resident, b1), "");
+        const auto calls = emulator::take_record().calls;
+        const auto* kernel = reinterpret_cast<const void*>(cuda::bn254_g1_kernels().accumulate.entry);
+        return std::count_if(calls.begin(), calls.end(), [&](const auto& call) { return call.kernel == kernel; });
+    };
+    EXPECT_EQ(g1_accumulations(B1Sum::compute), 4);
+    EXPECT_EQ(g1_accumulations(B1Sum::skip), 3);
+}
+
+TEST_F(Host, ReadsSegmentsThatAreNotPinned) {
+    const auto device = backend(tuning);
+    const Partition partition(*device, key, draw());
+    const auto resident = device->load(key.key());
+    device->unpin(partition.view().segments[0]);
+    emulator::take_record();
+    EXPECT_EQ(partition.wrong_sums(*resident), "");
+    EXPECT_GT(emulator::take_record().pageable_copy_bytes, 0);
+}
+
+TEST_F(Host, PinsAReadOnlyMappingWhereItCanAndSaysSoWhereItCannot) {
+    const SharedMemory read_only(SharedMemory::allocate("test", min_segment_bytes), SharedMemory::Access::read_only);
+    const SharedMemory writable(SharedMemory::allocate("test", min_segment_bytes), SharedMemory::Access::read_write);
+    for (const bool supported : {true, false}) {
+        restart_with({.registers_read_only = supported});
+        const auto device = backend();
+        const std::size_t before = emulator::live_resources();
+        device->pin(read_only.bytes());
+        device->pin(writable.bytes());
+        EXPECT_EQ(emulator::live_resources() - before, supported ? 2 : 1);
+        EXPECT_EQ(device->description().find("would not pin 1 ") == std::string::npos, supported);
+    }
+}
+
+TEST_F(Host, RefusesAKeyThatDoesNotFitWithTheNumbersAndCarriesOn) {
+    restart_with({.memory_bytes = 3 << 20});
+    const auto device = backend(tuning);
+    const TransparentKey<Bn254> large(10'000, 1, 10, 50);
+    EXPECT_THAT(
+        [&] { device->load(large.key()); },
+        fails_with(Fault::memory, "10000 wires and 1024 rows needs [0-9]+ MiB.* only 3 MiB of the device's 3 MiB"));
+    EXPECT_EQ(Partition(*device, key, draw()).wrong_sums(*device->load(key.key())), "");
+}
+
+TEST_F(Host, GivesTheRightSumsOrTheRightFaultWhicheverCallFails) {
+    const Partition::Vectors vectors = draw();
+    const auto prove = [&] {
+        const auto device = backend(tuning);
+        return Partition(*device, key, vectors).wrong_sums(*device->load(key.key()));
+    };
+    emulator::take_record();
+    ASSERT_EQ(prove(), "");
+    const std::vector<emulator::Operation> calls = emulator::take_record().calls;
+
+    for (std::size_t failing = 0; failing < calls.size(); ++failing) {
+        const std::string& call = calls[failing].call;
+        // One of each run of releases will do: their failures are all dropped.
+        if (call.starts_with("cudaGetDevice") ||
+            (failing > 0 && call == calls[failing - 1].call && (call == "cudaFree" || call == "cudaEventDestroy")))
+            continue;
+        const bool allocates = call.starts_with("cudaMalloc") || call == "cudaHostRegister";
+        SCOPED_TRACE(call + ", call " + std::to_string(failing));
+        emulator::reset({.seed = failing});
+        emulator::inject_error(failing, allocates ? cudaErrorMemoryAllocation : cudaErrorIllegalAddress);
+        try {
+            EXPECT_EQ(prove(), "");
+            EXPECT_FALSE(allocates);
+        } catch (const Error& error) {
+            EXPECT_EQ(error.fault(), allocates ? Fault::memory : Fault::device) << error.what();
+        }
+        ASSERT_THAT(emulator::take_violations(), IsEmpty());
+        ASSERT_EQ(emulator::live_resources(), 0);
+    }
+}
+
+TEST_F(Host, StopsReadingSegmentsBeforeItReportsAFailedLaunch) {
+    const auto device = backend(tuning);
+    const auto resident = device->load(key.key());
+    for (unsigned attempt = 0; attempt <= device->depth(); ++attempt) {
+        const Partition partition(*device, key, draw());
+        emulator::inject_error(7, cudaErrorInvalidConfiguration);
+        EXPECT_THAT([&] { resident->start(partition.view(), B1Sum::skip); },
+                    fails_with(Fault::device, "launch the kernel unpack"));
+    }
+}
+
+}  // namespace
+}  // namespace millrace::testing
