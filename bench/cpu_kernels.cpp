@@ -80,22 +80,36 @@ void affine_addition(benchmark::State& state) {
     report_time_each(state, count);
 }
 
+/// The arguments are the log of the number of points, the scalars' length in bits, and whether there are tables.
 template <class Curve, class F>
 void msm(benchmark::State& state) {
     using Fr = typename Curve::Fr;
     const std::size_t count = std::size_t{1} << state.range(0);
     const std::vector<Affine<F>> points = random_points<Curve, F>(count);
     const Bases<F> bases({{UnalignedSpan<Affine<F>>(points), [](std::size_t i) { return i; }}}, [](auto) {});
-    const std::vector<Fr> scalars = random_elements<Fr>(count);
+    std::vector<Fr> scalars = random_elements<Fr>(count);
+    for (std::size_t i = 0; i < count && state.range(1) < Fr::bits; ++i) {
+        scalars[i].montgomery =
+            Scalar{scalars[i].montgomery.limb[0], scalars[i].montgomery.limb[1]} >> (128 - state.range(1));
+    }
     std::vector<SignedScalar> values(count);
     std::vector<std::uint8_t> bit_lengths(count);
-    std::vector<std::uint32_t> terms(count);
-    while (state.KeepRunning()) {
-        const ScalarTable table{values, bit_lengths};
+    const ScalarTable table{values, bit_lengths};
+    const auto decompose = [&] {
         for (std::size_t i = 0; i < count; ++i) table.set(i, scalars[i].montgomery, Fr::modulus());
-        Msm<F> sum(bases, table, terms);
-        WindowedSum* const sums[] = {&sum};
-        WindowedSum::compute(sums, 1);
+    };
+    std::shared_ptr<MsmTables<F>> tables;
+    if (state.range(2) != 0) {
+        decompose();
+        tables = std::make_shared<MsmTables<F>>(plan_tables(bases.scalar_of(), bit_lengths, sizeof(Affine<F>), -1));
+        tables->fill(bases, {});
+    }
+    MsmMemory memory;
+    while (state.KeepRunning()) {
+        decompose();
+        Msm<F> sum(bases, table, memory, tables);
+        DivisibleSum* const sums[] = {&sum};
+        DivisibleSum::compute(sums, 1);
         benchmark::DoNotOptimize(sum.result());
     }
 }
@@ -104,12 +118,14 @@ void msm(benchmark::State& state) {
 template <class Curve>
 void ntt(benchmark::State& state) {
     using Fr = typename Curve::Fr;
-    const CosetExtension<Fr> extension(zkey_domain<Curve>(state.range(0)));
+    const CosetExtension<Fr> extension(zkey_domain<Curve>(state.range(0)), lanes::active_ntt_kernels<Curve>());
     const std::vector<Fr> values = random_elements<Fr>(extension.size());
     HostBuffer<Fr> memory[3];
-    const std::span<Fr> vectors[] = {memory[0].take(values.size()), memory[1].take(values.size()),
-                                     memory[2].take(values.size())};
-    for (const std::span<Fr> vector : vectors) std::copy(values.begin(), values.end(), vector.begin());
+    Fr* vectors[3];
+    for (int i = 0; i < 3; ++i) {
+        vectors[i] = memory[i].take(values.size()).data();
+        std::copy(values.begin(), values.end(), vectors[i]);
+    }
     while (state.KeepRunning()) extension.extend(vectors);
     report_time_each(state, 6);
 }
@@ -125,8 +141,15 @@ void register_kernels(const std::string& curve) {
     add("inverse", inverse<Fp>);
     add("g1_addition", affine_addition<Curve, Fp>);
     add("g2_addition", affine_addition<Curve, Fp2>);
-    add("g1_msm", msm<Curve, Fp>)->Arg(16)->Arg(18)->Arg(20)->Unit(benchmark::kMillisecond);
-    add("g2_msm", msm<Curve, Fp2>)->Arg(16)->Unit(benchmark::kMillisecond);
+    const auto add_msm = [&](const std::string& name, void (*kernel)(benchmark::State&)) {
+        return add(name, kernel)
+            ->ArgNames({"log", "bits", "tables"})
+            ->Unit(benchmark::kMillisecond)
+            ->ArgsProduct({{16}, {1, 255}, {0, 1}});
+    };
+    // Twice the points with scalars half as long is what GLV would leave to do, after its own costs.
+    add_msm("g1_msm", msm<Curve, Fp>)->ArgsProduct({{18, 20}, {255}, {0}})->ArgsProduct({{17, 19}, {127}, {0}});
+    add_msm("g2_msm", msm<Curve, Fp2>);
     add("ntt", ntt<Curve>)->Arg(16)->Arg(20)->Unit(benchmark::kMillisecond);
 }
 

@@ -9,7 +9,7 @@
 namespace millrace {
 namespace {
 
-constexpr std::array<std::string_view, 2> path_names = {"portable", "adx"};
+constexpr std::array<std::string_view, 4> path_names = {"portable", "adx", "avx2", "ifma"};
 
 CpuPath choose_cpu_path() {
     const CpuPath best = best_cpu_path();
@@ -28,7 +28,11 @@ CpuPath choose_cpu_path() {
 CpuPath best_cpu_path() {
     unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
     if (__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) == 0) return CpuPath::portable;
-    return (ebx & bit_BMI2) != 0 && (ebx & bit_ADX) != 0 ? CpuPath::adx : CpuPath::portable;
+    if ((ebx & bit_BMI2) == 0 || (ebx & bit_ADX) == 0) return CpuPath::portable;
+    // These also ask whether the kernel saves the wide registers.
+    __builtin_cpu_init();
+    if (!__builtin_cpu_supports("avx2")) return CpuPath::adx;
+    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512ifma") ? CpuPath::ifma : CpuPath::avx2;
 }
 
 CpuPath active_cpu_path = choose_cpu_path();

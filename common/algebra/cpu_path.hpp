@@ -6,7 +6,7 @@
 namespace millrace {
 
 /// The instructions that the host's arithmetic uses. Each path needs those before it.
-enum class CpuPath : std::uint8_t { portable, adx };
+enum class CpuPath : std::uint8_t { portable, adx, avx2, ifma };
 
 /// The best path that this processor has.
 CpuPath best_cpu_path();

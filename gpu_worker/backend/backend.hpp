@@ -73,6 +73,10 @@ public:
     virtual void pin(std::span<const std::byte> segment) = 0;
     virtual void unpin(std::span<const std::byte> segment) = 0;
 
+    /// How much spare host memory it may use to go faster: none until told, and it gives back what it holds beyond a
+    /// lower figure. Thread-safe.
+    virtual void lend_memory(std::uint64_t /*bytes*/) {}
+
     /// Thread-safe, also while partitions run.
     virtual std::unique_ptr<ResidentKey<Bn254>> load(const ProvingKey<Bn254>& key) = 0;
     virtual std::unique_ptr<ResidentKey<Bls12381>> load(const ProvingKey<Bls12381>& key) = 0;

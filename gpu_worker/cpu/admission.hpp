@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "gpu_worker/cpu/host_buffer.hpp"
-#include "gpu_worker/cpu/signed_scalars.hpp"
+#include "gpu_worker/cpu/sorted_digits.hpp"
 
 namespace millrace {
 
@@ -15,7 +15,7 @@ struct Workspace {
     HostBuffer<Scalar> a, b, c;
     HostBuffer<SignedScalar> scalars;
     HostBuffer<std::uint8_t> bit_lengths;
-    HostBuffer<std::uint32_t> terms;
+    MsmMemory a_sum, b1_sum, b2_sum, c_sum;
 };
 
 /// Lets partitions onto the cores in order of arrival: a large one alone, small ones side by side.

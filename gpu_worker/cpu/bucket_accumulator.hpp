@@ -40,10 +40,10 @@ public:
         while (pair_count_ == pairs_.size()) add_batch();
     }
 
-    /// The sum of (i + 1) times bucket i.
-    Xyzz<F> weighted_sum() {
+    /// The sum of (offset + i + 1) times bucket i.
+    Xyzz<F> weighted_sum(Limb offset = 0) {
         drain();
-        if (log_buckets_ < min_log_grid) return weighted_sum_of(buckets_.first(bucket_count()));
+        if (log_buckets_ < min_log_grid) return weighted_sum_of(buckets_.first(bucket_count()), offset);
         // Seen as a grid, bucket i has the weight row * columns + (column + 1). Summing each row and each column
         // costs two affine additions a bucket, half of what running sums would.
         const std::size_t first_row = bucket_count(), first_column = first_row + row_count();
@@ -54,9 +54,9 @@ public:
             add(first_column + (i & (column_count() - 1)), borrowed);
         }
         drain();
-        Xyzz<F> rows = weighted_sum_of(buckets_.subspan(first_row + 1, row_count() - 1));
+        Xyzz<F> rows = weighted_sum_of(buckets_.subspan(first_row + 1, row_count() - 1), 0);
         for (unsigned i = 0; i < log_columns(); ++i) rows = rows.doubled();
-        return rows + weighted_sum_of(buckets_.subspan(first_column));
+        return rows + weighted_sum_of(buckets_.subspan(first_column), offset);
     }
 
 private:
@@ -109,13 +109,13 @@ private:
         while (pair_count_ > 0) add_batch();
     }
 
-    static Xyzz<F> weighted_sum_of(std::span<const PointRef<F>> points) {
+    static Xyzz<F> weighted_sum_of(std::span<const PointRef<F>> points, Limb offset) {
         Xyzz<F> running{}, total{};
         for (std::size_t i = points.size(); i-- > 0;) {
             running += points[i].value();
             total += running;
         }
-        return total;
+        return offset == 0 ? total : total + multiply(running, BigInt<1>{offset});
     }
 
     PairAdder<F> adder_;

@@ -19,22 +19,25 @@ public:
 
     /// Two, so that one partition is verified while the next is summed; more where small ones would leave cores idle.
     [[nodiscard]] unsigned depth() const override { return 2 + threads_ / 4; }
-    [[nodiscard]] unsigned self_test_log_size() const override { return 2; }
+    [[nodiscard]] unsigned self_test_log_size() const override { return 4; }
 
     void pin(std::span<const std::byte> /*segment*/) override {}  // The CPU reads any mapping as it is.
     void unpin(std::span<const std::byte> /*segment*/) override {}
 
+    void lend_memory(std::uint64_t bytes) override { tables_.set_limit(bytes); }
+
     std::unique_ptr<ResidentKey<Bn254>> load(const ProvingKey<Bn254>& key) override {
-        return load_cpu_key(key, admission_);
+        return load_cpu_key(key, admission_, tables_);
     }
 
     std::unique_ptr<ResidentKey<Bls12381>> load(const ProvingKey<Bls12381>& key) override {
-        return load_cpu_key(key, admission_);
+        return load_cpu_key(key, admission_, tables_);
     }
 
 private:
     unsigned threads_ = thread_count();
     Admission admission_{threads_};
+    TableStore tables_;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "gpu_worker/backend/phase_clock.hpp"
 #include "gpu_worker/cpu/msm.hpp"
 #include "gpu_worker/cpu/ntt.hpp"
+#include "gpu_worker/cpu/resident_bases.hpp"
 
 namespace millrace {
 namespace {
@@ -20,14 +21,15 @@ template <class Curve>
 struct CpuKey final : ResidentKey<Curve> {
     using Fp = typename Curve::Fp;
 
-    CpuKey(const ProvingKey<Curve>& key, Admission& cores)
+    CpuKey(const ProvingKey<Curve>& key, Admission& cores, TableStore& store)
         : admission(cores),
           wires(key.wires),
-          extension(key.domain),
-          a({{key.a, from_wire(0)}}, key.done_with),
+          extension(key.domain, lanes::active_ntt_kernels<Curve>()),
+          a(store, {{key.a, from_wire(0)}}, key.done_with),
           b1({{key.b1, from_wire(0)}}, key.done_with),
-          b2({{key.b2, from_wire(0)}}, key.done_with),
-          c({{key.l, from_wire(key.publics + 1)},
+          b2(store, {{key.b2, from_wire(0)}}, key.done_with),
+          c(store,
+            {{key.l, from_wire(key.publics + 1)},
              {key.h, [this](std::size_t i) { return static_cast<std::uint32_t>(wires + extension.position_of(i)); }}},
             key.done_with) {}
 
@@ -40,9 +42,10 @@ struct CpuKey final : ResidentKey<Curve> {
     Admission& admission;
     std::uint64_t wires;
     CosetExtension<typename Curve::Fr> extension;
-    Bases<Fp> a, b1;
-    Bases<typename Curve::Fp2> b2;
-    Bases<Fp> c;
+    ResidentBases<Fp> a;
+    Bases<Fp> b1;
+    ResidentBases<typename Curve::Fp2> b2;
+    ResidentBases<Fp> c;
 };
 
 /// Runs on the caller's thread and the pool. The vectors hold plain values throughout, in `Fr`s that take them
@@ -50,7 +53,7 @@ struct CpuKey final : ResidentKey<Curve> {
 template <class Curve>
 class CpuComputation final : public Computation<Curve> {
 public:
-    CpuComputation(const CpuKey<Curve>& key, const PartitionView& partition, B1Sum b1_sum)
+    CpuComputation(CpuKey<Curve>& key, const PartitionView& partition, B1Sum b1_sum)
         : key_(key), partition_(partition), b1_sum_(b1_sum) {}
 
     void await_input() override {
@@ -74,6 +77,9 @@ public:
         clock_.end("ntt");
         Sums<Curve> sums = compute_sums();
         clock_.end("msm");
+        key_.c.learn_from(scalars_);  // First, as it gains the most if there is no room for all.
+        key_.b2.learn_from(scalars_);
+        key_.a.learn_from(scalars_);
         turn_.reset();
         sums.phases = clock_.phases();
         return sums;
@@ -115,7 +121,7 @@ private:
     }
 
     void compute_quotient() {
-        key_.extension.extend(vectors_);
+        key_.extension.extend(std::array{vectors_[0].data(), vectors_[1].data(), vectors_[2].data()});
         const Fr r_squared{Fr::M::r_squared};
         parallel_ranges(vectors_[0].size(), block_elements, [&](std::size_t begin, std::size_t end) {
             for (std::size_t i = begin; i < end; ++i) {
@@ -127,22 +133,18 @@ private:
 
     Sums<Curve> compute_sums() {
         const bool with_b1 = b1_sum_ == B1Sum::compute;
-        std::span<std::uint32_t> memory =
-            turn_->workspace().terms.take(key_.a.size() + key_.b1.size() + key_.b2.size() + key_.c.size());
-        const auto memory_for = [&](const auto& bases) {
-            return std::exchange(memory, memory.subspan(bases.size())).first(bases.size());
-        };
-        Msm a(key_.a, scalars_, memory_for(key_.a));
-        Msm b2(key_.b2, scalars_, memory_for(key_.b2));
-        Msm c(key_.c, scalars_, memory_for(key_.c));
+        Workspace& workspace = turn_->workspace();
+        Msm a(key_.a, scalars_, workspace.a_sum, key_.a.tables());
+        Msm b2(key_.b2, scalars_, workspace.b2_sum, key_.b2.tables());
+        Msm c(key_.c, scalars_, workspace.c_sum, key_.c.tables());
         std::optional<Msm<Fp>> b1;
-        std::vector<WindowedSum*> all = {&a, &b2, &c};
-        if (with_b1) all.push_back(&b1.emplace(key_.b1, scalars_, memory_for(key_.b1)));
-        WindowedSum::compute(all, turn_->cores());
+        std::vector<DivisibleSum*> all = {&a, &b2, &c};
+        if (with_b1) all.push_back(&b1.emplace(key_.b1, scalars_, workspace.b1_sum));
+        DivisibleSum::compute(all, turn_->cores());
         return {.a = a.result(), .b1 = with_b1 ? b1->result() : G1<Curve>{}, .b2 = b2.result(), .c = c.result()};
     }
 
-    const CpuKey<Curve>& key_;
+    CpuKey<Curve>& key_;
     const PartitionView& partition_;
     B1Sum b1_sum_;
     PhaseClock clock_;
@@ -159,15 +161,16 @@ std::unique_ptr<Computation<Curve>> CpuKey<Curve>::start(const PartitionView& pa
 }  // namespace
 
 template <class Curve>
-std::unique_ptr<ResidentKey<Curve>> load_cpu_key(const ProvingKey<Curve>& key, Admission& admission) {
+std::unique_ptr<ResidentKey<Curve>> load_cpu_key(const ProvingKey<Curve>& key, Admission& admission,
+                                                 TableStore& store) {
     if (key.wires + key.domain.size() > std::numeric_limits<std::uint32_t>::max()) {
         fail(Fault::job, "the key has {} wires and {} rows, but the CPU back end takes under 2^32 together", key.wires,
              key.domain.size());
     }
-    return std::make_unique<CpuKey<Curve>>(key, admission);
+    return std::make_unique<CpuKey<Curve>>(key, admission, store);
 }
 
-template std::unique_ptr<ResidentKey<Bn254>> load_cpu_key(const ProvingKey<Bn254>&, Admission&);
-template std::unique_ptr<ResidentKey<Bls12381>> load_cpu_key(const ProvingKey<Bls12381>&, Admission&);
+template std::unique_ptr<ResidentKey<Bn254>> load_cpu_key(const ProvingKey<Bn254>&, Admission&, TableStore&);
+template std::unique_ptr<ResidentKey<Bls12381>> load_cpu_key(const ProvingKey<Bls12381>&, Admission&, TableStore&);
 
 }  // namespace millrace

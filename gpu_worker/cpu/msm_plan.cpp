@@ -47,7 +47,11 @@ unsigned best_window_count(std::size_t bases, unsigned bits) {
 }  // namespace
 
 TermClasses classify_terms(std::span<const std::uint32_t> scalar_of_base, std::span<const std::uint8_t> bit_lengths,
-                           std::span<std::uint32_t> memory) {
+                           std::span<const std::uint8_t> covered_bits, std::span<std::uint32_t> memory) {
+    const auto length_of = [=](std::size_t base) -> unsigned {
+        const unsigned bits = bit_lengths[scalar_of_base[base]];
+        return covered_bits.empty() || bits > covered_bits[base] ? bits : 0;
+    };
     constexpr std::size_t grain = 1 << 15;
     struct Chunk {
         /// By rank: first how many bases, then where the next one goes.
@@ -57,7 +61,7 @@ TermClasses classify_terms(std::span<const std::uint32_t> scalar_of_base, std::s
     std::vector<Chunk> chunks((scalar_of_base.size() + grain - 1) / grain);
     parallel_ranges(scalar_of_base.size(), grain, [&](std::size_t begin, std::size_t end) {
         std::array<std::uint32_t, 256> histogram{};
-        for (std::size_t i = begin; i < end; ++i) ++histogram[bit_lengths[scalar_of_base[i]]];
+        for (std::size_t i = begin; i < end; ++i) ++histogram[length_of(i)];
         Chunk& chunk = chunks[begin / grain];
         for (unsigned bits = 0; bits < histogram.size(); ++bits) {
             chunk.cursor[rank_of(bits)] += histogram[bits];
@@ -80,7 +84,7 @@ TermClasses classify_terms(std::span<const std::uint32_t> scalar_of_base, std::s
     parallel_ranges(scalar_of_base.size(), grain, [&](std::size_t begin, std::size_t end) {
         auto cursor = chunks[begin / grain].cursor;
         for (std::size_t i = begin; i < end; ++i) {
-            memory[cursor[rank_of(bit_lengths[scalar_of_base[i]])]++] = static_cast<std::uint32_t>(i);
+            memory[cursor[rank_of(length_of(i))]++] = static_cast<std::uint32_t>(i);
         }
     });
     return classes;

@@ -17,10 +17,10 @@ struct TermClass {
 /// Scalars of up to 8 bits (nearly all of a bit-heavy witness), of up to 64, and the rest. Zeros are in none.
 using TermClasses = std::array<TermClass, 3>;
 
-/// Sorts bases by the length of their scalars, `bit_lengths[scalar_of_base[i]]`. The result points into `memory`,
-/// which has room for every base.
+/// Sorts bases by the length of their scalars, `bit_lengths[scalar_of_base[i]]`, leaving out those no longer than
+/// `covered_bits[i]`, unless that is empty. The result points into `memory`, which has room for every base.
 TermClasses classify_terms(std::span<const std::uint32_t> scalar_of_base, std::span<const std::uint8_t> bit_lengths,
-                           std::span<std::uint32_t> memory);
+                           std::span<const std::uint8_t> covered_bits, std::span<std::uint32_t> memory);
 
 /// One thread's piece of an MSM: one window of some bases.
 struct Window {

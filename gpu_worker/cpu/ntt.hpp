@@ -1,22 +1,24 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <span>
 #include <vector>
 
 #include "common/algebra/domain.hpp"
 #include "common/parallel/parallel.hpp"
 #include "gpu_worker/cpu/host_buffer.hpp"
+#include "gpu_worker/cpu/ntt_tiles.hpp"
 
 namespace millrace {
 
 /// How a transform is cut so that each piece stays in a core's cache.
 struct NttTiling {
-    /// The last stages run in place on blocks of this many elements.
-    unsigned log_leaf = 10;
-    /// The others run this many at a time on a copied tile, of as many rows by `2^log_columns` elements.
+    /// The last stages run on blocks of this many neighbouring elements.
+    unsigned log_leaf = 6;
+    /// The others run this many at a time, on tiles of as many rows by `2^log_columns` elements.
     unsigned max_stages = 8;
-    unsigned log_columns = 4;
+    unsigned log_columns = 3;
 };
 
 /// Takes a polynomial's values on a domain to its values on the domain's coset, with two NTTs and no reordering.
@@ -27,27 +29,32 @@ struct NttTiling {
 template <class Fr>
 class CosetExtension {
 public:
-    explicit CosetExtension(const Domain<Fr>& domain, const NttTiling& tiling = {})
-        : log_size_(domain.log_size),
-          log_leaf_(std::min(tiling.log_leaf, log_size_)),
-          log_columns_(std::min(tiling.log_columns, log_leaf_)) {
+    /// Works in `lanes` unless they are null or the domain cannot fill them.
+    CosetExtension(const Domain<Fr>& domain, const NttKernels<Fr>* lanes, const NttTiling& tiling = {})
+        : kernels_(lanes != nullptr && lanes->width * lanes->width <= domain.size()
+                       ? *lanes
+                       : NttTiles<ScalarButterflies<Fr>>::kernels()),
+          log_size_(domain.log_size) {
+        const auto log_width = static_cast<unsigned>(std::countr_zero(kernels_.width));
+        log_leaf_ = std::clamp(tiling.log_leaf, log_width, log_size_ - log_width);
+        columns_ = std::size_t{1} << std::clamp(tiling.log_columns, log_width, log_leaf_);
         const unsigned upper = log_size_ - log_leaf_;
         const unsigned pass_count = (upper + tiling.max_stages - 1) / tiling.max_stages;
         for (unsigned index = 0, first = 0; index < pass_count; first += passes_[index++].stages) {
-            passes_.push_back({first, (upper + index) / pass_count});
+            const unsigned share = (upper - first) / (pass_count - index);  // Rounded up to even, as stages go in twos.
+            passes_.push_back({first, std::min({share + share % 2, upper - first, tiling.max_stages})});
         }
-        const unsigned log_twiddles = std::max(log_size_, 1U) - 1;
-        twiddles_ = twiddle_memory_.take(std::size_t{1} << log_twiddles);
-        fill_reversed_powers(twiddles_, Fr::one(), domain.root);
+        twiddles_ = twiddle_memory_.take(std::max<std::size_t>(size() / 2, 1));
+        fill_reversed_powers(twiddles_, kernels_.unit, domain.root);
 
         // Place p holds n times coefficient n - reverse(p), which needs shift^(n - reverse(p)) / n. Place 0 holds
         // coefficient 0.
         const Fr unshift = domain.shift.inverse();
-        first_scale_ = Fr::from_u64(domain.size()).inverse();
+        first_scale_ = kernels_.unit * Fr::from_u64(size()).inverse();
         scale_of_leaf_.resize(std::size_t{1} << upper);
         scale_in_leaf_.resize(std::size_t{1} << log_leaf_);
-        fill_reversed_powers(scale_of_leaf_, first_scale_ * power(domain.shift, domain.size()), unshift);
-        fill_reversed_powers(scale_in_leaf_, Fr::one(), power(unshift, Limb{1} << upper));
+        fill_reversed_powers(scale_of_leaf_, first_scale_ * power(domain.shift, size()), unshift);
+        fill_reversed_powers(scale_in_leaf_, kernels_.unit, power(unshift, Limb{1} << upper));
     }
 
     [[nodiscard]] std::size_t size() const { return std::size_t{1} << log_size_; }
@@ -55,17 +62,20 @@ public:
     /// Where `extend` leaves the value at shift * root^index.
     [[nodiscard]] std::size_t position_of(std::size_t index) const { return -index & (size() - 1); }
 
-    /// Each vector has the value at root^i in place i.
-    void extend(std::span<const std::span<Fr>> vectors) const {
-        for (const Pass& pass : passes_) run_pass<Direction::split>(vectors, pass);
-        parallel_for(scale_of_leaf_.size(), [&](std::size_t leaf) { run_leaf(vectors, leaf); });
-        for (std::size_t i = passes_.size(); i-- > 0;) run_pass<Direction::merge>(vectors, passes_[i]);
+    /// Each vector has `size()` elements, with the value at root^i in place i.
+    void extend(std::span<Fr* const> vectors) const {
+        for (const Pass& pass : passes_) run_pass(vectors, pass, kernels_.split);
+        for_each_piece(scale_of_leaf_.size() / kernels_.width, (vectors.size() * kernels_.width * 2) << log_leaf_,
+                       [&](std::size_t index, void* scratch) {
+                           kernels_.leaves(
+                               {vectors.data(), vectors.size(), log_leaf_, index * kernels_.width, twiddles_.data(),
+                                scale_of_leaf_.data(), scale_in_leaf_.data(), &first_scale_},
+                               scratch);
+                       });
+        for (std::size_t i = passes_.size(); i-- > 0;) run_pass(vectors, passes_[i], kernels_.merge);
     }
 
 private:
-    /// Splitting goes from natural to bit-reversed order. Merging is its transpose, and goes back.
-    enum class Direction { split, merge };
-
     struct Pass {
         unsigned first_stage, stages;
     };
@@ -82,69 +92,30 @@ private:
         }
     }
 
-    /// The butterflies of one block, all with twiddle `block`.
-    template <Direction direction>
-    void butterflies(Fr* low, std::size_t half, std::size_t block) const {
-        Fr* const high = low + half;
-        const Fr& twiddle = twiddles_[block];
-        for (std::size_t i = 0; i < half; ++i) {
-            const Fr y = direction == Direction::split && block != 0 ? high[i] * twiddle : high[i];
-            const Fr difference = low[i] - y;
-            low[i] += y;
-            high[i] = direction == Direction::merge && block != 0 ? difference * twiddle : difference;
-        }
-    }
-
-    /// `stages` stages on `values`, which is block number `block` of the first of them.
-    template <Direction direction>
-    void run_stages(std::span<Fr> values, unsigned stages, std::size_t block) const {
-        for (unsigned step = 0; step < stages; ++step) {
-            const unsigned stage = direction == Direction::split ? step : stages - 1 - step;
-            const std::size_t length = values.size() >> stage;
-            for (std::size_t part = 0; part < std::size_t{1} << stage; ++part) {
-                butterflies<direction>(&values[part * length], length / 2, (block << stage) + part);
-            }
-        }
-    }
-
-    /// Rows a power of two apart would fight for a few cache sets, hence the copy.
-    template <Direction direction>
-    void run_pass(std::span<const std::span<Fr>> vectors, const Pass& pass) const {
-        const std::size_t rows = std::size_t{1} << pass.stages, columns = std::size_t{1} << log_columns_;
-        const std::size_t stride = size() >> (pass.first_stage + pass.stages);
-        const std::size_t tiles_per_block = stride / columns, tiles_per_vector = size() / (rows * columns);
-        const std::size_t grain = std::max<std::size_t>(1, 4096 / (rows * columns));
-        parallel_ranges(vectors.size() * tiles_per_vector, grain, [&](std::size_t begin, std::size_t end) {
-            static thread_local HostBuffer<Fr> tile_memory;
-            const std::span<Fr> tile = tile_memory.take(rows * columns);
-            for (std::size_t index = begin; index < end; ++index) {
-                const std::size_t block = index % tiles_per_vector / tiles_per_block;
-                Fr* const corner =
-                    &vectors[index / tiles_per_vector][block * rows * stride + index % tiles_per_block * columns];
-                for (std::size_t row = 0; row < rows; ++row)
-                    std::copy_n(corner + row * stride, columns, &tile[row * columns]);
-                run_stages<direction>(tile, pass.stages, block);
-                for (std::size_t row = 0; row < rows; ++row)
-                    std::copy_n(&tile[row * columns], columns, corner + row * stride);
-            }
+    /// Runs `count` pieces on all threads, each with scratch memory for `elements` elements.
+    template <class Body>
+    void for_each_piece(std::size_t count, std::size_t elements, const Body& body) const {
+        parallel_ranges(count, std::max<std::size_t>(1, 4096 / elements), [&](std::size_t begin, std::size_t end) {
+            static thread_local HostMemory memory;
+            void* const scratch = memory.reserve(elements / kernels_.width * kernels_.value_bytes);
+            for (std::size_t index = begin; index < end; ++index) body(index, scratch);
         });
     }
 
-    /// The end of the first transform, the scaling and the start of the second, in one visit.
-    void run_leaf(std::span<const std::span<Fr>> vectors, std::size_t leaf) const {
-        static thread_local HostBuffer<Fr> scale_memory;
-        const std::span<Fr> scale = scale_memory.take(scale_in_leaf_.size());
-        for (std::size_t i = 0; i < scale.size(); ++i) scale[i] = scale_of_leaf_[leaf] * scale_in_leaf_[i];
-        if (leaf == 0) scale[0] = first_scale_;
-        for (const std::span<Fr> vector : vectors) {
-            const std::span<Fr> values = vector.subspan(leaf << log_leaf_, scale.size());
-            run_stages<Direction::split>(values, log_leaf_, leaf);
-            for (std::size_t i = 0; i < scale.size(); ++i) values[i] *= scale[i];
-            run_stages<Direction::merge>(values, log_leaf_, leaf);
-        }
+    void run_pass(std::span<Fr* const> vectors, const Pass& pass, void (*kernel)(const NttTile<Fr>&, void*)) const {
+        const std::size_t stride = size() >> (pass.first_stage + pass.stages), elements = columns_ << pass.stages;
+        const std::size_t tiles_per_block = stride / columns_, tiles_per_vector = size() / elements;
+        for_each_piece(vectors.size() * tiles_per_vector, elements, [&](std::size_t index, void* scratch) {
+            const std::size_t block = index % tiles_per_vector / tiles_per_block;
+            Fr* const corner = vectors[index / tiles_per_vector] + (block * stride << pass.stages) +
+                               index % tiles_per_block * columns_;
+            kernel({corner, stride, columns_, pass.stages, block, twiddles_.data()}, scratch);
+        });
     }
 
-    unsigned log_size_, log_leaf_, log_columns_;
+    NttKernels<Fr> kernels_;
+    unsigned log_size_, log_leaf_;
+    std::size_t columns_;
     std::vector<Pass> passes_;
     HostBuffer<Fr> twiddle_memory_;
     /// root^reverse(i): the twiddle of block i, at every stage.

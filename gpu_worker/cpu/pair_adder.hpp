@@ -1,125 +1,44 @@
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <vector>
-
-#include "common/algebra/fp2.hpp"
-#include "common/algebra/point.hpp"
+#include "common/algebra/batch.hpp"
+#include "gpu_worker/cpu/host_buffer.hpp"
+#include "gpu_worker/cpu/lanes/kernels.hpp"
+#include "gpu_worker/cpu/scalar_pair_adder.hpp"
 
 namespace millrace {
 
-/// Plus or minus a finite affine point that lives elsewhere, in one word. A null one is infinity.
-template <class F>
-struct PointRef {
-    static constexpr std::uintptr_t negated_bit = 1;
-    /// Set on a point that a `BucketAccumulator` owns.
-    static constexpr std::uintptr_t owned_bit = 2;
-    /// Set on a sum that turned out to be infinity.
-    static constexpr std::uintptr_t cancelled_bit = 4;
-
-    std::uintptr_t word;
-
-    static PointRef to(const Affine<F>* point, bool negated) {
-        return {reinterpret_cast<std::uintptr_t>(point) | static_cast<std::uintptr_t>(negated)};
-    }
-
-    [[nodiscard]] bool is_null() const { return word == 0; }
-    [[nodiscard]] bool is_negated() const { return (word & negated_bit) != 0; }
-    [[nodiscard]] bool is_owned() const { return (word & owned_bit) != 0; }
-    [[nodiscard]] Affine<F>* point() const { return reinterpret_cast<Affine<F>*>(word & ~std::uintptr_t{7}); }
-    [[nodiscard]] Affine<F> value() const { return is_null() ? Affine<F>{} : is_negated() ? -*point() : *point(); }
-};
-
-/// `sum` has `left`'s sign and points to free memory. Adding fills that memory, unless the two cancel.
-template <class F>
-struct PointPair {
-    PointRef<F> left, right, sum;
-
-    void mark_cancelled() { sum.word |= PointRef<F>::cancelled_bit; }
-    [[nodiscard]] bool cancelled() const { return (sum.word & PointRef<F>::cancelled_bit) != 0; }
-};
-
-/// Adds many pairs of affine points with one inversion: six products a pair in G1, where XYZZ takes ten.
+/// Adds pairs in lanes, where there are any, and leaves doublings and cancellations to the scalar code.
 template <class F>
 class PairAdder {
 public:
-    void add(std::span<PointPair<F>> pairs) {
-        if (slopes_.size() < pairs.size()) slopes_.resize(pairs.size());
-        // Two products run side by side, even pairs and odd, so that neither waits for its own last result.
-        Fp product[2] = {Fp::one(), Fp::one()};
-        for (std::size_t i = 0; i < pairs.size(); ++i) {
-            if (i + prefetch_distance < pairs.size()) prefetch(pairs[i + prefetch_distance]);
-            Slope& slope = slopes_[i];
-            set_slope(slope, pairs[i]);
-            slope.scale = product[i % 2];
-            product[i % 2] *= slope.denominator;
-        }
-        const Fp both = (product[0] * product[1]).inverse();
-        Fp inverse[2] = {both * product[1], both * product[0]};
-        for (std::size_t i = pairs.size(); i-- > 0;) {
-            Slope& slope = slopes_[i];
-            slope.scale *= inverse[i % 2];
-            inverse[i % 2] *= slope.denominator;
-            slope.numerator = slope.numerator * slope.scale;
-        }
-        for (std::size_t i = 0; i < pairs.size(); ++i) {
-            pairs[i].sum.point()->x =
-                slopes_[i].numerator.square() - pairs[i].left.point()->x - pairs[i].right.point()->x;
-        }
-        for (std::size_t i = 0; i < pairs.size(); ++i) {
-            const Affine<F>& left = *pairs[i].left.point();
-            Affine<F>& sum = *pairs[i].sum.point();
-            sum.y = slopes_[i].numerator * (left.x - sum.x) - left.y;
-        }
+    void add(std::span<PointPair<F>> pairs, const lanes::PairKernels<F>* kernels = lanes::active_pair_kernels<F>()) {
+        if (kernels == nullptr || pairs.size() < 2 * kernels->width) return scalar_.add(pairs);
+
+        if (skipped_.size() < pairs.size()) skipped_.resize(pairs.size());
+        void* const scratch = scratch_.reserve((pairs.size() / kernels->width + 1) * kernels->group_bytes);
+        lanes::PairBatch<F> batch{pairs.data(), pairs.size(), scratch, skipped_.data()};
+        kernels->prepare(batch);
+        Fp inverses[lanes::max_width];
+        batch_invert<Fp>(
+            kernels->width, [&](std::size_t i) -> const Fp& { return batch.products[i]; },
+            [&](std::size_t i) -> Fp& { return inverses[i]; });
+        for (std::size_t i = 0; i < kernels->width; ++i) batch.products[i] = inverses[i] * kernels->scale;
+        kernels->finish(batch);
+
+        if (batch.skipped_count == 0) return;
+        rest_.resize(batch.skipped_count);
+        for (std::size_t i = 0; i < rest_.size(); ++i) rest_[i] = pairs[skipped_[i]];
+        scalar_.add(rest_);
+        for (std::size_t i = 0; i < rest_.size(); ++i) pairs[skipped_[i]] = rest_[i];
     }
 
 private:
     using Fp = PrimeFieldOf<F>;
 
-    static constexpr std::size_t prefetch_distance = 8;
-
-    /// In G2 the denominator is a norm, so that the shared inversion runs in the cheaper field.
-    struct Slope {
-        F numerator;
-        Fp denominator, scale;
-    };
-
-    static void prefetch(const PointPair<F>& pair) {
-        for (std::size_t offset = 0; offset < sizeof(Affine<F>); offset += 64) {
-            __builtin_prefetch(reinterpret_cast<const char*>(pair.left.point()) + offset);
-            __builtin_prefetch(reinterpret_cast<const char*>(pair.right.point()) + offset);
-        }
-    }
-
-    static void set_slope(Slope& slope, PointPair<F>& pair) {
-        const Affine<F>& left = *pair.left.point();
-        const Affine<F>& right = *pair.right.point();
-        // Signs are as good as random, so a branch on them would be mispredicted.
-        const F negated_y = -right.y;
-        const F* const right_y[2] = {&right.y, &negated_y};
-        F rise = *right_y[pair.left.is_negated() != pair.right.is_negated()] - left.y;
-        F run = right.x - left.x;
-        if (__builtin_expect(run.is_zero(), 0)) {
-            if (rise.is_zero() && !left.y.is_zero()) {
-                const F xx = left.x.square();
-                rise = xx.doubled() + xx;
-                run = left.y.doubled();
-            } else {
-                pair.mark_cancelled();
-                run = F::one();
-            }
-        }
-        if constexpr (std::is_same_v<F, Fp>) {
-            slope.numerator = rise;
-            slope.denominator = run;
-        } else {
-            slope.numerator = rise * run.conjugate();
-            slope.denominator = run.norm();
-        }
-    }
-
-    std::vector<Slope> slopes_;
+    ScalarPairAdder<F> scalar_;
+    HostMemory scratch_;
+    std::vector<std::uint32_t> skipped_;
+    std::vector<PointPair<F>> rest_;
 };
 
 }  // namespace millrace

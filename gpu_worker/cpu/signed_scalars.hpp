@@ -57,7 +57,8 @@ private:
     unsigned byte_, left_, right_;
 };
 
-/// Scalars, and beside them their bit lengths, which planning reads many times.
+/// Scalars, and beside them their bit lengths, which planning reads many times. -1 counts as two bits, so that a
+/// length of 1 means the value 1.
 struct ScalarTable {
     std::span<SignedScalar> values;
     std::span<std::uint8_t> bit_lengths;
@@ -65,7 +66,8 @@ struct ScalarTable {
     /// `value` may be the memory of `values[index]`.
     void set(std::size_t index, const Scalar& value, const Scalar& modulus) const {
         values[index] = SignedScalar::from(value, modulus);
-        bit_lengths[index] = static_cast<std::uint8_t>(values[index].bit_length());
+        bit_lengths[index] =
+            static_cast<std::uint8_t>(std::max(values[index].bit_length(), values[index].is_negative() ? 2U : 0U));
     }
 };
 

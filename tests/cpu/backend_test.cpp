@@ -5,6 +5,7 @@
 #include "common/base/error.hpp"
 #include "gpu_worker/cpu/admission.hpp"
 #include "gpu_worker/cpu/cpu_backend.hpp"
+#include "gpu_worker/cpu/resident_bases.hpp"
 #include "gpu_worker/groth16/known_answer.hpp"
 #include "gpu_worker/groth16/self_test.hpp"
 #include "tests/support/cpu_paths.hpp"
@@ -87,6 +88,37 @@ TYPED_TEST(CpuBackend, GivesKnownSumsAcrossBlocksWhileSmallPartitionsRun) {
     auto small = std::async(std::launch::async, run, 2, 0, 1, 20);
     run(block_elements + 1, 14, 2 * block_elements + 5, 1);
     small.get();
+}
+
+TYPED_TEST(CpuBackend, GivesKnownSumsWhileTablesComeAndGo) {
+    using Fr = typename TypeParam::Fr;
+    Random random(2);
+    const TransparentKey<TypeParam> key(5000, 1, 11, 5003);
+    const auto resident = this->backend->load(key.key());
+    for (const std::uint64_t lent_bytes : {1 << 30, 1 << 30, 0, 1 << 30}) {
+        this->backend->lend_memory(lent_bytes);
+        this->expect_known_sums(*resident, key, 2000, VectorForm::packed, [&] { return Fr::from_u64(random() % 2); });
+    }
+}
+
+TEST(ResidentBases, GetTablesOnlyFromLentMemoryAndLoseThemWithIt) {
+    const TransparentKey<Bn254> key(3000, 1, 0, 5003);
+    std::vector<SignedScalar> values(3000);
+    std::vector<std::uint8_t> ones(3000, 1);
+    TableStore store;
+    ResidentBases<Bn254::Fp> bases(store, {{key.key().a, [](std::size_t i) { return i; }}}, [](auto) {});
+    bases.learn_from({values, ones});
+    EXPECT_EQ(bases.tables(), nullptr);
+
+    store.set_limit(1 << 20);
+    bases.learn_from({values, ones});
+    ASSERT_LT(store.free_bytes(), 1U << 20);
+    while (!bases.tables()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    EXPECT_EQ(*bases.tables()->subset_sum(0, 0b1011), multiply(Bn254::g1, Scalar{1 + 2 + 4}).to_affine());
+
+    store.set_limit(1000);
+    EXPECT_EQ(bases.tables(), nullptr);
+    EXPECT_EQ(store.free_bytes(), 1000U);
 }
 
 TYPED_TEST(CpuBackend, PassesItsSelfTest) { EXPECT_NO_THROW(self_test(*this->backend, TypeParam::id)); }

@@ -76,40 +76,112 @@ TEST(DigitReader, DigitsOfAnyWidthAddUpToTheScalar) {
     }
 }
 
-TEST(Msm, IsRightForEveryScalarLengthHoweverFinelyItIsCut) {
-    Random random(3);
-    for (const std::size_t size : {0, 1, 2, 33, 700, 40000}) {
-        std::vector<Affine<Fp>> points(size);
-        std::vector<SignedScalar> values(size);
-        std::vector<std::uint8_t> bit_lengths(size);
-        const ScalarTable scalars{values, bit_lengths};
-        Limb expected = 0;
-        for (std::size_t i = 0; i < size; ++i) {
-            const Limb k = random() % order;
-            const bool negative = random() % 2 == 0;
-            Scalar magnitude = Scalar{random(), random(), random(), random()} >> (3 + random() % 256);
-            points[i] = multiples[k];
-            scalars.set(size - 1 - i, negative ? Fr::modulus() - magnitude : magnitude, Fr::modulus());
-            expected = (expected + magnitude.divide(order) * (negative ? order - k : k)) % order;
-        }
-        const Bases<Fp> bases({{UnalignedSpan<Affine<Fp>>(points), [&](std::size_t i) { return size - 1 - i; }}},
-                              [](auto) {});
-        EXPECT_EQ(bases.size(), size - std::count(points.begin(), points.end(), Affine<Fp>{}));
-        for (const unsigned threads : {1, 96}) {
-            std::vector<std::uint32_t> memory(size);
-            Msm<Fp> msm(bases, scalars, memory);
-            WindowedSum* const sums[] = {&msm};
-            WindowedSum::compute(sums, threads);
-            EXPECT_EQ(msm.result().to_affine(), multiples[expected]) << size << " points, " << threads << " threads";
+/// Random bases of the toy curve, whose scalars lie in reverse order.
+class ToyMsm {
+public:
+    using Draw = std::function<Scalar(Random&)>;
+
+    explicit ToyMsm(std::size_t size)
+        : points_(random_points(size)),
+          bases_({{UnalignedSpan<Affine<Fp>>(points_), [=](std::size_t i) { return size - 1 - i; }}}, [](auto) {}),
+          values_(size),
+          bit_lengths_(size) {
+        EXPECT_EQ(bases_.size(), size - std::count(points_.begin(), points_.end(), Affine<Fp>{}));
+    }
+
+    /// Draws the magnitudes; one in eight is negated.
+    void draw_scalars(const Draw& draw) {
+        expected_ = 0;
+        for (std::size_t i = 0; i < points_.size(); ++i) {
+            const Limb k = std::find(multiples.begin(), multiples.end(), points_[i]) - multiples.begin();
+            Scalar magnitude = draw(random_);
+            const bool negative = random_() % 8 == 0 && !magnitude.is_zero();
+            scalars().set(points_.size() - 1 - i, negative ? Fr::modulus() - magnitude : magnitude, Fr::modulus());
+            expected_ = (expected_ + magnitude.divide(order) * (negative ? order - k : k)) % order;
         }
     }
+
+    [[nodiscard]] TablePlan plan(std::uint64_t max_bytes) const {
+        return plan_tables(bases_.scalar_of(), bit_lengths_, sizeof(Affine<Fp>), max_bytes, 1);
+    }
+
+    [[nodiscard]] std::shared_ptr<MsmTables<Fp>> tables() const {
+        auto tables = std::make_shared<MsmTables<Fp>>(plan(1 << 30));
+        tables->fill(bases_, {});
+        EXPECT_TRUE(tables->ready());
+        return tables;
+    }
+
+    void expect_right_sum(const std::shared_ptr<MsmTables<Fp>>& tables = nullptr) {
+        for (const unsigned threads : {1, 96}) {
+            MsmMemory memory;
+            Msm<Fp> msm(bases_, scalars(), memory, tables);
+            DivisibleSum* const sums[] = {&msm};
+            DivisibleSum::compute(sums, threads);
+            EXPECT_EQ(msm.result().to_affine(), multiples[expected_])
+                << points_.size() << " points, " << threads << " threads";
+        }
+    }
+
+private:
+    ScalarTable scalars() { return {values_, bit_lengths_}; }
+
+    std::vector<Affine<Fp>> random_points(std::size_t size) {
+        std::vector<Affine<Fp>> points(size);
+        for (auto& point : points) point = multiples[random_() % order];
+        return points;
+    }
+
+    Random random_{3};
+    std::vector<Affine<Fp>> points_;
+    Bases<Fp> bases_;
+    std::vector<SignedScalar> values_;
+    std::vector<std::uint8_t> bit_lengths_;
+    Limb expected_ = 0;
+};
+
+Scalar wide(Random& random) { return {random(), random(), random(), random() % (Fr::modulus().limb[3] / 2)}; }
+Scalar of_any_length(Random& random) { return wide(random) >> random() % 256; }
+Scalar bit_or_wide(Random& random) { return random() % 2 == 0 ? Scalar{random() % 2} : wide(random); }
+Scalar always_the_same(Random& /*random*/) { return {5, 6, 7, 8}; }
+
+TEST(Msm, IsRightForEveryScalarLengthHoweverFinelyItIsCut) {
+    for (const std::size_t size : {0, 1, 2, 33, 700, 40000}) {
+        ToyMsm msm(size);
+        msm.draw_scalars(of_any_length);
+        msm.expect_right_sum();
+    }
+}
+
+TEST(Msm, IsRightWithTablesForAnyWitnessNotJustTheOneTheyWerePlannedOn) {
+    for (const std::size_t size : {40, 701, 20000}) {
+        ToyMsm msm(size);
+        msm.draw_scalars(bit_or_wide);
+        const auto tables = msm.tables();
+        ASSERT_FALSE(tables->plan().wide_bases.empty() || tables->plan().bit_bases.empty());
+        msm.expect_right_sum(tables);
+        for (const auto draw : {bit_or_wide, of_any_length, always_the_same}) {
+            msm.draw_scalars(draw);
+            msm.expect_right_sum(tables);
+        }
+    }
+}
+
+TEST(TablePlan, StaysWithinItsMemory) {
+    ToyMsm msm(5000);
+    msm.draw_scalars(bit_or_wide);
+    const std::uint64_t whole = msm.plan(1 << 30).bytes(sizeof(Affine<Fp>));
+    const TablePlan smaller = msm.plan(whole - 1);
+    EXPECT_FALSE(smaller.empty());
+    EXPECT_LT(smaller.bytes(sizeof(Affine<Fp>)), whole);
+    EXPECT_TRUE(msm.plan(1000).empty());
 }
 
 TEST(MsmPlan, SumsBitsInOneWindowOfTheirOwn) {
     const std::vector<std::uint8_t> bit_lengths = {1, 0, 254, 1, 1};
     const std::vector<std::uint32_t> scalar_of = {0, 1, 2, 3, 4};
     std::vector<std::uint32_t> memory(5);
-    const std::vector<Window> windows = plan_windows(classify_terms(scalar_of, bit_lengths, memory), 100);
+    const std::vector<Window> windows = plan_windows(classify_terms(scalar_of, bit_lengths, {}, memory), 100);
     const auto with = [&](std::uint32_t base) {
         return std::count_if(windows.begin(), windows.end(), [&](const Window& window) {
             return std::count(window.bases.begin(), window.bases.end(), base) > 0;

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "common/algebra/curves.hpp"
+#include "gpu_worker/cpu/lanes/kernels.hpp"
 #include "tests/support/cpu_paths.hpp"
 #include "tests/support/random.hpp"
 
@@ -29,9 +30,9 @@ void expect_coset_values(unsigned log_size, Random& random) {
     }
     on_every_cpu_path([&] {
         for (const NttTiling tiling : {NttTiling{}, NttTiling{0, 1, 0}, NttTiling{3, 2, 3}, NttTiling{6, 3, 4}}) {
-            const CosetExtension<Fr> extension(domain, tiling);
+            const CosetExtension<Fr> extension(domain, lanes::active_ntt_kernels<Curve>(), tiling);
             std::vector<Fr> first = on_domain, second = on_domain;
-            const std::span<Fr> vectors[] = {first, second};
+            Fr* const vectors[] = {first.data(), second.data()};
             extension.extend(vectors);
             ASSERT_EQ(first, second);
             for (std::size_t i = 0; i < domain.size(); ++i) {
