@@ -1,5 +1,7 @@
 #include "cli/command_line.hpp"
 
+#include <fmt/format.h>
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -21,7 +23,9 @@ void add_file(CLI::App& command, const std::string& name, std::string& path, con
 
 void add_choice(CLI::App& command, const std::string& name, std::string& value, const std::vector<std::string>& choices,
                 const std::string& help) {
-    command.add_option(name, value, help)->type_name("")->transform(CLI::IsMember(choices, CLI::ignore_case));
+    command.add_option(name, value, help)
+        ->type_name(fmt::format("{}", fmt::join(choices, "|")))
+        ->transform(CLI::IsMember(choices, CLI::ignore_case).description(""));
 }
 
 void add_backend_flags(CLI::App& command, std::string& backend, unsigned& threads) {

@@ -13,8 +13,8 @@ namespace {
 constexpr unsigned max_early_deaths = 6;
 
 /// Long enough to reap small processes, for the sake of containers whose first process reaps no orphans. A device or
-/// gigabytes of memory take far longer to let go, and the kernel does that without us.
-constexpr std::chrono::milliseconds teardown_wait{10};
+/// a large key take far longer to let go, and the kernel does that without us.
+constexpr std::chrono::milliseconds teardown_wait{3};
 
 }  // namespace
 

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <array>
-#include <compare>
 #include <cstdint>
 #include <exception>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "common/algebra/bigint.hpp"
@@ -43,7 +43,10 @@ struct TaskId {
     std::uint32_t partition = 0;
     std::uint32_t attempt = 0;
 
-    friend auto operator<=>(const TaskId&, const TaskId&) = default;
+    friend bool operator==(const TaskId&, const TaskId&) = default;
+    friend bool operator<(const TaskId& left, const TaskId& right) {
+        return std::tie(left.job, left.partition, left.attempt) < std::tie(right.job, right.partition, right.attempt);
+    }
 };
 
 /// An `Error` on its way to another process.

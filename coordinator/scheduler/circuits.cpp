@@ -7,7 +7,7 @@ namespace millrace::scheduler {
 
 void Scheduler::handle(const CircuitAdded& event) {
     const Circuit& circuit = circuits_.emplace(event.circuit, Circuit{.definition = event}).first->second;
-    // Any worker's need will do for the message; if only the key is too large, `load_circuit` finds out.
+    // The key counts only in workers that run the CPU back end, so `settle_circuit` checks that for each of them.
     if (const auto failure = check_fit(circuit, nullptr)) {
         const auto prover = std::find_if(workers_.begin(), workers_.end(),
                                          [this](const auto& entry) { return can_prove(entry.second); });

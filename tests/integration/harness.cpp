@@ -71,8 +71,6 @@ Process::Process(const fs::path& program, const Words& arguments, const Words& e
       err_(create_memory_file("err")),
       child_({program, arguments, {-1, out_.get(), error_output >= 0 ? error_output : err_.get()}, environment}) {}
 
-std::string Process::errors_so_far() const { return content_of(err_); }
-
 Outcome Process::finish() {
     if (!eventually([this] { return child_.try_wait().has_value(); })) child_.signal(SIGKILL);
     return {child_.wait(), content_of(out_), content_of(err_)};

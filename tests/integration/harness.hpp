@@ -36,7 +36,6 @@ public:
 
     [[nodiscard]] pid_t pid() const { return child_.pid(); }
     void signal(int number) const { child_.signal(number); }
-    [[nodiscard]] std::string errors_so_far() const;
     Outcome finish();
 
 private:

@@ -64,7 +64,7 @@ TEST(Channel, DeliversWhatWasSentBeforeThePeerClosed) {
 
 TEST(Channel, RefusesAFrameOverItsLimitFromTheHeaderAlone) {
     Link link(Address::make_private(), {.bytes = 1000});
-    link.near->queue(std::string(50'000'000, 'x'));
+    link.near->queue(std::string(8'000'000, 'x'));
     EXPECT_FALSE(link.near->flush());
     EXPECT_THAT([&] { link.far.receive(); }, ThrowsMessage<Error>(HasSubstr("too large")));
 }
