@@ -65,7 +65,8 @@ int run_up(const ClusterFlags& flags) {
     const Config config = flags.resolve();
     ::signal(SIGPIPE, SIG_IGN);  // A log that nobody reads any more is no reason to stop.
     start_logging("millrace", LogStyle::service);
-    const Launch launch = make_launch(Address::from_environment(), config, default_segment_bytes);
+    Launch launch = make_launch(Address::from_environment(), config, default_segment_bytes);
+    launch.precompute = config.precompute;  // Only here: a private cluster would never use its tables.
     const Listeners listeners(launch.address);
     const std::vector<Launch> devices = plan_devices(launch);
 

@@ -27,7 +27,7 @@ CircuitFiles CircuitFiles::inspect(const AddCircuit& request, const std::vector<
 
 scheduler::CircuitNeeds CircuitFiles::needs(const scheduler::Settings& settings) const {
     // Estimates. The matrices take 8 bytes for each entry and each row, and 72 for each distinct coefficient, of which
-    // real circuits have a few thousand. A CPU back end works on three vectors and a table of roots of the domain's
+    // real circuits have a few thousand. A CPU back end works on three vectors, the quotient and tables of the domain's
     // size, and on the witness in a few forms.
     constexpr std::uint64_t usual_coefficients = 8192;
     const PartitionShape shape{header.wires, header.domain_size,
@@ -35,7 +35,7 @@ scheduler::CircuitNeeds CircuitFiles::needs(const scheduler::Settings& settings)
     return {.matrices_bytes = 8 * (header.matrix_entries + header.domain_size) +
                               72 * std::min(header.matrix_entries, usual_coefficients),
             .key_bytes = header.point_bytes,
-            .working_bytes = sizeof(Scalar) * (4 * header.domain_size + 3 * header.wires),
+            .working_bytes = sizeof(Scalar) * (5 * header.domain_size + 3 * header.wires),
             .segments = worst_case_segments(shape, settings.segment_bytes)};
 }
 

@@ -14,9 +14,9 @@ int main(int argc, char** argv) {
             launch.budget_bytes != 0 ? launch.budget_bytes : available_memory_bytes() / 10 * 9;
 
         coordinator::EventLoop loop;
-        coordinator::Coordinator coordinator(loop, launch.address, {budget_bytes, launch.segment_bytes, launch.packed},
-                                             Descriptor(protocol::requests_descriptor),
-                                             Descriptor(protocol::orders_descriptor));
+        coordinator::Coordinator coordinator(
+            loop, launch.address, {budget_bytes, launch.segment_bytes, launch.packed, launch.precompute},
+            Descriptor(protocol::requests_descriptor), Descriptor(protocol::orders_descriptor));
         log_info("taking requests, with a memory budget of {}", format_bytes(budget_bytes));
         loop.run();
         return 0;

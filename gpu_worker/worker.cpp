@@ -98,6 +98,10 @@ private:
         });
     }
 
+    void obey(const LendMemory& order, Files&) {
+        loader_.post([this, bytes = order.bytes] { backend_.lend_memory(bytes); });
+    }
+
     static void obey(const Exit&, Files&) { std::_Exit(exit_device_fault); }
 
     template <class OtherOrder>

@@ -48,6 +48,11 @@ public:
         fail(Fault::input, "{} is '{}', but must be one of: {}", where_, written_, fmt::join(choices, ", "));
     }
 
+    [[nodiscard]] bool flag() const {
+        const std::string word = one_of({"true", "false", "yes", "no", "on", "off"});
+        return word == "true" || word == "yes" || word == "on";
+    }
+
     [[nodiscard]] unsigned count(unsigned max) const {
         unsigned number = 0;
         const char* const end = text_.data() + text_.size();
@@ -77,7 +82,7 @@ struct Key {
     void (*read)(const Value&, Config&);
 };
 
-constexpr std::array<Key, 7> keys{{
+constexpr std::array<Key, 8> keys{{
     {"backend",
      [](const Value& value, Config& config) {
          config.backend = value.one_of({"auto", "cuda", "cpu"});
@@ -100,6 +105,7 @@ constexpr std::array<Key, 7> keys{{
      [](const Value& value, Config& config) {
          if (!value.is_auto()) config.memory_budget_bytes = value.size(kibibyte, UINT64_MAX);
      }},
+    {"precompute", [](const Value& value, Config& config) { config.precompute = value.flag(); }},
     {"segment_size",
      [](const Value& value, Config& config) {
          constexpr std::uint64_t page = 4 * kibibyte;

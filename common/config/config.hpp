@@ -17,6 +17,7 @@ struct Config {
     std::optional<std::uint64_t> memory_budget_bytes;
     /// In whole pages.
     std::optional<std::uint64_t> segment_bytes;
+    bool precompute = true;
 };
 
 inline constexpr unsigned max_threads = 4096;

@@ -24,6 +24,7 @@ std::vector<std::string> Launch::arguments() const {
     if (budget_bytes != 0) words.push_back(fmt::format("budget_bytes={}", budget_bytes));
     if (segment_bytes != 0) words.push_back(fmt::format("segment_bytes={}", segment_bytes));
     if (!packed) words.emplace_back("packed=0");
+    if (precompute) words.emplace_back("precompute=1");
     if (backend != "auto") words.push_back("backend=" + backend);
     if (!device.empty()) words.push_back("device=" + device);
     if (curve) words.push_back(fmt::format("curve={}", curve_name(*curve)));
@@ -59,6 +60,8 @@ Launch Launch::parse(const std::vector<std::string>& arguments) {
             launch.segment_bytes = number();
         } else if (name == "packed") {
             launch.packed = number() != 0;
+        } else if (name == "precompute") {
+            launch.precompute = number() != 0;
         } else if (name == "backend") {
             launch.backend = value;
         } else if (name == "device") {

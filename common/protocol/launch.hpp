@@ -20,6 +20,7 @@ struct Launch {
     std::uint64_t budget_bytes = 0;
     std::uint64_t segment_bytes = 0;
     bool packed = true;
+    bool precompute = false;
 
     /// "auto", "cuda" or "cpu".
     std::string backend = "auto";

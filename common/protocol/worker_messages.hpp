@@ -75,11 +75,16 @@ struct Prove {
     bool on_cpu = false;
 };
 
+/// How much of the budget a CPU worker may fill with precomputed tables, until it is told otherwise.
+struct LendMemory {
+    std::uint64_t bytes = 0;
+};
+
 /// The worker's device cannot be trusted until a new process has tested it.
 struct Exit {};
 
 using Order = std::variant<OpenCircuit, DropCircuit, OpenSegments, DropSegments, BuildMatrices, OpenMatrices,
-                           Synthesise, Lease, Diagnose, LoadKey, Prove, Exit>;
+                           Synthesise, Lease, Diagnose, LoadKey, Prove, LendMemory, Exit>;
 
 /// A worker's first report. A synthesis process has no device, and a depth of one.
 struct Ready {

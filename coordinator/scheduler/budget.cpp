@@ -8,7 +8,7 @@
 namespace millrace::scheduler {
 
 std::uint64_t Scheduler::host_bytes(const CircuitNeeds& needs, const Worker& worker) {
-    return worker.traits.device == cpu_device ? needs.key_bytes + needs.working_bytes * worker.traits.depth : 0;
+    return worker.traits.device == cpu_device ? needs.key_bytes + needs.working_bytes : 0;
 }
 
 std::uint64_t Scheduler::reserved_bytes() const {
@@ -71,6 +71,25 @@ bool Scheduler::make_room(std::uint64_t bytes) {
         if (pool_.shrink_to(pool_capacity(bytes))) return true;
     }
     return false;
+}
+
+/// CPU workers share half of what nothing else uses. A loan shrinks well before the other half is gone, so the
+/// budget holds while they give it back.
+void Scheduler::lend_spare_memory() {
+    const auto borrows = [](const auto& entry) {
+        return entry.second.state == Worker::State::serving && entry.second.traits.device == cpu_device;
+    };
+    const std::uint64_t borrowers = std::count_if(workers_.begin(), workers_.end(), borrows);
+    if (borrowers == 0) return;
+    const std::uint64_t share =
+        (settings_.budget_bytes - std::min(settings_.budget_bytes, load().used_bytes)) / 2 / borrowers;
+    for (auto& entry : workers_) {
+        std::uint64_t& lent = entry.second.lent_bytes;
+        if (!borrows(entry) || (share >= lent - lent / 4 && share <= lent + lent / 4)) continue;
+        lent = share;
+        // Ahead of the orders that will take the memory.
+        commands_.emplace(commands_.begin(), SendOrder{entry.first, LendMemory{share}});
+    }
 }
 
 }  // namespace millrace::scheduler

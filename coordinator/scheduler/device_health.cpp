@@ -24,12 +24,15 @@ bool DeviceHealth::quarantined(const std::string& device, Instant now) const {
 }
 
 std::optional<Failure> DeviceHealth::outage(Instant now) const {
-    const auto usable = [&](const auto& entry) { return now >= entry.second.quarantined_until; };
-    if (devices_.empty() || std::any_of(devices_.begin(), devices_.end(), usable)) return std::nullopt;
-    const auto& [name, device] = *devices_.begin();
-    return Failure{Fault::device,
+    std::optional<Failure> failure;
+    for (const auto& [name, device] : devices_) {
+        if (!device.has_worker) continue;
+        if (now >= device.quarantined_until) return std::nullopt;
+        failure = {Fault::device,
                    fmt::format("every device is quarantined after repeated faults. The last on {} was: {}", name,
                                device.last_fault)};
+    }
+    return failure;
 }
 
 std::vector<DeviceStatus> DeviceHealth::status(Instant now) const {

@@ -14,7 +14,8 @@ public:
     static constexpr std::size_t max_faults = 3;
     static constexpr std::chrono::minutes period{10};
 
-    void add(const std::string& device) { devices_[device]; }
+    /// Says that a worker drives the device.
+    void add(const std::string& device) { devices_[device].has_worker = true; }
 
     /// A job counts once, so that one bad job cannot take a good device out. True if this starts a quarantine.
     bool record_fault(const std::string& device, std::optional<JobId> job, const std::string& message, Instant now);
@@ -30,6 +31,8 @@ private:
         std::optional<JobId> job;
     };
     struct Device {
+        /// The CPU may have none, and be known only from giving second opinions.
+        bool has_worker = false;
         std::vector<Strike> strikes;
         Instant quarantined_until = Instant::min();
         std::string last_fault;

@@ -15,7 +15,8 @@ using UserId = std::uint32_t;
 /// What a circuit takes of the host's memory.
 struct CircuitNeeds {
     std::uint64_t matrices_bytes = 0;
-    /// In each worker that runs the CPU back end: the key, and working memory for each partition that it has at once.
+    /// In each worker that runs the CPU back end: the key, and working memory. That counts once, since only
+    /// partitions too small to matter run side by side.
     std::uint64_t key_bytes = 0, working_bytes = 0;
     /// For one partition, at worst.
     std::uint64_t segments = 0;

@@ -9,6 +9,7 @@ std::vector<Command> Scheduler::on(const Event& event, Instant now) {
     now_ = now;
     std::visit([this](const auto& alternative) { handle(alternative); }, event);
     dispatch();
+    if (settings_.precompute) lend_spare_memory();
     // Destruction goes first, so that memory is given back before the orders that will take it.
     if (auto retired = pool_.take_retired(); !retired.empty()) {
         commands_.emplace(commands_.begin(), DestroySegments{std::move(retired)});

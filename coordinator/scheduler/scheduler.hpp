@@ -11,6 +11,8 @@ struct Settings {
     std::uint64_t budget_bytes = 0;
     std::uint64_t segment_bytes = 0;
     bool packed = true;
+    /// Whether CPU workers are lent spare memory.
+    bool precompute = false;
 };
 
 /// Decides who does what, with which segments. It does no I/O and reads no clock: the same events at the same times
@@ -57,6 +59,7 @@ private:
     [[nodiscard]] static std::uint64_t host_bytes(const CircuitNeeds& needs, const Worker& worker);
     [[nodiscard]] std::optional<Failure> check_fit(const Circuit& circuit, const Worker* new_holder) const;
     bool make_room(std::uint64_t bytes);
+    void lend_spare_memory();
 
     // jobs.cpp
     void handle(const JobSubmitted& event);

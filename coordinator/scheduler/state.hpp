@@ -86,6 +86,7 @@ struct Worker {
     std::map<CircuitId, Holding> holdings;
     std::map<TaskId, Task> tasks;
     std::uint64_t completed = 0;
+    std::uint64_t lent_bytes = 0;
 
     [[nodiscard]] bool has(CircuitId circuit, Holding::State wanted) const {
         const auto found = holdings.find(circuit);

@@ -36,6 +36,7 @@ void Scheduler::handle(WorkerId, Worker& worker, const Ready& report) {
 void Scheduler::handle(WorkerId id, Worker& worker, const DeviceFailed& report) {
     write_off(id, worker, fmt::format("{} failed: {}", report.device, report.message));
     send(id, Exit{});
+    health_.add(report.device);
     blame(report.device, report.job, report.message);
 }
 

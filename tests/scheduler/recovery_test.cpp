@@ -113,6 +113,14 @@ TEST_F(Recovery, QuarantinesADeviceThatFailsOnSeveralJobsAndLaterTriesItAgain) {
     EXPECT_EQ(result().device, "GPU-a");
 }
 
+TEST(DeviceHealth, DoesNotCountOnACpuThatNoWorkerDrives) {
+    DeviceHealth health;
+    health.add("GPU-a");
+    health.record_fault("cpu", 1, "a wrong second opinion", {});
+    for (const JobId job : {1, 2, 3}) health.record_fault("GPU-a", job, "an illegal address", {});
+    EXPECT_TRUE(health.outage({}));
+}
+
 TEST_F(Diagnosis, ReportsTheCauseThatItFindsWithoutProvingAgain) {
     start();
     submit(1);

@@ -131,6 +131,21 @@ TEST_F(Budget, DoesNotCountAKeyThatLivesOnAGpu) {
     EXPECT_EQ(scheduler_->load().used_bytes, needs.matrices_bytes);
 }
 
+TEST_F(Budget, LendsHalfOfWhatIsSpareToCpuWorkersAndTakesItBackAsItIsNeeded) {
+    scheduler_.emplace(Settings{10 * mebibyte, mebibyte, true, true});
+    join(other_gpu, "GPU-a");
+    join(gpu, "cpu");
+    EXPECT_EQ(order<LendMemory>(gpu).bytes, 5 * mebibyte);
+    feed(CircuitAdded{circuit, needs, "circuit.zkey", std::nullopt});
+    EXPECT_EQ(order<LendMemory>(gpu).bytes, 5 * mebibyte / 2);
+    EXPECT_FALSE(find_order<LendMemory>(other_gpu));
+}
+
+TEST_F(Budget, LendsNothingUnlessAskedTo) {
+    start("cpu");
+    EXPECT_FALSE(find_order<LendMemory>(gpu));
+}
+
 TEST_F(Budget, MakesALeaseWaitForRoom) {
     set_budget(9);
     start("cpu");
