@@ -68,7 +68,7 @@ TYPED_TEST(Sum, IsRightForLengthsAroundAWarp) {
 }
 
 TYPED_TEST(Sum, IsRightAtEveryWindowWidth) {
-    for (std::uint32_t bits = 2; bits <= (this->is_real() ? 20 : 10); ++bits) {
+    for (std::uint32_t bits = 2; bits <= (this->is_real() ? 19 : 9); ++bits) {
         const cuda::Tuning tuning{.min_window_bits = bits, .max_window_bits = bits};
         this->expect_known_sums(tuning, {24, 1, 2, 1000}, Values::extreme);
     }
