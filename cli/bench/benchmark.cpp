@@ -65,6 +65,10 @@ private:
         if (options_.resident) {
             progress_.show("bench: starting a cluster");
             cluster.emplace(millrace_, scratch_.path() / "cluster", options_.backend, report_.workload.key);
+            progress_.show("bench: waiting for the cluster to precompute its tables");
+            cluster->prove(report_.workload.witness, proof_, publics_);
+            verify_and_remove_proof("the cluster");
+            cluster->await_rest();
             turns.emplace_back([&] { time_resident(*cluster); });
         }
         for (std::uint64_t round = 0; round <= options_.runs; ++round) {

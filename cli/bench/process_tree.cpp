@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <map>
+#include <sstream>
 #include <string>
 
 #include "common/os/descriptor.hpp"
@@ -54,6 +55,19 @@ std::vector<pid_t> children_of(pid_t parent) {
     std::vector<pid_t> children;
     append_children(children_by_parent(), parent, children);
     return children;
+}
+
+std::uint64_t children_cpu_ticks(pid_t parent) {
+    constexpr int fields_before_times = 11;
+    std::uint64_t total = 0;
+    for (const pid_t child : children_of(parent)) {
+        const std::string status = read_proc_file(child, "stat").value_or("");
+        std::istringstream fields(status.substr(status.rfind(')') + 1));
+        std::string skipped;
+        for (int i = 0; i < fields_before_times; ++i) fields >> skipped;
+        if (std::uint64_t user = 0, system = 0; fields >> user >> system) total += user + system;
+    }
+    return total;
 }
 
 std::optional<std::uint64_t> tree_pss_bytes(pid_t root) {

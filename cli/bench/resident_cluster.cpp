@@ -4,6 +4,8 @@
 #include <csignal>
 #include <thread>
 
+#include "cli/bench/process_tree.hpp"
+
 namespace millrace {
 namespace {
 using namespace std::chrono_literals;
@@ -40,6 +42,15 @@ void ResidentCluster::await_start() {
         if (CapturedProcess(command({"status", "--json"})).process().wait().code == 0) return;
     }
     fail(Fault::system, "the cluster did not start within {} s", patience.count());
+}
+
+void ResidentCluster::await_rest() {
+    for (std::uint64_t before = children_cpu_ticks(up_.process().pid());;) {
+        std::this_thread::sleep_for(200ms);
+        const std::uint64_t now = children_cpu_ticks(up_.process().pid());
+        if (now <= before + 1) return;
+        before = now;
+    }
 }
 
 double ResidentCluster::prove(const std::filesystem::path& witness, const std::filesystem::path& proof,

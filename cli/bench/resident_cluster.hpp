@@ -21,6 +21,9 @@ public:
     double prove(const std::filesystem::path& witness, const std::filesystem::path& proof,
                  const std::filesystem::path& publics);
 
+    /// Returns once the cluster has stopped using the CPU, so that its tables are built.
+    void await_rest();
+
 private:
     [[nodiscard]] ChildProcess::Command command(std::vector<std::string> arguments) const;
     void await_start();

@@ -102,7 +102,8 @@ TEST_F(BenchCommand, TimesAndVerifiesProveTheClusterAndAPeer) {
     const Json report = read_json(MappedFile(output.duplicate(), "output"));
     for (const char* series : {"prove", "resident", "peer"})
         EXPECT_EQ(report.find(series)->find("runs_ms")->items.size(), 2U);
-    EXPECT_EQ(report.find("proofs_verified")->text, "11");  // Three rounds of three, and two runs for memory.
+    EXPECT_EQ(report.find("proofs_verified")->text,
+              "12");  // One for the tables, three rounds of three, two for memory.
     EXPECT_FALSE(report.find("phases")->items.empty());
     EXPECT_TRUE(fs::is_empty(temporary.path()));
 }

@@ -37,7 +37,8 @@ void expect_only_the_true_claim(const Claim<Curve>& claim) {
     EXPECT_FALSE(holds_after([](auto& c) { c.proof = {}; }));
     EXPECT_FALSE(holds_after([](auto& c) { c.publics.emplace_back(); }));
     if (claim.publics.empty()) return;
-    EXPECT_FALSE(holds_after([](auto& c) { c.publics.back().limb[0] ^= 1; }));
+    // Real keys exist whose IC has a point at infinity, and which therefore do not bind that signal.
+    EXPECT_EQ(holds_after([](auto& c) { c.publics.back().limb[0] ^= 1; }), claim.key.ic.back().is_infinity());
     EXPECT_FALSE(holds_after([](auto& c) { c.publics.back().add(Curve::Fr::modulus()); }));
 }
 

@@ -69,7 +69,7 @@ TEST(Codec, AnswersDamageWithAnErrorOrAMessageOfTheSameSize) {
 
 TEST(Launch, ReachesAProgramUnchanged) {
     const Launch launch = Launch::parse(
-        Launch{Address("/a folder/x=y"), 3, 1ULL << 40, 1 << 20, false, "cuda", "GPU-1", CurveId::bls12_381, true}
+        Launch{Address("/a folder/x=y"), 3, 1ULL << 40, 1 << 20, false, true, "cuda", "GPU-1", CurveId::bls12_381, true}
             .arguments());
     EXPECT_EQ(launch.address.text(), "/a folder/x=y");
     EXPECT_EQ(std::tie(launch.threads, launch.budget_bytes, launch.segment_bytes),
