@@ -1,0 +1,50 @@
+# Shortcuts over CMake. Each first installs the Debian packages that it needs and does not find.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+# A folder that is already configured keeps its generator.
+GENERATOR = $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja)
+SNARKJS = tests/oracle/node_modules/snarkjs
+
+.PHONY: all demo test build-tests test-sanitized lint gpu-bundle clean
+
+all:
+	@scripts/install-packages build
+	cmake -B $(BUILD) $(GENERATOR) $(CMAKE_FLAGS)
+	cmake --build $(BUILD) -j $(JOBS)
+
+demo: all
+	@examples/factors/run $(BUILD)/bin/millrace $(BUILD)/demo
+
+build-tests:
+	@scripts/install-packages build test
+	cmake -B $(BUILD) $(GENERATOR) -DMILLRACE_TESTS=ON $(CMAKE_FLAGS)
+	cmake --build $(BUILD) -j $(JOBS)
+
+$(SNARKJS): tests/oracle/package.json
+	@scripts/install-packages test
+	npm install --prefix tests/oracle --no-package-lock --no-audit --no-fund
+	@touch $@
+
+test: build-tests $(SNARKJS)
+	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
+
+test-sanitized: $(SNARKJS)
+	@scripts/install-packages build test
+	cmake --preset sanitize
+	cmake --build --preset sanitize -j $(JOBS)
+	ctest --preset sanitize -j $(JOBS)
+
+lint: build-tests
+	@scripts/install-packages lint
+	scripts/lint $(BUILD)
+
+# Kernels for every released architecture take a while, so they have a build folder of their own.
+gpu-bundle:
+	@scripts/install-packages build test bundle
+	cmake -B build-release -G Ninja -DMILLRACE_TESTS=ON -DMILLRACE_CUDA_RELEASE=ON $(CMAKE_FLAGS)
+	cmake --build build-release -j $(JOBS) --target gpu-bundle-programs
+	deploy/gpu-bundle/pack build-release gpu-bundle
+
+clean:
+	rm -rf $(BUILD) build-sanitize build-release gpu-bundle
