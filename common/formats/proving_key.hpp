@@ -5,6 +5,7 @@
 
 #include "common/algebra/domain.hpp"
 #include "common/base/unaligned_span.hpp"
+#include "common/os/shared_copy.hpp"
 #include "common/verifier/groth16.hpp"
 
 namespace millrace {
@@ -31,6 +32,8 @@ struct ProvingKey {
     /// Whoever has copied part of a span says so here, and those pages leave the process's memory. They can still
     /// be read again. Callable from any thread.
     std::function<void(std::span<const std::byte>)> done_with = [](std::span<const std::byte>) {};
+    /// Where a back end keeps what it streams to its device. In a cluster, the workers of a node get the same memory.
+    SharedCopySource shared_copy = private_copy;
 };
 
 }  // namespace millrace
