@@ -26,7 +26,8 @@ template <class Curve>
 Verdict verify_on(const VerifyingKey<Curve>& key, const MappedFile& key_file, const MappedFile& publics_file,
                   const MappedFile& proofs_file) {
     if (const std::optional<std::string> point = first_bad_point(key)) {
-        fail(Fault::input, "{} is damaged: {} is off the curve or outside its subgroup", key_file.name(), *point);
+        fail(Fault::input, "{} is damaged: {} is off the curve, outside its subgroup or at infinity", key_file.name(),
+             *point);
     }
     const std::vector<std::vector<Scalar>> publics = read_publics_json(publics_file);
     const std::vector<Proof<Curve>> proofs = read_proofs_json<Curve>(proofs_file);

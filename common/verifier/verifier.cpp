@@ -8,7 +8,9 @@ namespace millrace {
 namespace {
 
 template <class Curve>
-bool is_on_curve(const VerifyingKey<Curve>& key) {
+bool is_sound(const VerifyingKey<Curve>& key) {
+    if (key.alpha.is_infinity() || key.beta.is_infinity() || key.gamma.is_infinity() || key.delta.is_infinity())
+        return false;
     const auto on_g1 = [](const G1Affine<Curve>& point) { return point.is_on_curve(Curve::b1); };
     return on_g1(key.alpha) && std::all_of(key.ic.begin(), key.ic.end(), on_g1) && key.beta.is_on_curve(Curve::b2) &&
            key.gamma.is_on_curve(Curve::b2) && key.delta.is_on_curve(Curve::b2);
@@ -19,10 +21,10 @@ bool is_on_curve(const VerifyingKey<Curve>& key) {
 template <class Curve>
 std::optional<std::string> first_bad_point(const VerifyingKey<Curve>& key) {
     using P = Pairing<Curve>;
-    if (!P::is_in_g1(key.alpha)) return "vk_alpha_1";
-    if (!P::is_in_g2(key.beta)) return "vk_beta_2";
-    if (!P::is_in_g2(key.gamma)) return "vk_gamma_2";
-    if (!P::is_in_g2(key.delta)) return "vk_delta_2";
+    if (key.alpha.is_infinity() || !P::is_in_g1(key.alpha)) return "vk_alpha_1";
+    if (key.beta.is_infinity() || !P::is_in_g2(key.beta)) return "vk_beta_2";
+    if (key.gamma.is_infinity() || !P::is_in_g2(key.gamma)) return "vk_gamma_2";
+    if (key.delta.is_infinity() || !P::is_in_g2(key.delta)) return "vk_delta_2";
     for (std::size_t i = 0; i < key.ic.size(); ++i) {
         if (!P::is_in_g1(key.ic[i])) return "IC[" + std::to_string(i) + "]";
     }
@@ -40,7 +42,7 @@ std::optional<std::string> first_bad_point(const Proof<Curve>& proof) {
 
 template <class Curve>
 PreparedVerifyingKey<Curve>::PreparedVerifyingKey(const VerifyingKey<Curve>& key)
-    : on_curve_(is_on_curve(key)),
+    : sound_(is_sound(key)),
       ic_(key.ic),
       gamma_(Pairing<Curve>::prepare(key.gamma)),
       delta_(Pairing<Curve>::prepare(key.delta)) {
@@ -53,7 +55,7 @@ template <class Curve>
 bool PreparedVerifyingKey<Curve>::verify(const Proof<Curve>& proof, std::span<const Scalar> publics) const {
     using P = Pairing<Curve>;
     const auto is_reduced = [](const Scalar& signal) { return signal < Curve::Fr::modulus(); };
-    if (!on_curve_ || publics.size() + 1 != ic_.size() || !std::all_of(publics.begin(), publics.end(), is_reduced) ||
+    if (!sound_ || publics.size() + 1 != ic_.size() || !std::all_of(publics.begin(), publics.end(), is_reduced) ||
         first_bad_point(proof)) {
         return false;
     }

@@ -10,6 +10,7 @@
 namespace millrace {
 
 /// The name of the first point that is off its curve or outside its subgroup, as snarkjs's JSON spells it.
+/// A key's alpha, beta, gamma and delta must also be finite, or anyone could make a proof.
 template <class Curve>
 std::optional<std::string> first_bad_point(const VerifyingKey<Curve>& key);
 template <class Curve>
@@ -19,14 +20,14 @@ std::optional<std::string> first_bad_point(const Proof<Curve>& proof);
 template <class Curve>
 class PreparedVerifyingKey {
 public:
-    /// A key with a point off its curve accepts no proof. Its subgroups are left to `first_bad_point`.
+    /// A key with a bad point accepts no proof, but its subgroups are left to `first_bad_point`.
     explicit PreparedVerifyingKey(const VerifyingKey<Curve>& key);
 
     /// False also for a point outside its group, a signal past the modulus, or a wrong count of signals.
     [[nodiscard]] bool verify(const Proof<Curve>& proof, std::span<const Scalar> publics) const;
 
 private:
-    bool on_curve_;
+    bool sound_;
     std::vector<G1Affine<Curve>> ic_;
     typename Pairing<Curve>::Lines gamma_, delta_;
     /// The Miller loop of alpha and beta.

@@ -108,17 +108,17 @@ void check_section(const MappedFile& key, std::string_view section, UnalignedSpa
 template <class Curve>
 void check_points(const MappedFile& file) {
     const ProvingKey<Curve> key = read_proving_key<Curve>(file);
-    const auto check_header = [&](std::string_view name, bool is_on_curve) {
-        if (is_on_curve) return;
-        fail(Fault::input, "{} is damaged: the point {} in its header is off the curve. Fetch or build the key again.",
-             file.name(), name);
+    const auto check_header = [&](std::string_view name, const auto& point, const auto& b) {
+        if (point.is_on_curve(b) && !point.is_infinity()) return;
+        fail(Fault::input, "{} is damaged: the point {} in its header is {}. Fetch or build the key again.",
+             file.name(), name, point.is_infinity() ? "at infinity" : "off the curve");
     };
-    check_header("alpha1", key.verifying_key.alpha.is_on_curve(Curve::b1));
-    check_header("beta1", key.beta1.is_on_curve(Curve::b1));
-    check_header("beta2", key.verifying_key.beta.is_on_curve(Curve::b2));
-    check_header("gamma2", key.verifying_key.gamma.is_on_curve(Curve::b2));
-    check_header("delta1", key.delta1.is_on_curve(Curve::b1));
-    check_header("delta2", key.verifying_key.delta.is_on_curve(Curve::b2));
+    check_header("alpha1", key.verifying_key.alpha, Curve::b1);
+    check_header("beta1", key.beta1, Curve::b1);
+    check_header("beta2", key.verifying_key.beta, Curve::b2);
+    check_header("gamma2", key.verifying_key.gamma, Curve::b2);
+    check_header("delta1", key.delta1, Curve::b1);
+    check_header("delta2", key.verifying_key.delta, Curve::b2);
     check_section(file, "IC", UnalignedSpan<G1Affine<Curve>>(key.verifying_key.ic), Curve::b1);
     check_section(file, "A", key.a, Curve::b1);
     check_section(file, "B1", key.b1, Curve::b1);

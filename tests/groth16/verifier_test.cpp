@@ -59,6 +59,12 @@ TEST(Verifier, RefusesAPointOutsideTheSubgroupThoughItPairsTheSame) {
     EXPECT_FALSE(claim.holds());
 }
 
+TEST(Verifier, RefusesAKeyOfZerosThoughItsEquationHolds) {
+    const VerifyingKey<Bn254> zeros{.ic = {{}}};
+    EXPECT_EQ(first_bad_point(zeros), "vk_alpha_1");
+    EXPECT_FALSE(PreparedVerifyingKey<Bn254>(zeros).verify({}, {}));
+}
+
 TEST(Verifier, NamesAKeyPointOffTheCurve) {
     Claim<Bn254> claim(data_path("edge/one_constraint_bn"));
     claim.key.ic[1].x += Bn254::Fp::one();
