@@ -19,7 +19,8 @@ public:
 
     /// Two, so that one partition is verified while the next is summed; more where small ones would leave cores idle.
     [[nodiscard]] unsigned depth() const override { return 2 + threads_ / 4; }
-    [[nodiscard]] unsigned self_test_log_size() const override { return 4; }
+    /// The NTT uses lanes from their width squared on.
+    [[nodiscard]] unsigned self_test_log_size() const override { return active_cpu_path == CpuPath::ifma ? 6 : 4; }
 
     void pin(std::span<const std::byte> /*segment*/) override {}  // The CPU reads any mapping as it is.
     void unpin(std::span<const std::byte> /*segment*/) override {}

@@ -35,10 +35,13 @@ public:
     [[nodiscard]] bool ready() const { return chunks_done_ == chunk_count(); }
 
     /// Computes until the tables are ready or a stop is asked for. Any number of threads may share the work.
+    /// A stop takes little CPU time, as such a thread may get hardly any; the tables then never become ready.
     void fill(const Bases<F>& bases, const std::stop_token& stop) {
-        for (std::size_t chunk; !stop.stop_requested() && (chunk = chunks_begun_++) < chunk_count(); ++chunks_done_) {
-            if (chunk * chunk_size < plan_.wide_bases.size()) fill_multiples(bases, chunk * chunk_size);
-            if (chunk * chunk_size < plan_.group_count()) fill_subset_sums(bases, chunk * chunk_size);
+        for (std::size_t chunk = chunks_begun_++; chunk < chunk_count(); chunk = chunks_begun_++) {
+            if (chunk * chunk_size < plan_.wide_bases.size()) fill_multiples(bases, chunk * chunk_size, stop);
+            if (chunk * chunk_size < plan_.group_count()) fill_subset_sums(bases, chunk * chunk_size, stop);
+            if (stop.stop_requested()) return;
+            ++chunks_done_;
         }
     }
 
@@ -50,7 +53,7 @@ private:
     }
 
     /// Both curves have odd order, so no doubling reaches infinity.
-    void fill_multiples(const Bases<F>& bases, std::size_t first) {
+    void fill_multiples(const Bases<F>& bases, std::size_t first, const std::stop_token& stop) {
         const std::size_t count = std::min(chunk_size, plan_.wide_bases.size() - first);
         std::vector<Affine<F>> points(count), doubles(count);
         std::vector<PointPair<F>> pairs(count);
@@ -62,16 +65,18 @@ private:
                     const auto point = PointRef<F>::to(&points[i], false);
                     pairs[i] = {point, point, PointRef<F>::to(&doubles[i], false)};
                 }
+                if (stop.stop_requested()) return;
                 adder.add(pairs);
             }
             for (std::size_t i = 0; i < count; ++i) multiples_[(first + i) * plan_.window_count + window] = points[i];
         }
     }
 
-    void fill_subset_sums(const Bases<F>& bases, std::size_t first) {
+    void fill_subset_sums(const Bases<F>& bases, std::size_t first, const std::stop_token& stop) {
         constexpr unsigned subsets = TablePlan::subsets_per_group;
         std::vector<Xyzz<F>> sums;
         for (std::size_t group = first; group < std::min(first + chunk_size, plan_.group_count()); ++group) {
+            if (stop.stop_requested()) return;
             Xyzz<F> sum[subsets + 1] = {};
             for (unsigned subset = 1; subset <= subsets; ++subset) {
                 const std::uint32_t base = plan_.bit_bases[group * TablePlan::group_size + std::countr_zero(subset)];

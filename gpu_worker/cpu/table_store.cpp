@@ -14,8 +14,12 @@ TableStore::Entry::~Entry() {
 }
 
 void TableStore::set_limit(std::uint64_t bytes) {
+    const std::lock_guard dropping(drop_mutex_);
+    std::vector<std::unique_ptr<Entry>> dropped;
     const std::lock_guard lock(mutex_);
-    for (limit_bytes_ = bytes; used_bytes_ > limit_bytes_; entries_.pop_back()) used_bytes_ -= entries_.back()->bytes;
+    for (limit_bytes_ = bytes; used_bytes_ > limit_bytes_; entries_.pop_back()) {
+        used_bytes_ -= dropped.emplace_back(std::move(entries_.back()))->bytes;
+    }
 }
 
 std::uint64_t TableStore::free_bytes() const {
@@ -43,10 +47,13 @@ void TableStore::add(const void* owner, std::uint64_t bytes, std::shared_ptr<voi
 }
 
 void TableStore::remove(const void* owner) {
+    const std::lock_guard dropping(drop_mutex_);
+    std::unique_ptr<Entry> dropped;
     const std::lock_guard lock(mutex_);
     const auto entry = std::find_if(entries_.begin(), entries_.end(), [&](const auto& e) { return e->owner == owner; });
     if (entry == entries_.end()) return;
-    used_bytes_ -= (*entry)->bytes;
+    dropped = std::move(*entry);
+    used_bytes_ -= dropped->bytes;
     entries_.erase(entry);
 }
 

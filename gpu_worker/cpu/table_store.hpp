@@ -36,6 +36,9 @@ private:
         ~Entry();
     };
 
+    /// Fillers may be slow to end on a busy host, so they are joined under this lock and not the next, which proofs
+    /// take.
+    std::mutex drop_mutex_;
     mutable std::mutex mutex_;
     std::uint64_t limit_bytes_ = 0, used_bytes_ = 0;
     std::vector<std::unique_ptr<Entry>> entries_;

@@ -85,8 +85,7 @@ bool gives_known_answer(Backend& backend) {
 
 void self_test(Backend& backend, CurveId curve) {
     if (!with_curve(curve, [&]<class Curve>(Curve) { return gives_known_answer<Curve>(backend); })) {
-        fail(Fault::device, "{} got a known {} proof wrong, so it will take no work", backend.description(),
-             curve_name(curve));
+        fail(Fault::device, "{} got a known {} proof wrong", backend.description(), curve_name(curve));
     }
 }
 

@@ -5,6 +5,7 @@
 #include "common/base/error.hpp"
 #include "gpu_worker/cpu/admission.hpp"
 #include "gpu_worker/cpu/cpu_backend.hpp"
+#include "gpu_worker/cpu/msm.hpp"
 #include "gpu_worker/cpu/resident_bases.hpp"
 #include "gpu_worker/groth16/known_answer.hpp"
 #include "gpu_worker/groth16/self_test.hpp"
@@ -90,7 +91,7 @@ TYPED_TEST(CpuBackend, GivesKnownSumsAcrossBlocksWhileSmallPartitionsRun) {
     small.get();
 }
 
-TYPED_TEST(CpuBackend, GivesKnownSumsWhileTablesComeAndGo) {
+TYPED_TEST(CpuBackend, GivesKnownSumsWhileTablesAreBeingBuiltAndDropped) {
     using Fr = typename TypeParam::Fr;
     Random random(2);
     const TransparentKey<TypeParam> key(5000, 1, 11, 5003);
@@ -99,6 +100,34 @@ TYPED_TEST(CpuBackend, GivesKnownSumsWhileTablesComeAndGo) {
         this->backend->lend_memory(lent_bytes);
         this->expect_known_sums(*resident, key, 2000, VectorForm::packed, [&] { return Fr::from_u64(random() % 2); });
     }
+}
+
+TYPED_TEST(CpuBackend, TablesGiveKnownSumsInBothGroups) {
+    using Fr = typename TypeParam::Fr;
+    Random random(3);
+    const TransparentKey<TypeParam> key(200, 1, 0, 5003);
+    std::vector<Fr> witness(200);
+    std::vector<SignedScalar> values(witness.size());
+    std::vector<std::uint8_t> bit_lengths(witness.size());
+    const ScalarTable scalars{values, bit_lengths};
+    for (std::size_t i = 0; i < witness.size(); ++i) {
+        witness[i] = i % 3 == 0 ? random_element<Fr>(random) : Fr::from_u64(random() % 2);
+        scalars.set(i, witness[i].to_int(), Fr::modulus());
+    }
+    const auto sum_with_tables = [&]<class F>(UnalignedSpan<Affine<F>> points) {
+        const Bases<F> bases({{points, [](std::size_t i) { return i; }}}, [](auto) {});
+        const auto tables = std::make_shared<MsmTables<F>>(plan_tables(bases.scalar_of(), bit_lengths, 1, 1 << 20, 1));
+        tables->fill(bases, {});
+        EXPECT_FALSE(tables->plan().wide_bases.empty() || tables->plan().bit_bases.empty());
+        MsmMemory memory;
+        Msm<F> msm(bases, scalars, memory, tables);
+        DivisibleSum* const sums[] = {&msm};
+        DivisibleSum::compute(sums, 2);
+        return msm.result();
+    };
+    const Sums<TypeParam> known = key.sums(witness, {});
+    EXPECT_TRUE(sum_with_tables(key.key().a) == known.a);
+    EXPECT_TRUE(sum_with_tables(key.key().b2) == known.b2);
 }
 
 TEST(ResidentBases, GetTablesOnlyFromLentMemoryAndLoseThemWithIt) {

@@ -105,10 +105,9 @@ public:
         return plan_tables(bases_.scalar_of(), bit_lengths_, sizeof(Affine<Fp>), max_bytes, 1);
     }
 
-    [[nodiscard]] std::shared_ptr<MsmTables<Fp>> tables() const {
+    [[nodiscard]] std::shared_ptr<MsmTables<Fp>> tables(const std::stop_token& stop = {}) const {
         auto tables = std::make_shared<MsmTables<Fp>>(plan(1 << 30));
-        tables->fill(bases_, {});
-        EXPECT_TRUE(tables->ready());
+        tables->fill(bases_, stop);
         return tables;
     }
 
@@ -158,6 +157,7 @@ TEST(Msm, IsRightWithTablesForAnyWitnessNotJustTheOneTheyWerePlannedOn) {
         ToyMsm msm(size);
         msm.draw_scalars(bit_or_wide);
         const auto tables = msm.tables();
+        ASSERT_TRUE(tables->ready());
         ASSERT_FALSE(tables->plan().wide_bases.empty() || tables->plan().bit_bases.empty());
         msm.expect_right_sum(tables);
         for (const auto draw : {bit_or_wide, of_any_length, always_the_same}) {
@@ -165,6 +165,14 @@ TEST(Msm, IsRightWithTablesForAnyWitnessNotJustTheOneTheyWerePlannedOn) {
             msm.expect_right_sum(tables);
         }
     }
+}
+
+TEST(MsmTables, AreNotReadyIfTheirOnlyChunkWasStopped) {
+    ToyMsm msm(40);
+    msm.draw_scalars(bit_or_wide);
+    std::stop_source source;
+    source.request_stop();
+    EXPECT_FALSE(msm.tables(source.get_token())->ready());
 }
 
 TEST(TablePlan, StaysWithinItsMemory) {
