@@ -6,7 +6,7 @@
 namespace millrace {
 namespace {
 
-constexpr std::uint32_t version = 1;
+constexpr std::uint32_t r1cs_version = 1;
 constexpr std::uint32_t header_section = 1, constraint_section = 2, label_section = 3, gate_use_section = 5;
 
 struct StoredTerm {
@@ -43,7 +43,7 @@ R1csHeader read_header(const MappedFile& file, const Container& container) {
 }  // namespace
 
 R1csHeader read_r1cs_header(const MappedFile& file) {
-    return read_header(file, Container(file, FileKind::r1cs, version));
+    return read_header(file, Container(file, FileKind::r1cs, r1cs_version));
 }
 
 void check_r1cs_fits_key(const MappedFile& file, const KeyHeader& key, std::string_view key_name) {
@@ -67,7 +67,7 @@ void check_r1cs_fits_key(const MappedFile& file, const KeyHeader& key, std::stri
 void for_each_constraint(const MappedFile& file,
                          const std::function<void(std::uint64_t index, const Constraint&)>& visit) {
     constexpr std::ptrdiff_t resident_bytes = 8 << 20;
-    const Container container(file, FileKind::r1cs, version);
+    const Container container(file, FileKind::r1cs, r1cs_version);
     const R1csHeader header = read_header(file, container);
     const Scalar modulus = scalar_modulus(header.curve);
     SectionReader reader = container.section(constraint_section, "constraint");
@@ -111,7 +111,7 @@ void write_r1cs(OutputFile& file, CurveId curve, std::uint32_t wires, std::uint3
         terms += constraint.a.size() + constraint.b.size() + constraint.c.size();
     });
 
-    ContainerWriter writer(file, "r1cs", version, 3);
+    ContainerWriter writer(file, "r1cs", r1cs_version, 3);
     writer.begin_section(header_section, 6 * sizeof(std::uint32_t) + sizeof(Scalar) + sizeof(std::uint64_t));
     writer.write_prime(scalar_modulus(curve));
     for (const std::uint32_t count : {wires, publics, 0U, 0U}) writer.write(count);

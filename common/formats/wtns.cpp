@@ -9,13 +9,13 @@
 namespace millrace {
 namespace {
 
-constexpr std::uint32_t version = 2;
+constexpr std::uint32_t wtns_version = 2;
 constexpr std::uint32_t header_section = 1, value_section = 2;
 
 }  // namespace
 
 Witness read_witness(const MappedFile& file) {
-    const Container container(file, FileKind::wtns, version);
+    const Container container(file, FileKind::wtns, wtns_version);
     SectionReader header = container.section(header_section, "header");
     const CurveId curve = curve_of_scalar_prime(header.read_prime(), file);
     const auto count = header.read<std::uint32_t>();
@@ -47,7 +47,7 @@ void fail_as_unreduced(const MappedFile& file, std::uint64_t wire, CurveId curve
 
 void write_witness(OutputFile& file, CurveId curve, std::span<const Scalar> values) {
     MILLRACE_CHECK(values.size() <= std::numeric_limits<std::uint32_t>::max());
-    ContainerWriter writer(file, "wtns", version, 2);
+    ContainerWriter writer(file, "wtns", wtns_version, 2);
     writer.begin_section(header_section, 2 * sizeof(std::uint32_t) + sizeof(Scalar));
     writer.write_prime(scalar_modulus(curve));
     writer.write(static_cast<std::uint32_t>(values.size()));
