@@ -51,6 +51,9 @@ public:
     /// The partition's sizes must fit the key, and it must outlive `await_input`. Thread-safe; a back end has at
     /// most `depth()` computations alive, over all of its keys.
     virtual std::unique_ptr<Computation<Curve>> start(const PartitionView& partition, B1Sum b1) = 0;
+
+    /// For people: how the key is held, if the back end had a choice.
+    [[nodiscard]] virtual std::string plan() const { return {}; }
 };
 
 /// NTTs and MSMs on one device. Failures are `Error`s: `Fault::memory` leaves it usable, `Fault::device` does not.

@@ -3,6 +3,14 @@
 #include "common/base/error.hpp"
 
 namespace millrace::cuda {
+namespace {
+
+/// As cudaMalloc's.
+constexpr std::uint64_t alignment_bytes = 256;
+
+std::uint64_t aligned(std::uint64_t bytes) { return ceil_divide(bytes, alignment_bytes) * alignment_bytes; }
+
+}  // namespace
 
 std::uint64_t Arena::planned_bytes() const {
     std::uint64_t bytes = 0;
@@ -28,6 +36,21 @@ void Arena::allocate(const std::string& purpose) {
         }
         check(status, "allocate device memory");
         array.memory.reset(memory);
+        array.address = memory;
+    }
+}
+
+std::uint64_t Arena::overlay_bytes() const {
+    std::uint64_t bytes = alignment_bytes;
+    for (const Array& array : arrays_) bytes += aligned(array.bytes);
+    return bytes;
+}
+
+void Arena::overlay(void* memory) {
+    std::uintptr_t next = aligned(reinterpret_cast<std::uintptr_t>(memory));
+    for (Array& array : arrays_) {
+        array.address = reinterpret_cast<void*>(next);
+        next += aligned(array.bytes);
     }
 }
 

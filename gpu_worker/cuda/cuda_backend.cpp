@@ -10,7 +10,7 @@ namespace {
 class CudaBackend final : public Backend {
 public:
     CudaBackend(const std::string& uuid, const Tuning& tuning)
-        : tuning_(tuning), queues_{open_device(uuid)}, segments_(queues_.device) {}
+        : tuning_(tuning), queues_(open_device(uuid)), segments_(queues_.device) {}
     CudaBackend(const CudaBackend&) = delete;
     CudaBackend& operator=(const CudaBackend&) = delete;
     ~CudaBackend() override { cudaSetDevice(queues_.device.ordinal); }

@@ -76,6 +76,17 @@ void load_kernels(const Device& device) {
 
 void Device::select() const { check(cudaSetDevice(ordinal), "select the device"); }
 
+int Device::host_node() const {
+    int node = -1;
+    const cudaError_t status = cudaDeviceGetAttribute(&node, cudaDevAttrHostNumaId, ordinal);
+    if (status == cudaErrorInvalidValue || status == cudaErrorNotSupported) {
+        cudaGetLastError();
+        return -1;
+    }
+    check(status, "read the device's attributes");
+    return node;
+}
+
 Device open_device(const std::string& uuid) {
     std::string why_none = "no device has that UUID";
     for (const Device& device : list_devices(why_none)) {

@@ -15,6 +15,9 @@ struct Device {
     unsigned multiprocessors = 0;
     std::size_t memory_bytes = 0;
 
+    /// The NUMA node of the host memory nearest to it, or -1.
+    [[nodiscard]] int host_node() const;
+
     /// Makes it the calling thread's device.
     void select() const;
 };

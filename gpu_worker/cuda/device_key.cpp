@@ -6,51 +6,58 @@
 
 namespace millrace::cuda {
 
-std::vector<PhaseTime> Slot::phases() const {
-    return {{"upload", uploaded.ms_since(upload_begun)},
-            {"unpack", unpacked.ms_since(begun)},
-            {"ntt", transformed.ms_since(unpacked)},
-            {"msm_witness", witness_summed.ms_since(transformed)},
-            {"msm_h", finished.ms_since(witness_summed)}};
-}
+DeviceKey::DeviceKey(Queues& queues, const KeySource& source, const Tuning& tuning)
+    : queues_(queues), pinned_copies_(queues.device) {
+    const TraceRange range("load key");
+    KeptScalars a(source.wires, {source.a}, tuning);
+    KeptScalars b(source.wires, {source.b1, source.b2}, tuning);
+    KeptScalars l(source.wires, {source.l}, tuning);
+    const KeySizes sizes{source.curve, source.wires, source.ntt.size_bits, a.count, b.count, l.count};
 
-DeviceKey::DeviceKey(Queues& queues, KeySource source, const Tuning& tuning)
-    : queues_(queues),
-      kernels_(scalar_kernels(source.curve)),
-      a_index_(arena_, source.wires, {source.a}, tuning),
-      b_index_(arena_, source.wires, {source.b1, source.b2}, tuning),
-      l_index_(arena_, source.wires, {source.l}, tuning),
-      h_index_(std::uint64_t{1} << source.ntt.size_bits, tuning),
-      a_(arena_, source.a.group, a_index_),
-      b1_(arena_, source.b1.group, b_index_),
-      b2_(arena_, source.b2.group, b_index_),
-      l_(arena_, source.l.group, l_index_),
-      h_(arena_, source.h.group, h_index_),
-      witness_(arena_.plan<Scalar>(source.wires)),
-      quotient_(arena_, kernels_, std::move(source.ntt)),
-      msm_(arena_, queues.device, kernels_, {witness_sets(B1Sum::compute), {&h_}}, tuning) {
     device().select();
+    const std::lock_guard lock(queues.allocation_mutex);
+    plan_ = plan_memory(sizes, device(), queues.room(), tuning);
+    KeyMemory& memory = memory_.emplace(sizes, device(), plan_, source.ntt);
+    memory.allocate(fmt::format("a key of {} wires and {} rows", sizes.wires, sizes.rows()));
+
+    feed_.emplace(queues.feed, memory.feed_buffers);
+    staging_.emplace(memory.staging, scalar_kernels(source.curve));
     slots_.reserve(pipeline_depth);
     for (unsigned i = 0; i < pipeline_depth; ++i) {
-        slots_.push_back({Staging(arena_, source.wires, quotient_.size()),
-                          PinnedMemory(max_plane_bytes(witness_sets(B1Sum::compute))),
-                          PinnedMemory(max_plane_bytes({&h_}))});
+        slots_.push_back(
+            {plan_.lanes > 1 ? queues.small_keys[i] : queues.compute, memory.lanes[i % plan_.lanes],
+             Timeline(memory.staging.max_pieces), PinnedMemory(memory.staging.max_blocks * sizeof(UnpackTask)),
+             PinnedMemory(max_plane_bytes(memory.with_b1)), PinnedMemory(max_plane_bytes(memory.quotient_sets))});
     }
-    arena_.allocate(fmt::format("a key of {} wires and {} rows", source.wires, quotient_.size()));
 
     // A stream of its own, so that other keys' partitions do not queue behind it.
     const Stream stream;
-    quotient_.upload_tables(stream);
-    for (const BaseIndex* index : {&a_index_, &b_index_, &l_index_}) index->upload(stream);
-    a_.upload(stream, source.a, tuning);
-    b1_.upload(stream, source.b1, tuning);
-    b2_.upload(stream, source.b2, tuning);
-    l_.upload(stream, source.l, tuning);
-    h_.upload(stream, source.h, tuning);
+    for (KeyMemory::Lane& lane : memory.lanes) lane.quotient.upload_tables(stream);
+    memory.a_index.upload(stream, std::move(a));
+    memory.b_index.upload(stream, std::move(b));
+    memory.l_index.upload(stream, std::move(l));
+    load_bases(stream, Part::a, source.a, source.shared_copy);
+    load_bases(stream, Part::l, source.l, source.shared_copy);
+    load_bases(stream, Part::b1, source.b1, source.shared_copy);
+    load_bases(stream, Part::b2, source.b2, source.shared_copy);
+    load_bases(stream, Part::h, source.h, source.shared_copy);
+    queues.key_bytes += plan_.device_bytes;
 }
 
-BaseSets DeviceKey::witness_sets(B1Sum b1) const {
-    return b1 == B1Sum::compute ? BaseSets{&a_, &l_, &b1_, &b2_} : BaseSets{&a_, &l_, &b2_};
+void DeviceKey::load_bases(const Stream& stream, Part part, const HostPoints& points,
+                           const SharedCopySource& shared_copy) {
+    const auto number = static_cast<std::uint32_t>(part);
+    DeviceBases& bases = memory_->bases[number];
+    if (!bases.is_streamed()) return bases.upload(stream, points, plan_.tuning);
+    if (bases.bytes() == 0) return;
+    copies_.push_back(shared_copy(number, device().host_node(), bases.bytes(),
+                                  [&](std::span<std::byte> copy) { bases.gather(points, copy, plan_.tuning); }));
+    pinned_copies_.pin(copies_.back().bytes);
+    bases.stream_from(copies_.back().bytes);
+}
+
+std::string DeviceKey::description() const {
+    return plan_.description() + (pinned_copies_.refused() > 0 ? ", which the driver would not pin" : "");
 }
 
 Slot& DeviceKey::take_slot() {
@@ -63,55 +70,63 @@ Slot& DeviceKey::take_slot() {
 
 Slot& DeviceKey::start(const PartitionView& partition, B1Sum b1) {
     const std::uint64_t rows = partition[VectorId::a].size;
-    MILLRACE_CHECK(partition[VectorId::witness].size == a_index_.scalars() && rows <= quotient_.size());
+    MILLRACE_CHECK(partition[VectorId::witness].size == memory_->a_index.scalars() &&
+                   rows <= memory_->h_index.scalars());
     MILLRACE_CHECK(partition[VectorId::b].size == rows &&
                    partition[VectorId::c].size == (partition.c_is_derived ? 0 : rows));
     device().select();
     Slot& slot = take_slot();
+    const std::lock_guard lock(queues_.mutex);
     try {
-        const std::lock_guard lock(queues_.mutex);
-        queues_.upload.record(slot.upload_begun);
-        slot.staging.enqueue_upload(queues_.upload, partition,
-                                    {witness_.data(), quotient_.vector(0), quotient_.vector(1), quotient_.vector(2)});
-        queues_.upload.record(slot.uploaded);
-        enqueue_kernels(slot, partition, b1);
+        enqueue(slot, partition, b1);
     } catch (...) {
-        // No event marks the end of the part that was enqueued.
-        queues_.upload.await_quietly();
-        queues_.compute.await_quietly();
+        // No event marks the end of the part that was enqueued, so the next partition could not wait for it.
+        queues_.await_quietly();
         release(slot);
         throw;
     }
     return slot;
 }
 
-void DeviceKey::enqueue_kernels(Slot& slot, const PartitionView& partition, B1Sum b1) {
-    const Stream& stream = queues_.compute;
-    stream.follow(slot.uploaded);
-    stream.record(slot.begun);
+void DeviceKey::enqueue(Slot& slot, const PartitionView& partition, B1Sum b1) {
+    const TraceRange whole("partition");
+    const Stream& stream = slot.compute;
+    const Quotient& quotient = slot.lane.quotient;
+    const auto run = [&](Phase phase, const char* name, const auto& work) {
+        const TraceRange range(name);
+        work();
+        slot.times.mark(stream, phase);
+    };
 
-    slot.staging.enqueue_unpack(stream, kernels_);
-    const std::uint64_t rows = partition[VectorId::a].size;
-    for (unsigned vector = 0; vector < (partition.c_is_derived ? 2U : 3U); ++vector) {
-        stream.zero(quotient_.vector(vector) + rows, (quotient_.size() - rows) * sizeof(Scalar));
-    }
-    stream.record(slot.unpacked);
+    slot.times.begin(queues_.upload, stream);
+    Scalar* witness = quotient.vector(0);
+    staging_->begin(partition, {witness, quotient.vector(0), quotient.vector(1), quotient.vector(2)},
+                    {&queues_.upload, &stream, &slot.times, slot.tasks.as<UnpackTask>()});
+    staging_->enqueue_witness();
+    run(Phase::msm_witness, "msm_witness", [&] {
+        slot.witness_windows =
+            slot.lane.msm.enqueue(stream, witness, count_wide(partition[VectorId::witness]), memory_->witness_sets(b1),
+                                  slot.witness_planes.as<std::byte>(), &*feed_);
+    });
 
-    quotient_.enqueue(stream, partition.c_is_derived ? ThirdVector::derived : ThirdVector::given);
-    stream.record(slot.transformed);
-
-    slot.witness_windows = msm_.enqueue(stream, witness_.data(), count_wide(partition[VectorId::witness]),
-                                        witness_sets(b1), slot.witness_planes.as<std::byte>());
-    stream.record(slot.witness_summed);
-
-    slot.quotient_windows =
-        msm_.enqueue(stream, quotient_.vector(0), quotient_.size(), {&h_}, slot.quotient_planes.as<std::byte>());
-    stream.record(slot.finished);
+    staging_->enqueue_rows();
+    run(Phase::ntt, "ntt", [&] {
+        const std::uint64_t rows = partition[VectorId::a].size;
+        for (unsigned vector = 0; vector < (partition.c_is_derived ? 2U : 3U); ++vector) {
+            stream.zero(quotient.vector(vector) + rows, (quotient.size() - rows) * sizeof(Scalar));
+        }
+        quotient.enqueue(stream, partition.c_is_derived ? ThirdVector::derived : ThirdVector::given);
+    });
+    run(Phase::msm_h, "msm_h", [&] {
+        slot.quotient_windows =
+            slot.lane.msm.enqueue(stream, quotient.vector(0), quotient.size(), memory_->quotient_sets,
+                                  slot.quotient_planes.as<std::byte>(), &*feed_);
+    });
 }
 
 void DeviceKey::release(Slot& slot) noexcept {
     // If this fails, so has the device, and it reads nothing more.
-    cudaEventSynchronize(slot.finished.handle());
+    slot.times.await_quietly();
     const std::lock_guard lock(slots_mutex_);
     slot.taken = false;
 }

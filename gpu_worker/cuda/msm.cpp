@@ -43,14 +43,14 @@ Msm::Capacity Msm::capacity_for(const std::vector<BaseSets>& uses) const {
     Capacity capacity;
     for (const BaseSets& sets : uses) {
         const std::uint64_t scalars = sets.front()->index().scalars();
-        const Windows windows = choose_windows(field_bits_, {scalars, scalars}, tuning_);
-        const std::uint64_t entries = std::min<std::uint64_t>(scalars, tuning_.chunk_points) * windows.count;
+        const Windows windows = choose_windows(field_bits_, {scalars, scalars}, tuning_, sets.front()->multiples());
+        const std::uint64_t entries = std::min<std::uint64_t>(scalars, tuning_.chunk_points) * windows.digits();
         raise_to(capacity.lists.buckets, windows.buckets());
         raise_to(capacity.lists.entries, entries);
         raise_to(capacity.bucket_bytes, windows.buckets() * bucket_bytes(sets));
         raise_to(capacity.plane_bytes, max_plane_bytes(sets));
         for (const DeviceBases* set : sets) {
-            MILLRACE_CHECK(set->index().scalars() == scalars);
+            MILLRACE_CHECK(set->index().scalars() == scalars && set->multiples() == windows.multiples);
             if (set->index().drops()) raise_to(capacity.lists.filtered_entries, entries);
             const std::uint32_t teams = teams_for(set->group(), entries);
             raise_to(capacity.edges, teams);
@@ -67,20 +67,20 @@ std::uint32_t Msm::teams_for(const GroupKernels& group, std::uint64_t entries) c
 }
 
 Windows Msm::enqueue(const Stream& stream, const Scalar* scalars, std::uint64_t wide_scalars, const BaseSets& sets,
-                     std::byte* host_planes) const {
+                     std::byte* host_planes, BaseFeed* feed) const {
     const ScalarCounts counts{sets.front()->index().scalars(), wide_scalars};
-    const Windows windows = choose_windows(field_bits_, counts, tuning_);
+    const Windows windows = choose_windows(field_bits_, counts, tuning_, sets.front()->multiples());
     MILLRACE_CHECK(windows.buckets() * bucket_bytes(sets) <= capacity_.bucket_bytes);
     stream.zero(buckets_.data(), windows.buckets() * bucket_bytes(sets));
     for (std::uint64_t begin = 0; begin < counts.total; begin += tuning_.chunk_points) {
-        add_chunk(stream, scalars, counts, begin, windows, sets);
+        add_chunk(stream, scalars, counts, begin, windows, sets, feed);
     }
     fold(stream, windows, sets, host_planes);
     return windows;
 }
 
 void Msm::add_chunk(const Stream& stream, const Scalar* scalars, const ScalarCounts& counts, std::uint64_t begin,
-                    const Windows& windows, const BaseSets& sets) const {
+                    const Windows& windows, const BaseSets& sets, BaseFeed* feed) const {
     const std::uint64_t end = std::min(begin + tuning_.chunk_points, counts.total);
     const BoundedList sorted =
         sorter_.sort(stream, scalars + begin, end - begin, windows, max_entries(windows, counts, end - begin));
@@ -92,10 +92,14 @@ void Msm::add_chunk(const Stream& stream, const Scalar* scalars, const ScalarCou
         const BaseIndex& index = set->index();
         if (const std::uint64_t kept = index.kept_before(end) - index.kept_before(begin); kept > 0) {
             if (index.drops() && filtered_by != &index) {
-                filtered = sorter_.filter(stream, sorted, index.table(begin), max_entries(windows, counts, kept));
+                filtered = sorter_.filter(stream, sorted, index.table(begin), windows.multiples,
+                                          max_entries(windows, counts, kept));
                 filtered_by = &index;
             }
-            accumulate(stream, set->group(), index.drops() ? filtered : sorted, set->chunk(begin), buckets);
+            const std::byte* bases =
+                set->is_streamed() ? feed->fetch(stream, set->host_chunk(begin, end)) : set->chunk(begin);
+            accumulate(stream, set->group(), index.drops() ? filtered : sorted, bases, buckets);
+            if (set->is_streamed()) feed->release(stream);
         }
         buckets += windows.buckets() * set->group().bucket_bytes();
     }

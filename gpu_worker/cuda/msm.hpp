@@ -3,14 +3,15 @@
 #include <array>
 #include <vector>
 
+#include "gpu_worker/cuda/base_feed.hpp"
 #include "gpu_worker/cuda/bases.hpp"
 #include "gpu_worker/cuda/sorter.hpp"
 #include "gpu_worker/cuda/windows.hpp"
 
 namespace millrace::cuda {
 
-/// Sets of bases that take the same scalars. Neighbours with one index share a filtered list, and neighbours in one
-/// group are folded by the same launches.
+/// Sets of bases that take the same scalars, with equally many multiples. Neighbours with one index share a filtered
+/// list, and neighbours in one group are folded by the same launches.
 using BaseSets = std::vector<const DeviceBases*>;
 
 /// The bytes that hold the planes of all of the sets, whatever the windows.
@@ -24,9 +25,10 @@ public:
         const Tuning& tuning);
 
     /// Sorts the scalars once, chunk by chunk, and sums every set with them. `scalars` is in device memory. Each set's
-    /// planes for the returned windows arrive in `host_planes`, which is pinned, one set after another.
+    /// planes for the returned windows arrive in `host_planes`, which is pinned, one set after another. Streamed sets
+    /// need a `feed`.
     Windows enqueue(const Stream& stream, const Scalar* scalars, std::uint64_t wide_scalars, const BaseSets& sets,
-                    std::byte* host_planes) const;
+                    std::byte* host_planes, BaseFeed* feed = nullptr) const;
 
 private:
     struct Capacity {
@@ -41,7 +43,7 @@ private:
     [[nodiscard]] std::uint32_t teams_for(const GroupKernels& group, std::uint64_t entries) const;
 
     void add_chunk(const Stream& stream, const Scalar* scalars, const ScalarCounts& counts, std::uint64_t begin,
-                   const Windows& windows, const BaseSets& sets) const;
+                   const Windows& windows, const BaseSets& sets, BaseFeed* feed) const;
     void accumulate(const Stream& stream, const GroupKernels& group, const BoundedList& list, const std::byte* bases,
                     std::byte* buckets) const;
     void fold(const Stream& stream, const Windows& windows, const BaseSets& sets, std::byte* host_planes) const;

@@ -25,6 +25,8 @@ void append_reversed_powers(std::vector<Scalar>& table, const Fr& first, const F
     }
 }
 
+}  // namespace
+
 NttPlan plan_passes(std::uint32_t size_bits, const Tuning& tuning) {
     MILLRACE_CHECK(tuning.ntt_tile_bits >= 1 && tuning.ntt_tile_bits <= max_ntt_tile_bits);
     NttPlan plan{size_bits, std::min(size_bits, tuning.ntt_tile_bits)};
@@ -40,8 +42,6 @@ NttPlan plan_passes(std::uint32_t size_bits, const Tuning& tuning) {
     plan.low_bits = size_bits - high_bits;
     return plan;
 }
-
-}  // namespace
 
 template <class Fr>
 NttPlan plan_ntt(const Domain<Fr>& domain, const Tuning& tuning) {

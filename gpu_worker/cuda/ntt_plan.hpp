@@ -26,6 +26,9 @@ struct NttPlan {
     std::vector<Scalar> tile_scales, position_scales;
 };
 
+/// Without the tables.
+NttPlan plan_passes(std::uint32_t size_bits, const Tuning& tuning);
+
 template <class Fr>
 NttPlan plan_ntt(const Domain<Fr>& domain, const Tuning& tuning);
 

@@ -4,16 +4,16 @@
 
 namespace millrace::cuda {
 
-Quotient::Quotient(Arena& arena, const ScalarKernels& kernels, NttPlan plan)
+Quotient::Quotient(Arena& arena, const ScalarKernels& kernels, NttPlan plan, std::uint64_t min_scalars)
     : kernels_(kernels),
       plan_(std::move(plan)),
-      vectors_(arena.plan<Scalar>(3 * size())),
-      tile_roots_(arena.plan<Scalar>(plan_.tile_roots.size())),
-      inverse_tile_roots_(arena.plan<Scalar>(plan_.inverse_tile_roots.size())),
-      low_powers_(arena.plan<Scalar>(plan_.low_powers.size())),
-      high_powers_(arena.plan<Scalar>(plan_.high_powers.size())),
-      tile_scales_(arena.plan<Scalar>(plan_.tile_scales.size())),
-      position_scales_(arena.plan<Scalar>(plan_.position_scales.size())) {}
+      vectors_(arena.plan<Scalar>(std::max(3 * size(), min_scalars))),
+      tile_roots_(arena.plan<Scalar>((1U << plan_.tile_bits) / 2)),
+      inverse_tile_roots_(arena.plan<Scalar>((1U << plan_.tile_bits) / 2)),
+      low_powers_(arena.plan<Scalar>(1U << plan_.low_bits)),
+      high_powers_(arena.plan<Scalar>(size() >> plan_.low_bits)),
+      tile_scales_(arena.plan<Scalar>(size() >> plan_.tile_bits)),
+      position_scales_(arena.plan<Scalar>(2U << plan_.tile_bits)) {}
 
 void Quotient::upload_tables(const Stream& stream) {
     const auto move_to = [&](const DeviceArray<Scalar>& device, std::vector<Scalar> table) {

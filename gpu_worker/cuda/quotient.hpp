@@ -11,7 +11,8 @@ enum class ThirdVector : std::uint8_t { given, derived };
 /// Turns a, b and c on the domain into a b - c on its coset, in place and in natural order, with six NTTs.
 class Quotient {
 public:
-    Quotient(Arena& arena, const ScalarKernels& kernels, NttPlan plan);
+    /// The memory from vector 0 on holds at least `min_scalars`, for a caller who has other uses for it.
+    Quotient(Arena& arena, const ScalarKernels& kernels, NttPlan plan, std::uint64_t min_scalars = 0);
 
     /// Call once, after the arena has its memory.
     void upload_tables(const Stream& stream);

@@ -32,13 +32,13 @@ public:
 
     void await_input() override {
         key_.device().select();
-        slot_.uploaded.await();
+        slot_.times.await(Phase::upload);
     }
 
     Sums<Curve> await_sums() override {
         key_.device().select();
         // The host finishes the witness's sums while the device works on the quotient's.
-        slot_.witness_summed.await();
+        slot_.times.await(Phase::msm_witness);
         PlaneReader witness(slot_.witness_planes, slot_.witness_windows);
         Sums<Curve> sums;
         sums.a = witness.next<G1<Curve>>();
@@ -46,9 +46,9 @@ public:
         sums.b1 = b1_ == B1Sum::compute ? witness.next<G1<Curve>>() : G1<Curve>::infinity();
         sums.b2 = witness.next<G2<Curve>>();
 
-        slot_.finished.await();
+        slot_.times.await(Phase::msm_h);
         sums.c += PlaneReader(slot_.quotient_planes, slot_.quotient_windows).next<G1<Curve>>();
-        sums.phases = slot_.phases();
+        sums.phases = slot_.times.phases();
         return sums;
     }
 
@@ -68,7 +68,8 @@ KeySource source_of(const ProvingKey<Curve>& key, const Tuning& tuning) {
             .b1 = {g1, key.b1.bytes(), 0, key.done_with},
             .b2 = {g2_kernels(Curve::id), key.b2.bytes(), 0, key.done_with},
             .l = {g1, key.l.bytes(), key.publics + 1, key.done_with},
-            .h = {g1, key.h.bytes(), 0, key.done_with}};
+            .h = {g1, key.h.bytes(), 0, key.done_with},
+            .shared_copy = key.shared_copy};
 }
 
 template <class Curve>
@@ -83,6 +84,8 @@ public:
     std::unique_ptr<Computation<Curve>> start(const PartitionView& partition, B1Sum b1) override {
         return std::make_unique<CudaComputation<Curve>>(key_, partition, b1);
     }
+
+    [[nodiscard]] std::string plan() const override { return key_.description(); }
 
 private:
     DeviceKey key_;

@@ -48,10 +48,10 @@ BoundedList Sorter::sort(const Stream& stream, const Scalar* scalars, std::uint3
 }
 
 BoundedList Sorter::filter(const Stream& stream, const BoundedList& input, const KeptBases* kept,
-                           std::uint64_t max_size) const {
+                           std::uint32_t multiples, std::uint64_t max_size) const {
     MILLRACE_CHECK(max_size <= capacity_.filtered_entries);
     const FilterArguments arguments{
-        input.list, kept, filter_counts_.data() + 1, {filtered_entries_.data(), filter_counts_.data()}};
+        input.list, kept, multiples, filter_counts_.data() + 1, {filtered_entries_.data(), filter_counts_.data()}};
     const LaunchShape shape{dim3(std::min(ceil_divide(input.max_size, 4 * block_threads), full_grid_))};
     stream.launch(list_kernels().count_kept, shape, arguments);
     stream.launch(list_kernels().copy_kept, shape, arguments);

@@ -31,7 +31,7 @@ public:
 
     /// The entries of `input` whose bases are kept. `kept` is in device memory.
     [[nodiscard]] BoundedList filter(const Stream& stream, const BoundedList& input, const KeptBases* kept,
-                                     std::uint64_t max_size) const;
+                                     std::uint32_t multiples, std::uint64_t max_size) const;
 
 private:
     const ScalarKernels& kernels_;

@@ -23,7 +23,7 @@ struct Copy {
     std::uint64_t place = 0;
 
     [[nodiscard]] bool reaches(const Block& block) const {
-        return end > begin && block.segment == segment && block.offset <= end + max_gap_bytes;
+        return end > begin && block.segment == segment && begin <= block.offset && block.offset <= end + max_gap_bytes;
     }
 
     [[nodiscard]] std::uint64_t next_place() const {
@@ -31,54 +31,115 @@ struct Copy {
     }
 };
 
-}  // namespace
-
-Staging::Staging(Arena& arena, std::uint64_t wires, std::uint64_t rows)
-    : max_blocks_(ceil_divide<std::uint64_t>(wires, block_elements) +
-                  3 * ceil_divide<std::uint64_t>(rows, block_elements)),
-      capacity_bytes_((wires + 3 * rows) * (sizeof(Scalar) + 1) + max_blocks_ * (max_gap_bytes + sizeof(Scalar))),
-      bytes_(arena.plan<std::byte>(capacity_bytes_)),
-      tasks_(arena.plan<UnpackTask>(max_blocks_)),
-      host_tasks_(max_blocks_ * sizeof(UnpackTask)) {
-    sources_.reserve(max_blocks_);
+/// The most room that blocks take in a buffer, in either form.
+std::uint64_t room_bytes(std::uint64_t elements, std::uint64_t blocks) {
+    return elements * (sizeof(Scalar) + 1) + blocks * (max_gap_bytes + sizeof(Scalar));
 }
 
-void Staging::enqueue_upload(const Stream& stream, const PartitionView& partition, const VectorHomes& homes) {
+/// Whether gaps and a table could make a packed partition larger than plain a, b, c and witness. Leaving c out pays
+/// for them unless there are hardly any rows.
+bool table_outweighs_savings(const PartitionView& partition) {
+    std::uint64_t bytes = 0;
+    for (const VectorView& vector : partition.vectors) {
+        for (const Block& block : vector.blocks) bytes += block_bytes(block) + max_gap_bytes + sizeof(UnpackTask);
+    }
+    return partition.c_is_derived &&
+           bytes > (partition[VectorId::witness].size + 3 * partition[VectorId::a].size) * sizeof(Scalar);
+}
+
+}  // namespace
+
+StagingMemory::StagingMemory(Arena& arena, std::uint64_t wires, std::uint64_t rows, std::uint64_t max_bytes,
+                             unsigned count)
+    : max_blocks(ceil_divide<std::uint64_t>(wires, block_elements) +
+                 3 * ceil_divide<std::uint64_t>(rows, block_elements)) {
+    const std::uint64_t whole_bytes = room_bytes(wires + 3 * rows, max_blocks);
+    const std::uint64_t largest_block = std::min<std::uint64_t>(std::max(wires, rows), block_elements);
+    buffer_bytes = std::clamp(max_bytes, room_bytes(largest_block, 1), whole_bytes);
+    // Any two pieces in a row are more than one buffer holds.
+    max_pieces = buffer_bytes == whole_bytes ? 1 : std::min(max_blocks, 2 * (whole_bytes / buffer_bytes) + 1);
+    for (unsigned i = 0; i < count; ++i) {
+        buffers.push_back({arena.plan<std::byte>(buffer_bytes), arena.plan<UnpackTask>(max_blocks)});
+    }
+}
+
+Staging::Staging(const StagingMemory& memory, const ScalarKernels& kernels)
+    : memory_(memory), kernels_(kernels), emptied_(memory.buffers.size()) {
+    sources_.reserve(memory.max_blocks);
+}
+
+void Staging::begin(const PartitionView& partition, const VectorHomes& homes, const Route& route) {
+    partition_ = &partition;
+    route_ = route;
+    one_by_one_ = table_outweighs_savings(partition);
+    sent_ = unpacked_ = 0;
     sources_.clear();
     for (std::size_t id = 0; id < vector_count; ++id) {
         const std::vector<Block>& blocks = partition.vectors[id].blocks;
         for (std::size_t i = 0; i < blocks.size(); ++i)
             sources_.push_back({&blocks[i], homes[id] + i * block_elements});
     }
-    MILLRACE_CHECK(sources_.size() <= max_blocks_);
-    std::sort(sources_.begin(), sources_.end(), [](const Source& a, const Source& b) {
+    MILLRACE_CHECK(sources_.size() <= memory_.max_blocks);
+    const auto by_address = [](const Source& a, const Source& b) {
         return std::tie(a.block->segment, a.block->offset) < std::tie(b.block->segment, b.block->offset);
-    });
-
-    Copy copy;
-    const auto send = [&] {
-        MILLRACE_CHECK(copy.next_place() <= capacity_bytes_);
-        stream.upload(bytes_.data() + copy.place, partition.segments[copy.segment].data() + copy.begin,
-                      copy.end - copy.begin);
     };
-    auto* task = host_tasks_.as<UnpackTask>();
-    for (const Source& source : sources_) {
-        const Block& block = *source.block;
-        if (!copy.reaches(block)) {
-            send();
-            copy = {block.segment, block.offset, block.offset, copy.next_place()};
-        }
-        copy.end = std::max(copy.end, block.offset + block_bytes(block));
-        *task++ = {bytes_.data() + copy.place + (block.offset - copy.begin), source.destination, block.count,
-                   block.wide_count, block.packed};
-    }
-    send();
-    stream.upload(tasks_.data(), host_tasks_.as<UnpackTask>(), sources_.size() * sizeof(UnpackTask));
+    const auto first_row = sources_.begin() + partition[VectorId::witness].blocks.size();
+    std::sort(sources_.begin(), first_row, by_address);
+    std::sort(first_row, sources_.end(), by_address);
 }
 
-void Staging::enqueue_unpack(const Stream& stream, const ScalarKernels& kernels) const {
-    stream.launch(kernels.unpack, {dim3(sources_.size()), block_threads, block_warps * sizeof(std::uint32_t)},
-                  {tasks_.data()});
+void Staging::enqueue_until(std::size_t end) {
+    while (unpacked_ < end) {
+        if (unpacked_ == sent_) {
+            current_ = (current_ + 1) % emptied_.size();
+            route_.upload->follow(emptied_[current_]);
+            route_.times->mark(*route_.upload, Phase::staging_wait);
+            send_piece();
+            route_.compute->follow(route_.times->mark(*route_.upload, Phase::upload));
+            route_.times->mark(*route_.compute, Phase::input_wait);
+        }
+        unpack_until(std::min(end, sent_));
+        if (unpacked_ == sent_) route_.compute->record(emptied_[current_]);
+    }
+}
+
+/// Blocks that are neighbours in a segment travel in one copy.
+void Staging::send_piece() {
+    const TraceRange range("upload");
+    const StagingMemory::Buffer& buffer = memory_.buffers[current_];
+    Copy copy;
+    const auto send = [&] {
+        route_.upload->upload(buffer.bytes.data() + copy.place, partition_->segments[copy.segment].data() + copy.begin,
+                              copy.end - copy.begin);
+    };
+    for (; sent_ < sources_.size(); ++sent_) {
+        const Block& block = *sources_[sent_].block;
+        const bool joins = !one_by_one_ && copy.reaches(block);
+        Copy next = joins ? copy : Copy{block.segment, block.offset, block.offset, copy.next_place()};
+        next.end = std::max(next.end, block.offset + block_bytes(block));
+        if (next.next_place() > memory_.buffer_bytes) break;
+        if (!joins) send();
+        copy = next;
+        route_.host_tasks[sent_] = {buffer.bytes.data() + copy.place + (block.offset - copy.begin),
+                                    sources_[sent_].destination, block.count, block.wide_count, block.packed};
+    }
+    MILLRACE_CHECK(sent_ > unpacked_);
+    send();
+    if (one_by_one_) return;
+    route_.upload->upload(buffer.tasks.data() + unpacked_, route_.host_tasks + unpacked_,
+                          (sent_ - unpacked_) * sizeof(UnpackTask));
+}
+
+void Staging::unpack_until(std::size_t end) {
+    const TraceRange range("unpack");
+    while (unpacked_ < end) {
+        const std::size_t count = one_by_one_ ? 1 : end - unpacked_;
+        const UnpackTask* table = one_by_one_ ? nullptr : memory_.buffers[current_].tasks.data() + unpacked_;
+        route_.compute->launch(kernels_.unpack, {dim3(count), block_threads, block_warps * sizeof(std::uint32_t)},
+                               {table, route_.host_tasks[unpacked_]});
+        unpacked_ += count;
+    }
+    route_.times->mark(*route_.compute, Phase::unpack);
 }
 
 std::uint64_t count_wide(const VectorView& vector) {

@@ -3,22 +3,47 @@
 #include "common/segment/partition_view.hpp"
 #include "gpu_worker/cuda/arena.hpp"
 #include "gpu_worker/cuda/kernels/scalar_kernels.hpp"
+#include "gpu_worker/cuda/timeline.hpp"
 
 namespace millrace::cuda {
 
 /// Where each of a partition's vectors is unpacked to on the device.
 using VectorHomes = std::array<Scalar*, vector_count>;
 
-/// Device memory that takes one partition's blocks as they lie in the segments, so that they can arrive while another
-/// partition's kernels run.
+/// Device buffers that take blocks as they lie in the segments, so that they can arrive while other kernels run.
+struct StagingMemory {
+    struct Buffer {
+        DeviceArray<std::byte> bytes;
+        DeviceArray<UnpackTask> tasks;
+    };
+
+    /// Each buffer holds any form of a partition of at most these sizes, or else `max_bytes`, but at least a block.
+    StagingMemory(Arena& arena, std::uint64_t wires, std::uint64_t rows, std::uint64_t max_bytes, unsigned count);
+
+    std::uint64_t max_blocks;
+    std::uint64_t buffer_bytes;
+    std::uint64_t max_pieces;
+    std::vector<Buffer> buffers;
+};
+
+/// Sends partitions through the buffers in turn, a piece to a buffer. Each is free again once it has been unpacked.
 class Staging {
 public:
-    /// Makes room for any form of a partition of at most these sizes.
-    Staging(Arena& arena, std::uint64_t wires, std::uint64_t rows);
+    /// What one partition has to itself until it is done.
+    struct Route {
+        const Stream* upload;
+        const Stream* compute;
+        Timeline* times;
+        /// Pinned, with room for `max_blocks`.
+        UnpackTask* host_tasks;
+    };
 
-    /// Blocks that are neighbours in a segment travel in one copy. The last upload must have been unpacked.
-    void enqueue_upload(const Stream& stream, const PartitionView& partition, const VectorHomes& homes);
-    void enqueue_unpack(const Stream& stream, const ScalarKernels& kernels) const;
+    Staging(const StagingMemory& memory, const ScalarKernels& kernels);
+
+    /// Call these three in order. The rows may have their homes where the witness had its own.
+    void begin(const PartitionView& partition, const VectorHomes& homes, const Route& route);
+    void enqueue_witness() { enqueue_until((*partition_)[VectorId::witness].blocks.size()); }
+    void enqueue_rows() { enqueue_until(sources_.size()); }
 
 private:
     struct Source {
@@ -26,12 +51,23 @@ private:
         Scalar* destination;
     };
 
-    std::uint64_t max_blocks_;
-    std::uint64_t capacity_bytes_;
-    DeviceArray<std::byte> bytes_;
-    DeviceArray<UnpackTask> tasks_;
-    PinnedMemory host_tasks_;
+    void enqueue_until(std::size_t end);
+    void send_piece();
+    void unpack_until(std::size_t end);
+
+    const StagingMemory& memory_;
+    const ScalarKernels& kernels_;
+    std::vector<Event> emptied_;
+    std::size_t current_ = 0;
+
+    const PartitionView* partition_ = nullptr;
+    Route route_{};
+    /// Whether each block has a copy and a launch of its own, and so needs no table.
+    bool one_by_one_ = false;
+    /// The witness's blocks, then the rows'.
     std::vector<Source> sources_;
+    std::size_t sent_ = 0;
+    std::size_t unpacked_ = 0;
 };
 
 /// At most this many of the vector's elements are not a packed byte.

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "gpu_worker/backend/backend.hpp"
 
 namespace millrace::cuda {
+
+/// Where a key's bases are, fastest first. What is streamed stays in pinned host memory.
+enum class Placement : std::uint8_t { precomputed, resident, b1_streamed, h_streamed, all_streamed };
 
 /// The sizes that shape the device's work. None changes a result; tests shrink them so that tiny inputs reach every
 /// path.
@@ -33,6 +37,17 @@ struct Tuning {
 
     /// How many of a key's points are gathered for one copy to the device.
     std::uint32_t upload_points = 1U << 16;
+
+    /// Forces one, whatever would fit.
+    std::optional<Placement> placement = std::nullopt;
+    /// The first step of economy to try (see `MemoryPlan`).
+    std::uint32_t min_economy = 0;
+    /// The most multiples of a base that are stored, itself included: from 1 to 16.
+    std::uint32_t max_multiples = 16;
+    /// The largest staging buffer. A partition that does not fit one goes up in pieces.
+    std::uint64_t staging_bytes = std::uint64_t{3} << 30;
+    /// Up to this many rows and wires, one partition leaves much of a device idle, so several run side by side.
+    std::uint64_t small_key_size = 1U << 19;
 };
 
 std::unique_ptr<Backend> make_tuned_backend(const std::string& uuid, const Tuning& tuning);

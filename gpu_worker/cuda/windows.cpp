@@ -7,17 +7,12 @@
 namespace millrace::cuda {
 namespace {
 
-/// In halves of a mixed addition. Folding takes two full additions for each bucket, and clearing it a little more.
-std::uint64_t cost(const Windows& windows, const ScalarCounts& scalars) {
-    return 2 * max_entries(windows, scalars, scalars.total) + 7 * std::uint64_t{windows.buckets()};
-}
-
 template <class Predicate>
 Windows cheapest(std::uint32_t field_bits, const ScalarCounts& scalars, std::uint32_t min_bits, std::uint32_t max_bits,
-                 Predicate allowed) {
-    Windows best = split_into_windows(field_bits, max_bits);
+                 std::uint32_t multiples, Predicate allowed) {
+    Windows best = split_into_windows(field_bits, max_bits, multiples);
     for (std::uint32_t bits = min_bits; bits < max_bits; ++bits) {
-        const Windows windows = split_into_windows(field_bits, bits);
+        const Windows windows = split_into_windows(field_bits, bits, multiples);
         if (cost(windows, scalars) < cost(best, scalars) && allowed(windows)) best = windows;
     }
     return best;
@@ -25,28 +20,36 @@ Windows cheapest(std::uint32_t field_bits, const ScalarCounts& scalars, std::uin
 
 }  // namespace
 
-Windows split_into_windows(std::uint32_t field_bits, std::uint32_t max_bits) {
-    const std::uint32_t count = ceil_divide(field_bits, max_bits);
-    const std::uint32_t bits = ceil_divide(field_bits, count);
-    return {count, bits, field_bits - count * (bits - 1)};
+Windows split_into_windows(std::uint32_t field_bits, std::uint32_t max_bits, std::uint32_t multiples) {
+    const std::uint32_t covered = piece_bits(field_bits, multiples);
+    const std::uint32_t count = ceil_divide(covered, max_bits);
+    const std::uint32_t bits = ceil_divide(covered, count);
+    return {count, bits, covered - count * (bits - 1), multiples};
+}
+
+std::uint64_t cost(const Windows& windows, const ScalarCounts& scalars) {
+    // Folding takes two full additions for each bucket, and clearing it a little more.
+    return 2 * max_entries(windows, scalars, scalars.total) + 7 * std::uint64_t{windows.buckets()};
 }
 
 std::uint64_t max_entries(const Windows& windows, const ScalarCounts& scalars, std::uint64_t count) {
     // Seven bits of magnitude, and one that the last digit's sign may take.
     std::uint32_t narrow_digits = 0;
-    for (std::uint32_t covered = 0; covered < 8; ++narrow_digits) covered += windows.width(narrow_digits);
+    for (std::uint32_t covered = 0; covered < 8; ++narrow_digits)
+        covered += windows.width(narrow_digits % windows.count);
     const std::uint64_t wide = std::min(scalars.wide, count);
-    return wide * windows.count + (count - wide) * narrow_digits;
+    return wide * windows.digits() + (count - wide) * narrow_digits;
 }
 
-Windows choose_windows(std::uint32_t field_bits, const ScalarCounts& scalars, const Tuning& tuning) {
+Windows choose_windows(std::uint32_t field_bits, const ScalarCounts& scalars, const Tuning& tuning,
+                       std::uint32_t multiples) {
     MILLRACE_CHECK(2 <= tuning.min_window_bits && tuning.min_window_bits <= tuning.max_window_bits);
     MILLRACE_CHECK(tuning.max_window_bits <= 24);
     const Windows dense = cheapest(field_bits, {scalars.total, scalars.total}, tuning.min_window_bits,
-                                   tuning.max_window_bits, [](const Windows&) { return true; });
+                                   tuning.max_window_bits, multiples, [](const Windows&) { return true; });
     const std::uint64_t chunk = std::min<std::uint64_t>(scalars.total, tuning.chunk_points);
-    return cheapest(field_bits, scalars, tuning.min_window_bits, dense.bits, [&](const Windows& windows) {
-        return max_entries(windows, scalars, chunk) <= chunk * dense.count;
+    return cheapest(field_bits, scalars, tuning.min_window_bits, dense.bits, multiples, [&](const Windows& windows) {
+        return max_entries(windows, scalars, chunk) <= chunk * dense.digits();
     });
 }
 

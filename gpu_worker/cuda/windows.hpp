@@ -13,14 +13,23 @@ struct ScalarCounts {
     std::uint64_t wide;
 };
 
+/// The doublings from one precomputed multiple of a base to the next.
+constexpr std::uint32_t piece_bits(std::uint32_t field_bits, std::uint32_t multiples) {
+    return (field_bits + multiples - 1) / multiples;
+}
+
 /// The fewest windows of at most `max_bits` bits.
-Windows split_into_windows(std::uint32_t field_bits, std::uint32_t max_bits);
+Windows split_into_windows(std::uint32_t field_bits, std::uint32_t max_bits, std::uint32_t multiples = 1);
+
+/// An MSM's work, in halves of a mixed addition.
+std::uint64_t cost(const Windows& windows, const ScalarCounts& scalars);
 
 /// The most list entries that any `count` of the scalars can make.
 std::uint64_t max_entries(const Windows& windows, const ScalarCounts& scalars, std::uint64_t count);
 
 /// The cheapest windows among those that need no more memory than they would if every scalar were wide.
-Windows choose_windows(std::uint32_t field_bits, const ScalarCounts& scalars, const Tuning& tuning);
+Windows choose_windows(std::uint32_t field_bits, const ScalarCounts& scalars, const Tuning& tuning,
+                       std::uint32_t multiples = 1);
 
 /// The device gives each window's sum, then for each bit of a bucket's index the sum of the buckets that have it.
 constexpr std::uint32_t plane_count(const Windows& windows) { return windows.count * windows.bits; }

@@ -35,6 +35,16 @@ inline constexpr cuda::Tuning tiny_tuning{.ntt_tile_bits = 3,
                                           .waves = 1,
                                           .min_slice = 3,
                                           .merge_slice = 3,
-                                          .upload_points = 7};
+                                          .upload_points = 7,
+                                          .placement = cuda::Placement::resident};
+
+inline constexpr cuda::Placement every_placement[] = {cuda::Placement::precomputed, cuda::Placement::resident,
+                                                      cuda::Placement::b1_streamed, cuda::Placement::h_streamed,
+                                                      cuda::Placement::all_streamed};
+
+constexpr cuda::Tuning placed(cuda::Tuning tuning, cuda::Placement placement) {
+    tuning.placement = placement;
+    return tuning;
+}
 
 }  // namespace millrace::testing

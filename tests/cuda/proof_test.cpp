@@ -20,6 +20,20 @@ TEST_P(ExactProof, ComesFromPackedAndFromPlainVectors) {
     if (is_small) expect_exact_proof(*backend(tiny_tuning), GetParam(), VectorForm::plain);
 }
 
+class EveryPlan : public DeviceTest {};
+
+TEST_F(EveryPlan, GivesTheProofOfSnarkjs) {
+    int cases = 0;
+    for (const std::filesystem::path& folder : proving_cases()) {
+        if (folder.filename() != "pow2_plus1_bn" && folder.filename() != "unused_signals_bls") continue;
+        ++cases;
+        for (const cuda::Placement placement : every_placement) {
+            expect_exact_proof(*backend(placed(tiny_tuning, placement)), folder);
+        }
+    }
+    EXPECT_GE(cases, 2);
+}
+
 INSTANTIATE_TEST_SUITE_P(Cases, ExactProof, ::testing::ValuesIn(proving_cases()), [](const auto& info) {
     std::string name = info.param.filename();
     std::replace_if(

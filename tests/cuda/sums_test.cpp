@@ -49,6 +49,16 @@ TYPED_TEST(Sum, IsRightForEveryKindOfScalarInSeveralChunks) {
     this->expect_known_sums(tiny_tuning, {70, 4, 13, 1000}, every_kind_of_values);
 }
 
+TYPED_TEST(Sum, IsRightWithAnyNumberOfMultiples) {
+    constexpr Values kinds[] = {Values::extreme, Values::mostly_bits};
+    for (const std::uint32_t multiples : {2, 3, 7, 16}) {
+        cuda::Tuning tuning = placed(tiny_tuning, cuda::Placement::precomputed);
+        tuning.max_multiples = multiples;
+        tuning.sort_group_buckets = 32;
+        this->expect_known_sums(tuning, {37, 2, 3, 5}, kinds);
+    }
+}
+
 TYPED_TEST(Sum, IsRightWhenBasesAreEqualOppositeAndInfinite) {
     // With one finite base, equal scalars double it and opposite ones cancel it.
     constexpr Values kinds[] = {Values::all_equal, Values::units, Values::uniform};
@@ -59,7 +69,11 @@ TYPED_TEST(Sum, IsRightWhenBasesAreEqualOppositeAndInfinite) {
     }
 }
 
-TYPED_TEST(Sum, IsInfinityWhenEveryBaseIs) { this->expect_known_sums(tiny_tuning, {40, 2, 3, 1}, Values::uniform); }
+TYPED_TEST(Sum, IsInfinityWhenEveryBaseIs) {
+    for (const cuda::Placement placement : every_placement) {
+        this->expect_known_sums(placed(tiny_tuning, placement), {40, 2, 3, 1}, Values::uniform);
+    }
+}
 
 TYPED_TEST(Sum, IsRightForLengthsAroundAWarp) {
     for (const std::size_t wires : {1, 2, 31, 32, 33, 65}) {
@@ -69,20 +83,24 @@ TYPED_TEST(Sum, IsRightForLengthsAroundAWarp) {
 
 TYPED_TEST(Sum, IsRightAtEveryWindowWidth) {
     for (std::uint32_t bits = 2; bits <= (this->is_real() ? 19 : 9); ++bits) {
-        const cuda::Tuning tuning{.min_window_bits = bits, .max_window_bits = bits};
+        const cuda::Tuning tuning{
+            .min_window_bits = bits, .max_window_bits = bits, .placement = cuda::Placement::resident};
         this->expect_known_sums(tuning, {24, 1, 2, 1000}, Values::extreme);
     }
 }
 
 TYPED_TEST(Sum, IsRightWhenOneBucketFillsEverySliceAndRoundOfTheSort) {
-    this->expect_known_sums({}, {3 * block_elements + 5, 2, 4, 3}, Values::units);
+    this->expect_known_sums({.placement = cuda::Placement::resident}, {3 * block_elements + 5, 2, 4, 3}, Values::units);
 }
 
 TYPED_TEST(Sum, IsRightForInputsThatFillTheDevice) {
     if (!this->is_real()) GTEST_SKIP() << "too large for the emulator";
     constexpr Values kinds[] = {Values::uniform, Values::all_equal, Values::mostly_bits};
     this->expect_known_sums({}, {(1 << 20) + 77, 17, 100'000, 4099}, kinds);
-    this->expect_known_sums({.chunk_points = 1 << 16}, {300'001, 17, 1 << 17, 7}, kinds, VectorForm::plain);
+    for (const cuda::Placement placement : every_placement) {
+        const cuda::Tuning tuning{.chunk_points = 1 << 16, .placement = placement, .staging_bytes = 1 << 20};
+        this->expect_known_sums(tuning, {300'001, 17, 1 << 17, 7}, kinds, VectorForm::plain);
+    }
 }
 
 TYPED_TEST(Sum, IsTheSameWhenRepeatedWithAndWithoutB1) {

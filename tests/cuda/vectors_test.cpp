@@ -67,19 +67,26 @@ protected:
     }
 
     /// The partition's vectors, one after another.
-    std::vector<Scalar> unpack(const PartitionView& partition) {
+    std::vector<Scalar> unpack(const PartitionView& partition, std::uint64_t staging_bytes = 1 << 30) {
         cuda::open_device(uuid);
         const std::uint64_t wires = partition[VectorId::witness].size;
         const std::uint64_t rows = partition[VectorId::a].size;
         const std::uint64_t total = wires + 2 * rows + partition[VectorId::c].size;
         const cuda::Stream stream;
         cuda::Arena arena;
-        cuda::Staging staging(arena, wires, rows);
+        const cuda::StagingMemory memory(arena, wires, rows, staging_bytes, 2);
         const auto values = arena.plan<Scalar>(total);
         arena.allocate("the test");
         Scalar* a = values.data() + wires;
-        staging.enqueue_upload(stream, partition, {values.data(), a, a + rows, a + 2 * rows});
-        staging.enqueue_unpack(stream, cuda::scalar_kernels(Curve::id));
+        const cuda::Stream upload;
+        const cuda::PinnedMemory tasks(memory.max_blocks * sizeof(cuda::UnpackTask));
+        cuda::Timeline times(memory.max_pieces);
+        cuda::Staging staging(memory, cuda::scalar_kernels(Curve::id));
+        times.begin(upload, stream);
+        staging.begin(partition, {values.data(), a, a + rows, a + 2 * rows},
+                      {&upload, &stream, &times, tasks.as<cuda::UnpackTask>()});
+        staging.enqueue_witness();
+        staging.enqueue_rows();
         return read_back(stream, values.data(), total);
     }
 
@@ -137,7 +144,9 @@ TYPED_TEST(Vectors, UnpackingGivesBackPackedAndPlainBlocksFromSeveralSegments) {
         ASSERT_GT(partition.view.segments.size(), 1);
         std::vector<Scalar> all;
         for (const auto& vector : vectors) all.insert(all.end(), vector.begin(), vector.end());
-        EXPECT_TRUE(this->unpack(partition.view) == all);
+        for (const std::uint64_t staging_bytes : {1, 200'000, 1 << 30}) {
+            EXPECT_TRUE(this->unpack(partition.view, staging_bytes) == all) << staging_bytes;
+        }
     }
 }
 

@@ -52,10 +52,11 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
     });
 }
 
-cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr /*attribute*/, int device) {
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
     return call({__func__}, [&](Machine& machine) {
         if (!exists(machine, device)) return cudaErrorInvalidDevice;
-        *value = machine.setup.devices[device].registers_read_only;
+        const DeviceModel& model = machine.setup.devices[device];
+        *value = attribute == cudaDevAttrHostNumaId ? model.host_node : model.registers_read_only;
         return cudaSuccess;
     });
 }
@@ -85,6 +86,7 @@ cudaError_t millrace::emulator::launch_kernel(const cudaLaunchConfig_t& config, 
         return machine.enqueue(config.stream, {.run = [&machine, config, thread = std::move(thread)] {
                                    if (const auto rule = run_grid(config, thread, machine.noise))
                                        machine.violate(*rule);
+                                   machine.record.executed.back().most_exchanges = most_exchanges();
                                }});
     });
 }

@@ -18,6 +18,7 @@ struct DeviceModel {
     std::uint64_t memory_bytes = std::uint64_t{16} << 30;
     bool registers_read_only = true;
     bool has_kernel_images = true;
+    int host_node = -1;
 };
 
 struct Setup {
@@ -27,6 +28,8 @@ struct Setup {
     std::vector<DeviceModel> devices = {{}, {}};
     /// Whether other streams also run ahead, by a random amount, whenever the host waits for one.
     bool streams_run_ahead = false;
+    /// Whether every copy that may come before a kernel does so, as if the bus were infinitely fast.
+    bool copies_run_ahead = false;
 };
 
 /// Starts afresh, as a new process would. Nothing may be left allocated.
@@ -40,6 +43,10 @@ struct Operation {
     unsigned stream = 0;
     std::uint64_t bytes = 0;
     const void* kernel = nullptr;
+    /// For a copy, whether it goes to the device.
+    bool uploads = false;
+    /// For a kernel that has run, the most exchanges that one warp made: the length of its longest loop.
+    std::uint64_t most_exchanges = 0;
 };
 
 struct Record {
@@ -66,5 +73,8 @@ std::size_t live_resources();
 /// Makes a call fail, after `calls` more have succeeded. Errors from `cudaErrorIllegalAddress` to
 /// `cudaErrorLaunchFailure` are sticky: all queued work is lost and every later call fails.
 void inject_error(std::uint64_t calls, cudaError_t error);
+
+/// From now on, a host thread that waits for an event or a stream never wakes. Only the process's end stops that.
+void inject_hang();
 
 }  // namespace millrace::emulator

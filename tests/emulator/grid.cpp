@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tests/emulator/fiber.hpp"
+#include "tests/emulator/omission.hpp"
 
 namespace millrace::cuda {
 
@@ -23,6 +24,7 @@ namespace {
 struct Warp {
     Exchange kind = Exchange::shuffle;
     unsigned arrived = 0;
+    std::uint64_t exchanges = 0;
     std::array<std::uint64_t, 32> values{}, results{};
     std::array<unsigned, 32> sources{};
 
@@ -46,6 +48,7 @@ struct ThreadBlock {
     std::array<Warp, 32> warps;
     std::vector<unsigned> runnable, at_barrier;
     unsigned finished = 0;
+    std::uint64_t most_exchanges = 0;
     const char* broken_rule = nullptr;
 } block;
 
@@ -61,6 +64,7 @@ void run_block(Noise& noise) {
     block.runnable.resize(blockDim.x);
     std::iota(block.runnable.begin(), block.runnable.end(), 0);
     block.finished = 0;
+    for (Warp& warp : block.warps) warp.exchanges = 0;
     // Half of the blocks favour the threads that woke last, which lets one warp run far ahead of the others.
     const std::size_t choices = noise.below(2) == 0 ? 32 : blockDim.x;
     for (std::size_t i = blockDim.x; i > 1; --i) std::swap(block.runnable[i - 1], block.runnable[noise.below(i)]);
@@ -105,6 +109,7 @@ std::optional<std::string> run_grid(const cudaLaunchConfig_t& config, const std:
     blockDim = config.blockDim;
     threadIdx = {0, 0, 0};
     block.body = &thread;
+    block.most_exchanges = 0;
     while (block.fibers.size() < blockDim.x) block.fibers.emplace_back(run_threads);
 
     std::vector<std::uint32_t> order(std::size_t{gridDim.x} * gridDim.y);
@@ -122,6 +127,8 @@ std::optional<std::string> run_grid(const cudaLaunchConfig_t& config, const std:
     return std::nullopt;
 }
 
+std::uint64_t most_exchanges() { return block.most_exchanges; }
+
 std::uint64_t exchange(Exchange kind, unsigned mask, std::uint64_t value, unsigned source_lane) {
     const unsigned thread = threadIdx.x;
     const unsigned lane = thread % 32;
@@ -133,6 +140,7 @@ std::uint64_t exchange(Exchange kind, unsigned mask, std::uint64_t value, unsign
     warp.sources[lane] = source_lane;
     if (++warp.arrived == 32) {
         warp.finish_exchange();
+        block.most_exchanges = std::max(block.most_exchanges, ++warp.exchanges);
         for (unsigned other = 0; other < 32; ++other) block.runnable.push_back(thread - lane + other);
     }
     Fiber::suspend();
@@ -141,7 +149,8 @@ std::uint64_t exchange(Exchange kind, unsigned mask, std::uint64_t value, unsign
 
 }  // namespace millrace::emulator
 
-void __syncthreads() {
+void __syncthreads(const std::source_location& place) {
+    if (millrace::emulator::omits_barrier(place)) return;
     using millrace::emulator::block;
     block.at_barrier.push_back(threadIdx.x);
     if (block.at_barrier.size() == blockDim.x) block.runnable.swap(block.at_barrier);

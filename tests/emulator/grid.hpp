@@ -28,4 +28,7 @@ private:
 std::optional<std::string> run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thread,
                                     Noise& noise);
 
+/// The most exchanges that one warp of the last grid made.
+std::uint64_t most_exchanges();
+
 }  // namespace millrace::emulator

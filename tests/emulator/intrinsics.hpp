@@ -2,6 +2,7 @@
 
 // CUDA's language extensions and device functions, for the host's compiler.
 #include <cstdint>
+#include <source_location>
 
 #define __global__
 #define __device__
@@ -27,7 +28,7 @@ std::uint64_t exchange(Exchange kind, unsigned mask, std::uint64_t value, unsign
 
 }  // namespace millrace::emulator
 
-void __syncthreads();
+void __syncthreads(const std::source_location& place = std::source_location::current());
 
 template <class T>
 T __shfl_sync(unsigned mask, T value, int lane) {

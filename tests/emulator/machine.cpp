@@ -1,6 +1,8 @@
 #include "tests/emulator/machine.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <thread>
 #include <utility>
 
 #include "common/algebra/check.hpp"
@@ -10,6 +12,7 @@ namespace {
 
 std::mutex mutex;
 Machine machine;
+std::atomic<bool> hangs = false;
 thread_local cudaError_t last_error = cudaSuccess;
 
 cudaError_t admit(const Operation& operation) {
@@ -68,11 +71,31 @@ cudaError_t Machine::enqueue(cudaStream_t stream, Work work) {
 }
 
 void Machine::step(cudaStream_t stream) {
+    const Work& next = stream->queue.front();
+    if (const std::shared_ptr<Moment> after = next.after; after && !after->time) {
+        run_until(*after);
+        return;
+    }
+    if (setup.copies_run_ahead && next.operation.kernel != nullptr) run_copies_ahead();
+    run_next(stream);
+}
+
+void Machine::run_next(cudaStream_t stream) {
     const Work work = std::move(stream->queue.front());
     stream->queue.pop_front();
-    if (work.after && run_until(*work.after) != cudaSuccess) return;
     record.executed.push_back(work.operation);
     if (work.run) work.run();
+}
+
+void Machine::run_copies_ahead() {
+    const auto is_ready = [](const Work& work) {
+        return work.operation.kernel == nullptr && (!work.after || work.after->time);
+    };
+    for (bool moved = true; std::exchange(moved, false);) {
+        for (const auto& stream : streams) {
+            for (; !stream->queue.empty() && is_ready(stream->queue.front()); moved = true) run_next(stream.get());
+        }
+    }
 }
 
 cudaError_t Machine::run_until(const Moment& moment) {
@@ -109,6 +132,14 @@ cudaError_t call(const Operation& operation, const std::function<cudaError_t(Mac
     const std::lock_guard lock(mutex);
     const cudaError_t status = admit(operation);
     return remember(status == cudaSuccess ? body(machine) : status);
+}
+
+cudaError_t waiting_call(const Operation& operation, const std::function<cudaError_t(Machine&)>& body) {
+    while (hangs) std::this_thread::sleep_for(std::chrono::hours(1));
+    return call(operation, [&](Machine& waited_for) {
+        waited_for.maybe_run_ahead();
+        return body(waited_for);
+    });
 }
 
 cudaError_t release_call(const Operation& operation, const std::function<cudaError_t(Machine&)>& body) {
@@ -150,6 +181,8 @@ void inject_error(std::uint64_t calls, cudaError_t error) {
     const std::lock_guard lock(mutex);
     machine.injection = {calls, error};
 }
+
+void inject_hang() { hangs = true; }
 
 }  // namespace millrace::emulator
 

@@ -84,6 +84,8 @@ struct Machine {
 
 private:
     void step(cudaStream_t stream);
+    void run_next(cudaStream_t stream);
+    void run_copies_ahead();
 };
 
 /// The calling thread's device.
@@ -91,6 +93,9 @@ int& current_device();
 
 /// Makes one of the host's calls: takes the lock, records it, and runs `body` unless the call is due to fail.
 cudaError_t call(const Operation& operation, const std::function<cudaError_t(Machine&)>& body);
+
+/// The same for a call in which the host waits for the device.
+cudaError_t waiting_call(const Operation& operation, const std::function<cudaError_t(Machine&)>& body);
 
 /// The same for a call that gives something back, which it does even if it reports a failure.
 cudaError_t release_call(const Operation& operation, const std::function<cudaError_t(Machine&)>& body);

@@ -144,8 +144,8 @@ cudaError_t cudaHostUnregister(void* memory) {
 }
 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
-    return call({__func__, 0, bytes}, [&](Machine& machine) {
-        const bool uploads = kind == cudaMemcpyHostToDevice;
+    const bool uploads = kind == cudaMemcpyHostToDevice;
+    return call({__func__, 0, bytes, nullptr, uploads}, [&](Machine& machine) {
         const void* host = uploads ? from : to;
         if (!is_on_device(machine, uploads ? to : from, bytes)) return machine.violate("a copy outside device memory");
         if (!machine.pinned_memory.overlaps(host, bytes)) return copy_pageable(machine, to, from, bytes, kind, stream);

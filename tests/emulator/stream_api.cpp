@@ -1,4 +1,5 @@
 #include "tests/emulator/machine.hpp"
+#include "tests/emulator/omission.hpp"
 
 using namespace millrace::emulator;
 
@@ -20,13 +21,12 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-    return call({__func__, stream->number}, [&](Machine& machine) {
-        machine.maybe_run_ahead();
-        return machine.drain(stream);
-    });
+    if (omits_wait(__func__)) return cudaSuccess;
+    return waiting_call({__func__, stream->number}, [&](Machine& machine) { return machine.drain(stream); });
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
+    if (omits_wait(__func__)) return cudaSuccess;
     return call({__func__}, [&](Machine& machine) { return machine.enqueue(stream, {.after = event->last}); });
 }
 
@@ -56,10 +56,9 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-    return call({__func__}, [&](Machine& machine) {
-        machine.maybe_run_ahead();
-        return event->last ? machine.run_until(*event->last) : cudaSuccess;
-    });
+    if (omits_wait(__func__)) return cudaSuccess;
+    return waiting_call({__func__},
+                        [&](Machine& machine) { return event->last ? machine.run_until(*event->last) : cudaSuccess; });
 }
 
 cudaError_t cudaEventElapsedTime(float* ms, cudaEvent_t start, cudaEvent_t end) {

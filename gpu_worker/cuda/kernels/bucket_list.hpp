@@ -13,6 +13,11 @@ struct Windows {
     /// The width of the first `full_count` windows; the rest have one bit less.
     std::uint32_t bits;
     std::uint32_t full_count;
+    /// With precomputed multiples of the bases, a scalar is first cut into this many equal pieces. The windows then
+    /// cover one piece, and all of the pieces share their buckets.
+    std::uint32_t multiples = 1;
+
+    [[nodiscard]] MILLRACE_HD constexpr std::uint32_t digits() const { return count * multiples; }
 
     [[nodiscard]] MILLRACE_HD constexpr std::uint32_t width(std::uint32_t window) const {
         return window < full_count ? bits : bits - 1;
@@ -28,7 +33,7 @@ inline constexpr std::uint32_t no_bucket = ~std::uint32_t{0};
 /// One base to add to one bucket.
 struct alignas(8) Entry {
     std::uint32_t bucket;
-    /// Twice the base's index within its chunk, plus one if it is subtracted.
+    /// Twice the base's index within its chunk, plus one if it is subtracted. A base's multiples are adjacent.
     std::uint32_t term;
 };
 

@@ -108,12 +108,28 @@ __global__ void __launch_bounds__(group_block_threads) fold(const FoldArguments 
     if (takes_part) sum.store(buckets[lower]);
 }
 
+template <class F>
+__global__ void __launch_bounds__(group_block_threads) precompute(const MultiplesArguments work) {
+    if (grid_thread() >= work.count) return;
+    Affine<F>* own = static_cast<Affine<F>*>(work.table) + std::uint64_t{grid_thread()} * work.multiples;
+    own[0] = static_cast<const Affine<F>*>(work.points)[grid_thread()];
+    for (std::uint32_t piece = 1; piece < work.multiples; ++piece) {
+        Xyzz<F> point = Xyzz<F>::from_affine(own[piece - 1]);
+        for (std::uint32_t bit = 0; bit < work.piece_bits; ++bit) point = point.doubled();
+        own[piece] = point.to_affine();
+    }
+}
+
 /// `resident_blocks` is the most at which `accumulate` does not spill.
 template <class F, int resident_blocks>
 const GroupKernels& group_kernels() {
-    static const GroupKernels kernels{Team<F>::lanes,      resident_blocks,
-                                      sizeof(Affine<F>),   {accumulate<F, resident_blocks>, "accumulate"},
-                                      {merge<F>, "merge"}, {fold<F>, "fold"}};
+    static const GroupKernels kernels{Team<F>::lanes,
+                                      resident_blocks,
+                                      sizeof(Affine<F>),
+                                      {accumulate<F, resident_blocks>, "accumulate"},
+                                      {merge<F>, "merge"},
+                                      {fold<F>, "fold"},
+                                      {precompute<F>, "precompute"}};
     return kernels;
 }
 

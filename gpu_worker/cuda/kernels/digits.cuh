@@ -70,7 +70,7 @@ __device__ __forceinline__ void enter_units(const DigitArguments& sort, std::uin
     for (std::uint32_t round = 0; pass == SortPass::scatter && round < sort.rounds; ++round) {
         const bool unit = (units >> round & 1) != 0;
         const std::uint32_t peers = lanes_where(unit);
-        const std::uint32_t index = first + round * warp_size + lane();
+        const std::uint32_t index = (first + round * warp_size + lane()) * sort.windows.multiples;
         if (unit) sort.entries[place + count_below(peers, lane())] = {0, 2 * index + (negatives >> round & 1)};
         place += __popc(peers);
     }
@@ -90,11 +90,16 @@ __global__ void __launch_bounds__(block_threads) sort_digits(const DigitArgument
         SignedDigits<Fr> digits(index < sort.count ? sort.scalars[index] : Scalar{});
         units |= static_cast<std::uint32_t>(digits.take_unit()) << round;
         negatives |= static_cast<std::uint32_t>(digits.is_negative()) << round;
-        if (!any_lane(!digits.is_spent())) continue;
 
-        for (std::uint32_t window = 0; window < first_window; ++window) digits.take(sort.windows.width(window));
-        for (std::uint32_t window = first_window; window < end_window && any_lane(!digits.is_spent()); ++window) {
-            enter_digit<pass>(sort, window, digits.take(sort.windows.width(window)), index);
+        const std::uint32_t multiples = sort.windows.multiples;
+        for (std::uint32_t piece = 0; piece < multiples && any_lane(!digits.is_spent()); ++piece) {
+            std::uint32_t window = 0;
+            for (; window < first_window; ++window) digits.take(sort.windows.width(window));
+            for (; window < end_window && any_lane(!digits.is_spent()); ++window) {
+                enter_digit<pass>(sort, window, digits.take(sort.windows.width(window)), index * multiples + piece);
+            }
+            for (; piece + 1 < multiples && window < sort.windows.count; ++window)
+                digits.take(sort.windows.width(window));
         }
     }
     if (first_window == 0) enter_units<pass>(sort, first, units, negatives);

@@ -46,6 +46,15 @@ struct FoldArguments {
     [[nodiscard]] MILLRACE_HD constexpr std::uint32_t teams() const { return windows * parts() << half_bits; }
 };
 
+/// A thread for each of `count` affine points.
+struct MultiplesArguments {
+    const void* points;
+    std::uint32_t count;
+    std::uint32_t multiples;
+    std::uint32_t piece_bits;
+    void* table;
+};
+
 /// The kernels that add points of one group. A team is the one or two lanes that share a point. Buckets are XYZZ.
 struct GroupKernels {
     std::uint32_t team_lanes;
@@ -60,12 +69,14 @@ struct GroupKernels {
     /// Run for `half_bits` from `bucket_bits - 1` down to 0, it leaves the sum of a window's buckets in bucket 0,
     /// and in bucket 2^k the sum of those whose index has bit k.
     Kernel<FoldArguments> fold;
+    /// Writes each point times 1, 2^piece_bits, 2^(2 piece_bits) and so on. It runs only while a key is loaded.
+    Kernel<MultiplesArguments> precompute;
 
     [[nodiscard]] std::size_t bucket_bytes() const { return 2 * affine_bytes; }
 
     template <class Visitor>
     void for_each(Visitor visit) const {
-        visit(accumulate), visit(merge), visit(fold);
+        visit(accumulate), visit(merge), visit(fold), visit(precompute);
     }
 };
 

@@ -39,18 +39,20 @@ struct Stretch {
 };
 
 /// The entry with its base's new index, or with `no_bucket` if the base is dropped.
-__device__ __forceinline__ Entry renumbered(const Entry entry, const KeptBases* kept) {
-    const std::uint32_t base = entry.term / 2;
-    const KeptBases word = kept[base / 32];
+__device__ __forceinline__ Entry renumbered(const Entry entry, const FilterArguments& filter) {
+    const std::uint32_t terms_per_base = 2 * filter.multiples;
+    const std::uint32_t base = entry.term / terms_per_base;
+    const KeptBases word = filter.kept[base / 32];
     if ((word.mask >> base % 32 & 1) == 0) return {no_bucket, 0};
-    return {entry.bucket, 2 * (word.before + count_below(word.mask, base % 32)) + entry.term % 2};
+    const std::uint32_t dropped = base - word.before - count_below(word.mask, base % 32);
+    return {entry.bucket, entry.term - dropped * terms_per_base};
 }
 
 __global__ void __launch_bounds__(block_threads) count_kept(const FilterArguments filter) {
     const Stretch stretch(*filter.input.size);
     std::uint32_t count = 0;
     for (std::uint32_t i = stretch.begin + lane(); i < stretch.end; i += warp_size) {
-        count += renumbered(filter.input.entries[i], filter.kept).bucket != no_bucket;
+        count += renumbered(filter.input.entries[i], filter).bucket != no_bucket;
     }
     count = warp_sum(count);
     if (lane() == 0) filter.warp_counts[grid_thread() / warp_size] = count;
@@ -65,7 +67,7 @@ __global__ void __launch_bounds__(block_threads) copy_kept(const FilterArguments
 
     for (std::uint32_t first = stretch.begin; first < stretch.end; first += warp_size) {
         Entry entry{no_bucket, 0};
-        if (first + lane() < stretch.end) entry = renumbered(filter.input.entries[first + lane()], filter.kept);
+        if (first + lane() < stretch.end) entry = renumbered(filter.input.entries[first + lane()], filter);
         const std::uint32_t keepers = lanes_where(entry.bucket != no_bucket);
         if (entry.bucket != no_bucket) filter.output.entries[place + count_below(keepers, lane())] = entry;
         place += __popc(keepers);

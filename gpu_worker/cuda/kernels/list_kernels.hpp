@@ -26,6 +26,7 @@ struct alignas(8) KeptBases {
 struct FilterArguments {
     BucketList input;
     const KeptBases* kept;
+    std::uint32_t multiples;
     std::uint32_t* warp_counts;
     BucketList output;
 };

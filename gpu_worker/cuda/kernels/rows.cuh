@@ -20,7 +20,7 @@ __device__ __forceinline__ Scalar widen(std::int8_t byte) {
 /// Each warp takes a stretch of the block, and learns from the others how many markers come before it.
 template <class Fr>
 __global__ void __launch_bounds__(block_threads) unpack(const UnpackArguments arguments) {
-    const UnpackTask task = arguments.tasks[blockIdx.x];
+    const UnpackTask task = arguments.tasks != nullptr ? arguments.tasks[blockIdx.x] : arguments.only;
     const auto* wide = reinterpret_cast<const Scalar*>(task.source);
     if (!task.packed) {
         for (std::uint32_t i = threadIdx.x; i < task.count; i += block_threads) {

@@ -18,9 +18,10 @@ struct UnpackTask {
     bool packed;
 };
 
-/// A thread block for each task.
+/// A thread block for each of `tasks`, or if that is null one for `only`.
 struct UnpackArguments {
     const UnpackTask* tasks;
+    UnpackTask only;
 };
 
 /// a, b and c lie one after another, `size` elements each. A thread for each element.

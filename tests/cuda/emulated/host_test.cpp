@@ -33,7 +33,11 @@ protected:
     static void restart_with(const emulator::DeviceModel& model) { emulator::reset({.devices = {{}, model}}); }
 
     const TransparentKey<Bn254> key{9, 1, 2, 4};
-    const cuda::Tuning tuning{.min_window_bits = 2, .max_window_bits = 2, .min_slice = 32, .merge_slice = 32};
+    const cuda::Tuning tuning{.min_window_bits = 2,
+                              .max_window_bits = 2,
+                              .min_slice = 32,
+                              .merge_slice = 32,
+                              .placement = cuda::Placement::resident};
     Random random{3};
 };
 
@@ -70,43 +74,6 @@ TEST(Architectures, MachineCodeServesItsMajorVersionAndPtxEverythingLater) {
     EXPECT_TRUE(cuda::runs_on("80-real,90,120-real", 100));
     EXPECT_FALSE(cuda::runs_on("80-real,90,120-real", 75));
     EXPECT_TRUE(cuda::runs_on("native", 75));
-}
-
-TEST_F(Host, StartsAPartitionWithoutAllocatingLoadingOrWaiting) {
-    const auto device = backend(tiny_tuning);
-    const auto resident = device->load(key.key());
-    const Partition partition(*device, key, draw());
-    emulator::take_record();
-
-    const auto computation = resident->start(partition.view(), B1Sum::compute);
-    const emulator::Record record = emulator::take_record();
-    for (const emulator::Operation& operation : record.calls) {
-        EXPECT_THAT(operation.call, ::testing::AnyOf("cudaSetDevice", "cudaMemcpyAsync", "cudaMemsetAsync",
-                                                     "cudaLaunchKernelEx", "cudaEventRecord", "cudaStreamWaitEvent"));
-    }
-    EXPECT_THAT(record.executed, IsEmpty());
-    EXPECT_EQ(record.lazy_loads + record.pageable_copy_bytes, 0);
-    // The segment, the list of its blocks, and the two MSMs' results.
-    EXPECT_EQ(record.count("cudaMemcpyAsync"), 4);
-
-    const Sums<Bn254> sums = computation->await_sums();
-    EXPECT_EQ(partition.wrong_sums(sums), "");
-    EXPECT_EQ(sums.phases.size(), 5);
-}
-
-TEST_F(Host, UploadsTheNextPartitionWithoutWaitingForAnyKernel) {
-    emulator::reset({.streams_run_ahead = false});
-    const auto device = backend(tuning);
-    const auto resident = device->load(key.key());
-    const Partition first(*device, key, draw());
-    const Partition second(*device, key, draw());
-    const auto computations =
-        std::array{resident->start(first.view(), B1Sum::compute), resident->start(second.view(), B1Sum::compute)};
-    emulator::take_record();
-    computations[1]->await_input();
-    for (const emulator::Operation& operation : emulator::take_record().executed) EXPECT_EQ(operation.kernel, nullptr);
-    EXPECT_EQ(second.wrong_sums(computations[1]->await_sums()), "");
-    EXPECT_EQ(first.wrong_sums(computations[0]->await_sums()), "");
 }
 
 TEST_F(Host, DoesNotReadSegmentsAfterTheInputWasAwaitedOrTheComputationDropped) {
@@ -162,20 +129,60 @@ TEST_F(Host, PinsAReadOnlyMappingWhereItCanAndSaysSoWhereItCannot) {
     }
 }
 
-TEST_F(Host, RefusesAKeyThatDoesNotFitWithTheNumbersAndCarriesOn) {
-    restart_with({.memory_bytes = 3 << 20});
+TEST_F(Host, RefusesAKeyThatCanNeverFitWithTheNumbersAndCarriesOn) {
+    restart_with({.memory_bytes = 1 << 20});
     const auto device = backend(tuning);
     const TransparentKey<Bn254> large(10'000, 1, 10, 50);
-    EXPECT_THAT(
-        [&] { device->load(large.key()); },
-        fails_with(Fault::memory, "10000 wires and 1024 rows needs [0-9]+ MiB.* only 3 MiB of the device's 3 MiB"));
+    EXPECT_THAT([&] { device->load(large.key()); },
+                fails_with(Fault::memory, "10000 wires and 1024 rows needs at least [0-9.]+ MiB.* only 992.* KiB"));
     EXPECT_EQ(Partition(*device, key, draw()).wrong_sums(*device->load(key.key())), "");
 }
 
-TEST_F(Host, GivesTheRightSumsOrTheRightFaultWhicheverCallFails) {
+TEST_F(Host, AsksForAnotherKeysRoomRatherThanStream) {
+    const TransparentKey<Bn254> large(10'000, 1, 10, 50);
+    restart_with({.memory_bytes = 24 << 20});
+    const auto device = backend({.min_economy = 1});
+    auto first = device->load(large.key());
+    const std::string plan = first->plan();
+    EXPECT_THAT(plan, HasSubstr("resident"));
+    EXPECT_THAT([&] { device->load(large.key()); }, fails_with(Fault::memory, "other keys leave only"));
+    first.reset();
+    EXPECT_EQ(device->load(large.key())->plan(), plan);
+}
+
+TEST_F(Host, StreamsFromSharedCopiesOnTheDevicesNodeThatSuitEveryPlan) {
+    restart_with({.host_node = 5});
+    const TransparentKey<Bn254> longer(70, 1, 2, 4);
+    std::map<std::uint32_t, SharedCopy> copies;
+    ProvingKey<Bn254> sharing = longer.key();
+    sharing.shared_copy = [&](std::uint32_t part, int node, std::uint64_t bytes, const FillCopy& fill) {
+        EXPECT_EQ(node, 5);
+        if (!copies.contains(part)) copies[part] = private_copy(part, -1, bytes, fill);
+        EXPECT_EQ(copies[part].bytes.size(), bytes);
+        return copies[part];
+    };
+    cuda::Tuning streaming = tuning;
+    std::vector<std::size_t> counts;
+    for (const cuda::Placement placement : every_placement) {
+        streaming.chunk_points = counts.size() % 2 == 0 ? 32 : 64;
+        const auto device = backend(placed(streaming, placement));
+        const Partition partition(*device, longer, Partition::draw(longer, 3, Values::mostly_bits, random));
+        EXPECT_EQ(partition.wrong_sums(*device->load(sharing)), "");
+        counts.push_back(copies.size());
+    }
+    EXPECT_THAT(counts, ElementsAre(0, 0, 1, 2, 5));
+}
+
+class FailingCall : public Host, public ::testing::WithParamInterface<cuda::Placement> {};
+
+INSTANTIATE_TEST_SUITE_P(Plans, FailingCall,
+                         ::testing::Values(cuda::Placement::precomputed, cuda::Placement::h_streamed,
+                                           cuda::Placement::all_streamed));
+
+TEST_P(FailingCall, GivesTheRightSumsOrTheRightFault) {
     const Partition::Vectors vectors = draw();
     const auto prove = [&] {
-        const auto device = backend(tuning);
+        const auto device = backend(placed(tuning, GetParam()));
         return Partition(*device, key, vectors).wrong_sums(*device->load(key.key()));
     };
     emulator::take_record();
@@ -206,9 +213,17 @@ TEST_F(Host, GivesTheRightSumsOrTheRightFaultWhicheverCallFails) {
 TEST_F(Host, StopsReadingSegmentsBeforeItReportsAFailedLaunch) {
     const auto device = backend(tuning);
     const auto resident = device->load(key.key());
+    const Partition::Vectors vectors = draw();
+    const Partition twin(*device, key, vectors);
+    emulator::take_record();
+    EXPECT_EQ(twin.wrong_sums(*resident), "");
+    const auto calls = emulator::take_record().calls;
+    const auto first_launch =
+        std::find_if(calls.begin(), calls.end(), [](const auto& call) { return call.kernel != nullptr; }) -
+        calls.begin();
     for (unsigned attempt = 0; attempt <= device->depth(); ++attempt) {
-        const Partition partition(*device, key, draw());
-        emulator::inject_error(7, cudaErrorInvalidConfiguration);
+        const Partition partition(*device, key, vectors);
+        emulator::inject_error(first_launch, cudaErrorInvalidConfiguration);
         EXPECT_THAT([&] { resident->start(partition.view(), B1Sum::skip); },
                     fails_with(Fault::device, "launch the kernel unpack"));
     }

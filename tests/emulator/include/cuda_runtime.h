@@ -31,7 +31,7 @@ enum cudaError_t {
 };
 
 enum cudaMemcpyKind { cudaMemcpyHostToDevice = 1, cudaMemcpyDeviceToHost = 2 };
-enum cudaDeviceAttr { cudaDevAttrHostRegisterReadOnlySupported = 113 };
+enum cudaDeviceAttr { cudaDevAttrHostRegisterReadOnlySupported = 113, cudaDevAttrHostNumaId = 134 };
 
 inline constexpr unsigned cudaStreamNonBlocking = 1;
 inline constexpr unsigned cudaEventBlockingSync = 1;
