@@ -27,7 +27,9 @@ Launch make_launch(Address address, const Config& config, std::uint64_t default_
             .budget_bytes = config.memory_budget_bytes.value_or(0),
             .segment_bytes = config.segment_bytes.value_or(default_segment_bytes),
             .packed = config.packed_vectors,
-            .backend = config.backend};
+            .backend = config.backend,
+            .pin_segments = config.pin_segments,
+            .device_timeout_s = config.device_timeout_s};
 }
 
 ChildProcess::Command coordinator_command(const Launch& launch, const Listeners& listeners, int log) {

@@ -2,30 +2,74 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
+#include <fstream>
+
+#include "common/base/printable.hpp"
 #include "common/formats/json.hpp"
 #include "common/formats/snarkjs_json.hpp"
 
 namespace millrace::cli {
 namespace {
 
-std::string timings_to_json(const protocol::JobResult& result) {
+std::string phases_to_json(const std::vector<protocol::Timing>& timings) {
     std::vector<std::string> phases;
-    phases.reserve(result.timings.size());
-    for (const protocol::Timing& timing : result.timings) {
+    phases.reserve(timings.size());
+    for (const protocol::Timing& timing : timings) {
         phases.push_back(fmt::format(R"({{"name": {}, "ms": {:.3f}}})", json_quoted(timing.name), timing.ms));
     }
-    return fmt::format(R"({{"phases": [{}], "device": {}, "description": {}, "uploaded_bytes": {}}})"
+    return fmt::format(R"("phases": [{}])", fmt::join(phases, ", "));
+}
+
+/// The rate is of the partitions that had an upload, which those on a CPU do not.
+std::string upload_to_json(std::span<const protocol::PartitionTimings> partitions) {
+    std::uint64_t bytes = 0, timed_bytes = 0;
+    double ms = 0;
+    for (const protocol::PartitionTimings& partition : partitions) {
+        bytes += partition.uploaded_bytes;
+        for (const protocol::Timing& timing : partition.timings) {
+            if (timing.name != "upload") continue;
+            timed_bytes += partition.uploaded_bytes;
+            ms += timing.ms;
+        }
+    }
+    return fmt::format(R"("uploaded_bytes": {}, "upload_bytes_per_second": {})", bytes,
+                       ms > 0 ? fmt::format("{:.0f}", 1e3 * static_cast<double>(timed_bytes) / ms) : "null");
+}
+
+std::string timings_to_json(const protocol::JobResult& result) {
+    std::vector<std::string> partitions;
+    partitions.reserve(result.partitions.size());
+    for (const protocol::PartitionTimings& partition : result.partitions) {
+        partitions.push_back(fmt::format(R"({{{}, "device": {}, {}}})", phases_to_json(partition.timings),
+                                         json_quoted(partition.device), upload_to_json({&partition, 1})));
+    }
+    return fmt::format(R"({{{}, "device": {}, "description": {}, {}, "partitions": [{}]}})"
                        "\n",
-                       fmt::join(phases, ", "), json_quoted(result.device), json_quoted(result.description),
-                       result.uploaded_bytes);
+                       phases_to_json(result.timings), json_quoted(result.device), json_quoted(result.description),
+                       upload_to_json(result.partitions), fmt::join(partitions, ", "));
+}
+
+/// A proof never belongs in place of one of these, so the arguments must have been mixed up.
+const std::string& unless_precious(const std::string& path) {
+    std::error_code absent;
+    std::string magic(4, ' ');
+    if (std::filesystem::is_regular_file(path, absent)) std::ifstream(path, std::ios::binary).read(magic.data(), 4);
+    if (magic == "zkey" || magic == "wtns" || magic == "r1cs" || magic == "ptau") {
+        fail(Fault::input,
+             "{} is an output here, and that would overwrite a .{} file. Are the arguments in the right order?",
+             printable(path), magic);
+    }
+    return path;
 }
 
 }  // namespace
 
-ProofOutputs::ProofOutputs(const OutputPaths& paths) : proof_(paths.proof), publics_(paths.publics) {
+ProofOutputs::ProofOutputs(const OutputPaths& paths)
+    : proof_(unless_precious(paths.proof)), publics_(unless_precious(paths.publics)) {
     publics_.check_distinct_from(proof_);
     if (paths.timings.empty()) return;
-    timings_.emplace(paths.timings);
+    timings_.emplace(unless_precious(paths.timings));
     timings_->check_distinct_from(proof_);
     timings_->check_distinct_from(publics_);
 }

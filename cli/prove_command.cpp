@@ -1,5 +1,7 @@
 #include "cli/prove_command.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
 #include "cli/private_cluster.hpp"
@@ -33,6 +35,8 @@ int run_prove(const ProveOptions& options, const ClusterFlags& flags) {
     outputs.check_distinct_from(*key.file);
     outputs.check_distinct_from(*witness.file);
     if (r1cs) outputs.check_distinct_from(*r1cs->file);
+    if (const Descriptor file(::open(config_path(flags.config).c_str(), O_PATH | O_CLOEXEC)); file)
+        outputs.check_distinct_from(file);
 
     protocol::Launch launch = make_launch(protocol::Address::make_private(), config, segment_bytes_for(header, config));
     launch.curve = header.curve;

@@ -85,6 +85,8 @@ void Coordinator::execute(const SendOrder& command) {
 
 void Coordinator::execute(const DestroySegments& command) { courier_.destroy_segments(command.segments); }
 
+void Coordinator::execute(const DestroyCopy& command) { courier_.destroy_copy(command.copy); }
+
 void Coordinator::execute(const CircuitReady& command) {
     CircuitRecord& circuit = circuits_.at(command.circuit);
     circuit.ready = true;

@@ -28,6 +28,7 @@ private:
     void on_report(protocol::WorkerId worker, protocol::Report report, std::vector<Descriptor> descriptors);
     void execute(const scheduler::SendOrder& command);
     void execute(const scheduler::DestroySegments& command);
+    void execute(const scheduler::DestroyCopy& command);
     void execute(const scheduler::CircuitReady& command);
     void execute(const scheduler::CircuitFailed& command);
     void execute(const scheduler::CircuitDropped& command);

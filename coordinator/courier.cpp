@@ -1,5 +1,6 @@
 #include "coordinator/courier.hpp"
 
+#include "common/os/shared_copy.hpp"
 #include "common/os/shared_memory.hpp"
 
 namespace millrace::coordinator {
@@ -7,6 +8,7 @@ namespace millrace::coordinator {
 using namespace protocol;
 
 std::optional<Report> Courier::deliver(WorkerId worker, const Order& order) {
+    if (const auto* open = std::get_if<OpenCopy>(&order)) return give_copy(worker, *open);
     std::vector<SharedDescriptor> witness;
     if (const auto* build = std::get_if<BuildMatrices>(&order)) {
         give_circuit(worker, build->circuit);
@@ -53,6 +55,17 @@ void Courier::give_circuit(WorkerId worker, CircuitId id) {
 void Courier::give_matrices(WorkerId worker, CircuitId id) {
     give_circuit(worker, id);
     if (given_[worker].matrices.insert(id).second) hub_.send(worker, OpenMatrices{id}, {circuits_.at(id).matrices});
+}
+
+std::optional<Report> Courier::give_copy(WorkerId worker, const OpenCopy& order) {
+    try {
+        if (!copies_.contains(order.copy)) copies_.emplace(order.copy, share(create_copy_file(order.copy.bytes)));
+    } catch (const Error& error) {
+        hub_.send(worker, RefuseCopy{order.copy, {error.fault(), error.what()}});
+        return CopyReleased{order.copy};
+    }
+    hub_.send(worker, order, {copies_.at(order.copy)});
+    return std::nullopt;
 }
 
 void Courier::give_segments(WorkerId worker, const std::vector<SegmentId>& segments) {

@@ -9,7 +9,7 @@
 namespace millrace::coordinator {
 
 /// Delivers the scheduler's orders, each with or after the files that it needs. A worker gets a circuit's files or a
-/// segment once, and keeps them until told to drop them. The segments' memfds live here.
+/// segment once, and keeps them until told to drop them. The memfds of segments and of keys' copies live here.
 class Courier {
 public:
     Courier(WorkerHub& hub, CircuitTable& circuits, JobTable& jobs, std::uint64_t segment_bytes)
@@ -19,6 +19,7 @@ public:
     std::optional<protocol::Report> deliver(protocol::WorkerId worker, const protocol::Order& order);
 
     void destroy_segments(const std::vector<protocol::SegmentId>& segments);
+    void destroy_copy(const protocol::CopyId& copy) { copies_.erase(copy); }
     void drop_circuit(protocol::CircuitId circuit);
     void forget_worker(protocol::WorkerId worker) { given_.erase(worker); }
 
@@ -30,6 +31,7 @@ private:
 
     void give_circuit(protocol::WorkerId worker, protocol::CircuitId id);
     void give_matrices(protocol::WorkerId worker, protocol::CircuitId id);
+    std::optional<protocol::Report> give_copy(protocol::WorkerId worker, const protocol::OpenCopy& order);
     void give_segments(protocol::WorkerId worker, const std::vector<protocol::SegmentId>& segments);
     [[nodiscard]] protocol::SharedDescriptor witness_of(const protocol::TaskId& task) const;
 
@@ -38,6 +40,7 @@ private:
     JobTable& jobs_;
     std::uint64_t segment_bytes_;
     std::map<protocol::SegmentId, protocol::SharedDescriptor> segments_;
+    std::map<protocol::CopyId, protocol::SharedDescriptor> copies_;
     std::map<protocol::WorkerId, Given> given_;
 };
 

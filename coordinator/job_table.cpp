@@ -18,6 +18,7 @@ std::uint64_t size_of(const scheduler::JobOutcome& outcome) {
     std::uint64_t bytes = 0;
     for (const PartitionProof& proof : result->proofs)
         bytes += proof.bytes.size() + proof.publics.size() * sizeof(Scalar);
+    for (const PartitionTimings& partition : result->partitions) bytes += partition.timings.size() * sizeof(Timing);
     return bytes;
 }
 

@@ -104,7 +104,7 @@ void Coordinator::add_circuit(const AddCircuit& request, const CircuitFiles& fil
             fail(Fault::job, "circuit '{}' already exists, with another key. Remove it first, or choose another name",
                  request.name);
         }
-        if (!stale && old->files.r1cs_sha256 == files.r1cs_sha256) {
+        if (!stale && (!files.r1cs || old->files.r1cs_sha256 == files.r1cs_sha256)) {
             return old->ready || !request.await_load ? respond(Done{}) : old->waiters.push_back(respond);
         }
         remove_circuit(*old);

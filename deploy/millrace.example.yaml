@@ -13,7 +13,7 @@ synth_workers: auto
 # Threads in each process. auto is one for each CPU that the process may run on.
 threads: auto
 
-# Host memory for segments, matrices and the CPU back end's keys, such as 64 GiB.
+# Host memory for segments, matrices, streamed keys and the CPU back end's keys, such as 64 GiB.
 # auto is nine tenths of what the host, or its cgroup, has available at the start.
 memory_budget: auto
 
@@ -25,3 +25,9 @@ segment_size: auto
 
 # packed or plain. plain moves a, b, c and the witness at 32 bytes an element.
 vectors: packed
+
+# false leaves segments pageable, as a baseline for measuring uploads.
+pin_segments: true
+
+# A GPU has hung if a partition takes this long, and as long again for each 4 GiB of its key.
+device_timeout_seconds: 60

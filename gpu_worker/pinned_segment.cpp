@@ -6,7 +6,7 @@ namespace millrace::gpu_worker {
 
 PinnedSegment::~PinnedSegment() {
     try {
-        if (memory_) backend_.unpin(memory_->bytes());
+        if (memory_ && pin_) backend_.unpin(memory_->bytes());
     } catch (const std::exception& error) {
         // A device that has failed will say so again on its next partition.
         log_line(LogLevel::warning, error.what());
@@ -18,7 +18,7 @@ std::span<const std::byte> PinnedSegment::bytes() {
     if (!memory_) {
         // Nothing here writes to it, but not every device can pin a read-only mapping.
         SharedMemory memory(file_.duplicate(), SharedMemory::Access::read_write);
-        backend_.pin(memory.bytes());
+        if (pin_) backend_.pin(memory.bytes());
         memory_ = std::move(memory);
         file_.reset();
     }

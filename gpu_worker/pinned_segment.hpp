@@ -11,7 +11,8 @@ namespace millrace::gpu_worker {
 /// A segment that is mapped and pinned once, by the first partition to read it, so that a failure has a job to go to.
 class PinnedSegment {
 public:
-    PinnedSegment(Backend& backend, Descriptor file) : backend_(backend), file_(std::move(file)) {}
+    /// Without `pin` it stays pageable, as a baseline for measurements.
+    PinnedSegment(Backend& backend, Descriptor file, bool pin) : backend_(backend), pin_(pin), file_(std::move(file)) {}
     PinnedSegment(const PinnedSegment&) = delete;
     PinnedSegment& operator=(const PinnedSegment&) = delete;
     ~PinnedSegment();
@@ -21,6 +22,7 @@ public:
 
 private:
     Backend& backend_;
+    bool pin_;
     std::mutex mutex_;
     Descriptor file_;
     std::optional<SharedMemory> memory_;

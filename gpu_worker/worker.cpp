@@ -7,11 +7,15 @@
 #include "common/parallel/parallel.hpp"
 #include "common/protocol/worker_link.hpp"
 #include "common/segment/partition_reader.hpp"
+#include "gpu_worker/backend/phase_clock.hpp"
+#include "gpu_worker/backend_start.hpp"
+#include "gpu_worker/copy_requests.hpp"
 #include "gpu_worker/cpu/cpu_backend.hpp"
-#include "gpu_worker/groth16/self_test.hpp"
 #include "gpu_worker/key_loading.hpp"
+#include "gpu_worker/key_shelf.hpp"
 #include "gpu_worker/pinned_segment.hpp"
 #include "gpu_worker/task_threads.hpp"
+#include "gpu_worker/watchdog.hpp"
 
 namespace millrace::gpu_worker {
 namespace {
@@ -20,19 +24,35 @@ using namespace protocol;
 using Files = std::vector<Descriptor>;
 
 struct Circuit {
+    CircuitId id = 0;
     Descriptor key_file;
     std::string key_name;
-    /// Set before `KeyLoaded` is sent, so before any partition can come.
-    std::unique_ptr<Prover> prover;
+    /// Taken before the first load, after which the coordinator checks that the file is still the one added.
+    FileStamp stamp;
 
-    [[nodiscard]] MappedFile map_key() const { return {key_file.duplicate(), key_name}; }
+    /// Another key in the same file would give proofs that pass its own check and nobody else's.
+    [[nodiscard]] MappedFile map_key() const {
+        MappedFile key(key_file.duplicate(), key_name);
+        if (key.stamp() != stamp) fail(Fault::job, "{} has changed since it was added. Add it again", key.name());
+        return key;
+    }
 };
 
 /// The message loop never waits for the device: keys load on one thread, and each partition has one of its own.
 class Worker {
 public:
-    Worker(WorkerLink& link, Backend& backend)
-        : link_(link), backend_(backend), loader_(1), provers_(backend.depth()) {}
+    Worker(const Launch& launch, WorkerLink& link, Backend& backend)
+        : link_(link),
+          backend_(backend),
+          pin_segments_(launch.pin_segments),
+          watchdog_(std::chrono::seconds(on_gpu() ? launch.device_timeout_s : 0),
+                    [this](const std::string& message, std::optional<JobId> job) {
+                        link_.send(DeviceFailed{backend_.device(), job, message});
+                    }),
+          copies_(link),
+          keys_(on_gpu() ? KeyShelf::WhenFull::evict : KeyShelf::WhenFull::refuse),
+          loader_(1),
+          provers_(backend.depth()) {}
 
     [[noreturn]] void run() {
         try {
@@ -50,25 +70,37 @@ public:
 private:
     using Segments = std::vector<std::shared_ptr<PinnedSegment>>;
 
+    [[nodiscard]] bool on_gpu() const { return backend_.device() != cpu_device; }
+
     void obey(const OpenCircuit& order, Files& files) {
-        circuits_[order.circuit] = std::make_shared<Circuit>(Circuit{std::move(files.at(0)), order.key_name, nullptr});
+        const FileStamp stamp = FileStamp::of(files.at(0));
+        circuits_[order.circuit] =
+            std::make_shared<const Circuit>(Circuit{order.circuit, std::move(files.at(0)), order.key_name, stamp});
     }
 
     void obey(const OpenSegments& order, Files& files) {
         for (std::size_t index = 0; index < files.size(); ++index) {
-            segments_[order.segments.at(index)] = std::make_shared<PinnedSegment>(backend_, std::move(files[index]));
+            segments_[order.segments.at(index)] =
+                std::make_shared<PinnedSegment>(backend_, std::move(files[index]), pin_segments_);
         }
     }
 
     // Freeing may wait for the device. On the loader's thread it also comes before any load that needs the room.
     void obey(const DropCircuit& order, Files&) {
-        loader_.post([circuit = std::move(circuits_.at(order.circuit))] {});
+        loader_.post([this, circuit = std::move(circuits_.at(order.circuit))] {
+            const Watchdog::Watch watch(watchdog_, "freeing " + circuit->key_name,
+                                        Watchdog::load_weight(circuit->stamp.size_bytes));
+            keys_.drop(circuit->id);
+        });
         circuits_.erase(order.circuit);
     }
 
     void obey(const DropSegments& order, Files&) {
         for (const SegmentId id : order.segments) {
-            loader_.post([segment = std::move(segments_.at(id))] {});
+            loader_.post([this, segment = std::move(segments_.at(id))]() mutable {
+                const Watchdog::Watch watch(watchdog_, "unpinning a segment", 1);
+                segment.reset();
+            });
             segments_.erase(id);
         }
     }
@@ -76,7 +108,8 @@ private:
     void obey(const LoadKey& order, Files&) {
         loader_.post([this, id = order.circuit, circuit = circuits_.at(order.circuit)] {
             try {
-                circuit->prover = load_prover(backend_, circuit->map_key());
+                const Watchdog::Watch watch(watchdog_, "making room for " + circuit->key_name, 1);
+                keys_.take(id, [&] { return load(*circuit); });
                 link_.send(KeyLoaded{id});
             } catch (const std::exception&) {
                 const Failure failure = Failure::current("loading " + circuit->key_name);
@@ -98,6 +131,9 @@ private:
         });
     }
 
+    void obey(const OpenCopy& order, Files& files) { copies_.grant(order, std::move(files.at(0))); }
+    void obey(const RefuseCopy& order, Files&) { copies_.refuse(order); }
+
     void obey(const LendMemory& order, Files&) {
         loader_.post([this, bytes = order.bytes] { backend_.lend_memory(bytes); });
     }
@@ -109,15 +145,36 @@ private:
         fail(Fault::system, "a GPU worker got an order for a synthesis process");
     }
 
+    std::unique_ptr<Prover> load(const Circuit& circuit) {
+        const Watchdog::Watch watch(watchdog_, "loading " + circuit.key_name,
+                                    Watchdog::load_weight(circuit.stamp.size_bytes));
+        return load_prover(backend_, circuit.map_key(),
+                           [&](std::uint32_t part, int node, std::uint64_t size_bytes, const FillCopy& fill) {
+                               // The time goes to the disk, or to another worker.
+                               const Watchdog::Pause pause(watchdog_);
+                               return copies_.obtain({circuit.id, part, node, size_bytes}, fill);
+                           });
+    }
+
     Proved prove(const Prove& order, const Circuit& circuit, const Segments& segments) {
+        std::optional<Watchdog::Watch> watch(std::in_place, watchdog_, "proving with " + circuit.key_name,
+                                             Watchdog::partition_weight(circuit.stamp.size_bytes), order.task.job);
         std::vector<std::span<const std::byte>> bytes;
         for (const auto& segment : segments) bytes.push_back(segment->bytes());
         const PartitionView partition = read_partition(bytes, link_.tag_of(order.task));
+        if (order.on_cpu) watch.reset();
 
+        PhaseClock clock;
+        const auto reload = [&] {
+            auto loaded = load(circuit);
+            clock.end("key_reload");
+            return loaded;
+        };
         const auto cpu = order.on_cpu ? make_cpu_backend() : nullptr;
-        const auto cpu_prover = order.on_cpu ? load_prover(*cpu, circuit.map_key()) : nullptr;
-        Prover& prover = order.on_cpu ? *cpu_prover : *circuit.prover;
-        ProofOutcome outcome = prover.prove(partition, order.blinding, [&] { link_.send(Released{order.task}); });
+        const std::shared_ptr<Prover> prover =
+            order.on_cpu ? load_prover(*cpu, circuit.map_key()) : keys_.take(circuit.id, reload);
+        ProofOutcome outcome = prover->prove(partition, order.blinding, [&] { link_.send(Released{order.task}); });
+        outcome.phases.insert(outcome.phases.begin(), clock.phases().begin(), clock.phases().end());
 
         Proved report{.task = order.task,
                       .valid = outcome.valid,
@@ -133,33 +190,14 @@ private:
 
     WorkerLink& link_;
     Backend& backend_;
-    std::map<CircuitId, std::shared_ptr<Circuit>> circuits_;
+    bool pin_segments_;
+    Watchdog watchdog_;
+    CopyRequests copies_;
+    KeyShelf keys_;
+    std::map<CircuitId, std::shared_ptr<const Circuit>> circuits_;
     std::map<SegmentId, std::shared_ptr<PinnedSegment>> segments_;
     TaskThreads loader_, provers_;
 };
-
-std::unique_ptr<Backend> tested(std::unique_ptr<Backend> backend, const Launch& launch) {
-    for (const CurveId curve : {CurveId::bn254, CurveId::bls12_381}) {
-        if (launch.curve.value_or(curve) == curve) self_test(*backend, curve);
-    }
-    return backend;
-}
-
-std::unique_ptr<Backend> start_backend(const Launch& launch, const BackendFactory& make_backend, WorkerLink& link) {
-    try {
-        return tested(make_backend(), launch);
-    } catch (const Error& error) {
-        if (launch.backend == "auto") {
-            log_warning("proving on the CPU: {}", error.what());
-            return tested(make_cpu_backend(), launch);
-        }
-        if (launch.device.empty()) throw;
-        // The cluster counts on this device, so `status` must show what is wrong with it.
-        link.send(DeviceFailed{launch.device, std::nullopt, error.what()});
-        link.receive();
-        std::_Exit(exit_device_fault);
-    }
-}
 
 }  // namespace
 
@@ -168,7 +206,7 @@ void run_worker(const Launch& launch, const BackendFactory& make_backend) {
     WorkerLink link(launch.address, Role::gpu);
     const std::unique_ptr<Backend> backend = start_backend(launch, make_backend, link);
     log_info("ready on {}", backend->description());
-    Worker(link, *backend).run();
+    Worker(launch, link, *backend).run();
 }
 
 }  // namespace millrace::gpu_worker

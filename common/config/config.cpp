@@ -22,6 +22,7 @@ namespace {
 
 constexpr std::uint64_t max_file_bytes = mebibyte;
 constexpr unsigned max_workers = 256;
+constexpr unsigned max_timeout_s = 24 * 60 * 60;
 
 /// In lower case and trimmed, with the no-break spaces of pasted text as plain ones.
 std::string normalised(std::string text) {
@@ -82,7 +83,7 @@ struct Key {
     void (*read)(const Value&, Config&);
 };
 
-constexpr std::array<Key, 8> keys{{
+constexpr std::array<Key, 10> keys{{
     {"backend",
      [](const Value& value, Config& config) {
          config.backend = value.one_of({"auto", "cuda", "cpu"});
@@ -106,6 +107,9 @@ constexpr std::array<Key, 8> keys{{
          if (!value.is_auto()) config.memory_budget_bytes = value.size(kibibyte, UINT64_MAX);
      }},
     {"precompute", [](const Value& value, Config& config) { config.precompute = value.flag(); }},
+    {"pin_segments", [](const Value& value, Config& config) { config.pin_segments = value.flag(); }},
+    {"device_timeout_seconds",
+     [](const Value& value, Config& config) { config.device_timeout_s = value.count(max_timeout_s); }},
     {"segment_size",
      [](const Value& value, Config& config) {
          constexpr std::uint64_t page = 4 * kibibyte;
@@ -161,9 +165,13 @@ Config parse_config(const std::string& yaml, const std::string& name) {
     return config;
 }
 
-Config load_config(const std::string& path) {
+std::string config_path(const std::string& path) {
     const char* variable = std::getenv("MILLRACE_CONFIG");
-    const std::string chosen = path.empty() && variable != nullptr ? variable : path;
+    return path.empty() && variable != nullptr ? variable : path;
+}
+
+Config load_config(const std::string& path) {
+    const std::string chosen = config_path(path);
     if (chosen.empty()) return {};
 
     const std::string name = printable(chosen);

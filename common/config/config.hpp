@@ -18,6 +18,8 @@ struct Config {
     /// In whole pages.
     std::optional<std::uint64_t> segment_bytes;
     bool precompute = true;
+    bool pin_segments = true;
+    unsigned device_timeout_s = 60;
 };
 
 inline constexpr unsigned max_threads = 4096;
@@ -25,7 +27,10 @@ inline constexpr unsigned max_threads = 4096;
 /// Anything wrong is a `Fault::input` that names the line and the key. `name` is for messages.
 Config parse_config(const std::string& yaml, const std::string& name);
 
-/// Reads the file at `path` or, if that is empty, at MILLRACE_CONFIG. With neither, the defaults.
+/// `path` or, if that is empty, MILLRACE_CONFIG. Empty if there is neither.
+std::string config_path(const std::string& path);
+
+/// Reads the file at `config_path(path)`, or gives the defaults.
 Config load_config(const std::string& path);
 
 }  // namespace millrace

@@ -27,6 +27,8 @@ std::vector<std::string> Launch::arguments() const {
     if (precompute) words.emplace_back("precompute=1");
     if (backend != "auto") words.push_back("backend=" + backend);
     if (!device.empty()) words.push_back("device=" + device);
+    if (!pin_segments) words.emplace_back("pin_segments=0");
+    if (device_timeout_s != 0) words.push_back(fmt::format("device_timeout_s={}", device_timeout_s));
     if (curve) words.push_back(fmt::format("curve={}", curve_name(*curve)));
     if (list_devices) words.emplace_back("list_devices=1");
     return words;
@@ -66,6 +68,10 @@ Launch Launch::parse(const std::vector<std::string>& arguments) {
             launch.backend = value;
         } else if (name == "device") {
             launch.device = value;
+        } else if (name == "pin_segments") {
+            launch.pin_segments = number() != 0;
+        } else if (name == "device_timeout_s") {
+            launch.device_timeout_s = number();
         } else if (name == "curve") {
             launch.curve = value == curve_name(CurveId::bn254) ? CurveId::bn254 : CurveId::bls12_381;
         } else if (name == "list_devices") {

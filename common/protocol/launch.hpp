@@ -26,6 +26,9 @@ struct Launch {
     std::string backend = "auto";
     /// A GPU's UUID; empty for the first.
     std::string device;
+    bool pin_segments = true;
+    /// What a GPU is allowed for the smallest partition; 0 for no limit.
+    unsigned device_timeout_s = 0;
     /// The only curve that the worker will see, if that is known.
     std::optional<CurveId> curve;
     /// Instead of working, print each GPU's UUID on a line, or one line that starts with `no_device_prefix`.

@@ -16,7 +16,7 @@
 /// order of a variant, means raising `version`.
 namespace millrace::protocol {
 
-inline constexpr std::uint32_t version = 1;
+inline constexpr std::uint32_t version = 2;
 
 /// Drawn at random each time a coordinator starts. The ids below are unique within one epoch.
 using Epoch = std::uint64_t;
@@ -49,6 +49,21 @@ struct TaskId {
     }
 };
 
+/// A part of a key that devices stream from the host's memory, on one NUMA node or (-1) any.
+struct CopyId {
+    CircuitId circuit = 0;
+    std::uint32_t part = 0;
+    std::int32_t node = -1;
+    /// Devices with different memory plans may cut a part differently.
+    std::uint64_t bytes = 0;
+
+    friend bool operator==(const CopyId&, const CopyId&) = default;
+    friend bool operator<(const CopyId& left, const CopyId& right) {
+        return std::tie(left.circuit, left.part, left.node, left.bytes) <
+               std::tie(right.circuit, right.part, right.node, right.bytes);
+    }
+};
+
 /// An `Error` on its way to another process.
 struct Failure {
     Fault fault = Fault::system;
@@ -72,6 +87,13 @@ struct PartitionProof {
     std::vector<Scalar> publics;
 };
 
+/// Of the attempt that gave a partition's proof.
+struct PartitionTimings {
+    std::string device;
+    std::vector<Timing> timings;
+    std::uint64_t uploaded_bytes = 0;
+};
+
 struct JobResult {
     std::vector<PartitionProof> proofs;
     /// Summed over the partitions.
@@ -79,6 +101,7 @@ struct JobResult {
     std::uint64_t uploaded_bytes = 0;
     /// Where the last partition was proved.
     std::string device, description;
+    std::vector<PartitionTimings> partitions;
 };
 
 struct Progress {

@@ -65,6 +65,17 @@ struct LoadKey {
     CircuitId circuit = 0;
 };
 
+/// Carries the copy's memory. A worker that must fill it answers with `CopyFilled`, or gives up with `CopyReleased`.
+struct OpenCopy {
+    CopyId copy;
+    bool fill = false;
+};
+
+struct RefuseCopy {
+    CopyId copy;
+    Failure failure;
+};
+
 /// Answered by `Released`, then `Proved`.
 struct Prove {
     TaskId task;
@@ -84,7 +95,7 @@ struct LendMemory {
 struct Exit {};
 
 using Order = std::variant<OpenCircuit, DropCircuit, OpenSegments, DropSegments, BuildMatrices, OpenMatrices,
-                           Synthesise, Lease, Diagnose, LoadKey, Prove, LendMemory, Exit>;
+                           Synthesise, Lease, Diagnose, LoadKey, Prove, LendMemory, Exit, OpenCopy, RefuseCopy>;
 
 /// A worker's first report. A synthesis process has no device, and a depth of one.
 struct Ready {
@@ -104,6 +115,20 @@ struct KeyLoaded {
 struct CircuitRefused {
     CircuitId circuit = 0;
     Failure failure;
+};
+
+/// Answered by `OpenCopy` or `RefuseCopy`, once no other worker is filling it.
+struct WantCopy {
+    CopyId copy;
+};
+
+struct CopyFilled {
+    CopyId copy;
+};
+
+/// The worker no longer maps it.
+struct CopyReleased {
+    CopyId copy;
 };
 
 struct WantSegments {
@@ -147,6 +172,6 @@ struct DeviceFailed {
 };
 
 using Report = std::variant<Ready, MatricesBuilt, KeyLoaded, CircuitRefused, WantSegments, Filled, NoCauseFound,
-                            Released, Proved, TaskFailed, DeviceFailed>;
+                            Released, Proved, TaskFailed, DeviceFailed, WantCopy, CopyFilled, CopyReleased>;
 
 }  // namespace millrace::protocol

@@ -16,6 +16,7 @@ std::uint64_t Scheduler::reserved_bytes() const {
     for (const auto& [id, circuit] : circuits_) {
         if (circuit.matrices != Circuit::Matrices::missing) bytes += circuit.definition.needs.matrices_bytes;
     }
+    for (const auto& [id, copy] : copies_) bytes += copy.reserved ? id.bytes : 0;
     for (const auto& [id, worker] : workers_) {
         for (const auto& [circuit, holding] : worker.holdings) {
             if (holding.state == Holding::State::refused) continue;
@@ -23,6 +24,24 @@ std::uint64_t Scheduler::reserved_bytes() const {
         }
     }
     return bytes;
+}
+
+/// What is reserved, and the matrices that are still to be built.
+std::uint64_t Scheduler::promised_bytes() const {
+    std::uint64_t bytes = reserved_bytes();
+    for (const auto& [id, circuit] : circuits_) {
+        if (!circuit.failure && circuit.matrices == Circuit::Matrices::missing)
+            bytes += circuit.definition.needs.matrices_bytes;
+    }
+    return bytes;
+}
+
+std::uint64_t Scheduler::largest_partition_segments() const {
+    std::uint64_t segments = 0;
+    for (const auto& [id, circuit] : circuits_) {
+        if (!circuit.failure) segments = std::max(segments, circuit.definition.needs.segments);
+    }
+    return segments;
 }
 
 std::uint64_t Scheduler::pool_capacity(std::uint64_t more_reserved_bytes) const {
@@ -33,14 +52,8 @@ std::uint64_t Scheduler::pool_capacity(std::uint64_t more_reserved_bytes) const 
 /// Whether the circuit fits beside the others, with its key in one more worker if one is given.
 std::optional<Failure> Scheduler::check_fit(const Circuit& circuit, const Worker* new_holder) const {
     const CircuitNeeds& needs = circuit.definition.needs;
-    std::uint64_t reserved = reserved_bytes(), largest_partition = 0;
-    for (const auto& [id, other] : circuits_) {
-        if (other.failure) continue;
-        largest_partition = std::max(largest_partition, other.definition.needs.segments);
-        if (other.matrices == Circuit::Matrices::missing) reserved += other.definition.needs.matrices_bytes;
-    }
     const std::uint64_t prover = new_holder != nullptr ? host_bytes(needs, *new_holder) : 0;
-    const std::uint64_t total = reserved + prover + largest_partition * settings_.segment_bytes;
+    const std::uint64_t total = promised_bytes() + prover + largest_partition_segments() * settings_.segment_bytes;
     if (total <= settings_.budget_bytes) return std::nullopt;
 
     const std::uint64_t partition = needs.segments * settings_.segment_bytes;

@@ -125,6 +125,7 @@ void Scheduler::drop_unused_circuits() {
             continue;
         }
         for (auto& [id, worker] : workers_) worker.holdings.erase(entry->first);
+        drop_copies(entry->first);
         commands_.emplace_back(CircuitDropped{entry->first});
         entry = circuits_.erase(entry);
     }

@@ -13,7 +13,7 @@ void Scheduler::dispatch() {
         }
     }
     drop_unused_circuits();
-    bool room_is_wanted = false;
+    bool room_is_wanted = !serve_copies();
     for (auto& [id, circuit] : circuits_) {
         if (circuit.failure) continue;
         settle_circuit(id, circuit);

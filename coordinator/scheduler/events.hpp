@@ -77,6 +77,11 @@ struct DestroySegments {
     std::vector<SegmentId> segments;
 };
 
+/// No worker maps the copy, or will once its circuit is dropped. A copy begins with the first order that names it.
+struct DestroyCopy {
+    CopyId copy;
+};
+
 /// Its matrices are built, and its key is on every worker that will take it. At most once for a circuit.
 struct CircuitReady {
     CircuitId circuit = 0;
@@ -106,6 +111,7 @@ struct Warn {
     std::string message;
 };
 
-using Command = std::variant<SendOrder, DestroySegments, CircuitReady, CircuitFailed, CircuitDropped, JobEnded, Warn>;
+using Command =
+    std::variant<SendOrder, DestroySegments, DestroyCopy, CircuitReady, CircuitFailed, CircuitDropped, JobEnded, Warn>;
 
 }  // namespace millrace::scheduler

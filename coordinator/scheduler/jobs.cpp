@@ -12,6 +12,10 @@ Task* find_task(Worker& worker, const TaskId& id, Task::Stage stage) {
     return found != worker.tasks.end() && found->second.stage == stage ? &found->second : nullptr;
 }
 
+std::string device_of(const Task& task, const Worker& worker) {
+    return task.on_cpu ? std::string(cpu_device) : worker.traits.device;
+}
+
 Failure unsatisfied(const std::string& witness, const CircuitAdded& circuit) {
     if (circuit.r1cs_name) {
         return {Fault::job,
@@ -19,9 +23,11 @@ Failure unsatisfied(const std::string& witness, const CircuitAdded& circuit) {
                             "and is it intact?",
                             witness, *circuit.r1cs_name, circuit.key_name)};
     }
-    return {Fault::job, fmt::format("{} does not satisfy the circuit in {}. Give the circuit's .r1cs with --r1cs to "
-                                    "learn which constraint fails",
-                                    witness, circuit.key_name)};
+    return {Fault::job,
+            fmt::format(
+                "{} does not satisfy the circuit in {}, unless that key was altered in a way that left its "
+                "points valid. Give the circuit's .r1cs with --r1cs to tell which, and to learn which constraint fails",
+                witness, circuit.key_name)};
 }
 
 }  // namespace
@@ -35,6 +41,7 @@ void Scheduler::handle(const JobSubmitted& event) {
         job.partitions.push_back({.input = input});
     }
     job.result.proofs.resize(job.partitions.size());
+    job.result.partitions.resize(job.partitions.size());
     ++circuit.jobs;
     if (circuit.failure) end_job(event.job, *circuit.failure);
 }
@@ -86,31 +93,37 @@ void Scheduler::handle(WorkerId id, Worker& worker, const Proved& report) {
     Partition* partition = current_partition(report.task);
     if (partition == nullptr) return;
 
+    const auto verdict =
+        partition->history.record_proof({id, device_of(task, worker)}, report.valid, report.proof.bytes);
+    follow(verdict.next, task, report, worker);
+    for (const Place& culprit : verdict.at_fault) {
+        blame(culprit.device, report.task.job, "it computed a wrong proof, and a second attempt gave another");
+        if (culprit.device != cpu_device) dismiss(culprit.worker);
+    }
+}
+
+void Scheduler::follow(AttemptHistory::Next next, const Task& task, const Proved& report, const Worker& worker) {
+    using Next = AttemptHistory::Next;
     const JobId job_id = report.task.job;
     Job& job = jobs_.at(job_id);
-    const std::string device = task.on_cpu ? std::string(cpu_device) : worker.traits.device;
-    const auto verdict = partition->history.record_proof({id, device}, report.valid, report.proof.bytes);
-    for (const std::string& culprit : verdict.at_fault) {
-        blame(culprit, job_id, "it computed a wrong proof, and a second attempt gave another");
-    }
-
-    using Next = AttemptHistory::Next;
+    Partition& partition = job.partitions.at(report.task.partition);
     const Circuit& circuit = circuits_.at(job.circuit);
-    if (verdict.next == Next::diagnose || verdict.next == Next::prove_again) {
-        partition->needs_diagnosis = verdict.next == Next::diagnose;
+    if (next == Next::diagnose || next == Next::prove_again) {
+        partition.needs_diagnosis = next == Next::diagnose;
         requeue(task.turn);
-    } else if (verdict.next == Next::unsatisfied) {
-        end_job(job_id, unsatisfied(partition->input.witness_name, circuit.definition));
-    } else if (verdict.next == Next::no_agreement) {
+    } else if (next == Next::unsatisfied) {
+        end_job(job_id, unsatisfied(partition.input.witness_name, circuit.definition));
+    } else if (next == Next::no_agreement) {
         end_job(job_id, Failure{Fault::device, fmt::format("three attempts at {} gave three different invalid proofs. "
                                                            "Is the file changing, or the hardware faulty?",
-                                                           partition->input.witness_name)});
+                                                           partition.input.witness_name)});
     } else {
         JobResult& result = job.result;
         result.proofs[report.task.partition] = report.proof;
         for (const Timing& timing : report.timings) add_timing(result.timings, timing);
         result.uploaded_bytes += task.bytes;
-        result.device = device;
+        result.device = device_of(task, worker);
+        result.partitions[report.task.partition] = {result.device, report.timings, task.bytes};
         result.description = task.on_cpu ? "CPU" : worker.traits.description;
         if (++job.proved < job.partitions.size()) return;
         if (job.awaited_circuit) {

@@ -11,15 +11,15 @@ bool AttemptHistory::record_loss(const Place& place) {
 
 AttemptHistory::Verdict AttemptHistory::record_proof(const Place& place, bool valid,
                                                      const std::vector<std::uint8_t>& proof) {
-    std::vector<std::string> differing;
+    std::vector<Place> differing;
     for (const InvalidProof& earlier : invalid_) {
-        if (earlier.bytes != proof) differing.push_back(earlier.device);
+        if (earlier.bytes != proof) differing.push_back(earlier.place);
     }
     if (valid) return {Next::deliver, differing};
     if (differing.size() < invalid_.size()) return {Next::unsatisfied, differing};
 
     tried_.push_back(place);
-    invalid_.push_back({place.device, proof});
+    invalid_.push_back({place, proof});
     if (invalid_.size() == 1) return {Next::diagnose, {}};
     return {invalid_.size() == 2 ? Next::prove_again : Next::no_agreement, {}};
 }
@@ -35,7 +35,7 @@ unsigned AttemptHistory::aversion(const Place& place) const {
 
 bool AttemptHistory::needs_cpu_instead_of(const std::string& device) const {
     return device != cpu_device && std::any_of(invalid_.begin(), invalid_.end(),
-                                               [&](const InvalidProof& proof) { return proof.device == device; });
+                                               [&](const InvalidProof& proof) { return proof.place.device == device; });
 }
 
 }  // namespace millrace::scheduler

@@ -24,8 +24,8 @@ public:
     };
     struct Verdict {
         Next next;
-        /// Devices whose proof differs from one that is valid or confirmed.
-        std::vector<std::string> at_fault;
+        /// Where a proof was made that differs from one that is valid or confirmed.
+        std::vector<Place> at_fault;
     };
 
     /// False once the partition must be given up.
@@ -41,7 +41,7 @@ public:
 
 private:
     struct InvalidProof {
-        std::string device;
+        Place place;
         std::vector<std::uint8_t> bytes;
     };
 

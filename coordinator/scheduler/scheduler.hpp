@@ -7,7 +7,7 @@
 namespace millrace::scheduler {
 
 struct Settings {
-    /// Covers segments, matrices, and the keys and working memory of CPU back ends.
+    /// Covers segments, matrices, what devices stream, and the keys and working memory of CPU back ends.
     std::uint64_t budget_bytes = 0;
     std::uint64_t segment_bytes = 0;
     bool packed = true;
@@ -38,6 +38,7 @@ private:
     void handle(WorkerId id, Worker& worker, const Ready& report);
     void handle(WorkerId id, Worker& worker, const DeviceFailed& report);
     void blame(const std::string& device, std::optional<JobId> job, const std::string& message);
+    void dismiss(WorkerId id);
     void write_off(WorkerId id, Worker& worker, const std::string& cause);
     [[nodiscard]] bool can_prove(const Worker& worker) const;
     [[nodiscard]] static bool can_synthesise(const Worker& worker);
@@ -53,7 +54,19 @@ private:
     void settle_circuit(CircuitId id, Circuit& circuit);
     void drop_unused_circuits();
 
+    // copies.cpp
+    void handle(WorkerId id, Worker& worker, const WantCopy& report);
+    void handle(WorkerId id, Worker& worker, const CopyFilled& report);
+    void handle(WorkerId id, Worker& worker, const CopyReleased& report);
+    bool serve_copies();
+    bool reserve_copy(const CopyId& id, Copy& copy);
+    [[nodiscard]] std::uint64_t bytes_beside_copy() const;
+    void destroy_copy(const CopyId& id, Copy& copy);
+    void drop_copies(CircuitId circuit);
+
     // budget.cpp
+    [[nodiscard]] std::uint64_t promised_bytes() const;
+    [[nodiscard]] std::uint64_t largest_partition_segments() const;
     [[nodiscard]] std::uint64_t reserved_bytes() const;
     [[nodiscard]] std::uint64_t pool_capacity(std::uint64_t more_reserved_bytes = 0) const;
     [[nodiscard]] static std::uint64_t host_bytes(const CircuitNeeds& needs, const Worker& worker);
@@ -69,6 +82,7 @@ private:
     void handle(WorkerId id, Worker& worker, const Released& report);
     void handle(WorkerId id, Worker& worker, const Proved& report);
     void handle(WorkerId id, Worker& worker, const TaskFailed& report);
+    void follow(AttemptHistory::Next next, const Task& task, const Proved& report, const Worker& worker);
     Partition* current_partition(const TaskId& task);
     Task close_task(Worker& worker, const TaskId& id);
     void requeue(const Turn& turn);
@@ -91,6 +105,7 @@ private:
     std::map<CircuitId, Circuit> circuits_;
     std::map<JobId, Job> jobs_;
     std::map<Turn, FilledPartition> filled_;
+    std::map<CopyId, Copy> copies_;
     SegmentPool pool_;
     DeviceHealth health_;
     std::uint64_t proved_jobs_ = 0, failed_jobs_ = 0;

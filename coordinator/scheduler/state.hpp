@@ -73,6 +73,16 @@ struct FilledPartition {
     std::uint64_t bytes = 0;
 };
 
+/// Part of a key in the host's memory, for the devices of one node to stream.
+struct Copy {
+    /// Whether its memory exists, and so counts against the budget.
+    bool reserved = false;
+    bool filled = false;
+    /// Until it is filled, its only holder is its filler.
+    std::set<WorkerId> holders;
+    std::set<WorkerId> waiters;
+};
+
 /// A GPU worker's key, or the matrices that a synthesis process is building.
 struct Holding {
     enum class State : std::uint8_t { loading, resident, refused } state = State::loading;

@@ -23,6 +23,10 @@ void Scheduler::handle(const WorkerExited& event) {
                   fmt::format("a {} worker died; the host may be out of memory", role_name(worker.role)));
     }
     for (const auto& [id, task] : worker.tasks) pool_.release(task.lease);
+    for (auto& [id, copy] : copies_) {
+        copy.holders.erase(event.worker);
+        copy.waiters.erase(event.worker);
+    }
     workers_.erase(found);
 }
 
@@ -46,6 +50,17 @@ void Scheduler::blame(const std::string& device, std::optional<JobId> job, const
         commands_.emplace_back(
             Warn{fmt::format("device {} is quarantined for {} minutes", device, DeviceHealth::period.count())});
     }
+}
+
+/// Ends a worker whose device gave a wrong proof. Its other partitions have done nothing to count against them.
+void Scheduler::dismiss(WorkerId id) {
+    const auto found = workers_.find(id);
+    if (found == workers_.end() || found->second.state == Worker::State::exiting) return;
+    found->second.state = Worker::State::exiting;
+    for (const auto& [task_id, task] : found->second.tasks) {
+        if (current_partition(task_id) != nullptr) requeue(task.turn);
+    }
+    send(id, Exit{});
 }
 
 /// Retries the worker's tasks at once. They keep their leases, since the process may still be running.

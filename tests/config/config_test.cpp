@@ -16,14 +16,15 @@ Config parse(const std::string& yaml) { return parse_config(yaml, "my.yaml"); }
 
 auto fields(const Config& config) {
     return std::tuple(config.backend, config.packed_vectors, config.threads, config.synth_workers,
-                      config.workers_per_device, config.memory_budget_bytes, config.segment_bytes, config.precompute);
+                      config.workers_per_device, config.memory_budget_bytes, config.segment_bytes, config.precompute,
+                      config.pin_segments, config.device_timeout_s);
 }
 
 TEST(Config, ReadsEveryKey) {
     const Config config = parse(
         "backend: cpu\nvectors: plain\nthreads: 6\nsynth_workers: 3\nworkers_per_device: 2\n"
-        "memory_budget: 1.5 GiB\nsegment_size: 1 MB\nprecompute: off\n");
-    EXPECT_EQ(fields(config), fields({"cpu", false, 6, 3, 2, 1536 * mebibyte, 245 * 4096, false}));
+        "memory_budget: 1.5 GiB\nsegment_size: 1 MB\nprecompute: off\npin_segments: no\ndevice_timeout_seconds: 7\n");
+    EXPECT_EQ(fields(config), fields({"cpu", false, 6, 3, 2, 1536 * mebibyte, 245 * 4096, false, false, 7}));
 }
 
 TEST(Config, HasAnExampleThatStatesTheDefaults) {

@@ -49,6 +49,13 @@ TEST_F(Cluster, StartsAgainInTheFolderOfOneThatWasKilled) {
     up();
 }
 
+TEST_F(Cluster, KeepsAnR1csWhenTheKeyIsAddedAgainWithout) {
+    up();
+    ASSERT_TRUE(succeeded(run({"circuit", "add", "tiny", tiny_.key, "--r1cs", tiny_.r1cs})));
+    ASSERT_TRUE(succeeded(run({"circuit", "add", "tiny", tiny_.key})));
+    EXPECT_TRUE(failed(result(submit({"tiny", data_path("bad/unsatisfied.wtns")})), 1, "constraint 0"));
+}
+
 TEST_F(Cluster, AddsListsAndRemovesCircuits) {
     up();
     add("tiny", tiny_);

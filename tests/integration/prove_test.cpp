@@ -81,7 +81,11 @@ TEST_F(Prove, RefusesOutputsThatCannotBeWrittenOrWouldDestroySomething) {
     const fs::path witness = scratch_ / "witness.wtns";
     fs::copy_file(tiny_.witness, witness);
     EXPECT_TRUE(failed(run({"prove", tiny_.key, witness, proof_, scratch_ / "absent/public.json"}), 2, "cannot write"));
-    EXPECT_TRUE(failed(run({"prove", tiny_.key, witness, proof_, witness}), 2, "is an input"));
+    EXPECT_TRUE(failed(run({"prove", tiny_.key, witness, proof_, witness}), 2, "would overwrite a .wtns"));
+    EXPECT_TRUE(failed(run({"result", "0123456789-1", proof_, witness}), 2, "would overwrite a .wtns"));
+    const fs::path config = scratch_ / "own.yaml";
+    write_file(config, "backend: cpu\n");
+    EXPECT_TRUE(failed(run({"prove", tiny_.key, witness, proof_, config, "--config", config}), 2, "is an input"));
     EXPECT_TRUE(failed(run({"prove", tiny_.key, witness, proof_, proof_}), 2, "same file"));
     EXPECT_TRUE(failed(run({"prove", tiny_.key, witness, proof_, "/dev/full"}), 1, "No space"));
     EXPECT_TRUE(no_outputs());

@@ -68,14 +68,15 @@ TEST(Codec, AnswersDamageWithAnErrorOrAMessageOfTheSameSize) {
 }
 
 TEST(Launch, ReachesAProgramUnchanged) {
-    const Launch launch = Launch::parse(
-        Launch{Address("/a folder/x=y"), 3, 1ULL << 40, 1 << 20, false, true, "cuda", "GPU-1", CurveId::bls12_381, true}
-            .arguments());
+    const Launch launch = Launch::parse(Launch{Address("/a folder/x=y"), 3, 1ULL << 40, 1 << 20, false, true, "cuda",
+                                               "GPU-1", false, 7, CurveId::bls12_381, true}
+                                            .arguments());
     EXPECT_EQ(launch.address.text(), "/a folder/x=y");
     EXPECT_EQ(std::tie(launch.threads, launch.budget_bytes, launch.segment_bytes),
               std::tuple(3U, 1ULL << 40, 1U << 20));
     EXPECT_EQ(std::tie(launch.packed, launch.backend, launch.device), std::tuple(false, "cuda", "GPU-1"));
     EXPECT_EQ(launch.curve, CurveId::bls12_381);
+    EXPECT_EQ(std::tie(launch.pin_segments, launch.device_timeout_s), std::tuple(false, 7U));
     EXPECT_TRUE(launch.list_devices);
 }
 

@@ -157,6 +157,22 @@ TEST_F(Diagnosis, BlamesTheDeviceIfAnotherGivesAValidProof) {
     EXPECT_EQ(device(1).recent_faults, 0U);
 }
 
+TEST_F(Diagnosis, EndsTheWorkerOfAWrongProofAndRetriesItsOtherPartitions) {
+    start("GPU-a", 2);
+    submit(1);
+    synthesise();
+    prove(gpu, false, 5);
+    report(synth, NoCauseFound{order<Diagnose>(synth).task});
+    synthesise();
+    submit(2);
+    const TaskId bystander = synthesise();
+    EXPECT_FALSE(find_order<Exit>(gpu));
+    EXPECT_TRUE(prove(gpu, true, 6).on_cpu);
+    EXPECT_EQ(result().partitions.at(0).device, cpu_device);
+    EXPECT_TRUE(find_order<Exit>(gpu));
+    EXPECT_EQ(order<Synthesise>(synth).task, (TaskId{2, 0, bystander.attempt + 1}));
+}
+
 TEST_F(Diagnosis, LetsAThirdAttemptDecideBetweenTwoInvalidProofs) {
     start();
     join_and_load(other_gpu, "GPU-b");

@@ -1,0 +1,88 @@
+// What devices stream from the host: one copy of a part for each node. The first worker to ask fills it while the
+// others wait. It outlives its holders, so that a restarted worker finds it ready.
+#include <algorithm>
+#include <utility>
+
+#include "common/base/units.hpp"
+#include "coordinator/scheduler/scheduler.hpp"
+
+namespace millrace::scheduler {
+
+void Scheduler::handle(WorkerId id, Worker& worker, const WantCopy& report) {
+    if (worker.role != Role::gpu || !worker.holdings.contains(report.copy.circuit)) return;
+    Copy& copy = copies_[report.copy];
+    if (copy.filled || !copy.holders.contains(id)) copy.waiters.insert(id);
+}
+
+void Scheduler::handle(WorkerId id, Worker&, const CopyFilled& report) {
+    const auto found = copies_.find(report.copy);
+    if (found != copies_.end() && found->second.holders.contains(id)) found->second.filled = true;
+}
+
+void Scheduler::handle(WorkerId id, Worker&, const CopyReleased& report) {
+    if (const auto found = copies_.find(report.copy); found != copies_.end()) found->second.holders.erase(id);
+}
+
+/// Answers the workers that can be answered. False if some must wait for leases to end.
+bool Scheduler::serve_copies() {
+    bool has_room = true;
+    for (auto& [id, copy] : copies_) {
+        if (!copy.filled && copy.holders.empty()) destroy_copy(id, copy);
+        std::erase_if(copy.waiters,
+                      [this](WorkerId worker) { return workers_.at(worker).state != Worker::State::serving; });
+        if (!copy.reserved && !copy.waiters.empty()) has_room &= reserve_copy(id, copy);
+        while (copy.reserved && !copy.waiters.empty() && (copy.filled || copy.holders.empty())) {
+            const WorkerId worker = copy.waiters.extract(copy.waiters.begin()).value();
+            copy.holders.insert(worker);
+            send(worker, OpenCopy{id, !copy.filled});
+        }
+    }
+    std::erase_if(copies_, [](const auto& entry) { return !entry.second.reserved && entry.second.waiters.empty(); });
+    return has_room;
+}
+
+/// Reserves its memory, or refuses its waiters. False if leases are in the way for now.
+bool Scheduler::reserve_copy(const CopyId& id, Copy& copy) {
+    const auto fits = [&] { return id.bytes + bytes_beside_copy() <= settings_.budget_bytes; };
+    for (auto& [other_id, other] : copies_) {
+        if (other.holders.empty() && other.waiters.empty() && !fits()) destroy_copy(other_id, other);
+    }
+    if (fits()) {
+        copy.reserved = make_room(id.bytes);
+        return copy.reserved;
+    }
+    const Failure failure{
+        Fault::memory,
+        fmt::format("not enough memory: {} does not fit on the device, and streaming it needs {} more of the host's "
+                    "memory, but the budget is {}, of which keys, matrices and partitions take {}. Free some memory, "
+                    "or raise memory_budget in the configuration",
+                    circuits_.at(id.circuit).definition.key_name, format_bytes(id.bytes),
+                    format_bytes(settings_.budget_bytes), format_bytes(bytes_beside_copy()))};
+    for (const WorkerId worker : std::exchange(copy.waiters, {})) send(worker, RefuseCopy{id, failure});
+    return true;
+}
+
+/// What a new copy cannot wait to get back. A waiting worker's partitions may be waiting for the copy themselves.
+std::uint64_t Scheduler::bytes_beside_copy() const {
+    std::set<WorkerId> waiting;
+    for (const auto& [id, copy] : copies_) waiting.insert(copy.waiters.begin(), copy.waiters.end());
+    std::uint64_t held = 0;
+    for (const WorkerId worker : waiting) {
+        for (const auto& [id, task] : workers_.at(worker).tasks) held += task.lease.size();
+    }
+    return promised_bytes() + std::max(held, largest_partition_segments()) * settings_.segment_bytes;
+}
+
+void Scheduler::destroy_copy(const CopyId& id, Copy& copy) {
+    if (copy.reserved) commands_.emplace_back(DestroyCopy{id});
+    copy.reserved = copy.filled = false;
+}
+
+void Scheduler::drop_copies(CircuitId circuit) {
+    for (auto& [id, copy] : copies_) {
+        if (id.circuit == circuit) destroy_copy(id, copy);
+    }
+    std::erase_if(copies_, [circuit](const auto& entry) { return entry.first.circuit == circuit; });
+}
+
+}  // namespace millrace::scheduler
