@@ -71,17 +71,12 @@ bool is_writable(const void* memory) {
     return false;
 }
 
-/// An upload takes its bytes at once, and a download holds the host until it is done.
+/// A download holds the host until it is done. An upload may, but nothing promises it, so here it reads late.
 cudaError_t copy_pageable(Machine& machine, void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
                           cudaStream_t stream) {
     machine.record.pageable_copy_bytes += bytes;
-    if (kind == cudaMemcpyHostToDevice) {
-        std::string staged(static_cast<const char*>(from), bytes);
-        return machine.enqueue(
-            stream, {.run = [to, staged = std::move(staged)] { std::memcpy(to, staged.data(), staged.size()); }});
-    }
-    machine.enqueue(stream, {.run = [=] { std::memcpy(to, from, bytes); }});
-    return machine.drain(stream);
+    const cudaError_t status = machine.enqueue(stream, {.run = [=] { std::memcpy(to, from, bytes); }});
+    return kind == cudaMemcpyHostToDevice ? status : machine.drain(stream);
 }
 
 }  // namespace

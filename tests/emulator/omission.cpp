@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
@@ -15,8 +16,7 @@ namespace {
 
 const char* const wanted = std::getenv("MILLRACE_EMULATOR_OMIT");
 
-template <class Announce>
-bool is_wanted(const std::string& place, Announce announce) {
+bool is_wanted(const std::string& place, const std::function<void()>& announce) {
     static std::mutex mutex;
     static std::map<std::string, std::size_t> numbers;
     const std::lock_guard lock(mutex);

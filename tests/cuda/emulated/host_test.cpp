@@ -210,22 +210,37 @@ TEST_P(FailingCall, GivesTheRightSumsOrTheRightFault) {
     }
 }
 
-TEST_F(Host, StopsReadingSegmentsBeforeItReportsAFailedLaunch) {
-    const auto device = backend(tuning);
-    const auto resident = device->load(key.key());
-    const Partition::Vectors vectors = draw();
-    const Partition twin(*device, key, vectors);
-    emulator::take_record();
-    EXPECT_EQ(twin.wrong_sums(*resident), "");
-    const auto calls = emulator::take_record().calls;
-    const auto first_launch =
-        std::find_if(calls.begin(), calls.end(), [](const auto& call) { return call.kernel != nullptr; }) -
-        calls.begin();
-    for (unsigned attempt = 0; attempt <= device->depth(); ++attempt) {
-        const Partition partition(*device, key, vectors);
-        emulator::inject_error(first_launch, cudaErrorInvalidConfiguration);
-        EXPECT_THAT([&] { resident->start(partition.view(), B1Sum::skip); },
-                    fails_with(Fault::device, "launch the kernel unpack"));
+TEST_F(Host, LeavesNothingQueuedWhenItReportsThatAStartFailed) {
+    for (const cuda::Placement placement : {cuda::Placement::resident, cuda::Placement::all_streamed}) {
+        const auto device = backend(placed(tuning, placement));
+        const auto resident = device->load(key.key());
+        const Partition partition(*device, key, draw());
+        const auto queued_operations = [] {
+            emulator::take_record();
+            // Freeing waits for every stream.
+            void* memory = nullptr;
+            cudaMalloc(&memory, 1);
+            cudaFree(memory);
+            return emulator::take_record().executed.size();
+        };
+        emulator::take_record();
+        auto computation = resident->start(partition.view(), B1Sum::skip);
+        const std::size_t calls = emulator::take_record().calls.size();
+        EXPECT_GT(queued_operations(), 0);
+        computation.reset();
+
+        // A small key's slots have a stream each, so take one slot after another.
+        std::vector<std::unique_ptr<Computation<Bn254>>> holders;
+        while (holders.size() < device->depth()) {
+            for (std::size_t failing = 0; failing < calls; ++failing) {
+                emulator::inject_error(failing, cudaErrorInvalidValue);
+                EXPECT_THAT([&] { resident->start(partition.view(), B1Sum::skip); },
+                            fails_with(Fault::device, "CUDA cannot"));
+                ASSERT_EQ(queued_operations(), 0) << "call " << failing;
+            }
+            holders.push_back(resident->start(partition.view(), B1Sum::skip));
+            EXPECT_EQ(partition.wrong_sums(holders.back()->await_sums(), B1Sum::skip), "");
+        }
     }
 }
 
