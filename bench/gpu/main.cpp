@@ -1,32 +1,96 @@
 #include <algorithm>
 #include <charconv>
+#include <chrono>
 
+#include "bench/gpu/event_timing.hpp"
 #include "bench/gpu/measurements.hpp"
 #include "common/base/error.hpp"
+#include "common/base/units.hpp"
+#include "common/os/host_memory.hpp"
 #include "gpu_worker/cuda/cuda_backend.hpp"
 
 namespace millrace::bench {
 namespace {
 
-constexpr int no_device_status = 3;
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
 
-unsigned parse_log_size(std::string_view text) {
-    unsigned log_size = 0;
-    if (std::from_chars(text.begin(), text.end(), log_size).ptr != text.end() || log_size < 1 || log_size > 28) {
+constexpr int no_device_status = 3, no_cupti_status = 4;
+
+struct Options {
+    enum class Mode : std::uint8_t { sweep, device, events } mode = Mode::sweep;
+    Seconds limit = std::chrono::hours(24);
+    std::vector<unsigned> log_sizes;
+};
+
+unsigned parse_number(std::string_view text, unsigned max) {
+    unsigned number = 0;
+    if (std::from_chars(text.begin(), text.end(), number).ptr != text.end() || number < 1 || number > max) {
         fail(Fault::input,
-             "usage: millrace-gpu-kernels [--device | LOG_SIZE...], with sizes from 1 to 28 (default: 20 24)");
+             "usage: millrace-gpu-kernels [--device | --events | --seconds N] [LOG_SIZE...], with sizes from 1 to 28");
     }
-    return log_size;
+    return number;
 }
 
-int run(const std::vector<std::string_view>& arguments) {
-    std::vector<unsigned> log_sizes;
-    if (arguments.empty()) {
-        log_sizes = {20, 24};
-    } else if (arguments.size() > 1 || arguments[0] != "--device") {
-        std::transform(arguments.begin(), arguments.end(), std::back_inserter(log_sizes), parse_log_size);
+Options parse(const std::vector<std::string_view>& arguments) {
+    Options options;
+    for (auto word = arguments.begin(); word != arguments.end(); ++word) {
+        if (*word == "--device" || *word == "--events") {
+            options.mode = *word == "--device" ? Options::Mode::device : Options::Mode::events;
+        } else if (*word == "--seconds" && word + 1 != arguments.end()) {
+            options.limit = Seconds(parse_number(*++word, 24 * 60 * 60));
+        } else {
+            options.log_sizes.push_back(parse_number(*word, 28));
+        }
     }
+    if (options.log_sizes.empty()) {
+        options.log_sizes =
+            options.mode == Options::Mode::events ? std::vector{20U} : std::vector{16U, 18U, 20U, 22U, 24U, 26U};
+    }
+    std::sort(options.log_sizes.begin(), options.log_sizes.end());
+    return options;
+}
 
+/// Returns why the size was left out, in whole or in part, if it was.
+std::optional<std::string> measure_size(const cuda::Device& device, CurveId curve, unsigned log_size) {
+    // Three vectors of scalars and BLS12-381's bases in G2, with a margin.
+    const std::uint64_t host_bytes = std::uint64_t{384} << log_size;
+    if (host_bytes > available_memory_bytes())
+        return fmt::format("it needs {} of host memory", format_bytes(host_bytes));
+    try {
+        measure_ntt(curve, log_size);
+        measure_msms(device, curve, log_size);
+    } catch (const Error& error) {
+        if (error.fault() != Fault::memory) throw;
+        return error.what();
+    }
+    return std::nullopt;
+}
+
+void sweep(const cuda::Device& device, const Options& options) {
+    const Clock::time_point start = Clock::now();
+    constexpr CurveId curves[] = {CurveId::bn254, CurveId::bls12_381};
+    for (const CurveId curve : curves) measure_products(device, curve, options.log_sizes.back());
+
+    // The time for each point falls as sizes grow, so the last size's gives a safe forecast.
+    Seconds per_point[std::size(curves)] = {};
+    for (const unsigned log_size : options.log_sizes) {
+        const auto points = static_cast<double>(std::uint64_t{1} << log_size);
+        for (std::size_t index = 0; index < std::size(curves); ++index) {
+            const Clock::time_point begun = Clock::now();
+            std::optional<std::string> skipped = "there is too little time left";
+            if (begun - start + per_point[index] * points < options.limit)
+                skipped = measure_size(device, curves[index], log_size);
+            if (skipped) {
+                fmt::print("{:<10} skipped the rest of 2^{}: {}\n", curve_name(curves[index]), log_size, *skipped);
+            } else {
+                per_point[index] = (Clock::now() - begun) / points;
+            }
+        }
+    }
+}
+
+int run(const Options& options) {
     const CudaDevices devices = find_cuda_devices();
     if (devices.uuids.empty()) {
         fmt::print("no GPU: {}\n", devices.why_none);
@@ -35,16 +99,9 @@ int run(const std::vector<std::string_view>& arguments) {
     const cuda::Device device = cuda::open_device(devices.uuids.front());
     fmt::print("{}, sm_{}, {} multiprocessors, {}\n", device.model, device.architecture, device.multiprocessors,
                device.uuid);
-    if (log_sizes.empty()) return 0;
-
-    for (const CurveId curve : {CurveId::bn254, CurveId::bls12_381}) {
-        measure_products(device, curve, log_sizes.back());
-        for (const unsigned log_size : log_sizes) {
-            measure_ntt(curve, log_size);
-            measure_msms(device, curve, log_size);
-        }
-    }
-    return 0;
+    if (options.mode == Options::Mode::sweep) sweep(device, options);
+    if (options.mode != Options::Mode::events) return 0;
+    return compare_event_timing(device.uuid, options.log_sizes.back()) ? 0 : no_cupti_status;
 }
 
 }  // namespace
@@ -52,7 +109,7 @@ int run(const std::vector<std::string_view>& arguments) {
 
 int main(int argc, char** argv) {
     try {
-        return millrace::bench::run({argv + 1, argv + argc});
+        return millrace::bench::run(millrace::bench::parse({argv + 1, argv + argc}));
     } catch (const millrace::Error& error) {
         fmt::print(stderr, "error: {}\n", error.what());
         return error.fault() == millrace::Fault::input ? 2 : 1;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "bench/gpu/limits.hpp"
 #include "bench/gpu/products.hpp"
 #include "common/algebra/batch.hpp"
 #include "common/base/error.hpp"
@@ -30,9 +31,10 @@ double median_ms(const cuda::Stream& stream, const std::function<void()>& prepar
     return times[2];
 }
 
-void report(CurveId curve, const std::string& what, bool is_right, double value, const char* unit) {
+void report(CurveId curve, const std::string& what, bool is_right, double value, const char* unit,
+            const std::string& limit) {
     if (!is_right) fail(Fault::device, "{} {} gave a wrong result", curve_name(curve), what);
-    fmt::print("{:<10} {:<34} {:>10.3f} {}\n", curve_name(curve), what, value, unit);
+    fmt::print("{:<10} {:<34} {:>10.3f} {:<4} {}\n", curve_name(curve), what, value, unit, limit);
     std::fflush(stdout);
 }
 
@@ -68,7 +70,8 @@ void products(const cuda::Device& device, unsigned log_size) {
         const std::size_t i = random() % values.size();
         is_right &= read_one(stream, on_device.data() + i) == product_chain(values[i], rounds);
     }
-    report(Curve::id, "base-field products", is_right, 2.0 * rounds * values.size() / ms / 1e6, "G/s");
+    report(Curve::id, "base-field products", is_right, 2.0 * rounds * values.size() / ms / 1e6, "G/s",
+           product_limit(Curve::id));
 }
 
 /// a, b and c are each a constant plus a multiple of one power of x, which is easily evaluated anywhere.
@@ -107,7 +110,8 @@ void ntt(unsigned log_size) {
         };
         is_right &= read_one(stream, quotient.vector(0) + row) == (at(0) * at(1) - at(2)).to_int();
     }
-    report(Curve::id, fmt::format("NTT 2^{} (a sixth of a quotient)", log_size), is_right, ms / 6, "ms");
+    report(Curve::id, fmt::format("NTT 2^{} (a sixth of a quotient)", log_size), is_right, ms / 6, "ms",
+           ntt_limit(log_size));
 }
 
 /// Base i is (1 + i mod period) times the generator. Each has an address of its own, so caches gain nothing by it.
@@ -172,7 +176,8 @@ void msm(const cuda::Device& device, CurveId curve, const char* name, const cuda
             });
         const bool is_right =
             cuda::combine_planes(windows, planes.as<Xyzz<F>>()) == multiply(generator, workload.logarithm);
-        report(curve, fmt::format("{} MSM 2^{}, {}", name, log_size, workload.name), is_right, ms, "ms");
+        report(curve, fmt::format("{} MSM 2^{}, {}", name, log_size, workload.name), is_right, ms, "ms",
+               msm_limit(curve, name == std::string_view("G2"), log_size, &workload == workloads.data()));
     }
 }
 

@@ -108,13 +108,13 @@ void Programs::TearDown() {
 
 void Programs::configure(const std::string& yaml) { write_file(scratch_ / "config.yaml", "backend: cpu\n" + yaml); }
 
-void Programs::use_fake_gpu() {
+void Programs::use_fake_gpu(const char* program) {
     // `millrace` looks for the others beside its real self, so it cannot be a symbolic link.
     const fs::path folder = scratch_ / "bin";
     fs::create_directory(folder);
     fs::copy_file(bin_ / "millrace", folder / "millrace");
     for (const char* name : {"millrace-coordinator", "millrace-synth"}) fs::create_symlink(bin_ / name, folder / name);
-    fs::create_symlink(own_folder() / "fake_gpu", folder / "millrace-gpu");
+    fs::create_symlink(own_folder() / program, folder / "millrace-gpu");
     bin_ = folder;
     write_file(scratch_ / "config.yaml", "");
 }

@@ -60,8 +60,8 @@ protected:
     void TearDown() override;
 
     void configure(const std::string& yaml);
-    /// Puts tests/integration/fake_gpu in the GPU worker's place.
-    void use_fake_gpu();
+    /// Puts fake_gpu or emulated_gpu, of tests/integration, in the GPU worker's place.
+    void use_fake_gpu(const char* program = "fake_gpu");
     void set_fault(const std::string& fault);
     /// How often the fake GPU has recorded the event.
     [[nodiscard]] unsigned count(const std::string& event) const;
