@@ -52,6 +52,7 @@ public:
           copies_(link),
           keys_(on_gpu() ? KeyShelf::WhenFull::evict : KeyShelf::WhenFull::refuse),
           loader_(1),
+          unpinner_(1),
           provers_(backend.depth()) {}
 
     [[noreturn]] void run() {
@@ -97,7 +98,7 @@ private:
 
     void obey(const DropSegments& order, Files&) {
         for (const SegmentId id : order.segments) {
-            loader_.post([this, segment = std::move(segments_.at(id))]() mutable {
+            unpinner_.post([this, segment = std::move(segments_.at(id))]() mutable {
                 const Watchdog::Watch watch(watchdog_, "unpinning a segment", 1);
                 segment.reset();
             });
@@ -148,12 +149,14 @@ private:
     std::unique_ptr<Prover> load(const Circuit& circuit) {
         const Watchdog::Watch watch(watchdog_, "loading " + circuit.key_name,
                                     Watchdog::load_weight(circuit.stamp.size_bytes));
-        return load_prover(backend_, circuit.map_key(),
-                           [&](std::uint32_t part, int node, std::uint64_t size_bytes, const FillCopy& fill) {
-                               // The time goes to the disk, or to another worker.
-                               const Watchdog::Pause pause(watchdog_);
-                               return copies_.obtain({circuit.id, part, node, size_bytes}, fill);
-                           });
+        auto prover = load_prover(backend_, circuit.map_key(),
+                                  [&](std::uint32_t part, int node, std::uint64_t size_bytes, const FillCopy& fill) {
+                                      // The time goes to the disk, or to another worker.
+                                      const Watchdog::Pause pause(watchdog_);
+                                      return copies_.obtain({circuit.id, part, node, size_bytes}, fill);
+                                  });
+        if (const std::string plan = prover->plan(); !plan.empty()) log_info("{}: {}", circuit.key_name, plan);
+        return prover;
     }
 
     Proved prove(const Prove& order, const Circuit& circuit, const Segments& segments) {
@@ -196,7 +199,8 @@ private:
     KeyShelf keys_;
     std::map<CircuitId, std::shared_ptr<const Circuit>> circuits_;
     std::map<SegmentId, std::shared_ptr<PinnedSegment>> segments_;
-    TaskThreads loader_, provers_;
+    /// Segments have a thread of their own, because a load may be waiting for their memory.
+    TaskThreads loader_, unpinner_, provers_;
 };
 
 }  // namespace

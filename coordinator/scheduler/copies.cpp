@@ -51,6 +51,15 @@ bool Scheduler::reserve_copy(const CopyId& id, Copy& copy) {
         copy.reserved = make_room(id.bytes);
         return copy.reserved;
     }
+    // Only the waiters' own leases are in the way. Their partitions start again, and in the end run one at a time.
+    if (id.bytes + promised_bytes() + largest_partition_segments() * settings_.segment_bytes <=
+        settings_.budget_bytes) {
+        for (const WorkerId worker : std::exchange(copy.waiters, {})) {
+            write_off(worker, workers_.at(worker), "the memory budget had no room to stream the key beside them");
+            send(worker, Exit{});
+        }
+        return true;
+    }
     const Failure failure{
         Fault::memory,
         fmt::format("not enough memory: {} does not fit on the device, and streaming it needs {} more of the host's "

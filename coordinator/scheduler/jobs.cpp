@@ -114,7 +114,7 @@ void Scheduler::follow(AttemptHistory::Next next, const Task& task, const Proved
     } else if (next == Next::unsatisfied) {
         end_job(job_id, unsatisfied(partition.input.witness_name, circuit.definition));
     } else if (next == Next::no_agreement) {
-        end_job(job_id, Failure{Fault::device, fmt::format("three attempts at {} gave three different invalid proofs. "
+        end_job(job_id, Failure{Fault::device, fmt::format("three attempts at {} gave invalid proofs that disagree. "
                                                            "Is the file changing, or the hardware faulty?",
                                                            partition.input.witness_name)});
     } else {

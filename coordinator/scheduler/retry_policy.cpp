@@ -16,7 +16,12 @@ AttemptHistory::Verdict AttemptHistory::record_proof(const Place& place, bool va
         if (earlier.bytes != proof) differing.push_back(earlier.place);
     }
     if (valid) return {Next::deliver, differing};
-    if (differing.size() < invalid_.size()) return {Next::unsatisfied, differing};
+    // GPUs run the same kernels, so they could agree on a wrong answer. Only the CPU confirms that the inputs are at
+    // fault.
+    const auto confirms = [&](const InvalidProof& earlier) {
+        return earlier.bytes == proof && (place.device == cpu_device || earlier.place.device == cpu_device);
+    };
+    if (std::any_of(invalid_.begin(), invalid_.end(), confirms)) return {Next::unsatisfied, differing};
 
     tried_.push_back(place);
     invalid_.push_back({place, proof});
@@ -34,8 +39,7 @@ unsigned AttemptHistory::aversion(const Place& place) const {
 }
 
 bool AttemptHistory::needs_cpu_instead_of(const std::string& device) const {
-    return device != cpu_device && std::any_of(invalid_.begin(), invalid_.end(),
-                                               [&](const InvalidProof& proof) { return proof.place.device == device; });
+    return device != cpu_device && !invalid_.empty() && (invalid_.size() > 1 || invalid_[0].place.device == device);
 }
 
 }  // namespace millrace::scheduler

@@ -18,8 +18,8 @@ public:
     enum class Next : std::uint8_t {
         deliver,
         diagnose,     ///< Look for the cause in the .r1cs and the key; if there is none, prove again.
-        prove_again,  ///< Two invalid proofs differ, so a device is at fault, but a third must tell which.
-        unsatisfied,  ///< Two attempts agree on an invalid proof: the inputs are at fault.
+        prove_again,  ///< Two invalid proofs differ, or both are from GPUs. The CPU decides.
+        unsatisfied,  ///< The CPU and another attempt agree: the inputs are at fault.
         no_agreement,
     };
     struct Verdict {
@@ -34,7 +34,7 @@ public:
 
     /// Lower is better: another device, then another worker, then the same one.
     [[nodiscard]] unsigned aversion(const Place& place) const;
-    /// Whether an attempt on this device would only ask it to confirm its own invalid proof.
+    /// Whether an attempt on this device could settle nothing: it gave the invalid proof, or there are two.
     [[nodiscard]] bool needs_cpu_instead_of(const std::string& device) const;
     /// A partition that may be killing workers runs with no other beside it, so that it fails alone.
     [[nodiscard]] bool runs_alone() const { return losses_ >= 2; }

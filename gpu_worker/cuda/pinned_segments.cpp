@@ -16,7 +16,8 @@ bool registers_read_only(const Device& device) {
 
 bool is_refusal(cudaError_t status) {
     return status == cudaErrorInvalidValue || status == cudaErrorNotSupported || status == cudaErrorOperatingSystem ||
-           status == cudaErrorNotPermitted || status == cudaErrorHostMemoryAlreadyRegistered;
+           status == cudaErrorNotPermitted || status == cudaErrorHostMemoryAlreadyRegistered ||
+           status == cudaErrorMemoryAllocation;
 }
 
 }  // namespace

@@ -40,6 +40,8 @@ public:
         return outcome;
     }
 
+    [[nodiscard]] std::string plan() const override { return resident_->plan(); }
+
 private:
     void check_sizes(const PartitionView& partition) const {
         const std::uint64_t wires = partition[VectorId::witness].size, rows = partition[VectorId::a].size;

@@ -27,6 +27,9 @@ public:
     /// partition's sizes do not fit the key. A back end takes `depth()` such calls at once, from as many threads.
     virtual ProofOutcome prove(const PartitionView& partition, const Blinding& blinding,
                                const std::function<void()>& on_input_read) = 0;
+
+    /// How the back end holds the key, for the log. Empty if it has only one way.
+    [[nodiscard]] virtual std::string plan() const { return {}; }
 };
 
 /// Makes the key resident. Its file may be closed afterwards.

@@ -107,7 +107,12 @@ TEST_F(Copies, OneWaitsForTheLeasesOfAnotherWorkerToEnd) {
 TEST_F(Copies, OneNeverWaitsForLeasesThatMayBeWaitingForIt) {
     keep_busy();
     report(gpu, WantCopy{{circuit, 4, 0, 12 * mebibyte}});
-    EXPECT_EQ(order<RefuseCopy>(gpu).failure.fault, Fault::memory);
+    EXPECT_TRUE(find_order<Exit>(gpu));
+    EXPECT_FALSE(find_command<JobEnded>());
+    EXPECT_EQ(device().recent_faults, 0U);
+    feed(WorkerExited{gpu});
+    EXPECT_EQ(leased(), 0U);
+    EXPECT_EQ(order<Synthesise>(synth).task, (TaskId{1, 0, 1}));
 }
 
 }  // namespace

@@ -173,6 +173,21 @@ TEST_F(Diagnosis, EndsTheWorkerOfAWrongProofAndRetriesItsOtherPartitions) {
     EXPECT_EQ(order<Synthesise>(synth).task, (TaskId{2, 0, bystander.attempt + 1}));
 }
 
+TEST_F(Diagnosis, AsksTheCpuWhenTwoGpusAgreeOnAnInvalidProof) {
+    start();
+    join_and_load(other_gpu, "GPU-b");
+    submit(1);
+    synthesise();
+    prove(gpu, false, 5);
+    report(synth, NoCauseFound{order<Diagnose>(synth).task});
+    synthesise();
+    prove(other_gpu, false, 5);
+    synthesise();
+    EXPECT_TRUE(prove(gpu, true, 6).on_cpu);
+    EXPECT_EQ(result().proofs.at(0).bytes.at(0), 6);
+    EXPECT_EQ(device(0).recent_faults + device(1).recent_faults, 2U);
+}
+
 TEST_F(Diagnosis, LetsAThirdAttemptDecideBetweenTwoInvalidProofs) {
     start();
     join_and_load(other_gpu, "GPU-b");

@@ -201,8 +201,9 @@ TEST_P(FailingCall, GivesTheRightSumsOrTheRightFault) {
         emulator::inject_error(failing, allocates ? cudaErrorMemoryAllocation : cudaErrorIllegalAddress);
         try {
             EXPECT_EQ(prove(), "");
-            EXPECT_FALSE(allocates);
+            EXPECT_FALSE(call.starts_with("cudaMalloc"));
         } catch (const Error& error) {
+            EXPECT_NE(call, "cudaHostRegister") << "pageable memory should have served";
             EXPECT_EQ(error.fault(), allocates ? Fault::memory : Fault::device) << error.what();
         }
         ASSERT_THAT(emulator::take_violations(), IsEmpty());
