@@ -1,5 +1,6 @@
 #include "coordinator/worker_hub.hpp"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include "common/base/log.hpp"
@@ -30,7 +31,8 @@ void WorkerHub::enlist(const std::shared_ptr<Connection>& connection, Role role)
 
     session.pidfd = open_pidfd(connection->peer().pid);
     if (session.pidfd) {
-        session.exit_watch.emplace(loop_, session.pidfd.get()).when_readable([this, id] { on_exited(id); });
+        session.exit_watch.emplace(loop_, session.pidfd.get());
+        await_exit(id);
     }
     connection->serve({[this, id](Frame frame) { sessions_.at(id).early_frames.push_back(std::move(frame)); },
                        [this, id] { on_disconnected(id); }});
@@ -69,6 +71,18 @@ void WorkerHub::receive(const std::string& token, std::string_view bytes) {
         return;
     }
     if (report.epoch == epoch_) handlers_.on_report(id, std::move(report.message), std::move(descriptors));
+}
+
+void WorkerHub::await_exit(WorkerId id) {
+    sessions_.at(id).exit_watch->when_readable([this, id] {
+        // Asio reuses a closed descriptor's record, so an event that was meant for that one can wake this watch.
+        pollfd entry{sessions_.at(id).pidfd.get(), POLLIN, 0};
+        if (::poll(&entry, 1, 0) > 0) {
+            on_exited(id);
+        } else {
+            await_exit(id);
+        }
+    });
 }
 
 void WorkerHub::on_disconnected(WorkerId id) {

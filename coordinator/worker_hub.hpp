@@ -42,6 +42,7 @@ private:
     };
 
     void receive(const std::string& token, std::string_view bytes);
+    void await_exit(protocol::WorkerId id);
     void on_disconnected(protocol::WorkerId id);
     void on_exited(protocol::WorkerId id);
 

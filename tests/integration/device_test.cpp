@@ -54,11 +54,12 @@ protected:
     }
 
     /// A new cluster proves one job. Returns how many faults it has seen.
-    unsigned faults_of_one_job() {
+    unsigned faults_of_one_job(const ::testing::Matcher<unsigned>& expected) {
         up(1);
         add("tiny", tiny_);
         prove_with("tiny", tiny_);
         const unsigned faults = status().devices.at(0).recent_faults;
+        EXPECT_THAT(faults, expected);
         TearDown();
         up_.reset();
         return faults;
@@ -75,7 +76,7 @@ INSTANTIATE_TEST_SUITE_P(Parts, InjectedError, ::testing::Range(0U, parts));
 
 TEST_P(InjectedError, AtAnyCudaCallLosesNoJob) {
     constexpr int illegal_address = 700, unknown = 999;
-    ASSERT_EQ(faults_of_one_job(), 0U);
+    ASSERT_EQ(faults_of_one_job(::testing::_), 0U);
     const unsigned total = std::stoul(read_file(scratch_ / "calls"));
     const unsigned first = total * GetParam() / parts;
     std::vector<unsigned> calls(total * (GetParam() + 1) / parts - first);
@@ -89,10 +90,8 @@ TEST_P(InjectedError, AtAnyCudaCallLosesNoJob) {
         SCOPED_TRACE(fmt::format("call {}", call));
         const bool sticky = call % 4 != 3;
         write_file(scratch_ / "fail_call", fmt::format("{} {}", call, sticky ? illegal_address : unknown));
-        const unsigned faults = faults_of_one_job();
         // An error in freeing something is ignored, unless it is sticky.
-        EXPECT_TRUE(faults == 1 || (faults == 0 && !sticky)) << faults << " faults";
-        noticed += faults;
+        noticed += faults_of_one_job(::testing::AnyOf(1U, sticky ? 1U : 0U));
         if (HasFailure()) return;
     }
     fmt::print("{} of a worker's {} calls failed in turn, and {} were reported\n", calls.size(), total, noticed);
