@@ -149,8 +149,8 @@ std::uint64_t exchange(Exchange kind, unsigned mask, std::uint64_t value, unsign
 
 }  // namespace millrace::emulator
 
-void __syncthreads(const std::source_location& place) {
-    if (millrace::emulator::omits_barrier(place)) return;
+void __syncthreads(const char* file, int line) {
+    if (millrace::emulator::omits_barrier(file, line)) return;
     using millrace::emulator::block;
     block.at_barrier.push_back(threadIdx.x);
     if (block.at_barrier.size() == blockDim.x) block.runnable.swap(block.at_barrier);

@@ -2,7 +2,6 @@
 
 // CUDA's language extensions and device functions, for the host's compiler.
 #include <cstdint>
-#include <source_location>
 
 #define __global__
 #define __device__
@@ -28,7 +27,7 @@ std::uint64_t exchange(Exchange kind, unsigned mask, std::uint64_t value, unsign
 
 }  // namespace millrace::emulator
 
-void __syncthreads(const std::source_location& place = std::source_location::current());
+void __syncthreads(const char* file = __builtin_FILE(), int line = __builtin_LINE());
 
 template <class T>
 T __shfl_sync(unsigned mask, T value, int lane) {

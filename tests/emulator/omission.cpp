@@ -28,9 +28,9 @@ bool is_wanted(const std::string& place, const std::function<void()>& announce) 
 
 }  // namespace
 
-bool omits_barrier(const std::source_location& place) {
+bool omits_barrier(const char* file, int line) {
     if (wanted == nullptr) return false;
-    const std::string name = place.file_name() + (':' + std::to_string(place.line()));
+    const std::string name = file + (':' + std::to_string(line));
     return is_wanted(name, [&] { std::fprintf(stderr, "omitting the barrier at %s\n", name.c_str()); });
 }
 
