@@ -8,10 +8,10 @@ namespace {
 
 std::unique_ptr<Backend> make_backend(const protocol::Launch& launch) {
     if (launch.backend == "cpu") return make_cpu_backend();
-    if (!launch.device.empty()) return make_cuda_backend(launch.device);
+    if (!launch.device.empty()) return make_cuda_backend(launch.device, launch.precompute);
     const CudaDevices devices = find_cuda_devices();
     if (devices.uuids.empty()) fail(Fault::job, "no CUDA device: {}", devices.why_none);
-    return make_cuda_backend(devices.uuids.front());
+    return make_cuda_backend(devices.uuids.front(), launch.precompute);
 }
 
 int run(const protocol::Launch& launch) {

@@ -8,7 +8,7 @@ CudaDevices find_cuda_devices() {
     return {{}, "this build is CPU-only; rebuild with CUDA 12.8 or later installed to use a GPU"};
 }
 
-std::unique_ptr<Backend> make_cuda_backend(const std::string& uuid) {
+std::unique_ptr<Backend> make_cuda_backend(const std::string& uuid, bool /*precompute*/) {
     fail(Fault::job, "cannot use {}: {}", uuid, find_cuda_devices().why_none);
 }
 

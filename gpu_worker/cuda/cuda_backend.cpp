@@ -65,6 +65,10 @@ std::unique_ptr<Backend> make_tuned_backend(const std::string& uuid, const Tunin
 
 namespace millrace {
 
-std::unique_ptr<Backend> make_cuda_backend(const std::string& uuid) { return cuda::make_tuned_backend(uuid, {}); }
+std::unique_ptr<Backend> make_cuda_backend(const std::string& uuid, bool precompute) {
+    cuda::Tuning tuning;
+    if (!precompute) tuning.max_multiples = 1;
+    return cuda::make_tuned_backend(uuid, tuning);
+}
 
 }  // namespace millrace

@@ -12,6 +12,7 @@ struct CudaDevices {
 
 CudaDevices find_cuda_devices();
 
-std::unique_ptr<Backend> make_cuda_backend(const std::string& uuid);
+/// Precomputing multiples of the bases costs as much as several proofs, so it pays only for a key that stays.
+std::unique_ptr<Backend> make_cuda_backend(const std::string& uuid, bool precompute = true);
 
 }  // namespace millrace

@@ -41,6 +41,12 @@ protected:
     Random random{3};
 };
 
+TEST_F(Host, PrecomputesOnlyIfAllowedTo) {
+    const TransparentKey<Bn254> larger(64, 1, 6, 251);
+    EXPECT_THAT(make_cuda_backend(uuid, true)->load(larger.key())->plan(), HasSubstr("precomputed"));
+    EXPECT_THAT(make_cuda_backend(uuid, false)->load(larger.key())->plan(), HasSubstr("resident"));
+}
+
 TEST_F(Host, NamesDevicesByUuid) {
     const CudaDevices devices = find_cuda_devices();
     EXPECT_THAT(devices.uuids,
