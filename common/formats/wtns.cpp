@@ -10,13 +10,13 @@ namespace millrace {
 namespace {
 
 constexpr std::uint32_t wtns_version = 2;
-constexpr std::uint32_t header_section = 1, value_section = 2;
+constexpr std::uint32_t wtns_header_section = 1, value_section = 2;
 
 }  // namespace
 
 Witness read_witness(const MappedFile& file) {
     const Container container(file, FileKind::wtns, wtns_version);
-    SectionReader header = container.section(header_section, "header");
+    SectionReader header = container.section(wtns_header_section, "header");
     const CurveId curve = curve_of_scalar_prime(header.read_prime(), file);
     const auto count = header.read<std::uint32_t>();
     header.expect_end();
@@ -48,7 +48,7 @@ void fail_as_unreduced(const MappedFile& file, std::uint64_t wire, CurveId curve
 void write_witness(OutputFile& file, CurveId curve, std::span<const Scalar> values) {
     MILLRACE_CHECK(values.size() <= std::numeric_limits<std::uint32_t>::max());
     ContainerWriter writer(file, "wtns", wtns_version, 2);
-    writer.begin_section(header_section, 2 * sizeof(std::uint32_t) + sizeof(Scalar));
+    writer.begin_section(wtns_header_section, 2 * sizeof(std::uint32_t) + sizeof(Scalar));
     writer.write_prime(scalar_modulus(curve));
     writer.write(static_cast<std::uint32_t>(values.size()));
     writer.begin_section(value_section, values.size_bytes());

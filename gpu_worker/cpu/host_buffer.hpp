@@ -28,6 +28,7 @@ template <class T>
 class HostBuffer {
 public:
     /// Room for `count` elements, whose values are unspecified. Earlier spans may dangle.
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer.
     std::span<T> take(std::size_t count) { return {static_cast<T*>(memory_.reserve(count * sizeof(T))), count}; }
 
 private:
