@@ -4,6 +4,4 @@ add_executable(millrace-cpu-kernels cpu_kernels.cpp)
 target_link_libraries(millrace-cpu-kernels PRIVATE millrace_cpu benchmark::benchmark)
 set_target_properties(millrace-cpu-kernels PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench/bin)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/gpu/CMakeLists.txt)
-  add_subdirectory(gpu)
-endif()
+add_subdirectory(gpu)
