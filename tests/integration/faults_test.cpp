@@ -43,8 +43,9 @@ TEST_F(Faults, ProveOutlivesItsWorkersButSaysSoWhenItsCoordinatorDies) {
         Process process = start(prove(tiny_));
         ASSERT_TRUE(eventually([&] { return count("stalled") > stalls; }));
         for (const pid_t child : children_of(process.pid())) {
-            if (read_file(fmt::format("/proc/{}/cmdline", child)).find(victim) != std::string::npos)
-                ::kill(child, SIGKILL);
+            if (read_file(fmt::format("/proc/{}/cmdline", child)).find(victim) == std::string::npos) continue;
+            ::kill(child, SIGKILL);
+            break;  // Its siblings may be gone with it.
         }
         if (victim == "millrace-coordinator") {
             EXPECT_TRUE(failed(process.finish(), 1, "coordinator"));
