@@ -22,7 +22,8 @@ std::unique_ptr<Backend> tested(std::unique_ptr<Backend> backend, const Launch& 
             }
             return backend;
         } catch (const Error& error) {
-            if (error.fault() != Fault::device || backend->device() != "cpu" || active_cpu_path == CpuPath::portable)
+            if (error.fault() != Fault::device || backend->device() != cpu_device ||
+                active_cpu_path == CpuPath::portable)
                 throw;
             active_cpu_path = static_cast<CpuPath>(static_cast<int>(active_cpu_path) - 1);
             log_warning("{}; trying the {} path", error.what(), cpu_path_name(active_cpu_path));

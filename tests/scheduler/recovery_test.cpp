@@ -5,7 +5,17 @@ namespace {
 
 using ::testing::HasSubstr;
 using Recovery = Rig;
-using Diagnosis = Rig;
+class Diagnosis : public Rig {
+protected:
+    /// `gpu` gives the invalid proof 5 for job 1, which is then synthesised again.
+    void fail_once_with_no_cause() {
+        submit(1);
+        synthesise();
+        prove(gpu, false, 5);
+        report(synth, NoCauseFound{order<Diagnose>(synth).task});
+        synthesise();
+    }
+};
 
 TEST_F(Recovery, RetriesADeadWorkersPartitionWithTheSameBlinding) {
     start();
@@ -146,11 +156,7 @@ TEST_F(Diagnosis, BlamesTheWitnessIfTheCpuGivesTheSameInvalidProof) {
 TEST_F(Diagnosis, BlamesTheDeviceIfAnotherGivesAValidProof) {
     start();
     join_and_load(other_gpu, "GPU-b");
-    submit(1);
-    synthesise();
-    prove(gpu, false, 5);
-    report(synth, NoCauseFound{order<Diagnose>(synth).task});
-    synthesise();
+    fail_once_with_no_cause();
     EXPECT_FALSE(prove(other_gpu, true, 6).on_cpu);
     EXPECT_EQ(result().proofs.at(0).bytes.at(0), 6);
     EXPECT_EQ(device(0).recent_faults, 1U);
@@ -159,11 +165,7 @@ TEST_F(Diagnosis, BlamesTheDeviceIfAnotherGivesAValidProof) {
 
 TEST_F(Diagnosis, EndsTheWorkerOfAWrongProofAndRetriesItsOtherPartitions) {
     start("GPU-a", 2);
-    submit(1);
-    synthesise();
-    prove(gpu, false, 5);
-    report(synth, NoCauseFound{order<Diagnose>(synth).task});
-    synthesise();
+    fail_once_with_no_cause();
     submit(2);
     const TaskId bystander = synthesise();
     EXPECT_FALSE(find_order<Exit>(gpu));
@@ -176,11 +178,7 @@ TEST_F(Diagnosis, EndsTheWorkerOfAWrongProofAndRetriesItsOtherPartitions) {
 TEST_F(Diagnosis, AsksTheCpuWhenTwoGpusAgreeOnAnInvalidProof) {
     start();
     join_and_load(other_gpu, "GPU-b");
-    submit(1);
-    synthesise();
-    prove(gpu, false, 5);
-    report(synth, NoCauseFound{order<Diagnose>(synth).task});
-    synthesise();
+    fail_once_with_no_cause();
     prove(other_gpu, false, 5);
     synthesise();
     EXPECT_TRUE(prove(gpu, true, 6).on_cpu);
@@ -191,11 +189,7 @@ TEST_F(Diagnosis, AsksTheCpuWhenTwoGpusAgreeOnAnInvalidProof) {
 TEST_F(Diagnosis, LetsAThirdAttemptDecideBetweenTwoInvalidProofs) {
     start();
     join_and_load(other_gpu, "GPU-b");
-    submit(1);
-    synthesise();
-    prove(gpu, false, 5);
-    report(synth, NoCauseFound{order<Diagnose>(synth).task});
-    synthesise();
+    fail_once_with_no_cause();
     prove(other_gpu, false, 6);
     synthesise();
     EXPECT_TRUE(prove(gpu, false, 5).on_cpu);
