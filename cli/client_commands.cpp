@@ -7,6 +7,8 @@
 #include "cli/progress_meter.hpp"
 #include "cli/status_text.hpp"
 #include "client/client.hpp"
+#include "common/base/printable.hpp"
+#include "common/base/units.hpp"
 
 namespace millrace::cli {
 namespace {
@@ -26,6 +28,19 @@ protocol::Status ask_status() {
     return with_client([](Client& client) { return client.status(); });
 }
 
+std::optional<protocol::Priority> priority_named(const std::string& name) {
+    const auto& names = protocol::priority_names;
+    const auto* found = std::find(names.begin(), names.end(), name);
+    return found == names.end() ? std::nullopt : std::optional(static_cast<protocol::Priority>(found - names.begin()));
+}
+
+std::uint64_t read_deadline_ms(const std::string& text) {
+    const auto ms = parse_duration_ms(text);
+    if (ms && *ms <= protocol::max_deadline_ms) return *ms;
+    fail(Fault::input, "--deadline is '{}', but must be a time from now of at most a year, such as 90s, 30m or 1h30m",
+         printable(text));
+}
+
 int print(const std::string& text) {
     if (!write_fully(STDOUT_FILENO, std::as_bytes(std::span(text)))) {
         fail_with_errno(Fault::system, "write to", "standard output");
@@ -38,7 +53,10 @@ int print(const std::string& text) {
 int run_circuit_add(const CircuitAddOptions& options) {
     const Input key = Input::open(options.key);
     const auto r1cs = options.r1cs ? std::optional(Input::open(*options.r1cs)) : std::nullopt;
-    with_client([&](Client& client) { client.add_circuit(options.name, key, r1cs, Client::Until::loaded); });
+    with_client([&](Client& client) {
+        client.add_circuit(options.name, key, r1cs, Client::Until::loaded,
+                           priority_named(options.priority).value_or(protocol::Priority::normal));
+    });
     return 0;
 }
 
@@ -53,19 +71,16 @@ int run_circuit_remove(const std::string& name) {
 }
 
 int run_submit(const SubmitOptions& options) {
-    using protocol::max_partitions, protocol::priority_names;
+    using protocol::max_partitions;
     if (options.witnesses.size() > max_partitions) {
         fail(Fault::input, "a job has 1 to {} partitions, not {}", max_partitions, options.witnesses.size());
     }
     std::vector<Input> witnesses;
     witnesses.reserve(options.witnesses.size());
     for (const std::string& path : options.witnesses) witnesses.push_back(Input::open(path));
-    const auto priority = static_cast<protocol::Priority>(
-        std::find(priority_names.begin(), priority_names.end(), options.priority) - priority_names.begin());
-    return print(with_client([&](Client& client) {
-                     return client.submit(options.circuit, witnesses, {options.id, priority});
-                 }) +
-                 "\n");
+    client::SubmitOptions wishes{options.id, priority_named(options.priority)};
+    if (options.deadline) wishes.deadline_ms = read_deadline_ms(*options.deadline);
+    return print(with_client([&](Client& client) { return client.submit(options.circuit, witnesses, wishes); }) + "\n");
 }
 
 int run_result(const std::string& job, const OutputPaths& paths) {

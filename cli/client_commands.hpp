@@ -8,14 +8,17 @@ namespace millrace::cli {
 struct CircuitAddOptions {
     std::string name, key;
     std::optional<std::string> r1cs;
+    /// One of `protocol::priority_names`, or empty.
+    std::string priority;
 };
 
 struct SubmitOptions {
     std::string circuit;
     std::vector<std::string> witnesses;
     std::optional<std::string> id;
-    /// One of `protocol::priority_names`.
-    std::string priority = "normal";
+    /// One of `protocol::priority_names`, or empty for the circuit's.
+    std::string priority;
+    std::optional<std::string> deadline;
 };
 
 int run_circuit_add(const CircuitAddOptions& options);

@@ -45,6 +45,17 @@ std::string array(const std::vector<Item>& items, std::string (*item_to_json)(co
 
 std::string text_or_null(const std::string& text) { return text.empty() ? "null" : json_quoted(text); }
 
+std::string node_or(NodeId node, const char* otherwise) { return node == any_node ? otherwise : to_string(node); }
+
+std::string_view priority_name(Priority priority) { return priority_names.at(static_cast<std::size_t>(priority)); }
+
+std::string node_to_json(const NodeStatus& node) {
+    return object({{"node", node_or(node.node, "null")},
+                   {"synthesising", to_string(node.synthesising)},
+                   {"synthesis_limit", to_string(node.synthesis_limit)},
+                   {"segments", to_string(node.segments)}});
+}
+
 std::string worker_to_json(const WorkerStatus& worker) {
     return object({{"role", json_quoted(role_name(worker.role))},
                    {"pid", to_string(worker.pid)},
@@ -52,7 +63,8 @@ std::string worker_to_json(const WorkerStatus& worker) {
                    {"device", text_or_null(worker.device)},
                    {"description", text_or_null(worker.description)},
                    {"partitions", to_string(worker.partitions)},
-                   {"completed", to_string(worker.completed)}});
+                   {"completed", to_string(worker.completed)},
+                   {"node", node_or(worker.node, "null")}});
 }
 
 std::string device_to_json(const DeviceStatus& device) {
@@ -71,7 +83,8 @@ std::string circuit_to_json(const CircuitStatus& circuit) {
                    {"publics", to_string(circuit.publics)},
                    {"domain_size", to_string(circuit.domain_size)},
                    {"key_sha256", json_quoted(circuit.key_sha256)},
-                   {"has_r1cs", fmt::to_string(circuit.has_r1cs)}});
+                   {"has_r1cs", fmt::to_string(circuit.has_r1cs)},
+                   {"priority", json_quoted(priority_name(circuit.priority))}});
 }
 
 }  // namespace
@@ -87,13 +100,18 @@ std::string status_to_text(const Status& status) {
         {"memory", fmt::format("{} of a budget of {}", format_bytes(load.used_bytes), format_bytes(load.budget_bytes))},
     });
 
-    std::vector<Row> workers{{"WORKER", "PID", "STATE", "PARTITIONS", "COMPLETED", "DEVICE"}};
+    std::vector<Row> workers{{"WORKER", "PID", "NODE", "STATE", "PARTITIONS", "COMPLETED", "DEVICE"}};
     for (const WorkerStatus& worker : status.workers) {
-        workers.push_back({std::string(role_name(worker.role)), to_string(worker.pid), worker.state,
-                           to_string(worker.partitions), to_string(worker.completed),
+        workers.push_back({std::string(role_name(worker.role)), to_string(worker.pid), node_or(worker.node, "any"),
+                           worker.state, to_string(worker.partitions), to_string(worker.completed),
                            worker.device.empty() ? "" : fmt::format("{} ({})", worker.device, worker.description)});
     }
-    text += "\n" + table(workers);
+    std::vector<Row> nodes{{"NODE", "SYNTHESISING", "LIMIT", "SEGMENTS"}};
+    for (const NodeStatus& node : status.nodes) {
+        nodes.push_back({node_or(node.node, "any"), to_string(node.synthesising), to_string(node.synthesis_limit),
+                         to_string(node.segments)});
+    }
+    text += "\n" + table(nodes) + "\n" + table(workers);
     for (const DeviceStatus& device : status.devices) {
         if (!device.quarantined && device.recent_faults == 0) continue;
         text += fmt::format("device {} {}: {}\n", device.device,
@@ -109,6 +127,7 @@ std::string status_to_json(const Status& status) {
          object({{"pid", to_string(status.coordinator_pid)}, {"version", json_quoted(status.coordinator_version)}})},
         {"workers", array(status.workers, worker_to_json)},
         {"devices", array(status.devices, device_to_json)},
+        {"nodes", array(status.nodes, node_to_json)},
         {"circuits", circuits_to_json(status.circuits)},
         {"jobs", object({{"unfinished", to_string(load.unfinished_jobs)},
                          {"proved", to_string(load.proved_jobs)},
@@ -122,10 +141,11 @@ std::string status_to_json(const Status& status) {
 }
 
 std::string circuits_to_table(const std::vector<CircuitStatus>& circuits) {
-    std::vector<Row> rows{{"CIRCUIT", "CURVE", "WIRES", "DOMAIN", "KEY SHA-256", "STATE"}};
+    std::vector<Row> rows{{"CIRCUIT", "CURVE", "WIRES", "DOMAIN", "KEY SHA-256", "PRIORITY", "STATE"}};
     for (const CircuitStatus& circuit : circuits) {
         rows.push_back({circuit.name, std::string(curve_name(circuit.curve)), to_string(circuit.wires),
                         to_string(circuit.domain_size), circuit.key_sha256.substr(0, 16),
+                        std::string(priority_name(circuit.priority)),
                         circuit.error.empty() ? circuit.state : fmt::format("{}: {}", circuit.state, circuit.error)});
     }
     return table(rows);

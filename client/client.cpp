@@ -57,8 +57,9 @@ Answer Client::call(const Request& request, std::vector<SharedDescriptor> files,
     }
 }
 
-void Client::add_circuit(const std::string& name, const Input& key, const std::optional<Input>& r1cs, Until until) {
-    AddCircuit request{.name = name, .key_name = key.name, .await_load = until == Until::loaded};
+void Client::add_circuit(const std::string& name, const Input& key, const std::optional<Input>& r1cs, Until until,
+                         Priority priority) {
+    AddCircuit request{.name = name, .key_name = key.name, .await_load = until == Until::loaded, .priority = priority};
     std::vector<SharedDescriptor> files{key.file};
     if (r1cs) {
         request.r1cs_name = r1cs->name;
@@ -73,7 +74,10 @@ void Client::remove_circuit(const std::string& name) {
 
 std::string Client::submit(const std::string& circuit, const std::vector<Input>& witnesses,
                            const SubmitOptions& options) {
-    Submit request{.circuit = circuit, .idempotency_key = options.idempotency_key, .priority = options.priority};
+    Submit request{.circuit = circuit,
+                   .idempotency_key = options.idempotency_key,
+                   .priority = options.priority,
+                   .deadline_ms = options.deadline_ms};
     std::vector<SharedDescriptor> files;
     for (const Input& witness : witnesses) {
         request.witness_names.push_back(witness.name);
@@ -85,5 +89,7 @@ std::string Client::submit(const std::string& circuit, const std::vector<Input>&
 JobResult Client::await_job(const std::string& job) { return call<JobResult>(AwaitJob{job}, {}, {}); }
 
 Status Client::status() { return call<Status>(AskStatus{}, {}, "waiting for the coordinator"); }
+
+std::string Client::timeline() { return call<TimelineText>(AskTimeline{}, {}, "waiting for the coordinator").lines; }
 
 }  // namespace millrace::client

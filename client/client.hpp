@@ -19,7 +19,9 @@ struct Input {
 
 struct SubmitOptions {
     std::optional<std::string> idempotency_key;
-    protocol::Priority priority = protocol::Priority::normal;
+    /// The circuit's, if unset.
+    std::optional<protocol::Priority> priority;
+    std::optional<std::uint64_t> deadline_ms;
 };
 
 /// One connection to a cluster, for one thread. Each call waits for its answer, and throws the cluster's `Error`.
@@ -37,7 +39,8 @@ public:
     Client(const protocol::Address& address, Hooks hooks);
 
     enum class Until : std::uint8_t { accepted, loaded };
-    void add_circuit(const std::string& name, const Input& key, const std::optional<Input>& r1cs, Until until);
+    void add_circuit(const std::string& name, const Input& key, const std::optional<Input>& r1cs, Until until,
+                     protocol::Priority priority = protocol::Priority::normal);
     void remove_circuit(const std::string& name);
 
     /// One witness for each partition. Returns the job's id.
@@ -45,6 +48,8 @@ public:
     protocol::JobResult await_job(const std::string& job);
 
     protocol::Status status();
+    /// The latest `TIMELINE` lines of all processes.
+    std::string timeline();
 
 private:
     template <class Answer>

@@ -90,7 +90,8 @@ std::vector<CircuitStatus> CircuitTable::status() const {
                           .publics = header.publics,
                           .domain_size = header.domain_size,
                           .key_sha256 = circuit.files.key_sha256,
-                          .has_r1cs = circuit.files.r1cs.has_value()});
+                          .has_r1cs = circuit.files.r1cs.has_value(),
+                          .priority = circuit.priority});
     }
     return result;
 }

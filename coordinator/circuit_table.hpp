@@ -28,6 +28,8 @@ struct CircuitRecord {
     std::string name;
     CircuitFiles files;
     protocol::SharedDescriptor matrices;
+    /// For jobs that name none.
+    protocol::Priority priority = protocol::Priority::normal;
     bool ready = false;
     std::optional<protocol::Failure> failure;
     /// `circuit add` commands that wait for it to load.

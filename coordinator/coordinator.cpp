@@ -64,6 +64,10 @@ void Coordinator::feed(Event event) {
 }
 
 void Coordinator::on_report(WorkerId worker, Report report, std::vector<Descriptor> descriptors) {
+    if (auto* marked = std::get_if<Marked>(&report)) {
+        for (std::string& line : marked->lines) recent_marks_.add(std::move(line));
+        return;
+    }
     if (const auto id = circuit_read_by(report)) {
         CircuitRecord* circuit = circuits_.find(*id);
         if (circuit == nullptr) return;

@@ -4,6 +4,7 @@
 
 #include "common/protocol/address.hpp"
 #include "coordinator/courier.hpp"
+#include "coordinator/recent_marks.hpp"
 #include "coordinator/witness_intake.hpp"
 
 namespace millrace::coordinator {
@@ -45,6 +46,7 @@ private:
     void serve(const protocol::AwaitJob& request, const Call& call);
     void serve(const protocol::AskProgress& request, const Call& call);
     void serve(const protocol::AskStatus& request, const Call& call);
+    void serve(const protocol::AskTimeline& request, const Call& call);
     void serve(const protocol::Enlist& request, const Call& call);
     void add_circuit(const protocol::AddCircuit& request, const CircuitFiles& files, const Responder& respond);
     protocol::JobId add_job(const protocol::Submit& request, protocol::CircuitId circuit, scheduler::UserId user,
@@ -59,6 +61,7 @@ private:
     scheduler::Scheduler scheduler_;
     /// Carrying out a command may raise an event, which waits its turn here.
     std::deque<scheduler::Event> events_;
+    RecentMarks recent_marks_;
     CircuitTable circuits_;
     JobTable jobs_;
     WorkerHub workers_;

@@ -10,8 +10,6 @@ using namespace protocol;
 
 namespace {
 
-constexpr std::size_t epoch_digits = 10;
-
 std::uint64_t size_of(const scheduler::JobOutcome& outcome) {
     const auto* result = std::get_if<JobResult>(&outcome);
     if (result == nullptr) return std::get<Failure>(outcome).message.size();
@@ -57,9 +55,7 @@ void JobTable::end(JobId id, const scheduler::JobOutcome& outcome) {
     }
 }
 
-std::string JobTable::public_id(JobId id) const {
-    return fmt::format("{:0{}x}-{}", epoch_ >> (64 - 4 * epoch_digits), epoch_digits, id);
-}
+std::string JobTable::public_id(JobId id) const { return public_job_id(epoch_, id); }
 
 JobRecord& JobTable::at(const std::string& public_id, scheduler::UserId user) {
     const auto id = number_in(public_id);

@@ -37,7 +37,6 @@ public:
     /// Answers the job's waiters, and drops its witnesses.
     void end(protocol::JobId id, const scheduler::JobOutcome& outcome);
 
-    /// The id that users see. It names the epoch, so that it never comes to mean another job.
     [[nodiscard]] std::string public_id(protocol::JobId id) const;
 
     JobRecord& at(protocol::JobId id) { return records_.at(id); }

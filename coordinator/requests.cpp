@@ -30,7 +30,8 @@ void check_submission(const Submit& request, std::size_t files) {
     if (files == 0 || files > max_partitions) {
         fail(Fault::input, "a job has 1 to {} partitions, not {}", max_partitions, files);
     }
-    if (files != request.witness_names.size() || request.priority > Priority::critical) {
+    if (files != request.witness_names.size() || request.priority > Priority::critical ||
+        request.deadline_ms > max_deadline_ms) {
         fail(Fault::input, "a malformed request to submit a job");
     }
     if (const auto& key = request.idempotency_key; key && (key->empty() || key->size() > max_idempotency_key_bytes)) {
@@ -158,7 +159,8 @@ JobId Coordinator::add_job(const Submit& request, CircuitId circuit, UserId user
              limit, jobs_.open_witnesses());
     }
 
-    JobSubmitted event{.circuit = circuit, .user = user, .priority = request.priority};
+    JobSubmitted event{
+        .circuit = circuit, .user = user, .priority = request.priority.value_or(circuits_.at(circuit).priority)};
     for (const std::string& name : inputs.names) {
         event.partitions.push_back({name, {Blinding::Kind::random, random_value<Scalar>(), random_value<Scalar>()}});
     }
@@ -195,6 +197,8 @@ void Coordinator::serve(const AskStatus&, const Call& call) {
     }
     call.respond(std::move(status));
 }
+
+void Coordinator::serve(const AskTimeline&, const Call& call) { call.respond(TimelineText{recent_marks_.text()}); }
 
 void Coordinator::serve(const Enlist& request, const Call& call) {
     workers_.enlist(call.connection, request.role);

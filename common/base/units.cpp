@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cctype>
 #include <charconv>
@@ -37,6 +38,41 @@ std::optional<std::uint64_t> parse_bytes(std::string_view text) {
     }
     if (number >= 0x1p63) return std::nullopt;
     return static_cast<std::uint64_t>(std::llround(number));
+}
+
+std::optional<std::uint64_t> parse_duration_ms(std::string_view text) {
+    struct Unit {
+        std::string_view spellings;
+        double ms;
+    };
+    constexpr std::array<Unit, 5> units{{{" ms msec millisecond milliseconds ", 1},
+                                         {" s sec secs second seconds ", 1e3},
+                                         {" m min mins minute minutes ", 60e3},
+                                         {" h hr hrs hour hours ", 3600e3},
+                                         {" d day days ", 86400e3}}};
+    const char* at = text.data();
+    const char* const end = at + text.size();
+    const auto skip_spaces = [&] { at = std::find_if(at, end, [](char letter) { return letter != ' '; }); };
+    double total_ms = 0;
+    skip_spaces();
+    do {
+        double number = 0;
+        const auto parsed = std::from_chars(at, end, number, std::chars_format::fixed);
+        if (parsed.ec != std::errc{} || !(number >= 0)) return std::nullopt;
+        at = parsed.ptr;
+        std::string word = " ";
+        for (skip_spaces(); at != end && std::isalpha(static_cast<unsigned char>(*at)) != 0; ++at) {
+            word += static_cast<char>(std::tolower(static_cast<unsigned char>(*at)));
+        }
+        const auto* unit = std::find_if(units.begin(), units.end(), [&](const Unit& each) {
+            return each.spellings.find(word + " ") != std::string_view::npos;
+        });
+        if (unit == units.end()) return std::nullopt;
+        total_ms += number * unit->ms;
+        skip_spaces();
+    } while (at != end);
+    if (total_ms >= 0x1p63) return std::nullopt;
+    return static_cast<std::uint64_t>(std::llround(total_ms));
 }
 
 }  // namespace millrace

@@ -16,4 +16,8 @@ std::string format_bytes(std::uint64_t bytes);
 /// up to TiB. Empty for anything else, a number without a unit included.
 std::optional<std::uint64_t> parse_bytes(std::string_view text);
 
+/// Numbers with units, which add up: "500ms", "90 s", "1.5h", "1h 30min", "2 days". Empty for anything else, a number
+/// without a unit included.
+std::optional<std::uint64_t> parse_duration_ms(std::string_view text);
+
 }  // namespace millrace

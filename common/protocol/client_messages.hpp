@@ -16,6 +16,8 @@ struct AddCircuit {
     std::optional<std::string> r1cs_name;
     /// If unset, the reply comes before the key has loaded, and a failure to load goes to the circuit's jobs.
     bool await_load = true;
+    /// For jobs that name none.
+    Priority priority = Priority::normal;
 };
 
 /// Jobs already accepted still finish. Answered by `Done`.
@@ -29,7 +31,10 @@ struct Submit {
     std::vector<std::string> witness_names;
     /// Submitting the same content under the same key gives the same job.
     std::optional<std::string> idempotency_key;
-    Priority priority = Priority::normal;
+    /// The circuit's, if unset.
+    std::optional<Priority> priority;
+    /// Counted from the request's arrival.
+    std::optional<std::uint64_t> deadline_ms;
 };
 
 /// Answered by `JobResult` when the job ends.
@@ -45,17 +50,25 @@ struct AskProgress {
 /// Answered by `Status`.
 struct AskStatus {};
 
+/// Answered by `TimelineText`.
+struct AskTimeline {};
+
 /// Turns the connection into a worker's. Answered by `Welcome`; from then on it carries only descriptors.
 struct Enlist {
     Role role = Role::synth;
 };
 
-using Request = std::variant<AddCircuit, RemoveCircuit, Submit, AwaitJob, AskProgress, AskStatus, Enlist>;
+using Request = std::variant<AddCircuit, RemoveCircuit, Submit, AwaitJob, AskProgress, AskStatus, Enlist, AskTimeline>;
 
 struct Done {};
 
 struct Accepted {
     std::string job;
+};
+
+/// The latest `TIMELINE` lines of all processes.
+struct TimelineText {
+    std::string lines;
 };
 
 struct Welcome {
@@ -73,6 +86,7 @@ struct WorkerStatus {
     std::string device, description;
     std::uint32_t partitions = 0;
     std::uint64_t completed = 0;
+    NodeId node = any_node;
 };
 
 struct DeviceStatus {
@@ -91,6 +105,14 @@ struct CircuitStatus {
     std::uint64_t wires = 0, publics = 0, domain_size = 0;
     std::string key_sha256;
     bool has_r1cs = false;
+    Priority priority = Priority::normal;
+};
+
+/// Of a node that has synthesis processes.
+struct NodeStatus {
+    NodeId node = any_node;
+    std::uint32_t synthesising = 0, synthesis_limit = 0;
+    std::uint64_t segments = 0;
 };
 
 struct Load {
@@ -106,8 +128,9 @@ struct Status {
     std::vector<DeviceStatus> devices;
     std::vector<CircuitStatus> circuits;
     Load load;
+    std::vector<NodeStatus> nodes;
 };
 
-using Reply = std::variant<Failure, Done, Accepted, JobResult, Progress, Status, Welcome>;
+using Reply = std::variant<Failure, Done, Accepted, JobResult, Progress, Status, Welcome, TimelineText>;
 
 }  // namespace millrace::protocol

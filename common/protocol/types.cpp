@@ -5,6 +5,10 @@
 
 namespace millrace::protocol {
 
+std::string public_job_id(Epoch epoch, JobId job) {
+    return fmt::format("{:0{}x}-{}", epoch >> (64 - 4 * epoch_digits), epoch_digits, job);
+}
+
 Failure Failure::current(std::string_view activity) {
     try {
         throw;

@@ -16,7 +16,7 @@
 /// order of a variant, means raising `version`.
 namespace millrace::protocol {
 
-inline constexpr std::uint32_t version = 2;
+inline constexpr std::uint32_t version = 3;
 
 /// Drawn at random each time a coordinator starts. The ids below are unique within one epoch.
 using Epoch = std::uint64_t;
@@ -25,7 +25,16 @@ using JobId = std::uint64_t;
 using SegmentId = std::uint64_t;
 using WorkerId = std::uint64_t;
 
+/// The id that users see. It names the epoch, so that it never comes to mean another job.
+std::string public_job_id(Epoch epoch, JobId job);
+inline constexpr std::size_t epoch_digits = 10;
+
+/// A NUMA node's number, or `any_node` for a process that is bound to none.
+using NodeId = std::int32_t;
+inline constexpr NodeId any_node = -1;
+
 inline constexpr std::size_t max_partitions = 1024;
+inline constexpr std::uint64_t max_deadline_ms = std::uint64_t{365} * 24 * 60 * 60 * 1000;
 
 enum class Role : std::uint8_t { synth, gpu };
 enum class Priority : std::uint8_t { low, normal, high, critical };
@@ -49,11 +58,11 @@ struct TaskId {
     }
 };
 
-/// A part of a key that devices stream from the host's memory, on one NUMA node or (-1) any.
+/// A part of a key that devices stream from the host's memory, on one NUMA node or any.
 struct CopyId {
     CircuitId circuit = 0;
     std::uint32_t part = 0;
-    std::int32_t node = -1;
+    NodeId node = any_node;
     /// Devices with different memory plans may cut a part differently.
     std::uint64_t bytes = 0;
 

@@ -39,12 +39,17 @@ struct OpenMatrices {
     CircuitId circuit = 0;
 };
 
-/// Carries the witness. Answered by `WantSegments`. It replaces a task that is still waiting for its lease.
+/// Carries the witness. Answered by `WantSegments`.
 struct Synthesise {
     TaskId task;
     CircuitId circuit = 0;
     std::string witness_name;
     bool packed = true;
+};
+
+/// No lease will come for the task that has asked for one.
+struct Abandon {
+    TaskId task;
 };
 
 /// The right to write these segments. Answered by `Filled`.
@@ -94,13 +99,15 @@ struct LendMemory {
 /// The worker's device cannot be trusted until a new process has tested it.
 struct Exit {};
 
-using Order = std::variant<OpenCircuit, DropCircuit, OpenSegments, DropSegments, BuildMatrices, OpenMatrices,
-                           Synthesise, Lease, Diagnose, LoadKey, Prove, LendMemory, Exit, OpenCopy, RefuseCopy>;
+using Order =
+    std::variant<OpenCircuit, DropCircuit, OpenSegments, DropSegments, BuildMatrices, OpenMatrices, Synthesise, Lease,
+                 Diagnose, LoadKey, Prove, LendMemory, Exit, OpenCopy, RefuseCopy, Abandon>;
 
 /// A worker's first report. A synthesis process has no device, and a depth of one.
 struct Ready {
     std::string device, description;
     std::uint32_t depth = 1;
+    NodeId node = any_node;
 };
 
 /// Carries the matrices.
@@ -109,6 +116,11 @@ struct MatricesBuilt {
 };
 
 struct KeyLoaded {
+    CircuitId circuit = 0;
+};
+
+/// The key has made way for another. The next partition that needs it will load it again.
+struct KeyEvicted {
     CircuitId circuit = 0;
 };
 
@@ -171,7 +183,13 @@ struct DeviceFailed {
     std::string message;
 };
 
-using Report = std::variant<Ready, MatricesBuilt, KeyLoaded, CircuitRefused, WantSegments, Filled, NoCauseFound,
-                            Released, Proved, TaskFailed, DeviceFailed, WantCopy, CopyFilled, CopyReleased>;
+/// `TIMELINE` lines that the worker has written, for `millrace timeline` to ask for.
+struct Marked {
+    std::vector<std::string> lines;
+};
+
+using Report =
+    std::variant<Ready, MatricesBuilt, KeyLoaded, CircuitRefused, WantSegments, Filled, NoCauseFound, Released, Proved,
+                 TaskFailed, DeviceFailed, WantCopy, CopyFilled, CopyReleased, KeyEvicted, Marked>;
 
 }  // namespace millrace::protocol

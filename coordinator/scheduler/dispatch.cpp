@@ -97,6 +97,11 @@ void Scheduler::grant_leases() {
 
 /// Whether enough of the circuit's earlier partitions are synthesised, or being so, to refill every device.
 bool Scheduler::far_enough_ahead(CircuitId circuit, const Turn& turn) const {
+    if (settings_.synthesis_slots != 0) {
+        return std::count_if(workers_.begin(), workers_.end(), [](const auto& entry) {
+                   return entry.second.role == Role::synth && !entry.second.tasks.empty();
+               }) >= settings_.synthesis_slots;
+    }
     std::size_t ahead = 0, device_slots = 0, synthesisers = 0;
     for (const auto& [id, worker] : workers_) {
         if (can_prove(worker)) device_slots += worker.traits.depth;

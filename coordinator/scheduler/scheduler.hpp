@@ -13,6 +13,8 @@ struct Settings {
     bool packed = true;
     /// Whether CPU workers are lent spare memory.
     bool precompute = false;
+    /// How many syntheses run at once, whatever the devices need; 0 to pace them.
+    unsigned synthesis_slots = 0;
 };
 
 /// Decides who does what, with which segments. It does no I/O and reads no clock: the same events at the same times
@@ -48,6 +50,8 @@ private:
     void handle(const CircuitRemoved& event);
     void handle(WorkerId id, Worker& worker, const MatricesBuilt& report);
     void handle(WorkerId id, Worker& worker, const KeyLoaded& report);
+    void handle(WorkerId, Worker&, const KeyEvicted&) {}
+    void handle(WorkerId, Worker&, const Marked&) {}
     void handle(WorkerId id, Worker& worker, const CircuitRefused& report);
     void fail_circuit(CircuitId id, const Failure& failure);
     bool load_circuit(CircuitId id, Circuit& circuit);
