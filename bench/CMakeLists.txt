@@ -5,3 +5,4 @@ target_link_libraries(millrace-cpu-kernels PRIVATE millrace_cpu benchmark::bench
 set_target_properties(millrace-cpu-kernels PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench/bin)
 
 add_subdirectory(gpu)
+add_subdirectory(simulator)

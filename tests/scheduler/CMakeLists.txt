@@ -1,1 +1,1 @@
-millrace_test(scheduler_test . millrace_scheduler)
+millrace_test(scheduler_test . millrace_scheduler millrace_host_model)
