@@ -29,7 +29,8 @@ Launch make_launch(Address address, const Config& config, std::uint64_t default_
             .packed = config.packed_vectors,
             .backend = config.backend,
             .pin_segments = config.pin_segments,
-            .device_timeout_s = config.device_timeout_s};
+            .device_timeout_s = config.device_timeout_s,
+            .huge_pages = config.huge_pages};
 }
 
 ChildProcess::Command coordinator_command(const Launch& launch, const Listeners& listeners, int log) {

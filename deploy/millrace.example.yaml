@@ -7,10 +7,22 @@ backend: auto
 # GPU workers on each GPU; with the CPU back end, in all. Each holds its own copy of every key.
 workers_per_device: 1
 
-# Synthesis processes. auto is one for each device.
+# Synthesis processes. auto is one for each core that GPU workers leave, and a spare on each node for critical work.
 synth_workers: auto
 
-# Threads in each process. auto is one for each CPU that the process may run on.
+# How many syntheses run at once on each node. auto paces them to what the devices take.
+synthesis_slots: auto
+
+# Whether `up` binds its processes and their memory to NUMA nodes. `millrace doctor` shows the plan.
+placement: true
+
+# Whether to use huge pages where the host offers them.
+huge_pages: true
+
+# Whether `up` writes TIMELINE lines to its log, for `millrace timeline`.
+timeline: true
+
+# Threads in each process. auto is one for each CPU that the process may run on, less where many processes share them.
 threads: auto
 
 # Host memory for segments, matrices, streamed keys and the CPU back end's keys, such as 64 GiB.

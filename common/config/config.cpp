@@ -83,7 +83,7 @@ struct Key {
     void (*read)(const Value&, Config&);
 };
 
-constexpr std::array<Key, 10> keys{{
+constexpr std::array<Key, 14> keys{{
     {"backend",
      [](const Value& value, Config& config) {
          config.backend = value.one_of({"auto", "cuda", "cpu"});
@@ -100,6 +100,10 @@ constexpr std::array<Key, 10> keys{{
      [](const Value& value, Config& config) {
          if (!value.is_auto()) config.synth_workers = value.count(max_workers);
      }},
+    {"synthesis_slots",
+     [](const Value& value, Config& config) {
+         if (!value.is_auto()) config.synthesis_slots = value.count(max_workers);
+     }},
     {"workers_per_device",
      [](const Value& value, Config& config) { config.workers_per_device = value.count(max_workers); }},
     {"memory_budget",
@@ -107,6 +111,9 @@ constexpr std::array<Key, 10> keys{{
          if (!value.is_auto()) config.memory_budget_bytes = value.size(kibibyte, UINT64_MAX);
      }},
     {"precompute", [](const Value& value, Config& config) { config.precompute = value.flag(); }},
+    {"placement", [](const Value& value, Config& config) { config.placement = value.flag(); }},
+    {"huge_pages", [](const Value& value, Config& config) { config.huge_pages = value.flag(); }},
+    {"timeline", [](const Value& value, Config& config) { config.timeline = value.flag(); }},
     {"pin_segments", [](const Value& value, Config& config) { config.pin_segments = value.flag(); }},
     {"device_timeout_seconds",
      [](const Value& value, Config& config) { config.device_timeout_s = value.count(max_timeout_s); }},

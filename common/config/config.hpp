@@ -20,6 +20,10 @@ struct Config {
     bool precompute = true;
     bool pin_segments = true;
     unsigned device_timeout_s = 60;
+    std::optional<unsigned> synthesis_slots;
+    bool placement = true;
+    bool huge_pages = true;
+    bool timeline = true;
 };
 
 inline constexpr unsigned max_threads = 4096;

@@ -1,24 +1,16 @@
 #include "common/os/shared_copy.hpp"
 
-#include <linux/mempolicy.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include <bitset>
-
+#include "common/os/binding.hpp"
 #include "common/os/page.hpp"
 #include "common/os/shared_memory.hpp"
 
 namespace millrace {
 namespace {
 
-/// The policy stays with the file. It is a preference, since a strict one ends in the out-of-memory killer when the
-/// node is full. Containers often forbid the call, which costs only speed.
-void prefer_node(std::span<std::byte> mapping, int node) {
-    std::bitset<1024> nodes;
-    if (node < 0 || static_cast<std::size_t>(node) >= nodes.size()) return;
-    nodes.set(node);
-    ::syscall(SYS_mbind, mapping.data(), mapping.size(), MPOL_PREFERRED, &nodes, nodes.size() + 1, 0);
+std::shared_ptr<SharedMemory> map_at_least(Descriptor file, std::uint64_t size_bytes) {
+    auto memory = std::make_shared<SharedMemory>(std::move(file), SharedMemory::Access::read_write);
+    if (memory->bytes().size() < size_bytes) fail(Fault::system, "a key's shared copy is too short");
+    return memory;
 }
 
 }  // namespace
@@ -28,15 +20,15 @@ Descriptor create_copy_file(std::uint64_t size_bytes) {
 }
 
 SharedCopy map_copy(Descriptor file, std::uint64_t size_bytes) {
-    auto memory = std::make_shared<SharedMemory>(std::move(file), SharedMemory::Access::read_write);
-    if (memory->bytes().size() < size_bytes) fail(Fault::system, "a key's shared copy is too short");
+    const auto memory = map_at_least(std::move(file), size_bytes);
     return {memory->writable_bytes().first(size_bytes), memory};
 }
 
 SharedCopy fill_copy(const Descriptor& file, int node, std::uint64_t size_bytes, const FillCopy& fill) {
-    SharedCopy copy = map_copy(file.duplicate(), size_bytes);
+    const auto memory = map_at_least(file.duplicate(), size_bytes);
+    SharedCopy copy{memory->writable_bytes().first(size_bytes), memory};
     prefer_node(copy.bytes, node);
-    SharedMemory::allocate_pages(file);
+    memory->allocate_huge_if_offered();
     fill(copy.bytes);
     return copy;
 }

@@ -1,6 +1,8 @@
 #include "common/os/shared_memory.hpp"
 
 #include <fcntl.h>
+#include <linux/memfd.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
@@ -11,6 +13,7 @@
 #include <cerrno>
 
 #include "common/algebra/check.hpp"
+#include "common/os/huge_pages.hpp"
 #include "common/os/mapped_file.hpp"
 
 namespace millrace {
@@ -34,6 +37,24 @@ std::uint64_t host_memory_bytes() {
     struct sysinfo host {};
     sysinfo(&host);
     return (std::uint64_t{host.totalram} + host.totalswap) * host.mem_unit;
+}
+
+/// Empty if the pool cannot promise every page.
+Descriptor reserve_huge_file(const char* label, std::uint64_t size_bytes) {
+    Descriptor file(memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING | MFD_HUGETLB | MFD_HUGE_2MB));
+    if (!file || fchmod(file.get(), S_IRUSR | S_IWUSR) != 0) return {};
+    if (ftruncate(file.get(), static_cast<off_t>(size_bytes)) != 0) return {};
+    // A shared mapping reserves the pages without touching them, and the reservation stays with the file.
+    void* const address = mmap(nullptr, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+    if (address == MAP_FAILED) return {};
+    munmap(address, size_bytes);
+    return fcntl(file.get(), F_ADD_SEALS, size_seals | F_SEAL_SEAL) == 0 ? std::move(file) : Descriptor();
+}
+
+int node_of_caller() {
+    unsigned node = 0;
+    getcpu(nullptr, &node);
+    return static_cast<int>(node);
 }
 
 /// What Boost.Interprocess needs in order to map a descriptor that it did not open.
@@ -63,6 +84,15 @@ Descriptor SharedMemory::create(const char* label, std::uint64_t size_bytes) {
     }
     add_seals(file, size_seals);
     return file;
+}
+
+Descriptor SharedMemory::create_segment(std::uint64_t size_bytes, int node, bool huge_pages) {
+    constexpr const char* label = "millrace-segment";
+    if (huge_pages && size_bytes % huge_page_size_bytes == 0 &&
+        huge_pool_room_bytes(node >= 0 ? node : node_of_caller()) >= size_bytes) {
+        if (Descriptor file = reserve_huge_file(label, size_bytes)) return file;
+    }
+    return create(label, size_bytes);
 }
 
 void SharedMemory::allocate_pages(const Descriptor& file) {
@@ -114,6 +144,19 @@ SharedMemory::~SharedMemory() = default;
 std::span<std::byte> SharedMemory::writable_bytes() const {
     MILLRACE_CHECK(access_ == Access::read_write);
     return bytes_;
+}
+
+void SharedMemory::allocate_huge_if_offered() const {
+    MILLRACE_CHECK(access_ == Access::read_write);
+    if (bytes_.size() >= huge_page_size_bytes && bytes_.size() <= host_memory_bytes()) {
+        // In the other modes fallocate takes huge pages by itself. In this one only a fault through an advised mapping
+        // does; populating makes those faults, and gives an error where a store would give SIGBUS.
+        static const bool needs_advice = shared_huge_page_mode() == "advise";
+        if (needs_advice && madvise(bytes_.data(), bytes_.size(), MADV_HUGEPAGE) == 0) {
+            madvise(bytes_.data(), bytes_.size(), MADV_POPULATE_WRITE);
+        }
+    }
+    allocate_pages(file_);
 }
 
 void SharedMemory::drop_pages() const { madvise(bytes_.data(), bytes_.size(), MADV_DONTNEED); }

@@ -23,6 +23,9 @@ public:
 
     /// Zeroed, sealed memory that is not yet mapped and has no pages.
     static Descriptor create(const char* label, std::uint64_t size_bytes);
+    /// Like `create`, but reserved in the host's pool of huge pages if `huge_pages` allows it, the size is whole
+    /// huge pages, and the pool has room on `node` (-1 for the caller's).
+    static Descriptor create_segment(std::uint64_t size_bytes, int node, bool huge_pages);
     /// Allocates every missing page, so that a lack of memory is a `Fault::memory` now and not a SIGBUS later.
     static void allocate_pages(const Descriptor& file);
     /// `create`, then `allocate_pages`.
@@ -38,6 +41,9 @@ public:
     /// Needs `Access::read_write`.
     [[nodiscard]] std::span<std::byte> writable_bytes() const;
     [[nodiscard]] const Descriptor& descriptor() const { return file_; }
+
+    /// `allocate_pages`, with transparent huge pages where the host offers them. Needs `Access::read_write`.
+    void allocate_huge_if_offered() const;
 
     /// Takes the pages out of this process's page tables. Their content stays.
     void drop_pages() const;

@@ -1,12 +1,16 @@
 #include "common/protocol/launch.hpp"
 
+#include <cerrno>
 #include <charconv>
 #include <csignal>
+#include <cstring>
 
 #include "common/base/log.hpp"
 #include "common/base/printable.hpp"
+#include "common/os/huge_pages.hpp"
 #include "common/os/process_setup.hpp"
 #include "common/protocol/types.hpp"
+#include "common/timeline/mark.hpp"
 
 namespace millrace::protocol {
 namespace {
@@ -14,6 +18,16 @@ namespace {
 [[noreturn]] void refuse(const std::string& argument) {
     fail(Fault::input, "unknown argument '{}'. This program is started by `millrace up` or `millrace prove`",
          printable(argument));
+}
+
+/// Before any thread starts, so that all inherit it.
+void take_place(const Launch& launch) {
+    if (!launch.cpus.empty() && !run_on(launch.cpus)) {
+        log_info("running unbound, since CPUs {} were refused: {}", format_cpu_list(launch.cpus), std::strerror(errno));
+    }
+    // If this is refused, pages still come from the node of the CPU that first touches them.
+    if (launch.node >= 0) prefer_node(launch.node);
+    if (!launch.huge_pages) refuse_huge_pages();
 }
 
 }  // namespace
@@ -31,6 +45,12 @@ std::vector<std::string> Launch::arguments() const {
     if (device_timeout_s != 0) words.push_back(fmt::format("device_timeout_s={}", device_timeout_s));
     if (curve) words.push_back(fmt::format("curve={}", curve_name(*curve)));
     if (list_devices) words.emplace_back("list_devices=1");
+    if (node >= 0) words.push_back(fmt::format("node={}", node));
+    if (!cpus.empty()) words.push_back("cpus=" + format_cpu_list(cpus));
+    if (!huge_pages) words.emplace_back("huge_pages=0");
+    if (timeline) words.emplace_back("timeline=1");
+    if (synthesis_slots != 0) words.push_back(fmt::format("synthesis_slots={}", synthesis_slots));
+    if (spare_synthesiser) words.emplace_back("spare_synthesiser=1");
     return words;
 }
 
@@ -76,6 +96,20 @@ Launch Launch::parse(const std::vector<std::string>& arguments) {
             launch.curve = value == curve_name(CurveId::bn254) ? CurveId::bn254 : CurveId::bls12_381;
         } else if (name == "list_devices") {
             launch.list_devices = number() != 0;
+        } else if (name == "node") {
+            launch.node = static_cast<int>(number());
+        } else if (name == "cpus") {
+            const auto cpus = parse_cpu_list(value);
+            if (!cpus) refuse(argument);
+            launch.cpus = *cpus;
+        } else if (name == "huge_pages") {
+            launch.huge_pages = number() != 0;
+        } else if (name == "timeline") {
+            launch.timeline = number() != 0;
+        } else if (name == "synthesis_slots") {
+            launch.synthesis_slots = number();
+        } else if (name == "spare_synthesiser") {
+            launch.spare_synthesiser = number() != 0;
         } else {
             refuse(argument);
         }
@@ -93,6 +127,8 @@ int run_program(const std::string& name, int argc, char** argv, const std::funct
     try {
         const Launch launch = Launch::parse({argv + 1, argv + argc});
         if (!launch.address.is_private()) start_logging(name, LogStyle::service);
+        take_place(launch);
+        timeline::write_marks(launch.timeline);
         return body(launch);
     } catch (...) {
         log_line(LogLevel::error, Failure::current("running " + name).message);

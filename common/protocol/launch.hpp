@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/algebra/curve_id.hpp"
+#include "common/os/binding.hpp"
 #include "common/protocol/address.hpp"
 
 namespace millrace::protocol {
@@ -31,8 +32,22 @@ struct Launch {
     unsigned device_timeout_s = 0;
     /// The only curve that the worker will see, if that is known.
     std::optional<CurveId> curve;
-    /// Instead of working, print each GPU's UUID on a line, or one line that starts with `no_device_prefix`.
+    /// Instead of working, print a line for each GPU, or one line that starts with `no_device_prefix`. A GPU's line has
+    /// its UUID and, if they are known, its PCI address and its node, with spaces between.
     bool list_devices = false;
+
+    /// The node that the worker counts on and takes its memory from; -1 for none.
+    int node = -1;
+    /// Where the program runs; empty for wherever its parent may.
+    CpuList cpus;
+    bool huge_pages = true;
+    /// Whether to write TIMELINE lines.
+    bool timeline = false;
+
+    /// How many syntheses run at once on each node; 0 to pace them.
+    unsigned synthesis_slots = 0;
+    /// Whether each node has one synthesis process more than ordinary work should use, for critical work.
+    bool spare_synthesiser = false;
 
     [[nodiscard]] std::vector<std::string> arguments() const;
     static Launch parse(const std::vector<std::string>& arguments);
@@ -49,7 +64,7 @@ inline constexpr int exit_coordinator_gone = 0;
 inline constexpr int exit_error = 1;
 inline constexpr int exit_device_fault = 3;
 
-/// The `main` of the coordinator and the workers: sets up the process and its log, and runs `body`.
+/// The `main` of the coordinator and the workers: sets up the process and its log, binds it, and runs `body`.
 int run_program(const std::string& name, int argc, char** argv, const std::function<int(const Launch&)>& body);
 
 }  // namespace millrace::protocol

@@ -8,6 +8,8 @@ namespace millrace {
 struct CudaDevices {
     std::vector<std::string> uuids;
     std::string why_none;
+    /// In step with `uuids`: the lines that `Launch::list_devices` asks for.
+    std::vector<std::string> listing;
 };
 
 CudaDevices find_cuda_devices();

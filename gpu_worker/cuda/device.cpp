@@ -49,9 +49,20 @@ std::vector<Device> list_devices(std::string& why_none) {
         }
         devices.push_back({ordinal, uuid_text(properties.uuid), properties.name,
                            10 * properties.major + properties.minor,
-                           static_cast<unsigned>(properties.multiProcessorCount), properties.totalGlobalMem});
+                           static_cast<unsigned>(properties.multiProcessorCount), properties.totalGlobalMem,
+                           fmt::format("{:04x}:{:02x}:{:02x}.0", properties.pciDomainID, properties.pciBusID,
+                                       properties.pciDeviceID)});
     }
     return devices;
+}
+
+std::string listing_of(const Device& device) {
+    const std::string line = device.uuid + " " + device.pci_address;
+    try {
+        return fmt::format("{} {}", line, device.host_node());
+    } catch (const Error&) {  // The device's worker will report what is wrong with it.
+        return line + " -1";
+    }
 }
 
 /// Asking for a kernel's attributes loads it. Unlike CUDA_MODULE_LOADING, this costs nothing until a device is opened.
@@ -120,6 +131,7 @@ CudaDevices find_cuda_devices() {
     for (const cuda::Device& device : cuda::list_devices(found.why_none)) {
         if (cuda::runs_on(MILLRACE_CUDA_ARCHITECTURES, device.architecture)) {
             found.uuids.push_back(device.uuid);
+            found.listing.push_back(cuda::listing_of(device));
         } else {
             found.why_none = cuda::lacks_code(device);
         }

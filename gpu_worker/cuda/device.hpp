@@ -14,6 +14,8 @@ struct Device {
     int architecture = 0;
     unsigned multiprocessors = 0;
     std::size_t memory_bytes = 0;
+    /// As sysfs spells it.
+    std::string pci_address;
 
     /// The NUMA node of the host memory nearest to it, or -1.
     [[nodiscard]] int host_node() const;

@@ -17,14 +17,17 @@ Config parse(const std::string& yaml) { return parse_config(yaml, "my.yaml"); }
 auto fields(const Config& config) {
     return std::tuple(config.backend, config.packed_vectors, config.threads, config.synth_workers,
                       config.workers_per_device, config.memory_budget_bytes, config.segment_bytes, config.precompute,
-                      config.pin_segments, config.device_timeout_s);
+                      config.pin_segments, config.device_timeout_s, config.synthesis_slots, config.placement,
+                      config.huge_pages, config.timeline);
 }
 
 TEST(Config, ReadsEveryKey) {
     const Config config = parse(
         "backend: cpu\nvectors: plain\nthreads: 6\nsynth_workers: 3\nworkers_per_device: 2\n"
-        "memory_budget: 1.5 GiB\nsegment_size: 1 MB\nprecompute: off\npin_segments: no\ndevice_timeout_seconds: 7\n");
-    EXPECT_EQ(fields(config), fields({"cpu", false, 6, 3, 2, 1536 * mebibyte, 245 * 4096, false, false, 7}));
+        "memory_budget: 1.5 GiB\nsegment_size: 1 MB\nprecompute: off\npin_segments: no\ndevice_timeout_seconds: 7\n"
+        "synthesis_slots: 9\nplacement: false\nhuge_pages: false\ntimeline: false\n");
+    EXPECT_EQ(fields(config),
+              fields({"cpu", false, 6, 3, 2, 1536 * mebibyte, 245 * 4096, false, false, 7, 9, false, false, false}));
 }
 
 TEST(Config, HasAnExampleThatStatesTheDefaults) {
@@ -51,6 +54,7 @@ TEST(Config, NamesTheLineAndTheKeyOfAMistake) {
         {"backend: cpu\nthraeds: 2\n", "my.yaml, line 2: unknown key 'thraeds'"},
         {"\n\nbackend: opencl\n", "line 3: backend is 'opencl', but must be one of: auto, cuda, cpu"},
         {"threads: 0\n", "line 1: threads is '0', but must be a whole number from 1"},
+        {"synthesis_slots: 257\n", "line 1: synthesis_slots is '257', but must be a whole number from 1 to 256"},
         {"threads: 2.5\n", "line 1: threads is '2.5'"},
         {"threads:\n", "line 1: threads has no value"},
         {"threads: [1, 2]\n", "line 1: threads takes a single value"},

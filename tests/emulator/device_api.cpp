@@ -47,6 +47,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
         const DeviceModel& model = machine.setup.devices[device];
         *properties = {"Emulated GPU",       {}, model.memory_bytes, model.architecture / 10, model.architecture % 10,
                        model.multiprocessors};
+        properties->pciBusID = 0xc1 + device;
         for (int i = 0; i < 16; ++i) properties->uuid.bytes[i] = static_cast<char>(17 * i + device);
         return cudaSuccess;
     });

@@ -24,7 +24,6 @@ class EmulatedDevice : public Programs {
 protected:
     EmulatedDevice() { use_fake_gpu("emulated_gpu"); }
 
-    void set_config(const std::string& yaml) { write_file(scratch_ / "config.yaml", yaml); }
     void leave_room_only_for(const Case& circuit) { write_file(scratch_ / "room_for", circuit.key.string()); }
 
     /// Returns the job's timings, once its proof has been checked.

@@ -106,7 +106,12 @@ void Programs::TearDown() {
     if (HasFailure()) fmt::print(stderr, "The cluster's log:\n{}", outcome.err);
 }
 
-void Programs::configure(const std::string& yaml) { write_file(scratch_ / "config.yaml", "backend: cpu\n" + yaml); }
+void Programs::configure(const std::string& yaml) { set_config("backend: cpu\n" + yaml); }
+
+void Programs::set_config(const std::string& yaml) {
+    const bool counts_processes = yaml.find("synth_workers") != std::string::npos;
+    write_file(scratch_ / "config.yaml", (counts_processes ? "" : "synth_workers: 1\n") + yaml);
+}
 
 void Programs::use_fake_gpu(const char* program) {
     // `millrace` looks for the others beside its real self, so it cannot be a symbolic link.
@@ -116,7 +121,7 @@ void Programs::use_fake_gpu(const char* program) {
     for (const char* name : {"millrace-coordinator", "millrace-synth"}) fs::create_symlink(bin_ / name, folder / name);
     fs::create_symlink(own_folder() / program, folder / "millrace-gpu");
     bin_ = folder;
-    write_file(scratch_ / "config.yaml", "");
+    set_config("");
 }
 
 void Programs::set_fault(const std::string& fault) {

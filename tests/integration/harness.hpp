@@ -59,6 +59,9 @@ protected:
     Programs();
     void TearDown() override;
 
+    /// Unless `yaml` names synth_workers there is one, so that a test sees the same processes on every host.
+    void set_config(const std::string& yaml);
+    /// The same, with the CPU back end.
     void configure(const std::string& yaml);
     /// Puts fake_gpu or emulated_gpu, of tests/integration, in the GPU worker's place.
     void use_fake_gpu(const char* program = "fake_gpu");

@@ -74,6 +74,24 @@ TEST(MappedFile, DropsOnlyItsOwnPagesAndCanReadThemAgain) {
     EXPECT_EQ(elsewhere, content);
 }
 
+TEST(SharedMemory, GivesASegmentWhateverHugePagesTheHostHasLeft) {
+    for (const std::uint64_t size_bytes : {std::uint64_t{4} << 20, (std::uint64_t{4} << 20) + page_bytes}) {
+        for (const int node : {-1, 0, 900}) {
+            const SharedMemory writer(SharedMemory::create_segment(size_bytes, node, true),
+                                      SharedMemory::Access::read_write);
+            writer.allocate_huge_if_offered();
+            struct stat file {};
+            ASSERT_EQ(::fstat(writer.descriptor().get(), &file), 0);
+            EXPECT_GE(static_cast<std::uint64_t>(file.st_blocks) * 512, size_bytes);
+            EXPECT_EQ(file.st_mode & 0777, 0600U);
+            writer.writable_bytes().back() = std::byte{7};
+            const SharedMemory reader(writer.descriptor().duplicate(), SharedMemory::Access::read_only);
+            EXPECT_EQ(reader.bytes().size(), size_bytes);
+            EXPECT_EQ(reader.bytes().back(), std::byte{7});
+        }
+    }
+}
+
 TEST(SharedMemory, ShowsAWritersBytesToAReaderEvenAfterItsPagesAreDropped) {
     const SharedMemory writer(SharedMemory::allocate("test", 3 * page_bytes), SharedMemory::Access::read_write);
     const SharedMemory reader(writer.descriptor().duplicate(), SharedMemory::Access::read_only);

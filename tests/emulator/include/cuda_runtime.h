@@ -51,6 +51,7 @@ struct cudaDeviceProp {
     std::size_t totalGlobalMem;
     int major, minor;
     int multiProcessorCount;
+    int pciBusID, pciDeviceID, pciDomainID;
 };
 
 struct cudaFuncAttributes {};

@@ -71,10 +71,10 @@ std::unique_ptr<Backend> make_backend(const std::string& uuid) {
 
 int run(protocol::Launch launch) {
     emulator::reset({.devices = {{}}});
-    const std::string uuid = find_cuda_devices().uuids.front();
+    const CudaDevices devices = find_cuda_devices();
     launch.curve = CurveId::bn254;
-    if (!launch.list_devices) gpu_worker::run_worker(launch, [&] { return make_backend(uuid); });
-    fmt::print("{}\n", uuid);
+    if (!launch.list_devices) gpu_worker::run_worker(launch, [&] { return make_backend(devices.uuids.front()); });
+    fmt::print("{}\n", devices.listing.front());
     return 0;
 }
 

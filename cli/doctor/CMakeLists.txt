@@ -1,0 +1,1 @@
+millrace_library(millrace_doctor . millrace_placement millrace_formats)

@@ -1,0 +1,1 @@
+millrace_test(placement_test . millrace_doctor)
