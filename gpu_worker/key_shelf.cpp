@@ -20,6 +20,7 @@ std::shared_ptr<Prover> KeyShelf::take(CircuitId circuit, const Load& load) {
             const std::optional<CircuitId> victim = choose_victim();
             if (!victim) throw;
             remove(*victim);
+            if (on_evicted_) on_evicted_(*victim);
         }
     }
 }

@@ -16,7 +16,10 @@ public:
     enum class WhenFull : std::uint8_t { refuse, evict };
     using Load = std::function<std::unique_ptr<Prover>()>;
 
-    explicit KeyShelf(WhenFull when_full) : when_full_(when_full) {}
+    using OnEvicted = std::function<void(protocol::CircuitId)>;
+
+    explicit KeyShelf(WhenFull when_full, OnEvicted on_evicted = nullptr)
+        : when_full_(when_full), on_evicted_(std::move(on_evicted)) {}
 
     /// The circuit's prover, which stays while the pointer lives; a thread may hold only one. If it is not here,
     /// `load` makes it. Each time that throws `Fault::memory`, the idle key used longest ago is evicted, or else a busy
@@ -38,6 +41,7 @@ private:
     void remove(protocol::CircuitId circuit);
 
     WhenFull when_full_;
+    OnEvicted on_evicted_;
     /// Held to load or free a key, and taken before `mutex_`.
     std::mutex changing_;
     std::mutex mutex_;

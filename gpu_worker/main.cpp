@@ -18,7 +18,7 @@ int run(const protocol::Launch& launch) {
     if (!launch.list_devices) gpu_worker::run_worker(launch, [&] { return make_backend(launch); });
     const CudaDevices devices = find_cuda_devices();
     if (devices.uuids.empty()) fmt::print("{}{}\n", protocol::no_device_prefix, devices.why_none);
-    for (const std::string& uuid : devices.uuids) fmt::print("{}\n", uuid);
+    for (const std::string& line : devices.listing) fmt::print("{}\n", line);
     return 0;
 }
 

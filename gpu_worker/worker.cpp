@@ -11,6 +11,7 @@
 #include "gpu_worker/backend_start.hpp"
 #include "gpu_worker/copy_requests.hpp"
 #include "gpu_worker/cpu/cpu_backend.hpp"
+#include "gpu_worker/device_marks.hpp"
 #include "gpu_worker/key_loading.hpp"
 #include "gpu_worker/key_shelf.hpp"
 #include "gpu_worker/pinned_segment.hpp"
@@ -45,19 +46,24 @@ public:
         : link_(link),
           backend_(backend),
           pin_segments_(launch.pin_segments),
+          node_(launch.node),
           watchdog_(std::chrono::seconds(on_gpu() ? launch.device_timeout_s : 0),
                     [this](const std::string& message, std::optional<JobId> job) {
                         link_.send(DeviceFailed{backend_.device(), job, message});
                     }),
           copies_(link),
-          keys_(on_gpu() ? KeyShelf::WhenFull::evict : KeyShelf::WhenFull::refuse),
+          keys_(on_gpu() ? KeyShelf::WhenFull::evict : KeyShelf::WhenFull::refuse,
+                [this](CircuitId circuit) { link_.send(KeyEvicted{circuit}); }),
           loader_(1),
           unpinner_(1),
           provers_(backend.depth()) {}
 
     [[noreturn]] void run() {
         try {
-            link_.send(Ready{backend_.device(), backend_.description(), backend_.depth()});
+            link_.send(Ready{.device = backend_.device(),
+                             .description = backend_.description(),
+                             .depth = backend_.depth(),
+                             .node = node_});
             while (auto delivery = link_.receive()) {
                 std::visit([&](const auto& order) { obey(order, delivery->descriptors); }, delivery->order);
             }
@@ -108,9 +114,10 @@ private:
 
     void obey(const LoadKey& order, Files&) {
         loader_.post([this, id = order.circuit, circuit = circuits_.at(order.circuit)] {
+            Marks marks(link_, std::nullopt, device_details(backend_.device(), node_));
             try {
                 const Watchdog::Watch watch(watchdog_, "making room for " + circuit->key_name, 1);
-                keys_.take(id, [&] { return load(*circuit); });
+                keys_.take(id, [&] { return load(*circuit, marks); });
                 link_.send(KeyLoaded{id});
             } catch (const std::exception&) {
                 const Failure failure = Failure::current("loading " + circuit->key_name);
@@ -123,10 +130,14 @@ private:
         Segments segments;
         for (const SegmentId id : order.segments) segments.push_back(segments_.at(id));
         provers_.post([this, order, circuit = circuits_.at(order.circuit), segments = std::move(segments)] {
+            Marks marks(link_, order.task,
+                        device_details(order.on_cpu ? std::string(cpu_device) : backend_.device(), node_));
+            marks.add("GPU_PICKUP");
             try {
-                link_.send(prove(order, *circuit, segments));
+                link_.send(prove(order, *circuit, segments, marks));
             } catch (const std::exception&) {
                 const Failure failure = Failure::current("proving with " + circuit->key_name);
+                marks.add("GPU_FAILED");
                 report_failure(failure, order.task.job, TaskFailed{order.task, failure});
             }
         });
@@ -146,7 +157,8 @@ private:
         fail(Fault::system, "a GPU worker got an order for a synthesis process");
     }
 
-    std::unique_ptr<Prover> load(const Circuit& circuit) {
+    std::unique_ptr<Prover> load(const Circuit& circuit, Marks& marks) {
+        const KeyLoadMarks loading(marks, circuit.id);
         const Watchdog::Watch watch(watchdog_, "loading " + circuit.key_name,
                                     Watchdog::load_weight(circuit.stamp.size_bytes));
         auto prover = load_prover(backend_, circuit.map_key(),
@@ -159,7 +171,7 @@ private:
         return prover;
     }
 
-    Proved prove(const Prove& order, const Circuit& circuit, const Segments& segments) {
+    Proved prove(const Prove& order, const Circuit& circuit, const Segments& segments, Marks& marks) {
         std::optional<Watchdog::Watch> watch(std::in_place, watchdog_, "proving with " + circuit.key_name,
                                              Watchdog::partition_weight(circuit.stamp.size_bytes), order.task.job);
         std::vector<std::span<const std::byte>> bytes;
@@ -169,7 +181,7 @@ private:
 
         PhaseClock clock;
         const auto reload = [&] {
-            auto loaded = load(circuit);
+            auto loaded = load(circuit, marks);
             clock.end("key_reload");
             return loaded;
         };
@@ -177,6 +189,7 @@ private:
         const std::shared_ptr<Prover> prover =
             order.on_cpu ? load_prover(*cpu, circuit.map_key()) : keys_.take(circuit.id, reload);
         ProofOutcome outcome = prover->prove(partition, order.blinding, [&] { link_.send(Released{order.task}); });
+        mark_partition(marks, outcome);
         outcome.phases.insert(outcome.phases.begin(), clock.phases().begin(), clock.phases().end());
 
         Proved report{.task = order.task,
@@ -194,6 +207,7 @@ private:
     WorkerLink& link_;
     Backend& backend_;
     bool pin_segments_;
+    int node_;
     Watchdog watchdog_;
     CopyRequests copies_;
     KeyShelf keys_;

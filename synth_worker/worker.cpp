@@ -1,10 +1,13 @@
 #include "synth_worker/worker.hpp"
 
+#include <unistd.h>
+
 #include <map>
 
 #include "common/os/shared_memory.hpp"
 #include "common/parallel/parallel.hpp"
 #include "common/protocol/worker_link.hpp"
+#include "synth_worker/segment.hpp"
 #include "synth_worker/synthesis/diagnosis.hpp"
 #include "synth_worker/synthesis/synthesizer.hpp"
 
@@ -25,27 +28,12 @@ struct Circuit {
     [[nodiscard]] MappedFile map_key() const { return {files.at(0).duplicate(), names.key_name}; }
 };
 
-struct Segment {
-    Descriptor file;
-    std::optional<SharedMemory> memory;
-
-    std::span<std::byte> writable_bytes() {
-        if (!memory) {
-            SharedMemory mapped(file.duplicate(), SharedMemory::Access::read_write);
-            SharedMemory::allocate_pages(file);
-            memory = std::move(mapped);
-            file.reset();
-        }
-        return memory->writable_bytes();
-    }
-};
-
 class Worker {
 public:
-    explicit Worker(const Launch& launch) : link_(launch.address, Role::synth) {}
+    explicit Worker(const Launch& launch) : link_(launch.address, Role::synth), node_(launch.node) {}
 
     void run() {
-        link_.send(Ready{});
+        link_.send(Ready{.node = node_});
         while (auto delivery = link_.receive()) {
             std::visit([&](const auto& order) { obey(order, delivery->descriptors); }, delivery->order);
         }
@@ -92,10 +80,23 @@ private:
         link_.send(WantSegments{order.task});
     }
 
+    void obey(const Abandon& order, Files&) {
+        if (pending_ && pending_->order.task == order.task) pending_.reset();
+    }
+
     void obey(const Lease& lease, Files&) {
         if (!pending_ || pending_->order.task != lease.task) fail(Fault::system, "a lease came for no task");
         PendingTask task = std::move(*pending_);
         pending_.reset();
+        Marks marks(link_, lease.task, fmt::format("worker={},node={}", ::getpid(), node_));
+        const auto started = timeline::Clock::now();
+        marks.add("SYNTH_START", {}, started);
+        const auto mark_end = [&](std::string_view details) {
+            const auto ended = timeline::Clock::now();
+            marks.add("SYNTH_END",
+                      fmt::format("synth_ms={},{}", timeline::mark_ms(ended) - timeline::mark_ms(started), details),
+                      ended);
+        };
         try {
             Circuit& circuit = circuits_.at(task.order.circuit);
             if (!circuit.matrices) circuit.matrices.emplace(circuit.matrices_file.duplicate());
@@ -106,8 +107,10 @@ private:
             const SegmentUsage usage = synthesizer_.synthesize(
                 *circuit.matrices, witness, task.order.packed ? VectorForm::packed : VectorForm::plain, segments,
                 link_.tag_of(lease.task));
+            mark_end(fmt::format("bytes={}", usage.bytes));
             link_.send(Filled{lease.task, usage.segments, usage.bytes});
         } catch (const std::exception&) {
+            mark_end("outcome=failed");
             link_.send(TaskFailed{lease.task, Failure::current("synthesising " + task.order.witness_name)});
         }
     }
@@ -133,6 +136,7 @@ private:
     }
 
     WorkerLink link_;
+    int node_;
     std::map<CircuitId, Circuit> circuits_;
     std::map<SegmentId, Segment> segments_;
     /// The task that has asked for segments.

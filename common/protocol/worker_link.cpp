@@ -96,4 +96,21 @@ std::optional<WorkerLink::Delivery> WorkerLink::receive() {
     }
 }
 
+Marks::Marks(WorkerLink& link, const std::optional<TaskId>& task, std::string_view details)
+    : link_(link), job_(timeline::no_job), details_(details) {
+    if (!task) return;
+    job_ = public_job_id(link.epoch(), task->job);
+    details_ = fmt::format("partition={},attempt={},{}", task->partition, task->attempt, details);
+}
+
+Marks::~Marks() {
+    if (!lines_.empty()) link_.send(Marked{std::move(lines_)});
+}
+
+void Marks::add(std::string_view event, std::string_view details, timeline::Clock::time_point when) {
+    if (!timeline::writes_marks()) return;
+    lines_.push_back(
+        timeline::mark(event, job_, fmt::format("{}{}{}", details_, details.empty() ? "" : ",", details), when));
+}
+
 }  // namespace millrace::protocol

@@ -8,6 +8,7 @@
 #include "common/protocol/client_messages.hpp"
 #include "common/protocol/worker_messages.hpp"
 #include "common/segment/partition_shape.hpp"
+#include "common/timeline/mark.hpp"
 
 namespace millrace::protocol {
 
@@ -31,7 +32,8 @@ public:
     /// Waits for the next order. Empty once the coordinator is gone.
     std::optional<Delivery> receive();
 
-    /// These two are known once an order has come.
+    /// These three are known once an order has come.
+    [[nodiscard]] Epoch epoch() const { return welcome_.epoch; }
     [[nodiscard]] std::uint64_t segment_bytes() const { return welcome_.segment_bytes; }
     [[nodiscard]] SegmentTag tag_of(const TaskId& task) const {
         return {welcome_.epoch, task.job * max_partitions + task.partition, task.attempt};
@@ -57,6 +59,25 @@ private:
     Descriptor wake_;
     std::mutex mutex_;
     std::vector<Outgoing> outbox_;
+};
+
+/// A worker's TIMELINE lines about one task or key. Each is written at once; the coordinator gets them together, when
+/// this is dropped. It does nothing if the process writes no marks.
+class Marks {
+public:
+    /// Every line's details begin with `details`, after the task's partition and attempt.
+    Marks(WorkerLink& link, const std::optional<TaskId>& task, std::string_view details);
+    Marks(const Marks&) = delete;
+    Marks& operator=(const Marks&) = delete;
+    ~Marks();
+
+    void add(std::string_view event, std::string_view details = {},
+             timeline::Clock::time_point when = timeline::Clock::now());
+
+private:
+    WorkerLink& link_;
+    std::string job_, details_;
+    std::vector<std::string> lines_;
 };
 
 }  // namespace millrace::protocol

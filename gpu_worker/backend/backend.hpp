@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -16,6 +17,16 @@ struct PhaseTime {
     double ms;
 };
 
+/// Something that was done for a partition, and when by the host's monotonic clock.
+struct Activity {
+    using Instant = std::chrono::steady_clock::time_point;
+    enum class Kind : std::uint8_t { upload, kernel, host };
+
+    Kind kind;
+    const char* name;
+    Instant begin, end;
+};
+
 /// The sum over B's bases in G1 is needed only for a proof with a given r and s (see `Blinding`).
 enum class B1Sum : std::uint8_t { skip, compute };
 
@@ -27,6 +38,9 @@ struct Sums {
     G2<Curve> b2;  ///< sum of w_i B2_i
     G1<Curve> c;   ///< sum of w_i L_i, plus sum of h_i H_i
     std::vector<PhaseTime> phases;
+    /// When the device turned to this partition. Until then it was waiting for its turn or its first bytes.
+    Activity::Instant started;
+    std::vector<Activity> activities;
 };
 
 /// One partition on its way through a back end. Call `await_input`, then `await_sums`. Dropping it early waits

@@ -69,19 +69,21 @@ public:
             if (first < key_.wires) unpack_witness(first);
             if (first < rows) unpack_rows(first, std::min<std::size_t>(block_elements, rows - first));
         });
-        clock_.end("unpack");
+        clock_.end("unpack", Activity::Kind::upload);
     }
 
     Sums<Curve> await_sums() override {
         compute_quotient();
-        clock_.end("ntt");
+        clock_.end("ntt", Activity::Kind::kernel);
         Sums<Curve> sums = compute_sums();
-        clock_.end("msm");
+        clock_.end("msm", Activity::Kind::kernel);
         key_.c.learn_from(scalars_);  // First, as it gains the most if there is no room for all.
         key_.b2.learn_from(scalars_);
         key_.a.learn_from(scalars_);
         turn_.reset();
         sums.phases = clock_.phases();
+        sums.activities = clock_.activities();
+        sums.started = sums.activities.front().begin;
         return sums;
     }
 

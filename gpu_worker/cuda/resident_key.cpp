@@ -1,5 +1,7 @@
 #include "gpu_worker/cuda/resident_key.hpp"
 
+#include <algorithm>
+
 namespace millrace::cuda {
 namespace {
 
@@ -49,6 +51,10 @@ public:
         slot_.times.await(Phase::msm_h);
         sums.c += PlaneReader(slot_.quotient_planes, slot_.quotient_windows).next<G1<Curve>>();
         sums.phases = slot_.times.phases();
+        sums.activities = slot_.times.activities();
+        sums.started = std::find_if(sums.activities.begin(), sums.activities.end(), [](const Activity& each) {
+                           return each.kind == Activity::Kind::kernel;
+                       })->begin;
         return sums;
     }
 

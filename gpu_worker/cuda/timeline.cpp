@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "common/algebra/check.hpp"
 
@@ -17,6 +18,14 @@ struct Times {
     double last_end_ms = 0;
 };
 
+Activity::Instant::duration as_duration(double ms) {
+    return std::chrono::duration_cast<Activity::Instant::duration>(std::chrono::duration<double, std::milli>(ms));
+}
+
+/// By `Phase`. A wait has no name.
+constexpr std::array<const char*, 8> activity_names{nullptr,  "upload", nullptr,       nullptr,
+                                                    "unpack", "ntt",    "msm_witness", "msm_h"};
+
 }  // namespace
 
 // A piece has two marks on each stream. The rest are the wait for the device, a second unpacking, the NTT and the MSMs.
@@ -24,6 +33,8 @@ Timeline::Timeline(std::uint64_t max_pieces) : marks_(4 * max_pieces + 5) {}
 
 void Timeline::begin(const Stream& upload, const Stream& compute) {
     used_ = 0;
+    enqueued_ = std::chrono::steady_clock::now();
+    host_origin_ = Activity::Instant::max();
     upload.record(origin_);
     mark(compute, Phase::device_wait);
 }
@@ -36,11 +47,13 @@ const Event& Timeline::mark(const Stream& stream, Phase ended) {
     return next.event;
 }
 
-void Timeline::await(Phase phase) const {
+void Timeline::await(Phase phase) {
     const auto last =
         std::find_if(marks_.rend() - used_, marks_.rend(), [&](const Mark& each) { return each.ended == phase; });
     MILLRACE_CHECK(last != marks_.rend());
     last->event.await();
+    const Activity::Instant now = std::chrono::steady_clock::now();
+    host_origin_ = std::min(host_origin_, now - as_duration(last->event.ms_since(origin_)));
 }
 
 void Timeline::await_quietly() const noexcept {
@@ -70,6 +83,29 @@ std::vector<PhaseTime> Timeline::phases() const {
             {"ntt", of(Phase::ntt).total_ms},
             {"msm_h", of(Phase::msm_h).total_ms},
             {"device_hold", of(Phase::msm_h).last_end_ms - of(Phase::input_wait).first_end_ms}};
+}
+
+std::vector<Activity> Timeline::activities() const {
+    // Pieces that follow each other this closely are one activity.
+    constexpr std::chrono::microseconds seam{50};
+    const Activity::Instant origin = std::max(host_origin_, enqueued_);
+    std::array<std::vector<Activity>, 2> streams;
+    std::array reached{origin, origin};
+    for (const Mark& each : std::span(marks_).first(used_)) {
+        const bool computes = each.ended > Phase::upload;
+        const Activity::Instant end = std::max(origin + as_duration(each.event.ms_since(origin_)), reached[computes]);
+        const Activity::Instant begin = std::exchange(reached[computes], end);
+        const char* name = activity_names[static_cast<std::size_t>(each.ended)];
+        if (name == nullptr) continue;
+        std::vector<Activity>& stream = streams[computes];
+        if (!stream.empty() && stream.back().name == name && begin - stream.back().end < seam) {
+            stream.back().end = end;
+        } else {
+            stream.push_back({computes ? Activity::Kind::kernel : Activity::Kind::upload, name, begin, end});
+        }
+    }
+    streams[0].insert(streams[0].end(), streams[1].begin(), streams[1].end());
+    return streams[0];
 }
 
 TraceRange::TraceRange(const char* name) { nvtxRangePushA(name); }

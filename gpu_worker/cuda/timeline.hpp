@@ -22,12 +22,14 @@ public:
     const Event& mark(const Stream& stream, Phase ended);
 
     /// Sleeps until the phase has ended for the last time.
-    void await(Phase phase) const;
+    void await(Phase phase);
     /// For destructors: returns once the last mark has passed or the device has failed.
     void await_quietly() const noexcept;
 
     /// Once every mark has passed.
     [[nodiscard]] std::vector<PhaseTime> phases() const;
+    /// The uploads, then the kernels, each in order, on the host's clock. The last mark must have been awaited.
+    [[nodiscard]] std::vector<Activity> activities() const;
 
 private:
     struct Mark {
@@ -36,6 +38,9 @@ private:
     };
 
     Event origin_;
+    /// The origin on the host's clock. An await returns after its event, so each gives a bound; this is the earliest.
+    Activity::Instant host_origin_;
+    Activity::Instant enqueued_;
     std::vector<Mark> marks_;
     std::size_t used_ = 0;
 };

@@ -27,16 +27,20 @@ public:
         computation->await_input();
         on_input_read();
         const Sums<Curve> sums = computation->await_sums();
+        outcome.started = sums.started;
+        outcome.ended = std::chrono::steady_clock::now();
         computation.reset();
 
         PhaseClock clock;
         const Proof<Curve> proof = assembler_.assemble(sums, blinding);
-        clock.end("assemble");
+        clock.end("assemble", Activity::Kind::host);
         outcome.valid = verifying_key_.verify(proof, outcome.publics);
-        clock.end("verify");
+        clock.end("verify", Activity::Kind::host);
         outcome.proof = ProofBytes::of(proof);
         outcome.phases = sums.phases;
         outcome.phases.insert(outcome.phases.end(), clock.phases().begin(), clock.phases().end());
+        outcome.activities = sums.activities;
+        outcome.activities.insert(outcome.activities.end(), clock.activities().begin(), clock.activities().end());
         return outcome;
     }
 

@@ -16,6 +16,9 @@ struct ProofOutcome {
     ProofBytes proof;
     std::vector<Scalar> publics;
     std::vector<PhaseTime> phases;
+    /// From the device turning to the partition until its sums were back. Assembly and verification come after.
+    Activity::Instant started, ended;
+    std::vector<Activity> activities;
 };
 
 /// Groth16 for one circuit on one back end.

@@ -40,8 +40,8 @@ protected:
     }
 
     std::atomic<int> room_ = 2, refusals_ = 0;
-    std::vector<CircuitId> loads_;
-    KeyShelf shelf_{KeyShelf::WhenFull::evict};
+    std::vector<CircuitId> loads_, evictions_;
+    KeyShelf shelf_{KeyShelf::WhenFull::evict, [this](CircuitId circuit) { evictions_.push_back(circuit); }};
 };
 
 TEST_F(Shelf, EvictsTheKeyUsedLongestAgoAndReloadsItOnDemand) {
@@ -49,6 +49,7 @@ TEST_F(Shelf, EvictsTheKeyUsedLongestAgoAndReloadsItOnDemand) {
     EXPECT_THAT(loads_, ElementsAre(1, 2, 3, 2));
     shelf_.drop(1);
     EXPECT_EQ(room_, 1);
+    EXPECT_THAT(evictions_, ElementsAre(2, 3));
 }
 
 TEST_F(Shelf, PassesOverAKeyInUse) {

@@ -1,0 +1,33 @@
+#include "common/timeline/mark.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+
+#include "common/os/descriptor.hpp"
+
+namespace millrace::timeline {
+namespace {
+
+std::atomic<bool> marks_enabled = false;
+
+}  // namespace
+
+void write_marks(bool enabled) { marks_enabled = enabled; }
+
+bool writes_marks() { return marks_enabled; }
+
+std::int64_t mark_ms(Clock::time_point when) {
+    return std::chrono::floor<std::chrono::milliseconds>(when.time_since_epoch()).count();
+}
+
+std::string mark(std::string_view event, std::string_view job, std::string_view details, Clock::time_point when) {
+    std::string line =
+        fmt::format("TIMELINE,{},{},{}{}{}\n", mark_ms(when), event, job, details.empty() ? "" : ",", details);
+    // A log that cannot be written must not cost a proof.
+    if (marks_enabled) static_cast<void>(write_fully(STDERR_FILENO, std::as_bytes(std::span(line))));
+    line.pop_back();
+    return line;
+}
+
+}  // namespace millrace::timeline
