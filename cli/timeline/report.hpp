@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "common/timeline/analysis.hpp"
+
+/// An analysis in the forms that `millrace timeline` gives. Whatever bytes the log held, they come out as text.
+namespace millrace::timeline {
+
+std::string text_report(const Analysis& analysis);
+std::string json_report(const Analysis& analysis);
+/// One page that needs no other file.
+std::string html_report(const Analysis& analysis, const std::string& title);
+/// In the Trace Event format, which Perfetto opens.
+std::string perfetto_trace(const Analysis& analysis);
+
+}  // namespace millrace::timeline

@@ -1,0 +1,1 @@
+millrace_test(timeline_test . millrace_timeline_report)
