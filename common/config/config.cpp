@@ -24,9 +24,8 @@ constexpr std::uint64_t max_file_bytes = mebibyte;
 constexpr unsigned max_workers = 256;
 constexpr unsigned max_timeout_s = 24 * 60 * 60;
 
-/// In lower case and trimmed, with the no-break spaces of pasted text as plain ones.
+/// In lower case and trimmed.
 std::string normalised(std::string text) {
-    for (std::size_t at = 0; (at = text.find("\xC2\xA0", at)) != std::string::npos;) text.replace(at, 2, " ");
     for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
     text.erase(text.find_last_not_of(" \t\r\n") + 1);
     return text.erase(0, text.find_first_not_of(" \t\r\n"));
@@ -128,6 +127,8 @@ constexpr std::array<Key, 14> keys{{
 YAML::Node only_document(std::string yaml, const std::string& name) {
     // YAML counts a lone CR as a line break, but yaml-cpp does not: after a comment it would skip the whole file.
     if (yaml.find('\n') == std::string::npos) std::replace(yaml.begin(), yaml.end(), '\r', '\n');
+    // Pasted text has no-break spaces, which YAML takes for letters. Two bytes for two keep UTF-16 in step.
+    for (std::size_t at = 0; (at = yaml.find("\xC2\xA0", at)) != std::string::npos;) yaml.replace(at, 2, "  ");
     try {
         YAML::Node found;
         for (const YAML::Node& document : YAML::LoadAll(yaml)) {

@@ -41,10 +41,13 @@ TEST(Config, ReadsAFileAsEditorsSaveIt) {
     const std::string clean = "backend: cpu\nmemory_budget: 2 GiB\n";
     std::string utf16 = "\xFF\xFE";
     for (const char letter : clean) utf16 += {letter, '\0'};
-    for (const std::string& yaml : std::vector<std::string>{
-             "\xEF\xBB\xBF" + clean, utf16, "backend: cpu\r\nmemory_budget: 2 GiB\r\n",
-             "backend: cpu\rmemory_budget: 2 GiB\r", "---\nbackend: \"CPU\"  # here\nmemory_budget: 2G\n...\n",
-             "{\"backend\": \"cpu\", \"memory_budget\": \"2\xC2\xA0gib\"}"}) {
+    for (const std::string& yaml :
+         std::vector<std::string>{"\xEF\xBB\xBF" + clean, utf16,
+                                  "backend:\xC2\xA0"
+                                  "cpu\nmemory_budget: 2 GiB\n",
+                                  "backend: cpu\r\nmemory_budget: 2 GiB\r\n", "backend: cpu\rmemory_budget: 2 GiB\r",
+                                  "---\nbackend: \"CPU\"  # here\nmemory_budget: 2G\n...\n",
+                                  "{\"backend\": \"cpu\", \"memory_budget\": \"2\xC2\xA0gib\"}"}) {
         EXPECT_EQ(fields(parse(yaml)), fields(parse(clean))) << yaml;
     }
 }

@@ -55,7 +55,8 @@ TEST_F(Snarkjs, AcceptsWhatProveWritesForEveryEdgeCase) {
 TEST_F(Snarkjs, AcceptsJobsOfSeveralPartitionsFromSeveralWorkersInBothForms) {
     const Case large = Case::generated(scratch_.path()), other = Case::edge("multidim_bls");
     for (const std::string form : {"packed", "plain"}) {
-        configure("synth_workers: 3\nworkers_per_device: 2\nsegment_size: 132 KiB\nvectors: " + form);
+        configure("synth_workers: 3\nsynthesis_slots: 3\nworkers_per_device: 2\nsegment_size: 132 KiB\nvectors: " +
+                  form);
         up(5);
         add("large", large);
         add("other", other);
