@@ -54,8 +54,7 @@ int run_circuit_add(const CircuitAddOptions& options) {
     const Input key = Input::open(options.key);
     const auto r1cs = options.r1cs ? std::optional(Input::open(*options.r1cs)) : std::nullopt;
     with_client([&](Client& client) {
-        client.add_circuit(options.name, key, r1cs, Client::Until::loaded,
-                           priority_named(options.priority).value_or(protocol::Priority::normal));
+        client.add_circuit(options.name, key, r1cs, Client::Until::loaded, priority_named(options.priority));
     });
     return 0;
 }

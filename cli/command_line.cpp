@@ -8,8 +8,10 @@
 
 #include "cli/bench_command.hpp"
 #include "cli/client_commands.hpp"
+#include "cli/doctor_command.hpp"
 #include "cli/prove_command.hpp"
 #include "cli/setup_command.hpp"
+#include "cli/timeline_command.hpp"
 #include "cli/up_command.hpp"
 #include "cli/verify_command.hpp"
 #include "common/base/printable.hpp"
@@ -47,6 +49,11 @@ void add_r1cs(CLI::App& command, std::optional<std::string>& path) {
         ->type_name("FILE");
 }
 
+void add_priority(CLI::App& command, std::string& priority, const std::string& help) {
+    add_choice(command, "--priority", priority, {protocol::priority_names.begin(), protocol::priority_names.end()},
+               help);
+}
+
 /// Every command's arguments, and which command they chose.
 class CommandLine {
 public:
@@ -60,6 +67,7 @@ public:
         define_file_commands();
         define_bench();
         define_cluster_commands();
+        define_diagnostics();
     }
 
     int run(int argc, char** argv) {
@@ -146,6 +154,7 @@ private:
         add.add_option("NAME", circuit_.name, "What `submit` will call the circuit")->required();
         add_file(add, "KEY", circuit_.key, "The proving key (.zkey)");
         add_r1cs(add, circuit_.r1cs);
+        add_priority(add, circuit_.priority, "For its jobs that name none (default: normal)");
         define(circuit, "list", "List the circuits", [this] {
             return run_circuit_list(json_);
         }).add_flag("--json", json_, "Print JSON");
@@ -160,9 +169,11 @@ private:
         submit.add_option("WITNESS", submit_.witnesses, "One .wtns for each partition")->required()->type_name("FILE");
         submit.add_option("--id", submit_.id, "Submitting the same content with the same key gives the same job")
             ->type_name("KEY");
-        add_choice(submit, "--priority", submit_.priority,
-                   {protocol::priority_names.begin(), protocol::priority_names.end()},
-                   "Higher priorities go first (default: normal)");
+        add_priority(submit, submit_.priority, "Higher priorities go first (default: the circuit's)");
+        submit
+            .add_option("--deadline", submit_.deadline,
+                        "From now, such as 30m. Within a priority, the earliest goes first")
+            ->type_name("TIME");
 
         CLI::App& result =
             define(app_, "result", "Wait for a job, and write its proof", [this] { return run_result(job_, result_); });
@@ -172,6 +183,24 @@ private:
         define(app_, "status", "Show the cluster's state", [this] {
             return run_status(json_);
         }).add_flag("--json", json_, "Print JSON");
+    }
+
+    void define_diagnostics() {
+        CLI::App& timeline =
+            define(app_, "timeline", "Show where the devices' time went", [this] { return run_timeline(timeline_); });
+        timeline
+            .add_option("LOG", timeline_.log,
+                        "A log with TIMELINE lines, or - for standard input (default: ask the cluster)")
+            ->type_name("FILE");
+        timeline.add_flag("--json", timeline_.json, "Print JSON");
+        timeline.add_option("--html", timeline_.html, "Where to write a waterfall")->type_name("FILE");
+        timeline.add_option("--perfetto", timeline_.perfetto, "Where to write a trace")->type_name("FILE");
+
+        CLI::App& doctor =
+            define(app_, "doctor", "Show where `up` would place its workers, and what to fix on this host",
+                   [this] { return run_doctor(cluster_, json_); });
+        doctor.add_flag("--json", json_, "Print JSON");
+        add_cluster_flags(doctor);
     }
 
     CLI::App app_{"Millrace: a Groth16 proving cluster", "millrace"};
@@ -184,6 +213,7 @@ private:
     BenchOptions bench_;
     CircuitAddOptions circuit_;
     SubmitOptions submit_;
+    TimelineOptions timeline_;
     std::string job_;
     OutputPaths result_;
     bool json_ = false;

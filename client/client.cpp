@@ -58,7 +58,7 @@ Answer Client::call(const Request& request, std::vector<SharedDescriptor> files,
 }
 
 void Client::add_circuit(const std::string& name, const Input& key, const std::optional<Input>& r1cs, Until until,
-                         Priority priority) {
+                         std::optional<Priority> priority) {
     AddCircuit request{.name = name, .key_name = key.name, .await_load = until == Until::loaded, .priority = priority};
     std::vector<SharedDescriptor> files{key.file};
     if (r1cs) {

@@ -40,7 +40,7 @@ public:
 
     enum class Until : std::uint8_t { accepted, loaded };
     void add_circuit(const std::string& name, const Input& key, const std::optional<Input>& r1cs, Until until,
-                     protocol::Priority priority = protocol::Priority::normal);
+                     std::optional<protocol::Priority> priority = {});
     void remove_circuit(const std::string& name);
 
     /// One witness for each partition. Returns the job's id.

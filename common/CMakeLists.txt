@@ -6,4 +6,6 @@ millrace_library(millrace_formats formats millrace_algebra millrace_os millrace_
 millrace_library(millrace_segment segment millrace_algebra millrace_os)
 millrace_library(millrace_verifier verifier millrace_algebra millrace_base)
 millrace_library(millrace_config config millrace_os yaml-cpp)
-millrace_library(millrace_protocol protocol millrace_os PkgConfig::zmq)
+millrace_library(millrace_placement placement millrace_os PkgConfig::hwloc)
+millrace_library(millrace_timeline timeline millrace_os)
+millrace_library(millrace_protocol protocol millrace_os millrace_timeline PkgConfig::zmq)

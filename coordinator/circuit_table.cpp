@@ -28,7 +28,7 @@ CircuitFiles CircuitFiles::inspect(const AddCircuit& request, const std::vector<
 scheduler::CircuitNeeds CircuitFiles::needs(const scheduler::Settings& settings) const {
     // Estimates. The matrices take 8 bytes for each entry and each row, and 72 for each distinct coefficient, of which
     // real circuits have a few thousand. A CPU back end works on three vectors, the quotient and tables of the domain's
-    // size, and on the witness in a few forms.
+    // size, and on the witness in a few forms. Synthesis holds the witness, and its small values as integers.
     constexpr std::uint64_t usual_coefficients = 8192;
     const PartitionShape shape{header.wires, header.domain_size,
                                settings.packed ? VectorForm::packed : VectorForm::plain};
@@ -36,7 +36,8 @@ scheduler::CircuitNeeds CircuitFiles::needs(const scheduler::Settings& settings)
                               72 * std::min(header.matrix_entries, usual_coefficients),
             .key_bytes = header.point_bytes,
             .working_bytes = sizeof(Scalar) * (5 * header.domain_size + 3 * header.wires),
-            .segments = worst_case_segments(shape, settings.segment_bytes)};
+            .segments = worst_case_segments(shape, settings.segment_bytes),
+            .witness_bytes = (sizeof(Scalar) + sizeof(std::int32_t)) * header.wires};
 }
 
 std::optional<Failure> CircuitRecord::obstacle() const {

@@ -2,6 +2,7 @@
 
 #include "common/base/log.hpp"
 #include "common/os/random_bytes.hpp"
+#include "common/timeline/mark.hpp"
 
 namespace millrace::coordinator {
 
@@ -41,9 +42,10 @@ Coordinator::Coordinator(EventLoop& loop, Address address, const Settings& setti
                         courier_.forget_worker(worker);
                         feed(WorkerExited{worker});
                     }}),
-      courier_(workers_, circuits_, jobs_, settings.segment_bytes),
+      courier_(workers_, circuits_, jobs_, settings_),
       listener_(std::move(requests_listener)),
       listener_watch_(loop, listener_.get()) {
+    mark("CLUSTER_START", std::nullopt, "");
     accept_connections();
 }
 
@@ -119,10 +121,26 @@ void Coordinator::execute(const JobEnded& command) {
     } else {
         log_info("job {} is proved", jobs_.public_id(command.job));
     }
+    if (command.late_ms > 0) {
+        log_warning("job {} ended {:.1f} s after its deadline", jobs_.public_id(command.job), command.late_ms / 1000);
+    }
+    mark("JOB_END", command.job,
+         std::holds_alternative<Failure>(command.outcome) ? "outcome=failed" : "outcome=proved");
     jobs_.end(command.job, command.outcome);
 }
 
 void Coordinator::execute(const Warn& command) { log_warning("{}", command.message); }
+
+void Coordinator::execute(const Mark& command) {
+    if (!command.task) return mark(command.event, std::nullopt, command.details);
+    mark(command.event, command.task->job,
+         fmt::format("partition={},attempt={}{}{}", command.task->partition, command.task->attempt,
+                     command.details.empty() ? "" : ",", command.details));
+}
+
+void Coordinator::mark(std::string_view event, std::optional<JobId> job, const std::string& details) {
+    if (settings_.timeline) recent_marks_.add(timeline::mark(event, job ? jobs_.public_id(*job) : "-", details));
+}
 
 /// The record may be gone when this returns.
 void Coordinator::remove_circuit(CircuitRecord& circuit) {

@@ -35,6 +35,8 @@ private:
     void execute(const scheduler::CircuitDropped& command);
     void execute(const scheduler::JobEnded& command);
     static void execute(const scheduler::Warn& command);
+    void execute(const scheduler::Mark& command);
+    void mark(std::string_view event, std::optional<protocol::JobId> job, const std::string& details);
     void remove_circuit(CircuitRecord& circuit);
 
     // requests.cpp
@@ -48,9 +50,10 @@ private:
     void serve(const protocol::AskStatus& request, const Call& call);
     void serve(const protocol::AskTimeline& request, const Call& call);
     void serve(const protocol::Enlist& request, const Call& call);
+    void set_priority(CircuitRecord& circuit, protocol::Priority priority);
     void add_circuit(const protocol::AddCircuit& request, const CircuitFiles& files, const Responder& respond);
     protocol::JobId add_job(const protocol::Submit& request, protocol::CircuitId circuit, scheduler::UserId user,
-                            const JobInputs& inputs);
+                            const JobInputs& inputs, scheduler::Instant arrival);
     void prepare(const Responder& respond, const std::function<EventLoop::Callback()>& slow_part);
 
     EventLoop& loop_;

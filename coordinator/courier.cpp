@@ -21,6 +21,7 @@ std::optional<Report> Courier::deliver(WorkerId worker, const Order& order) {
         give_segments(worker, prove->segments);
     } else if (const auto* lease = std::get_if<Lease>(&order)) {
         try {
+            create_segments(*lease);
             give_segments(worker, lease->segments);
         } catch (const Error& error) {
             return TaskFailed{lease->task, {error.fault(), error.what()}};
@@ -68,12 +69,16 @@ std::optional<Report> Courier::give_copy(WorkerId worker, const OpenCopy& order)
     return std::nullopt;
 }
 
-void Courier::give_segments(WorkerId worker, const std::vector<SegmentId>& segments) {
+void Courier::create_segments(const Lease& lease) {
     // Creating one takes no pages: the first process to write it allocates them, off this thread.
-    for (const SegmentId id : segments) {
-        if (!segments_.contains(id))
-            segments_.emplace(id, share(SharedMemory::create("millrace-segment", segment_bytes_)));
+    for (const SegmentId id : lease.segments) {
+        if (segments_.contains(id)) continue;
+        segments_.emplace(
+            id, share(SharedMemory::create_segment(settings_.segment_bytes, lease.node, settings_.huge_pages)));
     }
+}
+
+void Courier::give_segments(WorkerId worker, const std::vector<SegmentId>& segments) {
     OpenSegments order;
     std::vector<SharedDescriptor> descriptors;
     for (const SegmentId id : segments) {

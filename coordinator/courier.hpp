@@ -12,8 +12,8 @@ namespace millrace::coordinator {
 /// segment once, and keeps them until told to drop them. The memfds of segments and of keys' copies live here.
 class Courier {
 public:
-    Courier(WorkerHub& hub, CircuitTable& circuits, JobTable& jobs, std::uint64_t segment_bytes)
-        : hub_(hub), circuits_(circuits), jobs_(jobs), segment_bytes_(segment_bytes) {}
+    Courier(WorkerHub& hub, CircuitTable& circuits, JobTable& jobs, const scheduler::Settings& settings)
+        : hub_(hub), circuits_(circuits), jobs_(jobs), settings_(settings) {}
 
     /// If the order cannot be carried out, returns the report that the worker would have made instead.
     std::optional<protocol::Report> deliver(protocol::WorkerId worker, const protocol::Order& order);
@@ -32,13 +32,14 @@ private:
     void give_circuit(protocol::WorkerId worker, protocol::CircuitId id);
     void give_matrices(protocol::WorkerId worker, protocol::CircuitId id);
     std::optional<protocol::Report> give_copy(protocol::WorkerId worker, const protocol::OpenCopy& order);
+    void create_segments(const protocol::Lease& lease);
     void give_segments(protocol::WorkerId worker, const std::vector<protocol::SegmentId>& segments);
     [[nodiscard]] protocol::SharedDescriptor witness_of(const protocol::TaskId& task) const;
 
     WorkerHub& hub_;
     CircuitTable& circuits_;
     JobTable& jobs_;
-    std::uint64_t segment_bytes_;
+    const scheduler::Settings& settings_;
     std::map<protocol::SegmentId, protocol::SharedDescriptor> segments_;
     std::map<protocol::CopyId, protocol::SharedDescriptor> copies_;
     std::map<protocol::WorkerId, Given> given_;

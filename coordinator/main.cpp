@@ -9,13 +9,14 @@ int main(int argc, char** argv) {
     using namespace millrace;
     return protocol::run_program("millrace-coordinator", argc, argv, [](const protocol::Launch& launch) {
         if (launch.segment_bytes < min_segment_bytes) fail(Fault::input, "no usable segment size was given");
-        // A tenth stays for what the budget does not count: the programs themselves, and the rest of the host.
-        const std::uint64_t budget_bytes =
-            launch.budget_bytes != 0 ? launch.budget_bytes : available_memory_bytes() / 10 * 9;
+
+        const std::uint64_t budget_bytes = launch.budget_bytes != 0 ? launch.budget_bytes : default_budget_bytes();
 
         coordinator::EventLoop loop;
         coordinator::Coordinator coordinator(
-            loop, launch.address, {budget_bytes, launch.segment_bytes, launch.packed, launch.precompute},
+            loop, launch.address,
+            {budget_bytes, launch.segment_bytes, launch.packed, launch.precompute, launch.synthesis_slots,
+             launch.spare_synthesiser, launch.timeline, launch.huge_pages},
             Descriptor(protocol::requests_descriptor), Descriptor(protocol::orders_descriptor));
         log_info("taking requests, with a memory budget of {}", format_bytes(budget_bytes));
         loop.run();

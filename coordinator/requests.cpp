@@ -91,6 +91,7 @@ void Coordinator::prepare(const Responder& respond, const std::function<EventLoo
 
 void Coordinator::serve(const AddCircuit& request, const Call& call) {
     check_circuit_name(request.name);
+    if (request.priority > Priority::critical) fail(Fault::input, "a malformed request to add a circuit");
     prepare(call.respond, [this, request, respond = call.respond, descriptors = call.files] {
         const CircuitFiles files = CircuitFiles::inspect(request, *descriptors, !address_.is_private());
         return [this, request, respond, files] { add_circuit(request, files, respond); };
@@ -98,7 +99,9 @@ void Coordinator::serve(const AddCircuit& request, const Call& call) {
 }
 
 void Coordinator::add_circuit(const AddCircuit& request, const CircuitFiles& files, const Responder& respond) {
+    Priority priority = request.priority.value_or(Priority::normal);
     if (CircuitRecord* old = circuits_.find(request.name)) {
+        priority = request.priority.value_or(old->priority);
         const bool same_key = !files.key_sha256.empty() && old->files.key_sha256 == files.key_sha256;
         const bool stale = old->obstacle() || (old->files.r1cs && old->files.r1cs->rewritten());
         if (!same_key && !stale) {
@@ -106,6 +109,7 @@ void Coordinator::add_circuit(const AddCircuit& request, const CircuitFiles& fil
                  request.name);
         }
         if (!stale && (!files.r1cs || old->files.r1cs_sha256 == files.r1cs_sha256)) {
+            set_priority(*old, priority);
             return old->ready || !request.await_load ? respond(Done{}) : old->waiters.push_back(respond);
         }
         remove_circuit(*old);
@@ -117,8 +121,15 @@ void Coordinator::add_circuit(const AddCircuit& request, const CircuitFiles& fil
     } else {
         respond(Done{});
     }
-    feed(CircuitAdded{circuit.id, files.needs(settings_), files.key.name(),
+    const CircuitId id = circuit.id;
+    feed(CircuitAdded{id, files.needs(settings_), files.key.name(),
                       files.r1cs ? std::optional(files.r1cs->name()) : std::nullopt});
+    if (CircuitRecord* added = circuits_.find(id)) set_priority(*added, priority);
+}
+
+void Coordinator::set_priority(CircuitRecord& circuit, Priority priority) {
+    circuit.priority = priority;
+    if (priority == Priority::critical) feed(CriticalWorkExpected{circuit.id});
 }
 
 void Coordinator::serve(const RemoveCircuit& request, const Call& call) {
@@ -133,16 +144,18 @@ void Coordinator::serve(const Submit& request, const Call& call) {
     if (const auto obstacle = circuit.obstacle()) obstacle->raise();
 
     const auto copy_folder = address_.is_private() ? std::nullopt : std::optional(address_.socket_folder());
-    prepare(call.respond, [this, request, copy_folder, respond = call.respond, user = call.user,
-                           descriptors = call.files, id = circuit.id, files = circuit.files] {
-        const JobInputs inputs = take_witnesses(request, *descriptors, files, copy_folder);
-        return [this, request, respond, user, id, inputs] {
-            respond(Accepted{jobs_.public_id(add_job(request, id, user, inputs))});
-        };
-    });
+    prepare(call.respond,
+            [this, request, copy_folder, respond = call.respond, user = call.user, descriptors = call.files,
+             id = circuit.id, files = circuit.files, arrival = std::chrono::steady_clock::now()] {
+                const JobInputs inputs = take_witnesses(request, *descriptors, files, copy_folder);
+                return [this, request, respond, user, id, inputs, arrival] {
+                    respond(Accepted{jobs_.public_id(add_job(request, id, user, inputs, arrival))});
+                };
+            });
 }
 
-JobId Coordinator::add_job(const Submit& request, CircuitId circuit, UserId user, const JobInputs& inputs) {
+JobId Coordinator::add_job(const Submit& request, CircuitId circuit, UserId user, const JobInputs& inputs,
+                           Instant arrival) {
     if (const JobRecord* same = request.idempotency_key ? jobs_.find_by_key(user, *request.idempotency_key) : nullptr) {
         if (same->content_sha256 == inputs.content_sha256) return same->id;
         fail(Fault::job, "the id '{}' already belongs to job {}, which has other content. Choose another id",
@@ -161,6 +174,7 @@ JobId Coordinator::add_job(const Submit& request, CircuitId circuit, UserId user
 
     JobSubmitted event{
         .circuit = circuit, .user = user, .priority = request.priority.value_or(circuits_.at(circuit).priority)};
+    if (request.deadline_ms) event.deadline = arrival + std::chrono::milliseconds(*request.deadline_ms);
     for (const std::string& name : inputs.names) {
         event.partitions.push_back({name, {Blinding::Kind::random, random_value<Scalar>(), random_value<Scalar>()}});
     }
@@ -169,6 +183,9 @@ JobId Coordinator::add_job(const Submit& request, CircuitId circuit, UserId user
                                 .content_sha256 = inputs.content_sha256,
                                 .witnesses = inputs.witnesses});
     event.job = id;
+    mark("JOB_SUBMIT", id,
+         fmt::format("partitions={},priority={},circuit={}", event.partitions.size(),
+                     priority_names.at(static_cast<std::size_t>(event.priority)), circuit));
     feed(std::move(event));
     return id;
 }
@@ -191,7 +208,8 @@ void Coordinator::serve(const AskStatus&, const Call& call) {
                   .coordinator_version = MILLRACE_VERSION,
                   .devices = scheduler_.devices(now),
                   .circuits = circuits_.status(),
-                  .load = scheduler_.load()};
+                  .load = scheduler_.load(),
+                  .nodes = scheduler_.nodes()};
     for (const auto& [worker, pid] : workers_.pids()) {
         status.workers.emplace_back(scheduler_.worker_status(worker, now)).pid = pid;
     }

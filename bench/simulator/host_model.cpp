@@ -51,12 +51,17 @@ public:
           random_(scenario.seed),
           scheduler_({.budget_bytes = scenario.budget_bytes,
                       .segment_bytes = segment_bytes,
-                      .synthesis_slots = scenario.slots}) {}
+                      .synthesis_slots = scenario.slots,
+                      .spare_synthesiser = true}) {}
 
     Outcome run() {
         start_workers();
         events_.emplace_back(
-            CircuitAdded{1, {.matrices_bytes = matrices_bytes, .segments = lease_segments}, "key", {}});
+            CircuitAdded{1,
+                         {.matrices_bytes = matrices_bytes, .segments = lease_segments, .witness_bytes = witness_bytes},
+                         "key",
+                         {}});
+        if (scenario_.critical_every_s) events_.emplace_back(CriticalWorkExpected{1});
         for (unsigned count = 0; count < queued_jobs; ++count) submit(Priority::normal, job_partitions);
         const double end_s = scenario_.ramp_up_s + scenario_.measured_s;
         for (double next_critical_s = scenario_.critical_every_s ? scenario_.ramp_up_s : end_s; now_s_ < end_s;) {
@@ -98,8 +103,8 @@ private:
             for (unsigned core = cores_for_each_device * node.devices; core < node.cores; ++core) {
                 start_worker(Role::synth, id);
             }
+            start_worker(Role::synth, id);  // The spare.
         }
-        start_worker(Role::synth, 0);
     }
 
     JobId submit(Priority priority, unsigned partitions) {
@@ -283,10 +288,12 @@ FixedSetting best_fixed_setting(Scenario scenario) {
     unsigned most_cores = 0;
     for (const Node& node : scenario.nodes) most_cores = std::max(most_cores, node.cores);
     FixedSetting best;
+    unsigned past_best = 0;
     for (scenario.slots = 1; scenario.slots <= most_cores; scenario.slots += 1 + scenario.slots / 10) {
         const Outcome outcome = simulate(scenario);
-        if (outcome.busy > best.outcome.busy) best = {scenario.slots, outcome};
-        if (best.outcome.busy > 0.9999) break;
+        past_best = outcome.busy > best.outcome.busy ? 0 : past_best + 1;
+        if (past_best == 0) best = {scenario.slots, outcome};
+        if (best.outcome.busy > 0.9999 || past_best == 4) break;
     }
     return best;
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "common/base/units.hpp"
@@ -65,7 +66,16 @@ struct FixedSetting {
     Outcome outcome;
 };
 
-/// The number of slots, tried in steps of about a tenth, that keeps the devices busiest.
+struct NamedScenario {
+    std::string name;
+    Scenario scenario;
+};
+
+/// The hosts that the documentation quotes and the tests hold to their targets.
+std::vector<NamedScenario> standard_scenarios();
+
+/// The number of slots that keeps the devices busiest, tried upwards in steps of about a tenth until four are no
+/// better.
 FixedSetting best_fixed_setting(Scenario scenario);
 
 }  // namespace millrace::simulator

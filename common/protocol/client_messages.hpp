@@ -16,8 +16,8 @@ struct AddCircuit {
     std::optional<std::string> r1cs_name;
     /// If unset, the reply comes before the key has loaded, and a failure to load goes to the circuit's jobs.
     bool await_load = true;
-    /// For jobs that name none.
-    Priority priority = Priority::normal;
+    /// For jobs that name none. If unset, a circuit that is added again keeps its own.
+    std::optional<Priority> priority;
 };
 
 /// Jobs already accepted still finish. Answered by `Done`.

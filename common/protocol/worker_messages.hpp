@@ -56,6 +56,7 @@ struct Abandon {
 struct Lease {
     TaskId task;
     std::vector<SegmentId> segments;
+    NodeId node = any_node;
 };
 
 /// Carries the witness of an invalid proof. Answered by `TaskFailed` with the cause, or by `NoCauseFound`.

@@ -1,5 +1,5 @@
-// The memory budget. What circuits reserve comes first, and the pool may grow into the rest. That rest always holds one
-// partition of every circuit, so no lease waits for ever.
+// The memory budget. What circuits reserve comes first, and witnesses and the pool share the rest. That rest always
+// holds one partition of every circuit, so no lease waits for ever.
 #include <algorithm>
 
 #include "common/base/units.hpp"
@@ -36,16 +36,42 @@ std::uint64_t Scheduler::promised_bytes() const {
     return bytes;
 }
 
-std::uint64_t Scheduler::largest_partition_segments() const {
-    std::uint64_t segments = 0;
+std::uint64_t Scheduler::partition_bytes(const Circuit& circuit) const {
+    return circuit.definition.needs.witness_bytes + circuit.definition.needs.segments * settings_.segment_bytes;
+}
+
+std::uint64_t Scheduler::largest_partition_bytes() const {
+    std::uint64_t bytes = 0;
     for (const auto& [id, circuit] : circuits_) {
-        if (!circuit.failure) segments = std::max(segments, circuit.definition.needs.segments);
+        if (!circuit.failure) bytes = std::max(bytes, partition_bytes(circuit));
     }
-    return segments;
+    return bytes;
+}
+
+std::uint64_t Scheduler::task_bytes() const {
+    std::uint64_t bytes = 0;
+    for (const auto& [id, worker] : workers_) {
+        for (const auto& [task_id, task] : worker.tasks) bytes += task.held_bytes;
+    }
+    return bytes;
+}
+
+/// What other work leaves free: one partition of any circuit that expects critical jobs, if the largest partition still
+/// fits beside it; or of any other circuit, if that costs little.
+std::uint64_t Scheduler::critical_room_bytes() const {
+    const std::uint64_t room = settings_.budget_bytes - std::min(settings_.budget_bytes, promised_bytes());
+    const std::uint64_t spare = room - std::min(room, largest_partition_bytes());
+    std::uint64_t kept = 0;
+    for (const auto& [id, circuit] : circuits_) {
+        const std::uint64_t bytes = partition_bytes(circuit);
+        if (!circuit.failure && bytes <= (circuit.expects_critical ? spare : spare / 8)) kept = std::max(kept, bytes);
+    }
+    return kept;
 }
 
 std::uint64_t Scheduler::pool_capacity(std::uint64_t more_reserved_bytes) const {
-    const std::uint64_t reserved = std::min(settings_.budget_bytes, reserved_bytes() + more_reserved_bytes);
+    const std::uint64_t reserved =
+        std::min(settings_.budget_bytes, reserved_bytes() + task_room_bytes_ + more_reserved_bytes);
     return (settings_.budget_bytes - reserved) / settings_.segment_bytes;
 }
 
@@ -53,10 +79,10 @@ std::uint64_t Scheduler::pool_capacity(std::uint64_t more_reserved_bytes) const 
 std::optional<Failure> Scheduler::check_fit(const Circuit& circuit, const Worker* new_holder) const {
     const CircuitNeeds& needs = circuit.definition.needs;
     const std::uint64_t prover = new_holder != nullptr ? host_bytes(needs, *new_holder) : 0;
-    const std::uint64_t total = promised_bytes() + prover + largest_partition_segments() * settings_.segment_bytes;
+    const std::uint64_t total = promised_bytes() + prover + largest_partition_bytes();
     if (total <= settings_.budget_bytes) return std::nullopt;
 
-    const std::uint64_t partition = needs.segments * settings_.segment_bytes;
+    const std::uint64_t partition = partition_bytes(circuit);
     const std::uint64_t own = prover + needs.matrices_bytes + partition;
     std::string parts = fmt::format("{} of matrices, {} for one partition", format_bytes(needs.matrices_bytes),
                                     format_bytes(partition));
@@ -73,16 +99,14 @@ std::optional<Failure> Scheduler::check_fit(const Circuit& circuit, const Worker
                                format_bytes(settings_.budget_bytes), others)};
 }
 
-/// Takes `bytes` from the pool's share. False if leases are in the way for now.
+/// Takes `bytes` from the partitions' share. False if some that are being worked on are in the way for now.
 bool Scheduler::make_room(std::uint64_t bytes) {
-    if (pool_.shrink_to(pool_capacity(bytes))) return true;
-    // Filled partitions may be waiting for the very key that needs the room, so they are synthesised again later.
-    while (!filled_.empty()) {
-        const auto last = filled_.extract(std::prev(filled_.end()));
-        pool_.release(last.mapped().lease);
-        requeue(last.key());
-        if (pool_.shrink_to(pool_capacity(bytes))) return true;
-    }
+    // Partitions that wait may be waiting for the very key that needs the room.
+    do {
+        task_room_bytes_ = task_bytes();
+        const bool tasks_fit = reserved_bytes() + task_room_bytes_ + bytes <= settings_.budget_bytes;
+        if (tasks_fit && pool_.shrink_to(pool_capacity(bytes))) return true;
+    } while (give_up_last_after(std::nullopt));
     return false;
 }
 

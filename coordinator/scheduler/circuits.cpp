@@ -18,6 +18,8 @@ void Scheduler::handle(const CircuitAdded& event) {
 
 void Scheduler::handle(const CircuitRemoved& event) { circuits_.at(event.circuit).removed = true; }
 
+void Scheduler::handle(const CriticalWorkExpected& event) { circuits_.at(event.circuit).expects_critical = true; }
+
 void Scheduler::handle(WorkerId, Worker& worker, const MatricesBuilt& report) {
     if (worker.role != Role::synth || !worker.has(report.circuit, Holding::State::loading)) return;
     Circuit& circuit = circuits_.at(report.circuit);
@@ -31,9 +33,15 @@ void Scheduler::handle(WorkerId, Worker& worker, const KeyLoaded& report) {
     Circuit& circuit = circuits_.at(report.circuit);
     Holding& holding = worker.holdings.at(report.circuit);
     holding.state = Holding::State::resident;
+    circuit.key_load_ms = ms_since(holding.started);
     if (circuit.fitting_devices.empty()) add_timing(circuit.timings, "key_load", holding.started);
     circuit.fitting_devices.insert(worker.traits.device);
     if (circuit.matrices == Circuit::Matrices::built) circuit.losses = 0;
+}
+
+void Scheduler::handle(WorkerId, Worker& worker, const KeyEvicted& report) {
+    if (const auto found = worker.holdings.find(report.circuit); found != worker.holdings.end())
+        found->second.evicted = true;
 }
 
 void Scheduler::handle(WorkerId, Worker& worker, const CircuitRefused& report) {
@@ -66,7 +74,8 @@ bool Scheduler::load_circuit(CircuitId id, Circuit& circuit) {
             if (check_fit(circuit, &worker)) continue;
             if (!make_room(host_bytes(circuit.definition.needs, worker))) return false;
             send(worker_id, LoadKey{id});
-        } else if (circuit.matrices == Circuit::Matrices::missing && can_synthesise(worker)) {
+        } else if (circuit.matrices == Circuit::Matrices::missing && can_synthesise(worker) &&
+                   has_synthesiser_for(circuit.expects_critical)) {
             if (!make_room(circuit.definition.needs.matrices_bytes)) return false;
             circuit.matrices = Circuit::Matrices::building;
             send(worker_id, BuildMatrices{id});

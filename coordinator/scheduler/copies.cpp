@@ -52,8 +52,7 @@ bool Scheduler::reserve_copy(const CopyId& id, Copy& copy) {
         return copy.reserved;
     }
     // Only the waiters' own leases are in the way. Their partitions start again, and in the end run one at a time.
-    if (id.bytes + promised_bytes() + largest_partition_segments() * settings_.segment_bytes <=
-        settings_.budget_bytes) {
+    if (id.bytes + promised_bytes() + largest_partition_bytes() <= settings_.budget_bytes) {
         for (const WorkerId worker : std::exchange(copy.waiters, {})) {
             write_off(worker, workers_.at(worker), "the memory budget had no room to stream the key beside them");
             send(worker, Exit{});
@@ -79,7 +78,7 @@ std::uint64_t Scheduler::bytes_beside_copy() const {
     for (const WorkerId worker : waiting) {
         for (const auto& [id, task] : workers_.at(worker).tasks) held += task.lease.size();
     }
-    return promised_bytes() + std::max(held, largest_partition_segments()) * settings_.segment_bytes;
+    return promised_bytes() + std::max(held * settings_.segment_bytes, largest_partition_bytes());
 }
 
 void Scheduler::destroy_copy(const CopyId& id, Copy& copy) {

@@ -20,6 +20,8 @@ struct CircuitNeeds {
     std::uint64_t key_bytes = 0, working_bytes = 0;
     /// For one partition, at worst.
     std::uint64_t segments = 0;
+    /// In a synthesis process, while it works on one partition.
+    std::uint64_t witness_bytes = 0;
 };
 
 struct CircuitAdded {
@@ -34,18 +36,24 @@ struct CircuitRemoved {
     CircuitId circuit = 0;
 };
 
+/// Room and a process are kept for its critical jobs from now on, as they are once it has had one.
+struct CriticalWorkExpected {
+    CircuitId circuit = 0;
+};
+
 struct PartitionInput {
     std::string witness_name;
     Blinding blinding;
 };
 
-/// Among jobs of one priority, the lowest id goes first.
+/// Among jobs of one priority, the earliest deadline goes first, and then the lowest id.
 struct JobSubmitted {
     JobId job = 0;
     CircuitId circuit = 0;
     UserId user = 0;
     Priority priority = Priority::normal;
     std::vector<PartitionInput> partitions;
+    Instant deadline = Instant::max();
 };
 
 struct WorkerEnlisted {
@@ -64,7 +72,8 @@ struct WorkerExited {
     WorkerId worker = 0;
 };
 
-using Event = std::variant<CircuitAdded, CircuitRemoved, JobSubmitted, WorkerEnlisted, WorkerReported, WorkerExited>;
+using Event = std::variant<CircuitAdded, CircuitRemoved, CriticalWorkExpected, JobSubmitted, WorkerEnlisted,
+                           WorkerReported, WorkerExited>;
 
 /// Whoever carries it out first gives the worker the files and segments that the order names.
 struct SendOrder {
@@ -104,6 +113,8 @@ using JobOutcome = std::variant<JobResult, Failure>;
 struct JobEnded {
     JobId job = 0;
     JobOutcome outcome;
+    /// Past its deadline, or 0.
+    double late_ms = 0;
 };
 
 /// Something that the operator should know.
@@ -111,7 +122,14 @@ struct Warn {
     std::string message;
 };
 
-using Command =
-    std::variant<SendOrder, DestroySegments, DestroyCopy, CircuitReady, CircuitFailed, CircuitDropped, JobEnded, Warn>;
+/// A `TIMELINE` event, about one partition or none.
+struct Mark {
+    std::string_view event;
+    std::optional<TaskId> task;
+    std::string details;
+};
+
+using Command = std::variant<SendOrder, DestroySegments, DestroyCopy, CircuitReady, CircuitFailed, CircuitDropped,
+                             JobEnded, Warn, Mark>;
 
 }  // namespace millrace::scheduler

@@ -35,22 +35,26 @@ Failure unsatisfied(const std::string& witness, const CircuitAdded& circuit) {
 void Scheduler::handle(const JobSubmitted& event) {
     Circuit& circuit = circuits_.at(event.circuit);
     Job& job = jobs_[event.job] = {
-        .circuit = event.circuit, .user = event.user, .priority = event.priority, .awaited_circuit = !circuit.ready};
+        .circuit = event.circuit, .user = event.user, .deadline = event.deadline, .awaited_circuit = !circuit.ready};
     for (const PartitionInput& input : event.partitions) {
-        circuit.queue.insert({event.priority, event.job, static_cast<std::uint32_t>(job.partitions.size())});
-        job.partitions.push_back({.input = input});
+        const Turn turn{event.priority, event.deadline, event.job, static_cast<std::uint32_t>(job.partitions.size())};
+        circuit.queue.insert(turn);
+        job.partitions.push_back({.input = input, .turn = turn});
     }
+    circuit.expects_critical |= event.priority == Priority::critical;
     job.result.proofs.resize(job.partitions.size());
     job.result.partitions.resize(job.partitions.size());
     ++circuit.jobs;
     if (circuit.failure) end_job(event.job, *circuit.failure);
 }
 
-void Scheduler::handle(WorkerId, Worker& worker, const WantSegments& report) {
+void Scheduler::handle(WorkerId id, Worker& worker, const WantSegments& report) {
     Task* task = find_task(worker, report.task, Task::Stage::reading);
     if (task == nullptr) return;
     task->stage = Task::Stage::wanting_segments;
-    if (current_partition(report.task) == nullptr) close_task(worker, report.task);
+    task->stage_started = now_;
+    if (current_partition(report.task) == nullptr) return abandon(id, report.task);
+    mark("LEASE_WAIT", report.task, "");
 }
 
 void Scheduler::handle(WorkerId id, Worker& worker, const Filled& report) {
@@ -62,10 +66,13 @@ void Scheduler::handle(WorkerId id, Worker& worker, const Filled& report) {
     }
     if (current_partition(report.task) != nullptr) {
         const auto used_end = task->lease.begin() + report.segments;
-        filled_[task->turn] = {task->circuit, {task->lease.begin(), used_end}, report.bytes};
+        filled_[task->turn] = {task->circuit, task->home, {task->lease.begin(), used_end}, report.bytes};
         task->lease.erase(task->lease.begin(), used_end);
-        add_timing(jobs_.at(report.task.job).result.timings, "synthesis", task->started);
+        add_timing(jobs_.at(report.task.job).result.timings,
+                   {"synthesis", ms_since(task->started) - task->lease_wait_ms});
+        mark("GPU_QUEUE", report.task, "");
     }
+    measure_synthesis(worker, *task);
     ++worker.completed;
     close_task(worker, report.task);
 }
@@ -81,6 +88,7 @@ void Scheduler::handle(WorkerId, Worker& worker, const NoCauseFound& report) {
 
 void Scheduler::handle(WorkerId, Worker& worker, const Released& report) {
     if (Task* task = find_task(worker, report.task, Task::Stage::proving)) {
+        if (!task->lease.empty()) mark("LEASE_END", report.task, "");
         pool_.release(task->lease);
         task->lease.clear();
     }
@@ -90,6 +98,7 @@ void Scheduler::handle(WorkerId id, Worker& worker, const Proved& report) {
     if (find_task(worker, report.task, Task::Stage::proving) == nullptr) return;
     const Task task = close_task(worker, report.task);
     ++worker.completed;
+    measure_proof(worker, task, report);
     Partition* partition = current_partition(report.task);
     if (partition == nullptr) return;
 
@@ -155,26 +164,25 @@ Task Scheduler::close_task(Worker& worker, const TaskId& id) {
 
 void Scheduler::requeue(const Turn& turn) {
     Job& job = jobs_.at(turn.job);
-    ++job.partitions[turn.partition].attempt;
-    circuits_.at(job.circuit).queue.insert(turn);
+    Partition& partition = job.partitions[turn.partition];
+    ++partition.attempt;
+    partition.reached_device = false;
+    circuits_.at(job.circuit).queue.insert(partition.turn);
 }
 
 void Scheduler::end_job(JobId id, JobOutcome outcome) {
     const Job& job = jobs_.at(id);
     Circuit& circuit = circuits_.at(job.circuit);
-    for (std::uint32_t index = 0; index < job.partitions.size(); ++index) {
-        const Turn turn{job.priority, id, index};
-        circuit.queue.erase(turn);
-        if (const auto filled = filled_.extract(turn)) pool_.release(filled.mapped().lease);
+    for (const Partition& partition : job.partitions) {
+        circuit.queue.erase(partition.turn);
+        if (const auto filled = filled_.extract(partition.turn)) pool_.release(filled.mapped().lease);
     }
-    for (auto& [worker_id, worker] : workers_) {
-        std::erase_if(worker.tasks, [id](const auto& entry) {
-            return entry.first.job == id && entry.second.stage == Task::Stage::wanting_segments;
-        });
+    for (const auto& [turn, holder] : waiting_for_leases()) {
+        if (turn.job == id) abandon(holder.first, holder.second);
     }
     --circuit.jobs;
     ++(std::holds_alternative<JobResult>(outcome) ? proved_jobs_ : failed_jobs_);
-    commands_.emplace_back(JobEnded{id, std::move(outcome)});
+    commands_.emplace_back(JobEnded{id, std::move(outcome), now_ > job.deadline ? ms_since(job.deadline) : 0});
     jobs_.erase(id);
 }
 

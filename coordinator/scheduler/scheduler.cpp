@@ -6,7 +6,7 @@
 namespace millrace::scheduler {
 
 std::vector<Command> Scheduler::on(const Event& event, Instant now) {
-    now_ = now;
+    advance_clock(now);
     std::visit([this](const auto& alternative) { handle(alternative); }, event);
     dispatch();
     if (settings_.precompute) lend_spare_memory();
@@ -22,10 +22,22 @@ Load Scheduler::load() const {
             .segments = pool_.size(),
             .leased_segments = pool_.leased(),
             .budget_bytes = settings_.budget_bytes,
-            .used_bytes = reserved_bytes() + pool_.size() * settings_.segment_bytes,
+            .used_bytes = reserved_bytes() + task_room_bytes_ + pool_.size() * settings_.segment_bytes,
             .unfinished_jobs = jobs_.size(),
             .proved_jobs = proved_jobs_,
             .failed_jobs = failed_jobs_};
+}
+
+std::vector<NodeStatus> Scheduler::nodes() const {
+    std::vector<NodeStatus> result;
+    for (const auto& [id, node] : nodes_) {
+        NodeStatus status{.node = id, .synthesis_limit = synthesis_limit(id), .segments = pool_.on(id).all};
+        for (const auto& [worker_id, worker] : workers_) {
+            if (worker.role == Role::synth && worker.traits.node == id) status.synthesising += worker.tasks.size();
+        }
+        result.push_back(status);
+    }
+    return result;
 }
 
 WorkerStatus Scheduler::worker_status(WorkerId id, Instant now) const {
@@ -42,7 +54,8 @@ WorkerStatus Scheduler::worker_status(WorkerId id, Instant now) const {
             .device = worker.traits.device,
             .description = worker.traits.description,
             .partitions = static_cast<std::uint32_t>(worker.tasks.size()),
-            .completed = worker.completed};
+            .completed = worker.completed,
+            .node = worker.traits.node};
 }
 
 Progress Scheduler::progress(JobId id) const {
@@ -61,7 +74,7 @@ Progress Scheduler::progress(JobId id) const {
 }
 
 void Scheduler::add_timing(std::vector<Timing>& timings, const std::string& name, Instant started) const {
-    add_timing(timings, {name, std::chrono::duration<double, std::milli>(now_ - started).count()});
+    add_timing(timings, {name, ms_since(started)});
 }
 
 void Scheduler::add_timing(std::vector<Timing>& timings, const Timing& timing) {

@@ -7,14 +7,18 @@
 namespace millrace::scheduler {
 
 struct Settings {
-    /// Covers segments, matrices, what devices stream, and the keys and working memory of CPU back ends.
+    /// Covers segments, witnesses, matrices, what devices stream, and the keys and working memory of CPU back ends.
     std::uint64_t budget_bytes = 0;
     std::uint64_t segment_bytes = 0;
     bool packed = true;
     /// Whether CPU workers are lent spare memory.
     bool precompute = false;
-    /// How many syntheses run at once, whatever the devices need; 0 to pace them.
+    /// How many syntheses run at once on each node, whatever the devices need; 0 to pace them.
     unsigned synthesis_slots = 0;
+    /// Whether one synthesis process on each node is there only for critical work.
+    bool spare_synthesiser = false;
+    bool timeline = false;
+    bool huge_pages = false;
 };
 
 /// Decides who does what, with which segments. It does no I/O and reads no clock: the same events at the same times
@@ -27,6 +31,7 @@ public:
 
     [[nodiscard]] Load load() const;
     [[nodiscard]] std::vector<DeviceStatus> devices(Instant now) const { return health_.status(now); }
+    [[nodiscard]] std::vector<NodeStatus> nodes() const;
     /// All but the pid, of a worker that has enlisted and not exited.
     [[nodiscard]] WorkerStatus worker_status(WorkerId id, Instant now) const;
     /// Of a job that has not ended.
@@ -39,6 +44,7 @@ private:
     void handle(const WorkerExited& event);
     void handle(WorkerId id, Worker& worker, const Ready& report);
     void handle(WorkerId id, Worker& worker, const DeviceFailed& report);
+    static void handle(WorkerId, Worker&, const Marked&) {}  // They tell it nothing new.
     void blame(const std::string& device, std::optional<JobId> job, const std::string& message);
     void dismiss(WorkerId id);
     void write_off(WorkerId id, Worker& worker, const std::string& cause);
@@ -48,10 +54,11 @@ private:
     // circuits.cpp
     void handle(const CircuitAdded& event);
     void handle(const CircuitRemoved& event);
+    void handle(const CriticalWorkExpected& event);
     void handle(WorkerId id, Worker& worker, const MatricesBuilt& report);
     void handle(WorkerId id, Worker& worker, const KeyLoaded& report);
-    void handle(WorkerId, Worker&, const KeyEvicted&) {}
-    void handle(WorkerId, Worker&, const Marked&) {}
+    static void handle(WorkerId id, Worker& worker, const KeyEvicted& report);
+
     void handle(WorkerId id, Worker& worker, const CircuitRefused& report);
     void fail_circuit(CircuitId id, const Failure& failure);
     bool load_circuit(CircuitId id, Circuit& circuit);
@@ -70,7 +77,10 @@ private:
 
     // budget.cpp
     [[nodiscard]] std::uint64_t promised_bytes() const;
-    [[nodiscard]] std::uint64_t largest_partition_segments() const;
+    [[nodiscard]] std::uint64_t partition_bytes(const Circuit& circuit) const;
+    [[nodiscard]] std::uint64_t largest_partition_bytes() const;
+    [[nodiscard]] std::uint64_t task_bytes() const;
+    [[nodiscard]] std::uint64_t critical_room_bytes() const;
     [[nodiscard]] std::uint64_t reserved_bytes() const;
     [[nodiscard]] std::uint64_t pool_capacity(std::uint64_t more_reserved_bytes = 0) const;
     [[nodiscard]] static std::uint64_t host_bytes(const CircuitNeeds& needs, const Worker& worker);
@@ -95,11 +105,51 @@ private:
 
     // dispatch.cpp
     void dispatch();
-    void start_proofs();
-    void grant_leases();
-    void start_synthesis();
-    [[nodiscard]] bool far_enough_ahead(CircuitId circuit, const Turn& turn) const;
 
+    // proofs.cpp
+    struct ProofPass;
+    bool start_proofs();
+    [[nodiscard]] std::uint64_t second_opinion_bytes(const Turn& turn, const Worker& worker) const;
+    bool start_second_opinion(WorkerId id, const Turn& turn);
+    std::optional<WorkerId> choose_prover(const Turn& turn, const FilledPartition& filled, ProofPass& pass) const;
+    void start_proof(WorkerId id, const Turn& turn, FilledPartition filled);
+
+    // order.cpp
+    void prevent_starvation(const Turn& started);
+    void change_turn(const Job& job, Partition& partition, const Turn& turn);
+
+    // leases.cpp
+    [[nodiscard]] std::map<Turn, std::pair<WorkerId, TaskId>> waiting_for_leases() const;
+    void grant_leases();
+    [[nodiscard]] bool outgrows_share(NodeId node, std::uint64_t count) const;
+    bool admit(const Circuit& circuit, const Turn& turn);
+    bool give_up_last_after(const std::optional<Turn>& turn);
+    void abandon(WorkerId worker, const TaskId& task);
+
+    // pacing.cpp
+    struct Supply;
+    bool start_synthesis();
+    [[nodiscard]] std::vector<Supply> supplies(const Circuit& circuit, const Turn& turn) const;
+    std::optional<std::pair<WorkerId, NodeId>> place_synthesis(const Circuit& circuit, const Turn& turn);
+    [[nodiscard]] bool has_synthesiser_for(bool critical) const;
+    std::optional<WorkerId> find_synthesiser(NodeId node, bool critical, bool overdue);
+    [[nodiscard]] unsigned synthesisers_on(NodeId node) const;
+    [[nodiscard]] unsigned synthesis_limit(NodeId node) const;
+    void start_synthesis(Circuit& circuit, const Turn& turn, WorkerId id, NodeId home);
+
+    // measurement.cpp
+    void advance_clock(Instant now);
+    void measure_synthesis(const Worker& worker, const Task& task);
+    void measure_proof(const Worker& worker, const Task& task, const Proved& report);
+
+    template <class... Args>
+    void mark(std::string_view event, std::optional<TaskId> task, fmt::format_string<Args...> details, Args&&... args) {
+        if (settings_.timeline)
+            commands_.emplace_back(Mark{event, task, fmt::format(details, std::forward<Args>(args)...)});
+    }
+    [[nodiscard]] double ms_since(Instant then) const {
+        return std::chrono::duration<double, std::milli>(now_ - then).count();
+    }
     void send(WorkerId worker, Order order) { commands_.emplace_back(SendOrder{worker, std::move(order)}); }
     void add_timing(std::vector<Timing>& timings, const std::string& name, Instant started) const;
     static void add_timing(std::vector<Timing>& timings, const Timing& timing);
@@ -112,6 +162,15 @@ private:
     std::map<CopyId, Copy> copies_;
     SegmentPool pool_;
     DeviceHealth health_;
+    std::map<NodeId, Node> nodes_;
+    /// When each device last ended a partition.
+    std::map<std::string, Instant> last_proofs_;
+    /// The most that `task_bytes` have lately taken at once. The pool stays out of it, rather than shrink for each.
+    std::uint64_t task_room_bytes_ = 0;
+    /// The first partition that the budget keeps from its lease.
+    std::optional<Turn> lease_refused_;
+    bool short_of_memory_ = false;
+    std::uint64_t started_proofs_ = 0, critical_run_ = 0;
     std::uint64_t proved_jobs_ = 0, failed_jobs_ = 0;
 
     /// Of the event in hand.

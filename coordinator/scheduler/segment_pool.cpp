@@ -7,17 +7,25 @@
 
 namespace millrace::scheduler {
 
-std::optional<std::vector<SegmentId>> SegmentPool::lease(std::uint64_t count, UserId user, std::uint64_t capacity) {
+SegmentPool::Count SegmentPool::on(NodeId node) const {
+    const auto found = counts_.find(node);
+    return found == counts_.end() ? Count{} : found->second;
+}
+
+std::optional<std::vector<SegmentId>> SegmentPool::lease(std::uint64_t count, Owner owner, std::uint64_t capacity) {
     if (leased() + count > capacity) return std::nullopt;
 
     std::vector<SegmentId> lease;
-    for (std::size_t index = free_.size(); index-- > 0 && lease.size() < count;) {
-        if (users_.at(free_[index]) != user) continue;
-        lease.push_back(free_[index]);
-        free_.erase(free_.begin() + index);
+    auto first = free_.end();
+    while (first != free_.begin() && lease.size() < count) {
+        if ((--first)->second == owner) lease.push_back(first->first);
     }
+    free_.erase(std::remove_if(first, free_.end(), [&](const auto& entry) { return entry.second == owner; }),
+                free_.end());
+    counts_[owner.node].all += count - lease.size();
+    counts_[owner.node].leased += count;
     while (lease.size() < count) {
-        users_.emplace(next_id_, user);
+        owners_.emplace(next_id_, owner);
         lease.push_back(next_id_++);
     }
     shrink_to(capacity);
@@ -26,16 +34,19 @@ std::optional<std::vector<SegmentId>> SegmentPool::lease(std::uint64_t count, Us
 
 void SegmentPool::release(std::span<const SegmentId> segments) {
     // In reverse, so that the next lease starts with the same segments: they are the ones that have pages.
-    free_.insert(free_.end(), segments.rbegin(), segments.rend());
-    MILLRACE_CHECK(free_.size() <= users_.size());
+    for (auto segment = segments.rbegin(); segment != segments.rend(); ++segment) {
+        --counts_[free_.emplace_back(*segment, owners_.at(*segment)).second.node].leased;
+    }
+    MILLRACE_CHECK(free_.size() <= owners_.size());
 }
 
 bool SegmentPool::shrink_to(std::uint64_t capacity) {
     if (leased() > capacity) return false;
     const auto end = free_.begin() + (size() - std::min(size(), capacity));
-    for (auto segment = free_.begin(); segment != end; ++segment) {
-        users_.erase(*segment);
-        retired_.push_back(*segment);
+    for (auto entry = free_.begin(); entry != end; ++entry) {
+        owners_.erase(entry->first);
+        --counts_[entry->second.node].all;
+        retired_.push_back(entry->first);
     }
     free_.erase(free_.begin(), end);
     return true;

@@ -9,16 +9,28 @@
 
 namespace millrace::scheduler {
 
-/// Accounts for segments, which it knows only by id. A segment serves one user for its whole life, because a past
-/// holder keeps its mapping.
+/// Accounts for the segments of all nodes, which it knows only by id.
 class SegmentPool {
 public:
-    [[nodiscard]] std::uint64_t size() const { return users_.size(); }
-    [[nodiscard]] std::uint64_t leased() const { return users_.size() - free_.size(); }
+    /// A segment keeps both for its whole life: a past holder keeps its mapping, and its pages lie where they were
+    /// first written.
+    struct Owner {
+        UserId user = 0;
+        NodeId node = any_node;
 
-    /// All or nothing. Reuses the user's free segments, latest first, then grows the pool up to `capacity`, retiring
-    /// other users' free segments for room.
-    std::optional<std::vector<SegmentId>> lease(std::uint64_t count, UserId user, std::uint64_t capacity);
+        friend bool operator==(const Owner&, const Owner&) = default;
+    };
+    struct Count {
+        std::uint64_t all = 0, leased = 0;
+    };
+
+    [[nodiscard]] std::uint64_t size() const { return owners_.size(); }
+    [[nodiscard]] std::uint64_t leased() const { return owners_.size() - free_.size(); }
+    [[nodiscard]] Count on(NodeId node) const;
+
+    /// All or nothing. Reuses the owner's free segments, latest first, then grows the pool up to `capacity`, retiring
+    /// other owners' free segments for room.
+    std::optional<std::vector<SegmentId>> lease(std::uint64_t count, Owner owner, std::uint64_t capacity);
 
     void release(std::span<const SegmentId> segments);
 
@@ -29,9 +41,10 @@ public:
     std::vector<SegmentId> take_retired();
 
 private:
-    std::map<SegmentId, UserId> users_;
+    std::map<SegmentId, Owner> owners_;
+    std::map<NodeId, Count> counts_;
     /// The most recently released is last.
-    std::vector<SegmentId> free_;
+    std::vector<std::pair<SegmentId, Owner>> free_;
     std::vector<SegmentId> retired_;
     SegmentId next_id_ = 1;
 };

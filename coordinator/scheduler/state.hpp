@@ -3,35 +3,42 @@
 #include <map>
 #include <set>
 
+#include "coordinator/scheduler/estimate.hpp"
 #include "coordinator/scheduler/retry_policy.hpp"
+#include "coordinator/scheduler/synthesis_limit.hpp"
 
 /// The scheduler's records. A partition of an unfinished job is in exactly one place: its circuit's queue, a worker's
 /// task, the filled partitions, or its job's proofs.
 namespace millrace::scheduler {
 
-/// A partition's place in every queue: the highest priority first, then the oldest job.
+/// A partition's place in every queue: the highest priority first, then the earliest deadline, then the oldest job.
 struct Turn {
     Priority priority = Priority::normal;
+    Instant deadline = Instant::max();
     JobId job = 0;
     std::uint32_t partition = 0;
 
     friend bool operator<(const Turn& left, const Turn& right) {
-        return std::tie(right.priority, left.job, left.partition) < std::tie(left.priority, right.job, right.partition);
+        return std::tie(right.priority, left.deadline, left.job, left.partition) <
+               std::tie(left.priority, right.deadline, right.job, right.partition);
     }
 };
 
 struct Partition {
     PartitionInput input;
+    Turn turn;
     /// A task with another attempt number no longer speaks for the partition.
     std::uint32_t attempt = 0;
     bool needs_diagnosis = false;
+    /// In this attempt.
+    bool reached_device = false;
     AttemptHistory history;
 };
 
 struct Job {
     CircuitId circuit = 0;
     UserId user = 0;
-    Priority priority = Priority::normal;
+    Instant deadline;
     std::vector<Partition> partitions;
     std::uint32_t proved = 0;
     JobResult result;
@@ -42,7 +49,7 @@ struct Job {
 struct Circuit {
     CircuitAdded definition;
     enum class Matrices : std::uint8_t { missing, building, built } matrices = Matrices::missing;
-    bool ready = false, removed = false;
+    bool ready = false, removed = false, expects_critical = false;
     std::optional<Failure> failure;
     /// Why the last worker to refuse the key did so.
     std::optional<Failure> refusal;
@@ -53,6 +60,29 @@ struct Circuit {
     std::uint64_t jobs = 0;
     std::set<Turn> queue;
     std::vector<Timing> timings;
+
+    /// Of its partitions that are for one node's devices.
+    struct Pace {
+        Estimate synthesis_ms, device_ms;
+        double best_upload_bytes_per_ms = 0;
+    };
+    std::map<NodeId, Pace> paces;
+    /// The part of a synthesis for which it holds its lease.
+    Estimate writing_share;
+    double key_load_ms = 0;
+
+    /// 0 until it has been measured.
+    [[nodiscard]] double device_ms(NodeId node) const {
+        const auto found = paces.find(node);
+        return found == paces.end() ? 0 : found->second.device_ms.mean();
+    }
+};
+
+/// A NUMA node that has, or had, synthesis processes.
+struct Node {
+    SynthesisLimit limit;
+    /// The time that all of its syntheses have run for, together.
+    double work_ms = 0;
 };
 
 /// A task lasts until its worker ends it or exits, even if its job has ended: until then it holds its lease.
@@ -60,15 +90,23 @@ struct Task {
     enum class Stage : std::uint8_t { reading, wanting_segments, writing, diagnosing, proving } stage = Stage::reading;
     Turn turn;
     CircuitId circuit = 0;
-    Instant started;
+    /// The node whose devices it is for.
+    NodeId home = any_node;
+    Instant started, stage_started;
+    double lease_wait_ms = 0;
+    /// The node's `work_ms` when it started.
+    double node_work_ms = 0;
     std::vector<SegmentId> lease;
     std::uint64_t bytes = 0;
+    /// What its process holds for it outside the segments: a witness, or a key for a second opinion on the CPU.
+    std::uint64_t held_bytes = 0;
     bool on_cpu = false, alone = false;
 };
 
 /// A partition that lies in segments, waiting for a device.
 struct FilledPartition {
     CircuitId circuit = 0;
+    NodeId home = any_node;
     std::vector<SegmentId> lease;
     std::uint64_t bytes = 0;
 };
@@ -87,6 +125,8 @@ struct Copy {
 struct Holding {
     enum class State : std::uint8_t { loading, resident, refused } state = State::loading;
     Instant started;
+    /// A resident key that its worker must load again for the next partition.
+    bool evicted = false;
 };
 
 struct Worker {

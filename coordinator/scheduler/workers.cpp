@@ -35,6 +35,7 @@ void Scheduler::handle(WorkerId, Worker& worker, const Ready& report) {
     worker.state = Worker::State::serving;
     worker.traits = report;
     if (worker.role == Role::gpu) health_.add(report.device);
+    if (worker.role == Role::synth) nodes_.try_emplace(report.node);
 }
 
 void Scheduler::handle(WorkerId id, Worker& worker, const DeviceFailed& report) {

@@ -22,9 +22,9 @@ protected:
 
     void set_budget(std::uint64_t mebibytes) { scheduler_.emplace(Settings{mebibytes * mebibyte, mebibyte, true}); }
 
-    void join(WorkerId worker, const std::string& device = "", std::uint32_t depth = 1) {
+    void join(WorkerId worker, const std::string& device = "", std::uint32_t depth = 1, NodeId node = any_node) {
         feed(WorkerEnlisted{worker, device.empty() ? Role::synth : Role::gpu});
-        report(worker, Ready{device, "a model", depth});
+        report(worker, Ready{device, "a model", depth, node});
     }
 
     void join_and_load(WorkerId worker, const std::string& device, std::uint32_t depth = 1) {

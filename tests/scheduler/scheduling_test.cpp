@@ -146,15 +146,14 @@ TEST_F(Budget, LendsNothingUnlessAskedTo) {
     EXPECT_FALSE(find_order<LendMemory>(gpu));
 }
 
-TEST_F(Budget, MakesALeaseWaitForRoom) {
+TEST_F(Budget, HoldsBackASynthesisUntilThereIsRoomForItsLease) {
     set_budget(9);
     start("cpu");
     submit(1, Priority::normal, 2);
     const TaskId first = synthesise();
-    report(synth, WantSegments{order<Synthesise>(synth).task});
-    EXPECT_FALSE(find_order<Lease>(synth));
+    EXPECT_FALSE(find_order<Synthesise>(synth));
     report(gpu, Released{first});
-    EXPECT_TRUE(find_order<Lease>(synth));
+    EXPECT_EQ(lease().segments.size(), needs.segments);
 }
 
 TEST_F(Budget, GivesUpFilledPartitionsToMakeRoomForTheKeyThatTheyAwait) {

@@ -10,25 +10,25 @@ using ::testing::UnorderedElementsAreArray;
 
 TEST(SegmentPool, LeasesAllOrNothing) {
     SegmentPool pool;
-    ASSERT_TRUE(pool.lease(3, 0, 5));
-    EXPECT_FALSE(pool.lease(3, 0, 5));
+    ASSERT_TRUE(pool.lease(3, {0}, 5));
+    EXPECT_FALSE(pool.lease(3, {0}, 5));
     EXPECT_EQ(pool.size(), 3U);
-    EXPECT_TRUE(pool.lease(2, 0, 5));
+    EXPECT_TRUE(pool.lease(2, {0}, 5));
 }
 
 TEST(SegmentPool, GivesTheSameSegmentsInTheSameOrderAgain) {
     SegmentPool pool;
-    const auto first = pool.lease(3, 0, 9).value();
+    const auto first = pool.lease(3, {0}, 9).value();
     pool.release(std::span(first).subspan(1));
     pool.release(std::span(first).first(1));
-    EXPECT_EQ(pool.lease(3, 0, 9), first);
+    EXPECT_EQ(pool.lease(3, {0}, 9), first);
 }
 
 TEST(SegmentPool, RetiresOneUsersSegmentsRatherThanLendThemToAnother) {
     SegmentPool pool;
-    const auto first = pool.lease(2, 1000, 2).value();
+    const auto first = pool.lease(2, {1000}, 2).value();
     pool.release(first);
-    const auto second = pool.lease(2, 1001, 2).value();
+    const auto second = pool.lease(2, {1001}, 2).value();
     for (const SegmentId id : second) EXPECT_THAT(first, ::testing::Not(::testing::Contains(id)));
     EXPECT_THAT(pool.take_retired(), UnorderedElementsAreArray(first));
     EXPECT_EQ(pool.size(), 2U);
@@ -36,7 +36,7 @@ TEST(SegmentPool, RetiresOneUsersSegmentsRatherThanLendThemToAnother) {
 
 TEST(SegmentPool, ShrinksOnlyByFreeSegments) {
     SegmentPool pool;
-    const auto held = pool.lease(2, 0, 9).value(), returned = pool.lease(2, 0, 9).value();
+    const auto held = pool.lease(2, {0}, 9).value(), returned = pool.lease(2, {0}, 9).value();
     pool.release(returned);
     EXPECT_FALSE(pool.shrink_to(1));
     EXPECT_THAT(pool.take_retired(), IsEmpty());

@@ -21,11 +21,14 @@ Simulator::Simulator(std::uint64_t seed, bool faults)
     : random_(seed),
       faults_(faults),
       faults_on_(faults),
-      settings_{20 + random_() % 40, 1, true},
+      settings_{.budget_bytes = 20 + random_() % 40,
+                .segment_bytes = 1,
+                .synthesis_slots = seed % 5 == 0 ? 2U : 0U,
+                .spare_synthesiser = seed % 2 == 0},
       scheduler_(settings_) {}
 
 Simulator::Tally Simulator::run() {
-    for (auto count = 1 + random_() % 3; count > 0; --count) spawn(Role::synth, "");
+    for (auto count = 1 + random_() % 6; count > 0; --count) spawn(Role::synth, "");
     for (auto count = 1 + random_() % 3; count > 0; --count) {
         spawn(Role::gpu, chance(50) ? std::string(cpu_device) : "GPU-" + std::to_string(count));
     }
@@ -75,6 +78,9 @@ void Simulator::feed(const Event& event) {
 void Simulator::take(const SendOrder& command) {
     Process& process = processes_.at(command.worker);
     require(!process.exit_noticed, "no order goes to a worker known to be dead");
+    if (const auto* synthesise = std::get_if<Synthesise>(&command.order)) {
+        require(synthesise->task.attempt < 40, "a partition is not given up again and again");
+    }
     if (const auto* lease = std::get_if<Lease>(&command.order)) hold(command.worker, lease->task, lease->segments);
     if (const auto* prove = std::get_if<Prove>(&command.order)) {
         hold(command.worker, prove->task, prove->segments);
@@ -127,7 +133,10 @@ void Simulator::let_go(WorkerId worker, std::optional<TaskId> task) {
 void Simulator::spawn(Role role, const std::string& device) {
     const WorkerId id = processes_.size() + 1;
     const auto depth = static_cast<std::uint32_t>(role == Role::gpu ? 1 + device.back() % 2 : 1);
-    processes_[id] = {.role = role, .device = device, .depth = depth, .outbox = {Ready{device, "", depth}}};
+    processes_[id] = {.role = role,
+                      .device = device,
+                      .depth = depth,
+                      .outbox = {Ready{device, "", depth, static_cast<NodeId>(random_() % 3)}}};
     feed(WorkerEnlisted{id, role});
 }
 
@@ -140,8 +149,10 @@ void Simulator::kill(WorkerId id) {
 void Simulator::add_circuit() {
     open_circuits_.push_back(++last_circuit_);
     ++undropped_circuits_;
-    feed(
-        CircuitAdded{last_circuit_, {1 + random_() % 2, 1 + random_() % 4, 1, 1 + random_() % 8}, "key", std::nullopt});
+    feed(CircuitAdded{last_circuit_,
+                      {1 + random_() % 2, 1 + random_() % 4, 1, 1 + random_() % 8, random_() % 4},
+                      "key",
+                      std::nullopt});
 }
 
 void Simulator::submit() {
@@ -153,6 +164,7 @@ void Simulator::submit() {
     for (auto count = 1 + random_() % 4; count > 0; --count) {
         submission.partitions.push_back({"witness", {Blinding::Kind::random, Scalar{random_()}, Scalar{}}});
     }
+    if (chance(30)) submission.deadline = now_ + std::chrono::seconds(random_() % 1000);
     jobs_[submission.job] = {.submission = submission, .bad_witness = chance(10)};
     feed(submission);
 }
@@ -167,6 +179,8 @@ void Simulator::disturb() {
         open_circuits_.erase(open_circuits_.begin());
     } else if (faults_on_ && process.alive && chance(25)) {
         kill(id);
+    } else if (!process.keys.empty() && chance(20)) {
+        feed(WorkerReported{id, KeyEvicted{*process.keys.rbegin()}});
     } else if (!process.delivered.empty()) {
         feed(WorkerReported{id, process.delivered[random_() % process.delivered.size()]});
     }
@@ -200,7 +214,7 @@ void Simulator::work(WorkerId id, const Order& order) {
     auto& outbox = process.outbox;
     const Failure no_memory{Fault::memory, "out of memory"};
     if (std::holds_alternative<Exit>(order)) return kill(id);
-    if (process.faulted) return;
+    if (process.faulted || std::holds_alternative<Abandon>(order)) return;
 
     if (const auto* build = std::get_if<BuildMatrices>(&order)) {
         outbox.emplace_back(MatricesBuilt{build->circuit});

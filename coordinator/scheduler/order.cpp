@@ -1,0 +1,39 @@
+// Turns are strict, so more urgent work could pass an old job for ever. Now and then it lends that job its rank.
+#include "coordinator/scheduler/scheduler.hpp"
+
+namespace millrace::scheduler {
+namespace {
+
+/// Critical work gives way only when it has had the devices to itself for long.
+constexpr std::uint64_t partitions_between_promotions = 16, critical_run_between_promotions = 64;
+
+}  // namespace
+
+/// Called for each partition that goes to a device.
+void Scheduler::prevent_starvation(const Turn& started) {
+    const bool critical = started.priority == Priority::critical;
+    critical_run_ = critical ? critical_run_ + 1 : 0;
+    if (critical ? critical_run_ % critical_run_between_promotions != 0
+                 : ++started_proofs_ % partitions_between_promotions != 0) {
+        return;
+    }
+    for (auto entry = jobs_.begin(); entry != jobs_.end() && entry->first < started.job; ++entry) {
+        for (Partition& partition : entry->second.partitions) {
+            if (partition.reached_device || partition.turn < started) continue;
+            return change_turn(entry->second, partition,
+                               {started.priority, Instant::min(), entry->first, partition.turn.partition});
+        }
+    }
+}
+
+void Scheduler::change_turn(const Job& job, Partition& partition, const Turn& turn) {
+    const Turn old = std::exchange(partition.turn, turn);
+    if (auto& queue = circuits_.at(job.circuit).queue; queue.erase(old) > 0) queue.insert(turn);
+    if (auto filled = filled_.extract(old)) filled_.emplace(turn, std::move(filled.mapped()));
+    for (auto& [id, worker] : workers_) {
+        const auto task = worker.tasks.find({turn.job, turn.partition, partition.attempt});
+        if (task != worker.tasks.end()) task->second.turn = turn;
+    }
+}
+
+}  // namespace millrace::scheduler

@@ -1,0 +1,166 @@
+// Which device proves each filled partition.
+#include <algorithm>
+
+#include "common/base/units.hpp"
+#include "coordinator/scheduler/scheduler.hpp"
+
+namespace millrace::scheduler {
+
+/// One pass over the filled partitions, in turn.
+struct Scheduler::ProofPass {
+    std::vector<std::pair<WorkerId, Worker*>> provers;
+    /// A worker that an earlier partition is waiting for takes no later one.
+    std::set<WorkerId> awaited;
+    std::map<CircuitId, std::size_t> passed;
+    std::map<NodeId, std::size_t> filled_for;
+
+    [[nodiscard]] bool has_room(WorkerId id, const Worker& worker, bool alone) const {
+        const bool exclusive = alone || (!worker.tasks.empty() && worker.tasks.begin()->second.alone);
+        return !awaited.contains(id) && worker.tasks.size() < (exclusive ? 1 : worker.traits.depth);
+    }
+
+    [[nodiscard]] bool any_room() const {
+        return std::any_of(provers.begin(), provers.end(),
+                           [this](const auto& entry) { return has_room(entry.first, *entry.second, false); });
+    }
+
+    /// Over all of the workers that share it.
+    [[nodiscard]] std::size_t partitions_on(const std::string& device) const {
+        std::size_t count = 0;
+        for (const auto& [id, worker] : provers) count += worker->traits.device == device ? worker->tasks.size() : 0;
+        return count;
+    }
+};
+
+/// False if a second opinion must wait for leases to end.
+bool Scheduler::start_proofs() {
+    ProofPass pass;
+    for (auto& [id, worker] : workers_) {
+        if (can_prove(worker)) pass.provers.emplace_back(id, &worker);
+    }
+    if (!pass.any_room()) return true;
+    for (const auto& [turn, filled] : filled_) ++pass.filled_for[filled.home];
+
+    std::vector<Turn> started;
+    for (auto entry = filled_.begin(); entry != filled_.end() && pass.any_room();) {
+        const auto chosen = choose_prover(entry->first, entry->second, pass);
+        if (!chosen) {
+            ++pass.passed[entry->second.circuit];
+            ++entry;
+            continue;
+        }
+        if (second_opinion_bytes(entry->first, workers_.at(*chosen)) > 0) {
+            return start_second_opinion(*chosen, Turn(entry->first)) && start_proofs();
+        }
+        --pass.filled_for[entry->second.home];
+        started.push_back(entry->first);
+        start_proof(*chosen, entry->first, std::move(entry->second));
+        entry = filled_.erase(entry);
+    }
+    for (const Turn& turn : started) prevent_starvation(turn);
+    return true;
+}
+
+/// What a GPU's worker takes of the host's memory if it is to prove the partition on the CPU.
+std::uint64_t Scheduler::second_opinion_bytes(const Turn& turn, const Worker& worker) const {
+    const Job& job = jobs_.at(turn.job);
+    const CircuitNeeds& needs = circuits_.at(job.circuit).definition.needs;
+    const bool on_cpu = job.partitions[turn.partition].history.needs_cpu_instead_of(worker.traits.device);
+    return on_cpu ? needs.key_bytes + needs.working_bytes : 0;
+}
+
+bool Scheduler::start_second_opinion(WorkerId id, const Turn& turn) {
+    const std::uint64_t bytes = second_opinion_bytes(turn, workers_.at(id));
+    if (promised_bytes() + bytes + filled_.at(turn).lease.size() * settings_.segment_bytes > settings_.budget_bytes) {
+        end_job(turn.job,
+                Failure{Fault::memory,
+                        fmt::format(
+                            "the proof of {} is invalid. To tell a wrong witness from a faulty device "
+                            "it must be proved again on the CPU, which needs {} that the memory budget lacks. Give the "
+                            "circuit's .r1cs with --r1cs, or raise memory_budget in the configuration",
+                            jobs_.at(turn.job).partitions[turn.partition].input.witness_name, format_bytes(bytes))});
+        return true;
+    }
+    auto filled = filled_.extract(turn);
+    if (!make_room(bytes)) {
+        filled_.insert(std::move(filled));
+        return false;
+    }
+    start_proof(id, turn, std::move(filled.mapped()));
+    task_room_bytes_ = task_bytes();
+    return true;
+}
+
+/// The best worker for the partition, unless that one is busy: a retry waits to go elsewhere, and any partition waits
+/// for a device on its node that has its key, for as long as that costs nothing.
+std::optional<WorkerId> Scheduler::choose_prover(const Turn& turn, const FilledPartition& filled,
+                                                 ProofPass& pass) const {
+    const Circuit& circuit = circuits_.at(filled.circuit);
+    const AttemptHistory& history = jobs_.at(turn.job).partitions[turn.partition].history;
+    const auto on_device = [&](const auto& entry) {
+        const Worker& worker = *entry.second;
+        return worker.has(filled.circuit, Holding::State::resident) && !worker.holdings.at(filled.circuit).evicted;
+    };
+    const double holders = std::max<double>(std::count_if(pass.provers.begin(), pass.provers.end(), on_device), 1);
+
+    struct Rank {
+        unsigned aversion;
+        bool wasteful, busy, lacks_key;
+        std::size_t partitions;
+        bool remote;
+        WorkerId worker;
+
+        [[nodiscard]] auto fields() const {
+            return std::tie(aversion, wasteful, busy, lacks_key, partitions, remote, worker);
+        }
+    };
+    std::optional<Rank> best;
+    for (const auto& entry : pass.provers) {
+        const WorkerId id = entry.first;
+        const Worker& worker = *entry.second;
+        const bool resident = worker.has(filled.circuit, Holding::State::resident);
+        if (!resident && !worker.has(filled.circuit, Holding::State::loading)) continue;
+
+        const std::size_t partitions = pass.partitions_on(worker.traits.device);
+        const bool remote = worker.traits.node != filled.home, lacks_key = !on_device(entry);
+        const bool would_idle = partitions == 0 && (!remote || pass.filled_for[worker.traits.node] == 0);
+        // An idle device may as well load the key for all that is still to come.
+        const std::size_t backlog = pass.passed[filled.circuit] + (would_idle ? circuit.queue.size() : 0);
+        const double backlog_ms = (worker.traits.depth + backlog / holders) * circuit.device_ms(filled.home);
+        const bool wasteful = (remote && !would_idle) || (resident && lacks_key && backlog_ms < circuit.key_load_ms);
+        const Rank rank{history.aversion({id, worker.traits.device}),
+                        wasteful && (turn.priority != Priority::critical || lacks_key),
+                        !resident || !pass.has_room(id, worker, history.runs_alone()),
+                        lacks_key,
+                        partitions,
+                        remote,
+                        id};
+        if (!best || rank.fields() < best->fields()) best = rank;
+    }
+    if (!best) return std::nullopt;
+    if (!best->busy) return best->worker;
+    if (workers_.at(best->worker).has(filled.circuit, Holding::State::resident)) pass.awaited.insert(best->worker);
+    return std::nullopt;
+}
+
+void Scheduler::start_proof(WorkerId id, const Turn& turn, FilledPartition filled) {
+    Worker& worker = workers_.at(id);
+    Partition& partition = jobs_.at(turn.job).partitions[turn.partition];
+    const TaskId task{turn.job, turn.partition, partition.attempt};
+    const bool on_cpu = partition.history.needs_cpu_instead_of(worker.traits.device);
+    partition.reached_device = true;
+    if (!on_cpu) worker.holdings.at(filled.circuit).evicted = false;
+    send(id, Prove{task, filled.circuit, filled.lease, partition.input.blinding, on_cpu});
+    worker.tasks[task] = {.stage = Task::Stage::proving,
+                          .turn = turn,
+                          .circuit = filled.circuit,
+                          .home = worker.traits.node,
+                          .started = now_,
+                          .lease = std::move(filled.lease),
+                          .bytes = filled.bytes,
+                          .held_bytes = second_opinion_bytes(turn, worker),
+                          .on_cpu = on_cpu,
+                          .alone = partition.history.runs_alone()};
+}
+
+}  // namespace millrace::scheduler
