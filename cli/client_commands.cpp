@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
+#include <filesystem>
 
 #include "cli/progress_meter.hpp"
 #include "cli/status_text.hpp"
@@ -20,7 +22,9 @@ using client::Input;
 template <class Call>
 auto with_client(Call call) {
     ProgressMeter progress;
-    Client client(protocol::Address::from_environment(), {.on_progress = progress.drawer()});
+    Client client(protocol::Address::from_environment(),
+                  {.on_progress = progress.drawer(),
+                   .on_log = [](const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }});
     return call(client);
 }
 
@@ -51,11 +55,16 @@ int print(const std::string& text) {
 }  // namespace
 
 int run_circuit_add(const CircuitAddOptions& options) {
-    const Input key = Input::open(options.key);
-    const auto r1cs = options.r1cs ? std::optional(Input::open(*options.r1cs)) : std::nullopt;
-    with_client([&](Client& client) {
-        client.add_circuit(options.name, key, r1cs, Client::Until::loaded, priority_named(options.priority));
-    });
+    client::CircuitInputs inputs{.key = Input::open(options.key), .priority = priority_named(options.priority)};
+    if (options.r1cs) inputs.r1cs = Input::open(*options.r1cs);
+    if (options.wasm) inputs.source = Input::open(*options.wasm);
+    if (const auto& path = options.witness_program) {
+        inputs.source = Input::open(*path);
+        if (::access(path->c_str(), X_OK) != 0) fail_with_errno(Fault::input, "run", printable(*path));
+        inputs.source->name = std::filesystem::absolute(*path).string();
+        inputs.source_is_program = true;
+    }
+    with_client([&](Client& client) { client.add_circuit(options.name, inputs, Client::Until::loaded); });
     return 0;
 }
 
@@ -85,6 +94,11 @@ int run_submit(const SubmitOptions& options) {
 int run_result(const std::string& job, const OutputPaths& paths) {
     ProofOutputs outputs(paths);
     outputs.commit(with_client([&](Client& client) { return client.await_job(job); }));
+    return 0;
+}
+
+int run_cancel(const std::string& job) {
+    with_client([&](Client& client) { client.cancel(job); });
     return 0;
 }
 

@@ -7,7 +7,7 @@ namespace millrace::cli {
 
 struct CircuitAddOptions {
     std::string name, key;
-    std::optional<std::string> r1cs;
+    std::optional<std::string> r1cs, wasm, witness_program;
     /// One of `protocol::priority_names`, or empty.
     std::string priority;
 };
@@ -26,6 +26,7 @@ int run_circuit_list(bool json);
 int run_circuit_remove(const std::string& name);
 int run_submit(const SubmitOptions& options);
 int run_result(const std::string& job, const OutputPaths& paths);
+int run_cancel(const std::string& job);
 int run_status(bool json);
 
 }  // namespace millrace::cli

@@ -9,11 +9,13 @@
 #include "cli/bench_command.hpp"
 #include "cli/client_commands.hpp"
 #include "cli/doctor_command.hpp"
+#include "cli/export_command.hpp"
 #include "cli/prove_command.hpp"
 #include "cli/setup_command.hpp"
 #include "cli/timeline_command.hpp"
 #include "cli/up_command.hpp"
 #include "cli/verify_command.hpp"
+#include "cli/witness_command.hpp"
 #include "common/base/printable.hpp"
 
 namespace millrace::cli {
@@ -65,6 +67,7 @@ public:
         app_.footer("`up` and its clients find the cluster in the folder $MILLRACE_DIR.");
         define_prove();
         define_file_commands();
+        define_export();
         define_bench();
         define_cluster_commands();
         define_diagnostics();
@@ -106,16 +109,44 @@ private:
 
     void define_prove() {
         CLI::App& prove = define(app_, "prove", "Prove one witness", [this] { return run_prove(prove_, cluster_); });
-        add_file(prove, "KEY", prove_.key, "The proving key (.zkey)");
+        add_file(prove, "KEY", prove_.key, "The proving key (.zkey, or .params with --r1cs)");
         add_file(prove, "WITNESS", prove_.witness, "The witness (.wtns)");
         add_outputs(prove, prove_.outputs);
         add_r1cs(prove, prove_.r1cs);
         add_cluster_flags(prove);
+
+        CLI::App& full = define(app_, "fullprove", "Compute a witness with circom's .wasm, and prove it",
+                                [this] { return run_prove(prove_, cluster_); });
+        add_file(full, "INPUT", prove_.witness, "The circuit's inputs (.json)");
+        full.add_option("WASM", prove_.wasm, "The circuit (.wasm)")->required()->type_name("FILE");
+        add_file(full, "KEY", prove_.key, "The proving key (.zkey)");
+        add_outputs(full, prove_.outputs);
+        add_r1cs(full, prove_.r1cs);
+        add_cluster_flags(full);
+
+        CLI::App& witness = define(app_, "witness", "Compute a witness with circom's .wasm",
+                                   [this] { return run_witness(witness_, cluster_); });
+        add_file(witness, "WASM", witness_.wasm, "The circuit (.wasm)");
+        add_file(witness, "INPUT", witness_.input, "The circuit's inputs (.json)");
+        add_file(witness, "WITNESS", witness_.output, "Where to write the witness (.wtns)");
+    }
+
+    void define_export() {
+        CLI::App& parent = *app_.add_subcommand("export", "Write a verification key or a verifier's arguments");
+        CLI::App& vkey = define(parent, "vkey", "A key's verification key, as snarkjs's JSON",
+                                [this] { return run_export_vkey(verify_.key, exported_); });
+        add_file(vkey, "KEY", verify_.key, "The key (.zkey, .params or .vk)");
+        vkey.add_option("VKEY", exported_, "Where to write it (default: standard output)")->type_name("FILE");
+
+        CLI::App& calldata = define(parent, "calldata", "The arguments of snarkjs's Solidity verifier",
+                                    [this] { return run_export_calldata(verify_.publics, verify_.proof); });
+        add_file(calldata, "PUBLIC", verify_.publics, "The public signals");
+        add_file(calldata, "PROOF", verify_.proof, "The proof");
     }
 
     void define_file_commands() {
         CLI::App& verify = define(app_, "verify", "Verify a proof", [this] { return run_verify(verify_); });
-        add_file(verify, "VKEY", verify_.key, "snarkjs's verification key, or the .zkey");
+        add_file(verify, "VKEY", verify_.key, "snarkjs's verification key, bellperson's .vk, or the proving key");
         add_file(verify, "PUBLIC", verify_.publics, "The public signals");
         add_file(verify, "PROOF", verify_.proof, "The proof");
 
@@ -152,8 +183,14 @@ private:
         CLI::App& circuit = *app_.add_subcommand("circuit", "Add, list or remove the cluster's circuits");
         CLI::App& add = define(circuit, "add", "Load a key, and keep it", [this] { return run_circuit_add(circuit_); });
         add.add_option("NAME", circuit_.name, "What `submit` will call the circuit")->required();
-        add_file(add, "KEY", circuit_.key, "The proving key (.zkey)");
+        add_file(add, "KEY", circuit_.key, "The proving key (.zkey or .params)");
         add_r1cs(add, circuit_.r1cs);
+        auto* wasm = add.add_option("--wasm", circuit_.wasm, "circom's .wasm, so that jobs may give an input.json")
+                         ->type_name("FILE");
+        add.add_option("--witness-program", circuit_.witness_program,
+                       "Instead, a program that takes INPUT.json OUT.wtns")
+            ->type_name("FILE")
+            ->excludes(wasm);
         add_priority(add, circuit_.priority, "For its jobs that name none (default: normal)");
         define(circuit, "list", "List the circuits", [this] {
             return run_circuit_list(json_);
@@ -166,7 +203,9 @@ private:
         CLI::App& submit =
             define(app_, "submit", "Queue a job, and print its id", [this] { return run_submit(submit_); });
         submit.add_option("NAME", submit_.circuit, "The circuit")->required();
-        submit.add_option("WITNESS", submit_.witnesses, "One .wtns for each partition")->required()->type_name("FILE");
+        submit.add_option("WITNESS", submit_.witnesses, "One .wtns or input.json for each partition")
+            ->required()
+            ->type_name("FILE");
         submit.add_option("--id", submit_.id, "Submitting the same content with the same key gives the same job")
             ->type_name("KEY");
         add_priority(submit, submit_.priority, "Higher priorities go first (default: the circuit's)");
@@ -179,6 +218,10 @@ private:
             define(app_, "result", "Wait for a job, and write its proof", [this] { return run_result(job_, result_); });
         result.add_option("JOB", job_, "The id that `submit` printed")->required();
         add_outputs(result, result_);
+
+        define(app_, "cancel", "Fail a job, unless it has ended", [this] { return run_cancel(job_); })
+            .add_option("JOB", job_, "The id that `submit` printed")
+            ->required();
 
         define(app_, "status", "Show the cluster's state", [this] {
             return run_status(json_);
@@ -214,7 +257,8 @@ private:
     CircuitAddOptions circuit_;
     SubmitOptions submit_;
     TimelineOptions timeline_;
-    std::string job_;
+    WitnessOptions witness_;
+    std::string job_, exported_;
     OutputPaths result_;
     bool json_ = false;
 };

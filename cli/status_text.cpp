@@ -84,7 +84,11 @@ std::string circuit_to_json(const CircuitStatus& circuit) {
                    {"domain_size", to_string(circuit.domain_size)},
                    {"key_sha256", json_quoted(circuit.key_sha256)},
                    {"has_r1cs", fmt::to_string(circuit.has_r1cs)},
-                   {"priority", json_quoted(priority_name(circuit.priority))}});
+                   {"priority", json_quoted(priority_name(circuit.priority))},
+                   {"key_format", json_quoted(circuit.key_format == KeyFormat::zkey ? "zkey" : "params")},
+                   {"witness_source",
+                    circuit.source ? json_quoted(circuit.source->kind == WitnessSource::Kind::wasm ? "wasm" : "program")
+                                   : "null"}});
 }
 
 }  // namespace

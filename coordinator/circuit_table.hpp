@@ -12,15 +12,22 @@ namespace millrace::coordinator {
 /// A circuit's files, checked against each other.
 struct CircuitFiles {
     WatchedFile key;
-    std::optional<WatchedFile> r1cs;
+    std::optional<WatchedFile> r1cs, source_file;
+    std::optional<protocol::WitnessSource> source;
     KeyHeader header;
     /// Empty in a private cluster.
-    std::string key_sha256, r1cs_sha256;
+    std::string key_sha256, r1cs_sha256, source_sha256;
 
-    /// Takes the key, then the .r1cs if the request names one. With `hash`, it reads them whole.
+    /// Takes the files that `AddCircuit` carries. With `hash`, it reads them whole.
     static CircuitFiles inspect(const protocol::AddCircuit& request, const std::vector<Descriptor>& files, bool hash);
 
-    [[nodiscard]] scheduler::CircuitNeeds needs(const scheduler::Settings& settings) const;
+    /// Takes over the .r1cs and the witness source that only `old` has. False if nothing then differs from `old`.
+    bool extend(const CircuitFiles& old);
+
+    /// A .params says nothing of the constraints, so without an .r1cs only producers can use it.
+    [[nodiscard]] bool producers_only() const { return header.format == KeyFormat::params && !r1cs; }
+    /// `decodes_in_memory`: whether a decoded key counts against the budget.
+    [[nodiscard]] scheduler::CircuitNeeds needs(const scheduler::Settings& settings, bool decodes_in_memory) const;
 };
 
 struct CircuitRecord {
@@ -28,13 +35,23 @@ struct CircuitRecord {
     std::string name;
     CircuitFiles files;
     protocol::SharedDescriptor matrices;
+    /// Of a .params.
+    protocol::SharedDescriptor decoded_key, densities;
+    /// What a producer's densities have given so far. Wrong ones can have the right counts.
+    enum class Densities : std::uint8_t { untried, doubted, confirmed } densities_state = Densities::untried;
+    /// Whether the coordinator chose its name.
+    bool automatic = false;
     /// For jobs that name none.
     protocol::Priority priority = protocol::Priority::normal;
     bool ready = false;
+    /// For people: how far its preparation has come, while it lasts.
+    std::string stage;
     std::optional<protocol::Failure> failure;
-    /// `circuit add` commands that wait for it to load.
-    std::vector<Responder> waiters;
+    /// Requests that wait for it to load. Each gets `Progress`, and then `Done` or a `Failure`.
+    using Waiter = std::function<void(const protocol::Reply&)>;
+    std::vector<Waiter> waiters;
 
+    [[nodiscard]] protocol::CircuitStatus status() const;
     /// Why it takes no more jobs: it has failed, or its key is no longer the one on disk.
     [[nodiscard]] std::optional<protocol::Failure> obstacle() const;
     /// What to say when `file`, one of its own, has changed.
@@ -52,6 +69,9 @@ public:
     /// Null if there is none.
     CircuitRecord* find(protocol::CircuitId id);
     CircuitRecord* find(const std::string& name);
+    /// A named circuit that takes jobs and has that very file, or that content. An operator's comes before an automatic
+    /// one.
+    CircuitRecord* find_by_key(const FileStamp& stamp, const std::string& sha256);
     /// Throws if there is none.
     CircuitRecord& at(protocol::CircuitId id) { return records_.at(id); }
     CircuitRecord& at(const std::string& name);

@@ -52,7 +52,9 @@ void Connection::send(std::string_view bytes, std::vector<SharedDescriptor> desc
     if (!flushing_) flush();
 }
 
-void Connection::reply(const Reply& reply) { send(encode(reply)); }
+void Connection::reply(const Reply& reply, std::vector<SharedDescriptor> descriptors) {
+    send(encode(reply), std::move(descriptors));
+}
 
 void Connection::flush() {
     try {

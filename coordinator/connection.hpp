@@ -27,7 +27,7 @@ public:
     void read_now();
 
     void send(std::string_view bytes, std::vector<protocol::SharedDescriptor> descriptors = {});
-    void reply(const protocol::Reply& reply);
+    void reply(const protocol::Reply& reply, std::vector<protocol::SharedDescriptor> descriptors = {});
 
     void close();
 

@@ -42,11 +42,16 @@ Coordinator::Coordinator(EventLoop& loop, Address address, const Settings& setti
                         courier_.forget_worker(worker);
                         feed(WorkerExited{worker});
                     }}),
-      courier_(workers_, circuits_, jobs_, settings_),
+      courier_(workers_, circuits_, jobs_, settings_, folder()),
       listener_(std::move(requests_listener)),
       listener_watch_(loop, listener_.get()) {
     mark("CLUSTER_START", std::nullopt, "");
     accept_connections();
+}
+
+/// Where large files go that need not be in memory. A private cluster has no such place.
+std::optional<std::filesystem::path> Coordinator::folder() const {
+    return address_.is_private() ? std::nullopt : std::optional(address_.socket_folder());
 }
 
 void Coordinator::feed(Event event) {
@@ -70,6 +75,18 @@ void Coordinator::on_report(WorkerId worker, Report report, std::vector<Descript
         for (std::string& line : marked->lines) recent_marks_.add(std::move(line));
         return;
     }
+    if (auto* logged = std::get_if<Logged>(&report)) {
+        if (JobRecord* job = jobs_.find_unfinished(logged->task.job))
+            job->logs[logged->task.partition] = std::move(logged->text);
+        return;
+    }
+    if (const auto* preparing = std::get_if<Preparing>(&report)) {
+        CircuitRecord* circuit = circuits_.find(preparing->circuit);
+        if (circuit == nullptr) return;
+        for (const auto& respond : circuit->waiters) respond(Progress{.stage = preparing->stage});
+        circuit->stage = preparing->stage;
+        return;
+    }
     if (const auto id = circuit_read_by(report)) {
         CircuitRecord* circuit = circuits_.find(*id);
         if (circuit == nullptr) return;
@@ -77,7 +94,9 @@ void Coordinator::on_report(WorkerId worker, Report report, std::vector<Descript
         if (circuit->files.key.rewritten()) {
             report = CircuitRefused{*id, circuit->changed(circuit->files.key)};
         } else if (std::holds_alternative<MatricesBuilt>(report)) {
-            circuit->matrices = share(std::move(descriptors.at(0)));
+            circuit->stage.clear();
+            if (!descriptors.empty()) circuit->matrices = share(std::move(descriptors[0]));
+            if (descriptors.size() > 1) circuit->densities = share(std::move(descriptors[1]));
         }
     }
     feed(WorkerReported{worker, std::move(report)});
@@ -97,7 +116,7 @@ void Coordinator::execute(const CircuitReady& command) {
     CircuitRecord& circuit = circuits_.at(command.circuit);
     circuit.ready = true;
     log_info("circuit '{}' is ready", circuit.name);
-    for (const Responder& respond : std::exchange(circuit.waiters, {})) respond(Done{});
+    for (const auto& respond : std::exchange(circuit.waiters, {})) respond(Done{});
 }
 
 void Coordinator::execute(const CircuitFailed& command) {
@@ -106,7 +125,7 @@ void Coordinator::execute(const CircuitFailed& command) {
     log_info("circuit '{}' failed: {}", circuit.name, command.failure.message);
     // A `circuit add` that fails leaves nothing behind.
     if (circuit.waiters.empty()) return;
-    for (const Responder& respond : std::exchange(circuit.waiters, {})) respond(command.failure);
+    for (const auto& respond : std::exchange(circuit.waiters, {})) respond(command.failure);
     remove_circuit(circuit);
 }
 
@@ -116,9 +135,19 @@ void Coordinator::execute(const CircuitDropped& command) {
 }
 
 void Coordinator::execute(const JobEnded& command) {
-    if (const auto* failure = std::get_if<Failure>(&command.outcome)) {
-        log_info("job {} failed: {}", jobs_.public_id(command.job), failure->message);
+    CircuitRecord& circuit = circuits_.at(jobs_.at(command.job).circuit);
+    JobOutcome outcome = command.outcome;
+    if (const auto* failure = std::get_if<Failure>(&outcome)) {
+        // What is wrong with an input.json may quote it.
+        const bool may_quote = circuit.files.source && (failure->fault == Fault::input || failure->fault == Fault::job);
+        log_info("job {} failed: {}", jobs_.public_id(command.job),
+                 may_quote ? "its result says why" : failure->message);
+        refuse_leases(command.job, *failure);
+        if (circuit.densities && circuit.densities_state == CircuitRecord::Densities::untried)
+            circuit.densities_state = CircuitRecord::Densities::doubted;
     } else {
+        std::get<JobResult>(outcome).key_format = circuit.files.header.format;
+        circuit.densities_state = CircuitRecord::Densities::confirmed;
         log_info("job {} is proved", jobs_.public_id(command.job));
     }
     if (command.late_ms > 0) {
@@ -126,7 +155,7 @@ void Coordinator::execute(const JobEnded& command) {
     }
     mark("JOB_END", command.job,
          std::holds_alternative<Failure>(command.outcome) ? "outcome=failed" : "outcome=proved");
-    jobs_.end(command.job, command.outcome);
+    jobs_.end(command.job, outcome);
 }
 
 void Coordinator::execute(const Warn& command) { log_warning("{}", command.message); }
@@ -144,7 +173,7 @@ void Coordinator::mark(std::string_view event, std::optional<JobId> job, const s
 
 /// The record may be gone when this returns.
 void Coordinator::remove_circuit(CircuitRecord& circuit) {
-    for (const Responder& respond : std::exchange(circuit.waiters, {})) {
+    for (const auto& respond : std::exchange(circuit.waiters, {})) {
         respond(Failure{Fault::job, fmt::format("circuit '{}' was removed while it loaded", circuit.name)});
     }
     circuits_.unname(circuit);

@@ -2,6 +2,7 @@
 
 #include "common/os/shared_copy.hpp"
 #include "common/os/shared_memory.hpp"
+#include "coordinator/unnamed_file.hpp"
 
 namespace millrace::coordinator {
 
@@ -9,11 +10,10 @@ using namespace protocol;
 
 std::optional<Report> Courier::deliver(WorkerId worker, const Order& order) {
     if (const auto* open = std::get_if<OpenCopy>(&order)) return give_copy(worker, *open);
+    if (const auto* build = std::get_if<BuildMatrices>(&order)) return give_preparation(worker, *build);
     std::vector<SharedDescriptor> witness;
-    if (const auto* build = std::get_if<BuildMatrices>(&order)) {
-        give_circuit(worker, build->circuit);
-    } else if (const auto* load = std::get_if<LoadKey>(&order)) {
-        give_circuit(worker, load->circuit);
+    if (const auto* load = std::get_if<LoadKey>(&order)) {
+        give_key(worker, load->circuit);
     } else if (const auto* synthesise = std::get_if<Synthesise>(&order)) {
         give_matrices(worker, synthesise->circuit);
         witness = {witness_of(synthesise->task)};
@@ -21,7 +21,7 @@ std::optional<Report> Courier::deliver(WorkerId worker, const Order& order) {
         give_segments(worker, prove->segments);
     } else if (const auto* lease = std::get_if<Lease>(&order)) {
         try {
-            create_segments(*lease);
+            open_segments(*lease);
             give_segments(worker, lease->segments);
         } catch (const Error& error) {
             return TaskFailed{lease->task, {error.fault(), error.what()}};
@@ -50,7 +50,35 @@ void Courier::give_circuit(WorkerId worker, CircuitId id) {
         order.r1cs_name = files.r1cs->name();
         descriptors.push_back(files.r1cs->descriptor());
     }
+    if (files.source) {
+        order.source = files.source;
+        descriptors.push_back(files.source_file->descriptor());
+    }
     hub_.send(worker, std::move(order), std::move(descriptors));
+}
+
+void Courier::give_key(WorkerId worker, CircuitId id) {
+    if (!given_[worker].circuits.insert(id).second) return;
+    const CircuitRecord& circuit = circuits_.at(id);
+    hub_.send(worker, OpenCircuit{.circuit = id, .key_name = circuit.files.key.name()},
+              circuit.decoded_key ? std::vector{circuit.decoded_key, circuit.densities}
+                                  : std::vector{circuit.files.key.descriptor()});
+}
+
+std::optional<Report> Courier::give_preparation(WorkerId worker, const BuildMatrices& order) {
+    CircuitRecord& circuit = circuits_.at(order.circuit);
+    std::vector<SharedDescriptor> descriptors;
+    if (circuit.files.header.format == KeyFormat::params) {
+        try {
+            circuit.decoded_key = share(folder_ ? create_unnamed_file(*folder_) : create_memory_file("millrace-key"));
+        } catch (const Error& error) {
+            return CircuitRefused{order.circuit, {error.fault(), error.what()}};
+        }
+        descriptors.push_back(circuit.decoded_key);
+    }
+    give_circuit(worker, order.circuit);
+    hub_.send(worker, order, std::move(descriptors));
+    return std::nullopt;
 }
 
 void Courier::give_matrices(WorkerId worker, CircuitId id) {
@@ -69,13 +97,17 @@ std::optional<Report> Courier::give_copy(WorkerId worker, const OpenCopy& order)
     return std::nullopt;
 }
 
-void Courier::create_segments(const Lease& lease) {
+std::vector<SharedDescriptor> Courier::open_segments(const Lease& lease) {
+    std::vector<SharedDescriptor> descriptors;
     // Creating one takes no pages: the first process to write it allocates them, off this thread.
     for (const SegmentId id : lease.segments) {
-        if (segments_.contains(id)) continue;
-        segments_.emplace(
-            id, share(SharedMemory::create_segment(settings_.segment_bytes, lease.node, settings_.huge_pages)));
+        if (!segments_.contains(id)) {
+            segments_.emplace(
+                id, share(SharedMemory::create_segment(settings_.segment_bytes, lease.node, settings_.huge_pages)));
+        }
+        descriptors.push_back(segments_.at(id));
     }
+    return descriptors;
 }
 
 void Courier::give_segments(WorkerId worker, const std::vector<SegmentId>& segments) {

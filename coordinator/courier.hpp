@@ -12,11 +12,16 @@ namespace millrace::coordinator {
 /// segment once, and keeps them until told to drop them. The memfds of segments and of keys' copies live here.
 class Courier {
 public:
-    Courier(WorkerHub& hub, CircuitTable& circuits, JobTable& jobs, const scheduler::Settings& settings)
-        : hub_(hub), circuits_(circuits), jobs_(jobs), settings_(settings) {}
+    /// Decoded keys go into `folder`, or into memory if there is none.
+    Courier(WorkerHub& hub, CircuitTable& circuits, JobTable& jobs, const scheduler::Settings& settings,
+            std::optional<std::filesystem::path> folder)
+        : hub_(hub), circuits_(circuits), jobs_(jobs), settings_(settings), folder_(std::move(folder)) {}
 
     /// If the order cannot be carried out, returns the report that the worker would have made instead.
     std::optional<protocol::Report> deliver(protocol::WorkerId worker, const protocol::Order& order);
+
+    /// The segments of a lease, of which the new ones are created. Throws if they cannot be.
+    std::vector<protocol::SharedDescriptor> open_segments(const protocol::Lease& lease);
 
     void destroy_segments(const std::vector<protocol::SegmentId>& segments);
     void destroy_copy(const protocol::CopyId& copy) { copies_.erase(copy); }
@@ -30,9 +35,11 @@ private:
     };
 
     void give_circuit(protocol::WorkerId worker, protocol::CircuitId id);
+    void give_key(protocol::WorkerId worker, protocol::CircuitId id);
+    std::optional<protocol::Report> give_preparation(protocol::WorkerId worker, const protocol::BuildMatrices& order);
     void give_matrices(protocol::WorkerId worker, protocol::CircuitId id);
     std::optional<protocol::Report> give_copy(protocol::WorkerId worker, const protocol::OpenCopy& order);
-    void create_segments(const protocol::Lease& lease);
+
     void give_segments(protocol::WorkerId worker, const std::vector<protocol::SegmentId>& segments);
     [[nodiscard]] protocol::SharedDescriptor witness_of(const protocol::TaskId& task) const;
 
@@ -40,6 +47,7 @@ private:
     CircuitTable& circuits_;
     JobTable& jobs_;
     const scheduler::Settings& settings_;
+    std::optional<std::filesystem::path> folder_;
     std::map<protocol::SegmentId, protocol::SharedDescriptor> segments_;
     std::map<protocol::CopyId, protocol::SharedDescriptor> copies_;
     std::map<protocol::WorkerId, Given> given_;

@@ -31,6 +31,18 @@ std::optional<JobId> number_in(const std::string& public_id) {
 
 }  // namespace
 
+void JobRecord::answer(const Responder& respond) const {
+    JobLog log;
+    for (const auto& [partition, text] : logs) log.text += text;
+    if (!log.text.empty()) respond(std::move(log));
+    respond(*outcome);
+}
+
+JobRecord* JobTable::find_unfinished(JobId id) {
+    const auto found = records_.find(id);
+    return found == records_.end() || found->second.outcome ? nullptr : &found->second;
+}
+
 JobId JobTable::add(JobRecord record) {
     const JobId id = record.id = next_id_++;
     if (record.idempotency_key) ids_by_key_[{record.user, *record.idempotency_key}] = id;
@@ -42,10 +54,11 @@ JobId JobTable::add(JobRecord record) {
 void JobTable::end(JobId id, const scheduler::JobOutcome& outcome) {
     JobRecord& job = records_.at(id);
     job.outcome = std::visit([](const auto& alternative) { return Reply{alternative}; }, outcome);
-    for (const Responder& respond : std::exchange(job.waiters, {})) respond(*job.outcome);
+    for (const Responder& respond : std::exchange(job.waiters, {})) job.answer(respond);
     open_witnesses_ -= std::exchange(job.witnesses, {}).size();
 
     finished_.push_back({id, size_of(outcome)});
+    for (const auto& [partition, text] : job.logs) finished_.back().bytes += text.size();
     finished_bytes_ += finished_.back().bytes;
     while (finished_.size() > 1 && (finished_.size() > retention_.jobs || finished_bytes_ > retention_.bytes)) {
         const JobRecord oldest = std::move(records_.extract(finished_.front().id).mapped());

@@ -12,13 +12,22 @@ namespace millrace::coordinator {
 struct JobRecord {
     protocol::JobId id = 0;
     scheduler::UserId user = 0;
+    protocol::CircuitId circuit = 0;
     std::optional<std::string> idempotency_key;
     std::string content_sha256;
     /// Until the job ends.
     std::vector<protocol::SharedDescriptor> witnesses;
     std::vector<Responder> waiters;
+    /// For a producer's job: whether each partition's lease has been asked for, and how many are not yet committed.
+    std::vector<bool> asked;
+    std::uint32_t uncommitted = 0;
+    /// What the witness source printed, by partition.
+    std::map<std::uint32_t, std::string> logs;
     /// Once it has: a `JobResult` or a `Failure`.
     std::optional<protocol::Reply> outcome;
+
+    /// Sends the log, if there is one, and then the outcome.
+    void answer(const Responder& respond) const;
 };
 
 /// Every unfinished job, and the latest finished ones, in memory.
@@ -40,6 +49,8 @@ public:
     [[nodiscard]] std::string public_id(protocol::JobId id) const;
 
     JobRecord& at(protocol::JobId id) { return records_.at(id); }
+    /// Null unless the job exists and has not ended.
+    JobRecord* find_unfinished(protocol::JobId id);
     /// Throws, saying why, unless the user has such a job. Another user's job is like one that has expired.
     JobRecord& at(const std::string& public_id, scheduler::UserId user);
     /// Null if the user has no job with this key.

@@ -15,6 +15,8 @@ public:
     [[nodiscard]] const protocol::SharedDescriptor& descriptor() const { return descriptor_; }
     [[nodiscard]] const std::string& name() const { return name_; }
 
+    [[nodiscard]] const FileStamp& stamp() const { return stamp_; }
+
     /// Whether the open file has been written or truncated, so that it can no longer be read as it was.
     [[nodiscard]] bool rewritten() const { return FileStamp::of(*descriptor_) != stamp_; }
     /// Whether its path now names another file. Deleting it or moving it away is neither.

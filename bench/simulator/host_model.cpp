@@ -195,7 +195,7 @@ private:
         for (const Activity& each : activities_) asked_gb_s[each.node] += each.gb_s;
         const auto slowdown = [&](const Activity& each) {
             const double x = (asked_gb_s[each.node] - each.gb_s) / scenario_.nodes[each.node].bandwidth_gb_s;
-            return each.kind == Kind::kernels ? 1 : 1 + x + x * x * x * x / 20;
+            return each.kind == Kind::kernels || now_s_ < scenario_.contention_from_s ? 1 : 1 + x + x * x * x * x / 20;
         };
         double step_s = limit_s - now_s_;
         for (const Activity& each : activities_) step_s = std::min(step_s, each.left_s * slowdown(each));

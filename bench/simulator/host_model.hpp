@@ -28,6 +28,8 @@ struct Scenario {
     double synthesis_s = 30;
     double synthesis_gb_s = 8;
     double upload_gb_s = 50;
+    /// Until then nothing slows anything.
+    double contention_from_s = 0;
     /// Synthesis varies by this standard deviation, and kernels by a third of it.
     double jitter = 0.1;
     /// A lease is for 16 GiB, and the witness takes 4 GiB.

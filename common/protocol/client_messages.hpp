@@ -3,13 +3,15 @@
 #include <optional>
 #include <variant>
 
+#include "common/formats/blinding.hpp"
 #include "common/protocol/types.hpp"
+#include "common/segment/partition_shape.hpp"
 
 /// Requests and replies on the coordinator's Unix socket. Files travel as descriptors; their names are only for
-/// messages. Each request gets one reply, or a `Failure`.
+/// messages. Each request gets one reply, or a `Failure`; a `Progress` or a `JobLog` may come before it.
 namespace millrace::protocol {
 
-/// Carries the key, then the .r1cs if it is named. Answered by `Done`.
+/// Carries the key, then the .r1cs and the witness source if they are named. Answered by `Done`.
 struct AddCircuit {
     std::string name;
     std::string key_name;
@@ -18,6 +20,13 @@ struct AddCircuit {
     bool await_load = true;
     /// For jobs that name none. If unset, a circuit that is added again keeps its own.
     std::optional<Priority> priority;
+    std::optional<WitnessSource> source;
+};
+
+/// Carries a key. Answered by the `CircuitStatus` of a circuit that has that file or its content, once it takes jobs.
+/// If there is none, one is added under a name of the coordinator's choosing.
+struct FindCircuit {
+    std::string key_name;
 };
 
 /// Jobs already accepted still finish. Answered by `Done`.
@@ -25,7 +34,7 @@ struct RemoveCircuit {
     std::string name;
 };
 
-/// Carries one witness for each name. Answered by `Accepted`.
+/// Carries one .wtns or input.json for each name. Answered by `Accepted`.
 struct Submit {
     std::string circuit;
     std::vector<std::string> witness_names;
@@ -35,6 +44,39 @@ struct Submit {
     std::optional<Priority> priority;
     /// Counted from the request's arrival.
     std::optional<std::uint64_t> deadline_ms;
+    /// One of `Blinding::Kind::given` for each partition, or none.
+    std::vector<Blinding> blindings;
+};
+
+/// Begins a job whose client writes the segments itself. Answered by `Accepted`. The job fails if this connection
+/// closes before every partition has been committed.
+struct Produce {
+    std::string circuit;
+    std::uint32_t partitions = 0;
+    std::optional<Priority> priority;
+    std::optional<std::uint64_t> deadline_ms;
+    /// As in `Submit`.
+    std::vector<Blinding> blindings;
+};
+
+/// Answered by `Leased` when there is room, on any connection of the job's user. A connection has one lease at a time.
+/// If it closes before `Commit`, the job fails and the segments are never used again.
+struct AskLease {
+    std::string job;
+    std::uint32_t partition = 0;
+    VectorForm form = VectorForm::packed;
+};
+
+/// The connection's partition lies in the first `segments` of its lease, and the client will write to none of them
+/// again. Carries the densities, if the lease asked for them. Answered by `Done`. The lease ends whatever the answer
+/// is.
+struct Commit {
+    std::uint64_t segments = 0, bytes = 0;
+};
+
+/// Fails the job, unless it has ended. Answered by `Done`.
+struct Cancel {
+    std::string job;
 };
 
 /// Answered by `JobResult` when the job ends.
@@ -58,12 +100,27 @@ struct Enlist {
     Role role = Role::synth;
 };
 
-using Request = std::variant<AddCircuit, RemoveCircuit, Submit, AwaitJob, AskProgress, AskStatus, Enlist, AskTimeline>;
+using Request = std::variant<AddCircuit, RemoveCircuit, Submit, AwaitJob, AskProgress, AskStatus, Enlist, AskTimeline,
+                             FindCircuit, Produce, AskLease, Commit, Cancel>;
 
 struct Done {};
 
 struct Accepted {
     std::string job;
+};
+
+/// Carries the segments: enough for the worst case of the circuit's wires and domain. They may have no pages yet.
+struct Leased {
+    SegmentTag tag;
+    std::uint64_t segment_bytes = 0;
+    /// Where their pages should lie.
+    NodeId node = any_node;
+    bool needs_densities = false;
+};
+
+/// What a job's witness source printed. It comes just before the answer to `AwaitJob`, if there is any.
+struct JobLog {
+    std::string text;
 };
 
 /// The latest `TIMELINE` lines of all processes.
@@ -106,6 +163,8 @@ struct CircuitStatus {
     std::string key_sha256;
     bool has_r1cs = false;
     Priority priority = Priority::normal;
+    KeyFormat key_format = KeyFormat::zkey;
+    std::optional<WitnessSource> source;
 };
 
 /// Of a node that has synthesis processes.
@@ -131,6 +190,7 @@ struct Status {
     std::vector<NodeStatus> nodes;
 };
 
-using Reply = std::variant<Failure, Done, Accepted, JobResult, Progress, Status, Welcome, TimelineText>;
+using Reply = std::variant<Failure, Done, Accepted, JobResult, Progress, Status, Welcome, TimelineText, CircuitStatus,
+                           Leased, JobLog>;
 
 }  // namespace millrace::protocol

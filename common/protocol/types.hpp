@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <exception>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -11,6 +12,8 @@
 #include "common/algebra/bigint.hpp"
 #include "common/algebra/curve_id.hpp"
 #include "common/base/error.hpp"
+#include "common/formats/key_format.hpp"
+#include "common/segment/partition_shape.hpp"
 
 /// What the programs say to each other. Every message is an aggregate, encoded field by field: changing one, or the
 /// order of a variant, means raising `version`.
@@ -58,6 +61,11 @@ struct TaskId {
     }
 };
 
+/// What the segments that an attempt writes are stamped with.
+constexpr SegmentTag segment_tag(Epoch epoch, const TaskId& task) {
+    return {epoch, task.job * max_partitions + task.partition, task.attempt};
+}
+
 /// A part of a key that devices stream from the host's memory, on one NUMA node or any.
 struct CopyId {
     CircuitId circuit = 0;
@@ -71,6 +79,15 @@ struct CopyId {
         return std::tie(left.circuit, left.part, left.node, left.bytes) <
                std::tie(right.circuit, right.part, right.node, right.bytes);
     }
+};
+
+/// What turns an input.json into a witness.
+struct WitnessSource {
+    enum class Kind : std::uint8_t { wasm, program };
+
+    Kind kind = Kind::wasm;
+    /// For a program, an absolute path: circom's generator looks for its data beside it.
+    std::string name;
 };
 
 /// An `Error` on its way to another process.
@@ -111,6 +128,7 @@ struct JobResult {
     /// Where the last partition was proved.
     std::string device, description;
     std::vector<PartitionTimings> partitions;
+    KeyFormat key_format = KeyFormat::zkey;
 };
 
 struct Progress {

@@ -9,11 +9,13 @@
 /// Orders and reports over ZeroMQ. The descriptors that one carries go ahead of it, on the worker's Unix socket.
 namespace millrace::protocol {
 
-/// Carries the key, then the .r1cs if it is named. It precedes every other order about the circuit.
+/// Precedes every other order about the circuit. For a synthesis process it carries the key, then the .r1cs and the
+/// witness source if they are named. For a GPU worker it carries a .zkey; or a .params as decoded, then its densities.
 struct OpenCircuit {
     CircuitId circuit = 0;
     std::string key_name;
     std::optional<std::string> r1cs_name;
+    std::optional<WitnessSource> source;
 };
 
 struct DropCircuit {
@@ -29,7 +31,8 @@ struct DropSegments {
     std::vector<SegmentId> segments;
 };
 
-/// Answered by `MatricesBuilt` or `CircuitRefused`.
+/// All that is done once for a circuit: its matrices, its witness source's code and, for a .params, the decoded key,
+/// which goes into the empty file that the order then carries. Answered by `MatricesBuilt` or `CircuitRefused`.
 struct BuildMatrices {
     CircuitId circuit = 0;
 };
@@ -39,7 +42,7 @@ struct OpenMatrices {
     CircuitId circuit = 0;
 };
 
-/// Carries the witness. Answered by `WantSegments`.
+/// Carries a .wtns, or an input.json for the witness source. Answered by `WantSegments`, once the witness exists.
 struct Synthesise {
     TaskId task;
     CircuitId circuit = 0;
@@ -90,6 +93,8 @@ struct Prove {
     Blinding blinding;
     /// A second opinion: use a CPU back end instead of the worker's device.
     bool on_cpu = false;
+    /// The attempt that the segments are tagged with. A producer's serve every attempt.
+    std::uint32_t written_attempt = 0;
 };
 
 /// How much of the budget a CPU worker may fill with precomputed tables, until it is told otherwise.
@@ -111,9 +116,18 @@ struct Ready {
     NodeId node = any_node;
 };
 
-/// Carries the matrices.
+/// How far `BuildMatrices` has come, for people.
+struct Preparing {
+    CircuitId circuit = 0;
+    std::string stage;
+};
+
+/// For a .zkey it carries the matrices. For a .params it carries the matrices and the densities, or nothing if there is
+/// no .r1cs.
 struct MatricesBuilt {
     CircuitId circuit = 0;
+    /// What the witness source takes for one partition, beside the witness itself.
+    std::uint64_t source_bytes = 0;
 };
 
 struct KeyLoaded {
@@ -142,6 +156,13 @@ struct CopyFilled {
 /// The worker no longer maps it.
 struct CopyReleased {
     CopyId copy;
+};
+
+/// What the witness source printed, and warnings about the input. It is as secret as the witness, and for the job's
+/// owner.
+struct Logged {
+    TaskId task;
+    std::string text;
 };
 
 struct WantSegments {
@@ -191,6 +212,6 @@ struct Marked {
 
 using Report =
     std::variant<Ready, MatricesBuilt, KeyLoaded, CircuitRefused, WantSegments, Filled, NoCauseFound, Released, Proved,
-                 TaskFailed, DeviceFailed, WantCopy, CopyFilled, CopyReleased, KeyEvicted, Marked>;
+                 TaskFailed, DeviceFailed, WantCopy, CopyFilled, CopyReleased, KeyEvicted, Marked, Preparing, Logged>;
 
 }  // namespace millrace::protocol

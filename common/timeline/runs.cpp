@@ -18,7 +18,9 @@ void undo_reordering(std::vector<Event>& events) {
         falls += events[i].ms < events[i - 1].ms ? 1 : 0;
         far_falls += events[i].ms + jitter_ms < events[i - 1].ms ? 1 : 0;
     }
-    if (falls > 1 && rises * 8 < falls) {
+    const bool ends_as_it_should_begin =
+        events.back().kind == EventKind::cluster_start && events.front().kind != EventKind::cluster_start;
+    if (falls > 1 && rises * (ends_as_it_should_begin ? 1 : 8) < falls) {
         std::reverse(events.begin(), events.end());
     } else if ((far_falls > 2 && far_falls * 3 > events.size()) || (falls > 16 && falls * 5 > events.size() * 2)) {
         std::stable_sort(events.begin(), events.end(),

@@ -106,7 +106,7 @@ bool Scheduler::make_room(std::uint64_t bytes) {
         task_room_bytes_ = task_bytes();
         const bool tasks_fit = reserved_bytes() + task_room_bytes_ + bytes <= settings_.budget_bytes;
         if (tasks_fit && pool_.shrink_to(pool_capacity(bytes))) return true;
-    } while (give_up_last_after(std::nullopt));
+    } while (give_up_last_after(std::nullopt) || fail_stranded_producer(bytes));
     return false;
 }
 

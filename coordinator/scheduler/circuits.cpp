@@ -20,12 +20,19 @@ void Scheduler::handle(const CircuitRemoved& event) { circuits_.at(event.circuit
 
 void Scheduler::handle(const CriticalWorkExpected& event) { circuits_.at(event.circuit).expects_critical = true; }
 
+void Scheduler::handle(const DensitiesArrived& event) {
+    circuits_.at(event.circuit).definition.awaits_densities = false;
+}
+
 void Scheduler::handle(WorkerId, Worker& worker, const MatricesBuilt& report) {
     if (worker.role != Role::synth || !worker.has(report.circuit, Holding::State::loading)) return;
     Circuit& circuit = circuits_.at(report.circuit);
     circuit.matrices = Circuit::Matrices::built;
     add_timing(circuit.timings, "matrices", worker.holdings.at(report.circuit).started);
     worker.holdings.erase(report.circuit);
+    if (report.source_bytes == 0) return;
+    circuit.definition.needs.witness_bytes += report.source_bytes;
+    if (const auto failure = check_fit(circuit, nullptr)) fail_circuit(report.circuit, *failure);
 }
 
 void Scheduler::handle(WorkerId, Worker& worker, const KeyLoaded& report) {
@@ -69,8 +76,10 @@ void Scheduler::fail_circuit(CircuitId id, const Failure& failure) {
 
 /// Starts whatever loading the circuit lacks. False if some must wait for leases to end.
 bool Scheduler::load_circuit(CircuitId id, Circuit& circuit) {
+    const bool loadable = !circuit.definition.awaits_densities &&
+                          (!circuit.definition.needs_decoding || circuit.matrices == Circuit::Matrices::built);
     for (auto& [worker_id, worker] : workers_) {
-        if (can_prove(worker) && !worker.holdings.contains(id)) {
+        if (loadable && can_prove(worker) && !worker.holdings.contains(id)) {
             if (check_fit(circuit, &worker)) continue;
             if (!make_room(host_bytes(circuit.definition.needs, worker))) return false;
             send(worker_id, LoadKey{id});
@@ -106,8 +115,8 @@ void Scheduler::settle_circuit(CircuitId id, Circuit& circuit) {
             pending = true;
         }
     }
-    if (pending) return;
-    if (resident) {
+    if (pending && !circuit.definition.awaits_densities) return;
+    if (resident || pending) {
         if (circuit.ready || circuit.matrices != Circuit::Matrices::built) return;
         circuit.ready = true;
         commands_.emplace_back(CircuitReady{id});
@@ -121,12 +130,12 @@ void Scheduler::settle_circuit(CircuitId id, Circuit& circuit) {
 
 void Scheduler::drop_unused_circuits() {
     const auto in_use = [this](CircuitId id) {
-        return std::any_of(workers_.begin(), workers_.end(), [id](const auto& entry) {
-            const Worker& worker = entry.second;
-            return worker.has(id, Holding::State::loading) ||
-                   std::any_of(worker.tasks.begin(), worker.tasks.end(),
-                               [id](const auto& task) { return task.second.circuit == id; });
-        });
+        return produced_segments(id) > 0 || std::any_of(workers_.begin(), workers_.end(), [id](const auto& entry) {
+                   const Worker& worker = entry.second;
+                   return worker.has(id, Holding::State::loading) ||
+                          std::any_of(worker.tasks.begin(), worker.tasks.end(),
+                                      [id](const auto& task) { return task.second.circuit == id; });
+               });
     };
     for (auto entry = circuits_.begin(); entry != circuits_.end();) {
         if (!entry->second.removed || entry->second.jobs > 0 || in_use(entry->first)) {

@@ -23,8 +23,8 @@ void Scheduler::dispatch() {
     drop_unused_circuits();
 
     room_is_wanted |= !start_proofs();
-    if (!room_is_wanted) grant_leases();
-    const bool short_of_memory = room_is_wanted || !start_synthesis();
+    const bool leases_wait = room_is_wanted || !grant_leases();
+    const bool short_of_memory = room_is_wanted || !start_synthesis() || leases_wait;
     if (short_of_memory != std::exchange(short_of_memory_, short_of_memory)) {
         mark(short_of_memory ? "MEMORY_WAIT_START" : "MEMORY_WAIT_END", std::nullopt, "");
     }

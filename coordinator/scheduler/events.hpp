@@ -29,6 +29,14 @@ struct CircuitAdded {
     CircuitNeeds needs;
     std::string key_name;
     std::optional<std::string> r1cs_name;
+    /// The key loads only from the decoded form, which is made with the matrices.
+    bool needs_decoding = false;
+    /// It is ready once it is decoded, but its key loads only after `DensitiesArrived`.
+    bool awaits_densities = false;
+};
+
+struct DensitiesArrived {
+    CircuitId circuit = 0;
 };
 
 /// It takes no more jobs, and is dropped when its last one ends.
@@ -54,6 +62,31 @@ struct JobSubmitted {
     Priority priority = Priority::normal;
     std::vector<PartitionInput> partitions;
     Instant deadline = Instant::max();
+    /// Whether its client writes the segments.
+    bool produced = false;
+};
+
+/// Fails the job, unless it has ended.
+struct JobCancelled {
+    JobId job = 0;
+    Failure failure;
+};
+
+/// From a producer, at most once for a partition. Its attempt is always 0.
+struct LeaseWanted {
+    TaskId task;
+    std::uint64_t segments = 0;
+};
+
+/// The partition lies in the first `segments` of its lease: at least one, unless the job has ended.
+struct Committed {
+    TaskId task;
+    std::uint64_t segments = 0, bytes = 0;
+};
+
+/// The lease will not be committed, and may still be written. The job must have ended.
+struct ProducerLeft {
+    TaskId task;
 };
 
 struct WorkerEnlisted {
@@ -72,13 +105,19 @@ struct WorkerExited {
     WorkerId worker = 0;
 };
 
-using Event = std::variant<CircuitAdded, CircuitRemoved, CriticalWorkExpected, JobSubmitted, WorkerEnlisted,
-                           WorkerReported, WorkerExited>;
+using Event =
+    std::variant<CircuitAdded, CircuitRemoved, CriticalWorkExpected, DensitiesArrived, JobSubmitted, JobCancelled,
+                 LeaseWanted, Committed, ProducerLeft, WorkerEnlisted, WorkerReported, WorkerExited>;
 
 /// Whoever carries it out first gives the worker the files and segments that the order names.
 struct SendOrder {
     WorkerId worker = 0;
     Order order;
+};
+
+/// To the producer that wanted it. It lasts until `Committed` or `ProducerLeft`, even if the job ends.
+struct GrantLease {
+    Lease lease;
 };
 
 /// These segments are free, and their ids will not be used again. A segment begins with the first lease that names it.
@@ -129,7 +168,7 @@ struct Mark {
     std::string details;
 };
 
-using Command = std::variant<SendOrder, DestroySegments, DestroyCopy, CircuitReady, CircuitFailed, CircuitDropped,
-                             JobEnded, Warn, Mark>;
+using Command = std::variant<SendOrder, GrantLease, DestroySegments, DestroyCopy, CircuitReady, CircuitFailed,
+                             CircuitDropped, JobEnded, Warn, Mark>;
 
 }  // namespace millrace::scheduler

@@ -16,7 +16,14 @@ std::string device_of(const Task& task, const Worker& worker) {
     return task.on_cpu ? std::string(cpu_device) : worker.traits.device;
 }
 
-Failure unsatisfied(const std::string& witness, const CircuitAdded& circuit) {
+Failure unsatisfied(const std::string& witness, const CircuitAdded& circuit, bool produced) {
+    if (produced) {
+        return {
+            Fault::job,
+            fmt::format("{} gives no valid proof with {}. Check that its vectors satisfy the circuit, and that they "
+                        "and any densities belong to that key",
+                        witness, circuit.key_name)};
+    }
     if (circuit.r1cs_name) {
         return {Fault::job,
                 fmt::format("{} satisfies {}, but not the circuit in {}. Was the key built from that .r1cs, "
@@ -34,11 +41,14 @@ Failure unsatisfied(const std::string& witness, const CircuitAdded& circuit) {
 
 void Scheduler::handle(const JobSubmitted& event) {
     Circuit& circuit = circuits_.at(event.circuit);
-    Job& job = jobs_[event.job] = {
-        .circuit = event.circuit, .user = event.user, .deadline = event.deadline, .awaited_circuit = !circuit.ready};
+    Job& job = jobs_[event.job] = {.circuit = event.circuit,
+                                   .user = event.user,
+                                   .deadline = event.deadline,
+                                   .produced = event.produced,
+                                   .awaited_circuit = !circuit.ready};
     for (const PartitionInput& input : event.partitions) {
         const Turn turn{event.priority, event.deadline, event.job, static_cast<std::uint32_t>(job.partitions.size())};
-        circuit.queue.insert(turn);
+        if (!event.produced) circuit.queue.insert(turn);
         job.partitions.push_back({.input = input, .turn = turn});
     }
     circuit.expects_critical |= event.priority == Priority::critical;
@@ -46,6 +56,10 @@ void Scheduler::handle(const JobSubmitted& event) {
     job.result.partitions.resize(job.partitions.size());
     ++circuit.jobs;
     if (circuit.failure) end_job(event.job, *circuit.failure);
+}
+
+void Scheduler::handle(const JobCancelled& event) {
+    if (jobs_.contains(event.job)) end_job(event.job, event.failure);
 }
 
 void Scheduler::handle(WorkerId id, Worker& worker, const WantSegments& report) {
@@ -87,7 +101,7 @@ void Scheduler::handle(WorkerId, Worker& worker, const NoCauseFound& report) {
 }
 
 void Scheduler::handle(WorkerId, Worker& worker, const Released& report) {
-    if (Task* task = find_task(worker, report.task, Task::Stage::proving)) {
+    if (Task* task = find_task(worker, report.task, Task::Stage::proving); task != nullptr && !task->produced) {
         if (!task->lease.empty()) mark("LEASE_END", report.task, "");
         pool_.release(task->lease);
         task->lease.clear();
@@ -118,15 +132,19 @@ void Scheduler::follow(AttemptHistory::Next next, const Task& task, const Proved
     Partition& partition = job.partitions.at(report.task.partition);
     const Circuit& circuit = circuits_.at(job.circuit);
     if (next == Next::diagnose || next == Next::prove_again) {
-        partition.needs_diagnosis = next == Next::diagnose;
+        partition.needs_diagnosis = next == Next::diagnose && !job.produced;
         requeue(task.turn);
     } else if (next == Next::unsatisfied) {
-        end_job(job_id, unsatisfied(partition.input.witness_name, circuit.definition));
+        end_job(job_id, unsatisfied(partition.input.witness_name, circuit.definition, job.produced));
     } else if (next == Next::no_agreement) {
         end_job(job_id, Failure{Fault::device, fmt::format("three attempts at {} gave invalid proofs that disagree. "
                                                            "Is the file changing, or the hardware faulty?",
                                                            partition.input.witness_name)});
     } else {
+        if (const auto kept = filled_.extract(partition.turn)) {
+            pool_.release(kept.mapped().lease);
+            mark("LEASE_END", report.task, "");
+        }
         JobResult& result = job.result;
         result.proofs[report.task.partition] = report.proof;
         for (const Timing& timing : report.timings) add_timing(result.timings, timing);
@@ -156,9 +174,14 @@ Partition* Scheduler::current_partition(const TaskId& task) {
     return partition.attempt == task.attempt ? &partition : nullptr;
 }
 
+/// A producer's partition goes back among the filled ones, with its lease.
 Task Scheduler::close_task(Worker& worker, const TaskId& id) {
     Task task = std::move(worker.tasks.extract(id).mapped());
-    pool_.release(task.lease);
+    if (const auto job = jobs_.find(id.job); task.produced && job != jobs_.end()) {
+        filled_[job->second.partitions.at(id.partition).turn] = {task.circuit, task.home, task.lease, task.bytes, true};
+    } else {
+        pool_.release(task.lease);
+    }
     return task;
 }
 
@@ -167,7 +190,7 @@ void Scheduler::requeue(const Turn& turn) {
     Partition& partition = job.partitions[turn.partition];
     ++partition.attempt;
     partition.reached_device = false;
-    circuits_.at(job.circuit).queue.insert(partition.turn);
+    if (!job.produced) circuits_.at(job.circuit).queue.insert(partition.turn);
 }
 
 void Scheduler::end_job(JobId id, JobOutcome outcome) {
@@ -175,6 +198,7 @@ void Scheduler::end_job(JobId id, JobOutcome outcome) {
     Circuit& circuit = circuits_.at(job.circuit);
     for (const Partition& partition : job.partitions) {
         circuit.queue.erase(partition.turn);
+        producers_waiting_.erase(partition.turn);
         if (const auto filled = filled_.extract(partition.turn)) pool_.release(filled.mapped().lease);
     }
     for (const auto& [turn, holder] : waiting_for_leases()) {

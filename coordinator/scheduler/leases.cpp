@@ -17,39 +17,59 @@ std::map<Turn, std::pair<WorkerId, TaskId>> Scheduler::waiting_for_leases() cons
     return waiting;
 }
 
-void Scheduler::grant_leases() {
+/// False if a partition is left waiting.
+bool Scheduler::grant_leases() {
     lease_refused_.reset();
+    const auto workers = waiting_for_leases();
+    std::set<Turn> turns;
+    for (const auto& [turn, holder] : workers) turns.insert(turn);
+    for (const auto& [turn, segments] : producers_waiting_) turns.insert(turn);
     std::set<NodeId> full_nodes;
-    for (const auto& [turn, holder] : waiting_for_leases()) {
-        Worker& worker = workers_.at(holder.first);
-        if (!worker.tasks.contains(holder.second)) continue;  // It gave way to an earlier one.
-        Task& task = worker.tasks.at(holder.second);
-        const NodeId node = worker.traits.node;
-        const std::uint64_t count = circuits_.at(task.circuit).definition.needs.segments;
-        const bool critical = turn.priority == Priority::critical;
-        if (!critical && (full_nodes.contains(node) || outgrows_share(node, count))) {
-            full_nodes.insert(node);
-            continue;
+    for (const Turn& turn : turns) {
+        // It may have given way to an earlier one, or its job may have failed.
+        const auto holder = workers.find(turn);
+        if (holder == workers.end()) {
+            if (producers_waiting_.contains(turn) && !lease_to_producer(turn, full_nodes)) break;
+        } else if (const auto& [worker, task] = holder->second; workers_.at(worker).tasks.contains(task)) {
+            if (!lease_to_worker(worker, task, full_nodes)) break;
         }
-
-        const auto capacity = [&] { return pool_capacity(critical ? 0 : critical_room_bytes()); };
-        const auto fits = [&] { return pool_.leased() + count <= capacity(); };
-        // Only witnesses can be in the way once nothing is leased, and waiting would not move them.
-        const bool urgent = critical || pool_.leased() == 0;
-        if (!fits() && (urgent || task_room_bytes_ > task_bytes() + task.held_bytes)) task_room_bytes_ = task_bytes();
-        while (!fits() && urgent && give_up_last_after(turn)) task_room_bytes_ = task_bytes();
-        if (!fits()) {
-            lease_refused_ = turn;
-            return;
-        }
-
-        task.lease = pool_.lease(count, {jobs_.at(turn.job).user, node}, pool_capacity()).value();
-        task.stage = Task::Stage::writing;
-        task.lease_wait_ms = ms_since(task.stage_started);
-        task.stage_started = now_;
-        send(holder.first, Lease{holder.second, task.lease, node});
-        mark("LEASE", holder.second, "segments={},node={}", count, node);
     }
+    return !lease_refused_ && full_nodes.empty();
+}
+
+/// False if the partition must wait, and all later ones behind it.
+bool Scheduler::lease_to_worker(WorkerId id, const TaskId& task_id, std::set<NodeId>& full_nodes) {
+    Task& task = workers_.at(id).tasks.at(task_id);
+    const NodeId node = workers_.at(id).traits.node;
+    auto lease = take_lease(task.turn, node, circuits_.at(task.circuit).definition.needs.segments, full_nodes);
+    if (!lease) return !lease_refused_;
+    task.lease = std::move(*lease);
+    task.stage = Task::Stage::writing;
+    task.lease_wait_ms = ms_since(task.stage_started);
+    task.stage_started = now_;
+    send(id, Lease{task_id, task.lease, node});
+    mark("LEASE", task_id, "segments={},node={}", task.lease.size(), node);
+    return true;
+}
+
+/// If there is none, either the node joins `full_nodes` or the turn becomes `lease_refused_`.
+std::optional<std::vector<SegmentId>> Scheduler::take_lease(const Turn& turn, NodeId node, std::uint64_t count,
+                                                            std::set<NodeId>& full_nodes) {
+    const bool critical = turn.priority == Priority::critical;
+    if (!critical && (full_nodes.contains(node) || outgrows_share(node, count))) {
+        full_nodes.insert(node);
+        return std::nullopt;
+    }
+    const Job& job = jobs_.at(turn.job);
+    const std::uint64_t witness = circuits_.at(job.circuit).definition.needs.witness_bytes;
+    const auto fits = [&] { return pool_.leased() + count <= pool_capacity(critical ? 0 : critical_room_bytes()); };
+    // Only witnesses can be in the way once nothing is leased, and waiting would not move them.
+    const bool urgent = critical || pool_.leased() == 0;
+    if (!fits() && (urgent || task_room_bytes_ > task_bytes() + witness)) task_room_bytes_ = task_bytes();
+    while (!fits() && urgent && give_up_last_after(turn)) task_room_bytes_ = task_bytes();
+    if (fits()) return pool_.lease(count, {job.user, node}, pool_capacity());
+    lease_refused_ = turn;
+    return std::nullopt;
 }
 
 /// Whether the lease would take free segments from another node that uses them, beyond this node's share. Pools that
@@ -106,10 +126,12 @@ bool Scheduler::admit(const Circuit& circuit, const Turn& turn) {
 /// synthesised again later.
 bool Scheduler::give_up_last_after(const std::optional<Turn>& turn) {
     const auto waiting = waiting_for_leases();
+    const auto filled =
+        std::find_if(filled_.rbegin(), filled_.rend(), [](const auto& entry) { return !entry.second.produced; });
     const bool filled_is_last =
-        !filled_.empty() && (waiting.empty() || waiting.rbegin()->first < filled_.rbegin()->first);
+        filled != filled_.rend() && (waiting.empty() || waiting.rbegin()->first < filled->first);
     if (!filled_is_last && waiting.empty()) return false;
-    const Turn last = filled_is_last ? filled_.rbegin()->first : waiting.rbegin()->first;
+    const Turn last = filled_is_last ? filled->first : waiting.rbegin()->first;
     // Critical partitions wait for each other rather than waste each other's work.
     if (turn && (!(*turn < last) || (last.priority == Priority::critical && pool_.leased() > 0))) return false;
     if (filled_is_last) {

@@ -19,7 +19,10 @@ void Scheduler::prevent_starvation(const Turn& started) {
     }
     for (auto entry = jobs_.begin(); entry != jobs_.end() && entry->first < started.job; ++entry) {
         for (Partition& partition : entry->second.partitions) {
-            if (partition.reached_device || partition.turn < started) continue;
+            // A producer may take its time, and must not use up every promotion meanwhile.
+            const bool with_producer = entry->second.produced && !producers_waiting_.contains(partition.turn) &&
+                                       !filled_.contains(partition.turn);
+            if (partition.reached_device || with_producer || partition.turn < started) continue;
             return change_turn(entry->second, partition,
                                {started.priority, Instant::min(), entry->first, partition.turn.partition});
         }
@@ -29,6 +32,7 @@ void Scheduler::prevent_starvation(const Turn& started) {
 void Scheduler::change_turn(const Job& job, Partition& partition, const Turn& turn) {
     const Turn old = std::exchange(partition.turn, turn);
     if (auto& queue = circuits_.at(job.circuit).queue; queue.erase(old) > 0) queue.insert(turn);
+    if (auto waiting = producers_waiting_.extract(old)) producers_waiting_.emplace(turn, waiting.mapped());
     if (auto filled = filled_.extract(old)) filled_.emplace(turn, std::move(filled.mapped()));
     for (auto& [id, worker] : workers_) {
         const auto task = worker.tasks.find({turn.job, turn.partition, partition.attempt});

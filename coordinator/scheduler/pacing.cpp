@@ -6,6 +6,9 @@
 
 namespace millrace::scheduler {
 
+/// Fixed slots stop at this many filled partitions, since every event looks at them all.
+constexpr std::size_t max_filled = 1024;
+
 /// What one node's devices have coming, ahead of some partition.
 struct Scheduler::Supply {
     NodeId node = any_node;
@@ -65,7 +68,13 @@ std::vector<Scheduler::Supply> Scheduler::supplies(const Circuit& circuit, const
             if (task.turn < turn && worker.state == Worker::State::serving) count(task.home, task.circuit);
         }
     }
-    for (auto entry = filled_.begin(); entry != filled_.end() && entry->first < turn; ++entry) {
+    for (const auto& [task, written] : productions_) {
+        // Synthesis cannot count on a producer, whose pace is its own.
+        if (jobs_.at(turn.job).produced) count(written.home, written.circuit);
+    }
+    std::size_t filled = 0;
+    for (auto entry = filled_.begin(); entry != filled_.end() && entry->first < turn && filled < max_filled;
+         ++entry, ++filled) {
         count(entry->second.home, entry->second.circuit);
     }
 
@@ -85,7 +94,7 @@ std::vector<Scheduler::Supply> Scheduler::supplies(const Circuit& circuit, const
                 supply.partitions <= supply.depth || (bounded && supply.lasts_ms() < synthesis_ms.mean() + margin_ms);
             supply.overdue = bounded && supply.lasts_ms() < synthesis_ms.mean() + margin_ms / 2;
         }
-        supply.wanted |= settings_.synthesis_slots != 0;
+        supply.wanted = (supply.wanted || settings_.synthesis_slots != 0) && filled < max_filled;
         result.push_back(std::move(supply));
     }
     std::stable_sort(result.begin(), result.end(), [](const Supply& left, const Supply& right) {
@@ -95,10 +104,14 @@ std::vector<Scheduler::Supply> Scheduler::supplies(const Circuit& circuit, const
     return result;
 }
 
+NodeId Scheduler::neediest_node(const Circuit& circuit, const Turn& turn) const {
+    return supplies(circuit, turn).front().node;
+}
+
 /// The process that should start the partition now, if any, and the node whose devices it is for.
 std::optional<std::pair<WorkerId, NodeId>> Scheduler::place_synthesis(const Circuit& circuit, const Turn& turn) {
     const bool critical = turn.priority == Priority::critical;
-    if (!has_synthesiser_for(critical)) return std::nullopt;
+
     const std::vector<Supply> all = supplies(circuit, turn);
     for (const Supply& supply : all) {
         if (!supply.wanted) continue;
@@ -139,8 +152,8 @@ std::optional<WorkerId> Scheduler::find_synthesiser(NodeId node, bool critical, 
         for (const auto& [task_id, task] : worker.tasks)
             running += !critical || task.turn.priority == Priority::critical ? 1 : 0;
     }
-    if (!idle || running < synthesis_limit(node)) return idle;
-    if (overdue) nodes_.at(node).limit.note_starved();
+    if (running < synthesis_limit(node)) return has_synthesiser_for(critical) ? idle : std::nullopt;
+    if (overdue && running > 0) nodes_.at(node).limit.note_starved();
     return std::nullopt;
 }
 

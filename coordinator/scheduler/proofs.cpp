@@ -8,6 +8,7 @@ namespace millrace::scheduler {
 
 /// One pass over the filled partitions, in turn.
 struct Scheduler::ProofPass {
+    const Scheduler& scheduler;
     std::vector<std::pair<WorkerId, Worker*>> provers;
     /// A worker that an earlier partition is waiting for takes no later one.
     std::set<WorkerId> awaited;
@@ -16,7 +17,17 @@ struct Scheduler::ProofPass {
 
     [[nodiscard]] bool has_room(WorkerId id, const Worker& worker, bool alone) const {
         const bool exclusive = alone || (!worker.tasks.empty() && worker.tasks.begin()->second.alone);
-        return !awaited.contains(id) && worker.tasks.size() < (exclusive ? 1 : worker.traits.depth);
+        if (awaited.contains(id) || worker.tasks.size() >= (exclusive ? 1 : worker.traits.depth)) return false;
+        // A worker's own queue knows no priorities, so only partitions that are soon over may make it long.
+        constexpr std::size_t short_queue = 3;
+        constexpr double soon_ms = 50;
+        if (worker.tasks.size() < short_queue) return true;
+        double queued_ms = 0;
+        for (const auto& [task_id, task] : worker.tasks) {
+            const double ms = scheduler.circuits_.at(task.circuit).device_ms(task.home);
+            queued_ms += ms > 0 ? ms : soon_ms;
+        }
+        return queued_ms < soon_ms;
     }
 
     [[nodiscard]] bool any_room() const {
@@ -34,31 +45,44 @@ struct Scheduler::ProofPass {
 
 /// False if a second opinion must wait for leases to end.
 bool Scheduler::start_proofs() {
-    ProofPass pass;
+    std::set<Turn> deferred;
+    while (const auto next = start_usual_proofs(deferred)) {
+        if (!start_second_opinion(next->first, next->second)) deferred.insert(next->second);
+    }
+    return deferred.empty();
+}
+
+/// Stops at a partition that is due for a second opinion, since making room for that changes what is filled.
+std::optional<std::pair<WorkerId, Turn>> Scheduler::start_usual_proofs(const std::set<Turn>& deferred) {
+    ProofPass pass{*this};
     for (auto& [id, worker] : workers_) {
         if (can_prove(worker)) pass.provers.emplace_back(id, &worker);
     }
-    if (!pass.any_room()) return true;
+    if (!pass.any_room()) return std::nullopt;
     for (const auto& [turn, filled] : filled_) ++pass.filled_for[filled.home];
 
     std::vector<Turn> started;
+    std::optional<std::pair<WorkerId, Turn>> second_opinion;
     for (auto entry = filled_.begin(); entry != filled_.end() && pass.any_room();) {
-        const auto chosen = choose_prover(entry->first, entry->second, pass);
+        const auto chosen =
+            deferred.contains(entry->first) ? std::nullopt : choose_prover(entry->first, entry->second, pass);
         if (!chosen) {
             ++pass.passed[entry->second.circuit];
             ++entry;
             continue;
         }
         if (second_opinion_bytes(entry->first, workers_.at(*chosen)) > 0) {
-            return start_second_opinion(*chosen, Turn(entry->first)) && start_proofs();
+            second_opinion = {*chosen, entry->first};
+            break;
         }
         --pass.filled_for[entry->second.home];
         started.push_back(entry->first);
         start_proof(*chosen, entry->first, std::move(entry->second));
         entry = filled_.erase(entry);
     }
+    if (second_opinion) return second_opinion;
     for (const Turn& turn : started) prevent_starvation(turn);
-    return true;
+    return std::nullopt;
 }
 
 /// What a GPU's worker takes of the host's memory if it is to prove the partition on the CPU.
@@ -71,7 +95,13 @@ std::uint64_t Scheduler::second_opinion_bytes(const Turn& turn, const Worker& wo
 
 bool Scheduler::start_second_opinion(WorkerId id, const Turn& turn) {
     const std::uint64_t bytes = second_opinion_bytes(turn, workers_.at(id));
-    if (promised_bytes() + bytes + filled_.at(turn).lease.size() * settings_.segment_bytes > settings_.budget_bytes) {
+    // Producers' partitions that await a second opinion as well can neither go first nor be given up.
+    std::uint64_t kept = 0;
+    for (const auto& [other, filled] : filled_) {
+        const bool own = other.job == turn.job && other.partition == turn.partition;
+        if (own || (filled.produced && second_opinion_bytes(other, workers_.at(id)) > 0)) kept += filled.lease.size();
+    }
+    if (promised_bytes() + bytes + kept * settings_.segment_bytes > settings_.budget_bytes) {
         end_job(turn.job,
                 Failure{Fault::memory,
                         fmt::format(
@@ -150,7 +180,8 @@ void Scheduler::start_proof(WorkerId id, const Turn& turn, FilledPartition fille
     const bool on_cpu = partition.history.needs_cpu_instead_of(worker.traits.device);
     partition.reached_device = true;
     if (!on_cpu) worker.holdings.at(filled.circuit).evicted = false;
-    send(id, Prove{task, filled.circuit, filled.lease, partition.input.blinding, on_cpu});
+    send(id, Prove{task, filled.circuit, filled.lease, partition.input.blinding, on_cpu,
+                   filled.produced ? 0 : task.attempt});
     worker.tasks[task] = {.stage = Task::Stage::proving,
                           .turn = turn,
                           .circuit = filled.circuit,
@@ -160,7 +191,8 @@ void Scheduler::start_proof(WorkerId id, const Turn& turn, FilledPartition fille
                           .bytes = filled.bytes,
                           .held_bytes = second_opinion_bytes(turn, worker),
                           .on_cpu = on_cpu,
-                          .alone = partition.history.runs_alone()};
+                          .alone = partition.history.runs_alone(),
+                          .produced = filled.produced};
 }
 
 }  // namespace millrace::scheduler

@@ -44,7 +44,10 @@ private:
     void handle(const WorkerExited& event);
     void handle(WorkerId id, Worker& worker, const Ready& report);
     void handle(WorkerId id, Worker& worker, const DeviceFailed& report);
-    static void handle(WorkerId, Worker&, const Marked&) {}  // They tell it nothing new.
+    // These are for people.
+    static void handle(WorkerId, Worker&, const Marked&) {}
+    static void handle(WorkerId, Worker&, const Preparing&) {}
+    static void handle(WorkerId, Worker&, const Logged&) {}
     void blame(const std::string& device, std::optional<JobId> job, const std::string& message);
     void dismiss(WorkerId id);
     void write_off(WorkerId id, Worker& worker, const std::string& cause);
@@ -55,6 +58,7 @@ private:
     void handle(const CircuitAdded& event);
     void handle(const CircuitRemoved& event);
     void handle(const CriticalWorkExpected& event);
+    void handle(const DensitiesArrived& event);
     void handle(WorkerId id, Worker& worker, const MatricesBuilt& report);
     void handle(WorkerId id, Worker& worker, const KeyLoaded& report);
     static void handle(WorkerId id, Worker& worker, const KeyEvicted& report);
@@ -90,6 +94,7 @@ private:
 
     // jobs.cpp
     void handle(const JobSubmitted& event);
+    void handle(const JobCancelled& event);
     void handle(WorkerId id, Worker& worker, const WantSegments& report);
     void handle(WorkerId id, Worker& worker, const Filled& report);
     void handle(WorkerId id, Worker& worker, const NoCauseFound& report);
@@ -109,6 +114,7 @@ private:
     // proofs.cpp
     struct ProofPass;
     bool start_proofs();
+    std::optional<std::pair<WorkerId, Turn>> start_usual_proofs(const std::set<Turn>& deferred);
     [[nodiscard]] std::uint64_t second_opinion_bytes(const Turn& turn, const Worker& worker) const;
     bool start_second_opinion(WorkerId id, const Turn& turn);
     std::optional<WorkerId> choose_prover(const Turn& turn, const FilledPartition& filled, ProofPass& pass) const;
@@ -120,17 +126,29 @@ private:
 
     // leases.cpp
     [[nodiscard]] std::map<Turn, std::pair<WorkerId, TaskId>> waiting_for_leases() const;
-    void grant_leases();
+    bool grant_leases();
+    std::optional<std::vector<SegmentId>> take_lease(const Turn& turn, NodeId node, std::uint64_t count,
+                                                     std::set<NodeId>& full_nodes);
+    bool lease_to_worker(WorkerId id, const TaskId& task_id, std::set<NodeId>& full_nodes);
     [[nodiscard]] bool outgrows_share(NodeId node, std::uint64_t count) const;
     bool admit(const Circuit& circuit, const Turn& turn);
     bool give_up_last_after(const std::optional<Turn>& turn);
     void abandon(WorkerId worker, const TaskId& task);
+
+    // producers.cpp
+    void handle(const LeaseWanted& event);
+    void handle(const Committed& event);
+    void handle(const ProducerLeft& event);
+    bool lease_to_producer(const Turn& turn, std::set<NodeId>& full_nodes);
+    [[nodiscard]] std::uint64_t produced_segments(CircuitId circuit) const;
+    bool fail_stranded_producer(std::uint64_t wanted_bytes);
 
     // pacing.cpp
     struct Supply;
     bool start_synthesis();
     [[nodiscard]] std::vector<Supply> supplies(const Circuit& circuit, const Turn& turn) const;
     std::optional<std::pair<WorkerId, NodeId>> place_synthesis(const Circuit& circuit, const Turn& turn);
+    [[nodiscard]] NodeId neediest_node(const Circuit& circuit, const Turn& turn) const;
     [[nodiscard]] bool has_synthesiser_for(bool critical) const;
     std::optional<WorkerId> find_synthesiser(NodeId node, bool critical, bool overdue);
     [[nodiscard]] unsigned synthesisers_on(NodeId node) const;
@@ -159,6 +177,9 @@ private:
     std::map<CircuitId, Circuit> circuits_;
     std::map<JobId, Job> jobs_;
     std::map<Turn, FilledPartition> filled_;
+    /// How many segments each producer waits for, and the leases that producers are writing.
+    std::map<Turn, std::uint64_t> producers_waiting_;
+    std::map<TaskId, FilledPartition> productions_;
     std::map<CopyId, Copy> copies_;
     SegmentPool pool_;
     DeviceHealth health_;

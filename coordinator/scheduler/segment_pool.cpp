@@ -40,6 +40,14 @@ void SegmentPool::release(std::span<const SegmentId> segments) {
     MILLRACE_CHECK(free_.size() <= owners_.size());
 }
 
+void SegmentPool::retire(std::span<const SegmentId> segments) {
+    for (const SegmentId id : segments) {
+        Count& count = counts_[owners_.extract(id).mapped().node];
+        count = {count.all - 1, count.leased - 1};
+        retired_.push_back(id);
+    }
+}
+
 bool SegmentPool::shrink_to(std::uint64_t capacity) {
     if (leased() > capacity) return false;
     const auto end = free_.begin() + (size() - std::min(size(), capacity));

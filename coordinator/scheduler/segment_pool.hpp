@@ -34,6 +34,9 @@ public:
 
     void release(std::span<const SegmentId> segments);
 
+    /// Ends a lease whose segments must never be used again.
+    void retire(std::span<const SegmentId> segments);
+
     /// Retires free segments until at most `capacity` are left. False, with nothing retired, if more are leased.
     bool shrink_to(std::uint64_t capacity);
 

@@ -8,7 +8,7 @@
 #include "coordinator/scheduler/synthesis_limit.hpp"
 
 /// The scheduler's records. A partition of an unfinished job is in exactly one place: its circuit's queue, a worker's
-/// task, the filled partitions, or its job's proofs.
+/// task, the filled partitions, or its job's proofs. A producer's is with its producer instead of in the queue.
 namespace millrace::scheduler {
 
 /// A partition's place in every queue: the highest priority first, then the earliest deadline, then the oldest job.
@@ -39,6 +39,7 @@ struct Job {
     CircuitId circuit = 0;
     UserId user = 0;
     Instant deadline;
+    bool produced = false;
     std::vector<Partition> partitions;
     std::uint32_t proved = 0;
     JobResult result;
@@ -100,7 +101,7 @@ struct Task {
     std::uint64_t bytes = 0;
     /// What its process holds for it outside the segments: a witness, or a key for a second opinion on the CPU.
     std::uint64_t held_bytes = 0;
-    bool on_cpu = false, alone = false;
+    bool on_cpu = false, alone = false, produced = false;
 };
 
 /// A partition that lies in segments, waiting for a device.
@@ -109,6 +110,8 @@ struct FilledPartition {
     NodeId home = any_node;
     std::vector<SegmentId> lease;
     std::uint64_t bytes = 0;
+    /// A producer wrote it, so it cannot be given up.
+    bool produced = false;
 };
 
 /// Part of a key in the host's memory, for the devices of one node to stream.

@@ -22,7 +22,7 @@ void Scheduler::handle(const WorkerExited& event) {
         write_off(event.worker, worker,
                   fmt::format("a {} worker died; the host may be out of memory", role_name(worker.role)));
     }
-    for (const auto& [id, task] : worker.tasks) pool_.release(task.lease);
+    while (!worker.tasks.empty()) close_task(worker, TaskId(worker.tasks.begin()->first));
     for (auto& [id, copy] : copies_) {
         copy.holders.erase(event.worker);
         copy.waiters.erase(event.worker);

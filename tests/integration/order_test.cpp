@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "client/client.hpp"
 #include "common/base/units.hpp"
 #include "tests/integration/harness.hpp"
 
@@ -34,6 +35,68 @@ TEST_F(JobOrder, FollowsTheCircuitsPriorityThenDeadlines) {
         places.push_back(log.find(",LEASE," + job + ","));
     EXPECT_TRUE(std::is_sorted(places.begin(), places.end()) && places.back() != log.npos) << log;
     EXPECT_THAT(log, ::testing::ContainsRegex("job " + sooner + " ended [0-9.]+ s after its deadline"));
+}
+
+TEST_F(JobOrder, LetsACriticalJobOvertakeAFullQueue) {
+    configure("synth_workers: auto\nthreads: 1");
+    up();
+    add("tiny", tiny_);
+    const pid_t prover = pids(protocol::Role::gpu).at(0);
+    ::kill(prover, SIGSTOP);
+    Words many(101, tiny_.witness);
+    many[0] = "tiny";
+    const std::string first = submit(many);
+    const std::string critical = submit({"tiny", tiny_.witness, "--priority", "critical"});
+    client::Client client(protocol::Address(cluster_), {});
+    ASSERT_TRUE(eventually([&] { return client.timeline().find(",GPU_QUEUE," + critical) != std::string::npos; }));
+    ::kill(prover, SIGCONT);
+    ASSERT_TRUE(succeeded(result(first)));
+
+    // The worker held two partitions, and has room for the critical one as soon as either ends.
+    const std::string log = client.timeline();
+    const auto picked_up_ms = [&](const std::string& what) {
+        const std::size_t at = log.find(",GPU_PICKUP," + what);
+        return std::stoull(log.substr(log.rfind(',', at - 1) + 1));
+    };
+    EXPECT_LE(picked_up_ms(critical + ","), picked_up_ms(first + ",partition=2,"));
+}
+
+TEST_F(JobOrder, QueuesTwoHundredJobsInABudgetOfTwoPartitions) {
+    const auto used_by_one = [&](const std::string& yaml) {
+        configure("synth_workers: 4\nprecompute: false\nsegment_size: 1 MiB\n" + yaml);
+        up(5);
+        add("tiny", tiny_);
+        return status().load.used_bytes;
+    };
+    const std::uint64_t budget_bytes = used_by_one("") + 2 * (mebibyte + kibibyte);
+    TearDown();
+    used_by_one("memory_budget: " + std::to_string(budget_bytes) + " B");
+
+    client::Client client(protocol::Address(cluster_), {});
+    const auto witness = client::Input::open(tiny_.witness);
+    Words jobs(200);
+    for (std::string& job : jobs) job = client.submit("tiny", {witness}, {});
+    for (const std::string& job : jobs) {
+        const protocol::Load load = client.status().load;
+        EXPECT_LE(load.used_bytes, budget_bytes);
+        EXPECT_LE(load.segments, 2U);
+        EXPECT_EQ(client.await_job(job).proofs.size(), 1U);
+    }
+}
+
+TEST_F(JobOrder, CancelsAJobThatIsRunningAndLeavesAFinishedOneAlone) {
+    up();
+    add("tiny", tiny_);
+    const pid_t prover = pids(protocol::Role::gpu).at(0);
+    ::kill(prover, SIGSTOP);
+    const std::string doomed = submit({"tiny", tiny_.witness}), kept = submit({"tiny", tiny_.witness});
+    ASSERT_TRUE(succeeded(run({"cancel", doomed})));
+    EXPECT_TRUE(failed(result(doomed), 1, "was cancelled"));
+    ::kill(prover, SIGCONT);
+    ASSERT_TRUE(succeeded(result(kept)));
+    ASSERT_TRUE(succeeded(run({"cancel", kept})));
+    EXPECT_TRUE(succeeded(result(kept)));
+    EXPECT_TRUE(eventually([&] { return status().load.leased_segments == 0; }));
 }
 
 TEST_F(JobOrder, RefusesADeadlineThatIsNotATimeFromNow) {

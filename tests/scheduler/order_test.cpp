@@ -127,6 +127,33 @@ TEST_F(Ordering, SynthesisesOnEachDevicesOwnNodeIntoThatNodesSegments) {
     }
 }
 
+TEST_F(Ordering, FillsADeepWorkerOnlyWithPartitionsThatAreSoonOver) {
+    for (const auto device_time : {1ms, 1000ms}) {
+        set_budget(1024);
+        commands_.clear();
+        start("cpu", 8);
+        submit(1);
+        synthesise();
+        now_ += device_time;
+        prove(gpu);
+        submit(2, Priority::normal, 8);
+        for (int count = 0; count < 8; ++count) synthesise();
+        EXPECT_EQ(scheduler_->worker_status(gpu, now_).partitions, device_time == 1ms ? 8U : 3U);
+    }
+}
+
+TEST_F(Ordering, MarksAWaitForALeaseAsAWaitForMemory) {
+    scheduler_.emplace(Settings{.budget_bytes = 5 * mebibyte, .segment_bytes = mebibyte, .timeline = true});
+    start();
+    join(9);
+    submit(1, Priority::critical, 2);
+    lease();
+    commands_.clear();
+    report(9, WantSegments{{1, 1, 0}});
+    EXPECT_EQ(command<Mark>().event, "LEASE_WAIT");
+    EXPECT_EQ(command<Mark>().event, "MEMORY_WAIT_START");
+}
+
 TEST_F(Ordering, CountsWitnessesAndASecondOpinionOnTheCpuAgainstTheBudget) {
     for (const std::uint64_t mebibytes : {7, 6}) {
         set_budget(mebibytes);

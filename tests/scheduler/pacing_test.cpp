@@ -29,6 +29,13 @@ TEST(Pacing, KeepsTheQueueShortAndThePoolStill) {
     EXPECT_EQ(paced.destroyed_segments, 0U);
 }
 
+TEST(Pacing, BacksOffFromUsingEveryCoreWhenContentionSetsInLater) {
+    Scenario scenario{.nodes = {{18, 40, 1}}, .kernels_s = 1, .ramp_up_s = 30'000, .measured_s = 20'000};
+    const double best = best_fixed_setting(scenario).outcome.busy;
+    scenario.contention_from_s = 3000;
+    EXPECT_GT(simulate(scenario).busy, 0.97 * best);
+}
+
 TEST(Pacing, CrossesNodesOnlyForDevicesThatTheirOwnNodeCannotFeed) {
     EXPECT_EQ(simulate({.nodes = {{48, 200, 1}, {48, 200, 0}}}).crossed, 0);
     const Outcome helped = simulate({.nodes = {{6, 200, 1}, {48, 200, 0}}});

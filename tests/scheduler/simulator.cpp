@@ -6,6 +6,9 @@
 namespace millrace::scheduler {
 namespace {
 
+/// Stands for every producer as the holder of a segment.
+constexpr WorkerId producer = 0;
+
 void require(bool condition, const char* rule) {
     if (!condition) throw std::logic_error(rule);
 }
@@ -36,6 +39,7 @@ Simulator::Tally Simulator::run() {
     for (unsigned step = 0; step < 1500; ++step) {
         if (chance(2)) submit();
         if (chance(5)) disturb();
+        if (chance(10)) advance_producer();
         advance(1 + random_() % processes_.size());
     }
 
@@ -53,7 +57,7 @@ Simulator::Tally Simulator::run() {
 void Simulator::run_until_quiet() {
     for (unsigned round = 0, moved = 1; moved > 0; ++round) {
         require(round < 100'000, "the cluster falls quiet");
-        moved = 0;
+        moved = advance_producer() ? 1 : 0;
         for (WorkerId id = 1; id <= processes_.size(); ++id) moved += advance(id) ? 1 : 0;
     }
 }
@@ -63,6 +67,10 @@ void Simulator::feed(const Event& event) {
     for (const Command& command : scheduler_.on(event, now_)) {
         if (const auto* order = std::get_if<SendOrder>(&command)) take(*order);
         if (const auto* ended = std::get_if<JobEnded>(&command)) take(*ended);
+        if (const auto* grant = std::get_if<GrantLease>(&command)) {
+            hold(producer, grant->lease.task, grant->lease.segments);
+            granted_.push_back(grant->lease);
+        }
         if (std::holds_alternative<CircuitDropped>(command)) --undropped_circuits_;
         if (const auto* destroy = std::get_if<DestroySegments>(&command)) {
             for (const SegmentId id : destroy->segments) {
@@ -79,14 +87,19 @@ void Simulator::take(const SendOrder& command) {
     Process& process = processes_.at(command.worker);
     require(!process.exit_noticed, "no order goes to a worker known to be dead");
     if (const auto* synthesise = std::get_if<Synthesise>(&command.order)) {
+        require(!jobs_.at(synthesise->task.job).submission.produced, "a producer's partition is never synthesised");
         require(synthesise->task.attempt < 40, "a partition is not given up again and again");
     }
     if (const auto* lease = std::get_if<Lease>(&command.order)) hold(command.worker, lease->task, lease->segments);
+    if (const auto* load = std::get_if<LoadKey>(&command.order)) {
+        require(!lacking_densities_.contains(load->circuit), "a key loads only with its densities");
+    }
     if (const auto* prove = std::get_if<Prove>(&command.order)) {
         hold(command.worker, prove->task, prove->segments);
         require(process.keys.contains(prove->circuit), "a partition goes where its key is");
         for (const SegmentId id : prove->segments) {
-            require(segments_.at(id).content == prove->task, "a device reads what was written for it");
+            require(segments_.at(id).content == TaskId{prove->task.job, prove->task.partition, prove->written_attempt},
+                    "a device reads what was written for it");
         }
     }
     process.inbox.push_back(command.order);
@@ -97,9 +110,11 @@ void Simulator::take(const JobEnded& command) {
     SimulatedJob& job = jobs_.at(command.job);
     require(!std::exchange(job.ended, true), "a job ends once");
     if (const auto* failure = std::get_if<Failure>(&command.outcome)) {
-        const bool blames_witness = failure->message.find("does not satisfy") != std::string::npos;
+        const bool blames_witness = failure->message.find("does not satisfy") != std::string::npos ||
+                                    failure->message.find("gives no valid proof") != std::string::npos;
         require(!blames_witness || job.bad_witness, "a good witness is never blamed");
-        require(faults_ || blames_witness || failure->fault == Fault::memory, "a job fails only for a reason");
+        require(faults_ || blames_witness || job.cancelled || failure->fault == Fault::memory,
+                "a job fails only for a reason");
         ++tally_.failed;
         return;
     }
@@ -110,6 +125,7 @@ void Simulator::take(const JobEnded& command) {
                 "a proof is its partition's");
     }
     ++tally_.proved;
+    tally_.produced += job.submission.produced ? 1 : 0;
 }
 
 void Simulator::hold(WorkerId worker, const TaskId& task, const std::vector<SegmentId>& segments) {
@@ -149,10 +165,17 @@ void Simulator::kill(WorkerId id) {
 void Simulator::add_circuit() {
     open_circuits_.push_back(++last_circuit_);
     ++undropped_circuits_;
+    const bool params = chance(40), awaits_densities = params && chance(50);
+    if (awaits_densities) {
+        lacking_densities_.insert(last_circuit_);
+        producers_only_.insert(last_circuit_);
+    }
     feed(CircuitAdded{last_circuit_,
                       {1 + random_() % 2, 1 + random_() % 4, 1, 1 + random_() % 8, random_() % 4},
                       "key",
-                      std::nullopt});
+                      std::nullopt,
+                      params,
+                      awaits_densities});
 }
 
 void Simulator::submit() {
@@ -165,6 +188,9 @@ void Simulator::submit() {
         submission.partitions.push_back({"witness", {Blinding::Kind::random, Scalar{random_()}, Scalar{}}});
     }
     if (chance(30)) submission.deadline = now_ + std::chrono::seconds(random_() % 1000);
+    submission.produced = producers_only_.contains(submission.circuit) || chance(15);
+    for (std::uint32_t index = 0; submission.produced && index < submission.partitions.size(); ++index)
+        unasked_.push_back({submission.job, index, 0});
     jobs_[submission.job] = {.submission = submission, .bad_witness = chance(10)};
     feed(submission);
 }
@@ -177,6 +203,10 @@ void Simulator::disturb() {
         if (open_circuits_.size() < 3) return;
         feed(CircuitRemoved{open_circuits_.front()});
         open_circuits_.erase(open_circuits_.begin());
+    } else if (!jobs_.empty() && chance(3)) {
+        const JobId job = jobs_.size() - random_() % std::min<std::size_t>(jobs_.size(), 4);
+        jobs_.at(job).cancelled = true;
+        feed(JobCancelled{job, {Fault::job, "cancelled"}});
     } else if (faults_on_ && process.alive && chance(25)) {
         kill(id);
     } else if (!process.keys.empty() && chance(20)) {
@@ -184,6 +214,36 @@ void Simulator::disturb() {
     } else if (!process.delivered.empty()) {
         feed(WorkerReported{id, process.delivered[random_() % process.delivered.size()]});
     }
+}
+
+/// Asks for a lease, commits one, or leaves with it. False if producers can only wait.
+bool Simulator::advance_producer() {
+    const auto take_any = [this](auto& items) {
+        std::swap(items[random_() % items.size()], items.back());
+        auto item = items.back();
+        items.pop_back();
+        return item;
+    };
+    if (!unasked_.empty() && (granted_.empty() || chance(50))) {
+        feed(LeaseWanted{take_any(unasked_), 1 + random_() % 10});
+        return true;
+    }
+    if (granted_.empty()) return false;
+    const Lease lease = take_any(granted_);
+    let_go(producer, lease.task);
+    if (faults_on_ && chance(5)) {
+        feed(JobCancelled{lease.task.job, {Fault::job, "its producer left"}});
+        feed(ProducerLeft{lease.task});
+        for (const SegmentId id : lease.segments)
+            require(segments_.at(id).destroyed, "an abandoned lease is never reused");
+        return true;
+    }
+    for (const SegmentId id : lease.segments) segments_.at(id).content = lease.task;
+    const SimulatedJob& job = jobs_.at(lease.task.job);
+    if (!job.ended && lacking_densities_.erase(job.submission.circuit) > 0)
+        feed(DensitiesArrived{job.submission.circuit});
+    feed(Committed{lease.task, 1 + random_() % lease.segments.size(), 1});
+    return true;
 }
 
 /// One step of one process, or of the news about it. False if there is none to take.

@@ -12,7 +12,7 @@ namespace millrace::scheduler {
 class Simulator {
 public:
     struct Tally {
-        unsigned proved = 0, failed = 0, deaths = 0, destroyed_segments = 0;
+        unsigned proved = 0, failed = 0, deaths = 0, produced = 0, destroyed_segments = 0;
     };
 
     /// With `faults`, workers die, fail and miscompute; without, only bad witnesses may fail a job.
@@ -42,7 +42,7 @@ private:
     struct SimulatedJob {
         JobSubmitted submission;
         bool bad_witness = false;
-        bool ended = false;
+        bool ended = false, cancelled = false;
     };
 
     bool chance(unsigned percent) { return random_() % 100 < percent; }
@@ -58,6 +58,7 @@ private:
     void add_circuit();
     void submit();
     void disturb();
+    bool advance_producer();
     bool advance(WorkerId id);
     void work(WorkerId id, const Order& order);
     void prove(WorkerId id, const Prove& order);
@@ -70,6 +71,10 @@ private:
     std::map<WorkerId, Process> processes_;
     std::map<SegmentId, Segment> segments_;
     std::map<JobId, SimulatedJob> jobs_;
+    /// What producers have yet to ask for, and to commit.
+    std::vector<TaskId> unasked_;
+    std::vector<Lease> granted_;
+    std::set<CircuitId> lacking_densities_, producers_only_;
     std::vector<CircuitId> open_circuits_;
     CircuitId last_circuit_ = 0;
     unsigned undropped_circuits_ = 0;

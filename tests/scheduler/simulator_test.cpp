@@ -18,6 +18,7 @@ Simulator::Tally simulate(bool faults) {
             total.proved += tally.proved;
             total.failed += tally.failed;
             total.deaths += tally.deaths;
+            total.produced += tally.produced;
             total.destroyed_segments += tally.destroyed_segments;
         } catch (const std::logic_error& error) {
             ADD_FAILURE() << "seed " << seed << " breaks the rule that " << error.what();
@@ -35,6 +36,7 @@ TEST(Simulator, KeepsEveryRuleUnderTightBudgetsAndRepeatedMessages) {
 TEST(Simulator, KeepsEveryRuleWhileWorkersDieFailAndMiscompute) {
     const Simulator::Tally total = simulate(true);
     EXPECT_GT(total.proved, total.failed);
+    EXPECT_GT(total.produced, total.proved / 10);
     EXPECT_GT(total.deaths, total.proved / 20);
 }
 
