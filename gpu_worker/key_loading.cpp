@@ -1,23 +1,37 @@
 #include "gpu_worker/key_loading.hpp"
 
+#include "common/formats/decoded_key.hpp"
 #include "common/formats/zkey.hpp"
 
 namespace millrace::gpu_worker {
+namespace {
+
+template <class Curve>
+std::unique_ptr<Prover> load_points(Backend& backend, ProvingKey<Curve> points, const MappedFile& file,
+                                    const SharedCopySource& copies) {
+    points.shared_copy = [&](std::uint32_t part, int node, std::uint64_t size_bytes, const FillCopy& fill) {
+        return copies(part, node, size_bytes, [&](std::span<std::byte> bytes) {
+            fill(bytes);
+            // Others will take the copy without reading the file.
+            file.check_unchanged();
+        });
+    };
+    auto prover = make_prover(backend, points);
+    file.check_unchanged();
+    return prover;
+}
+
+}  // namespace
 
 std::unique_ptr<Prover> load_prover(Backend& backend, const MappedFile& key, const SharedCopySource& copies) {
-    auto prover = with_curve(read_key_header(key).curve, [&]<class Curve>(Curve) {
-        ProvingKey<Curve> points = read_proving_key<Curve>(key);
-        points.shared_copy = [&](std::uint32_t part, int node, std::uint64_t size_bytes, const FillCopy& fill) {
-            return copies(part, node, size_bytes, [&](std::span<std::byte> bytes) {
-                fill(bytes);
-                // Others will take the copy without reading the file.
-                key.check_unchanged();
-            });
-        };
-        return make_prover(backend, points);
+    return with_curve(read_key_header(key).curve, [&]<class Curve>(Curve) {
+        return load_points(backend, read_proving_key<Curve>(key), key, copies);
     });
-    key.check_unchanged();
-    return prover;
+}
+
+std::unique_ptr<Prover> load_prover(Backend& backend, const MappedFile& decoded, const MappedFile& densities,
+                                    const SharedCopySource& copies) {
+    return load_points(backend, read_decoded_key(decoded, densities), decoded, copies);
 }
 
 }  // namespace millrace::gpu_worker

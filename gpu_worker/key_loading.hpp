@@ -5,8 +5,12 @@
 
 namespace millrace::gpu_worker {
 
-/// Makes a key file resident, on whichever curve it is. Throws if the file changes meanwhile.
+/// Makes a .zkey resident, on whichever curve it is. Throws if the file changes meanwhile.
 std::unique_ptr<Prover> load_prover(Backend& backend, const MappedFile& key,
+                                    const SharedCopySource& copies = private_copy);
+
+/// The same for a .params, from what `decode_params` and `write_densities` made.
+std::unique_ptr<Prover> load_prover(Backend& backend, const MappedFile& decoded, const MappedFile& densities,
                                     const SharedCopySource& copies = private_copy);
 
 }  // namespace millrace::gpu_worker

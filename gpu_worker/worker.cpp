@@ -30,12 +30,16 @@ struct Circuit {
     std::string key_name;
     /// Taken before the first load, after which the coordinator checks that the file is still the one added.
     FileStamp stamp;
+    /// Only for a .params, whose `key_file` is the decoded form.
+    Descriptor densities;
 
-    /// Another key in the same file would give proofs that pass its own check and nobody else's.
-    [[nodiscard]] MappedFile map_key() const {
-        MappedFile key(key_file.duplicate(), key_name);
+    [[nodiscard]] std::unique_ptr<Prover> load_on(Backend& backend,
+                                                  const SharedCopySource& copies = private_copy) const {
+        // Another key in the same file would give proofs that pass its own check and nobody else's.
+        const MappedFile key(key_file.duplicate(), key_name);
         if (key.stamp() != stamp) fail(Fault::job, "{} has changed since it was added. Add it again", key.name());
-        return key;
+        if (!densities) return load_prover(backend, key, copies);
+        return load_prover(backend, key, MappedFile(densities.duplicate(), "the circuit"), copies);
     }
 };
 
@@ -82,7 +86,8 @@ private:
     void obey(const OpenCircuit& order, Files& files) {
         const FileStamp stamp = FileStamp::of(files.at(0));
         circuits_[order.circuit] =
-            std::make_shared<const Circuit>(Circuit{order.circuit, std::move(files.at(0)), order.key_name, stamp});
+            std::make_shared<const Circuit>(Circuit{order.circuit, std::move(files.at(0)), order.key_name, stamp,
+                                                    files.size() > 1 ? std::move(files[1]) : Descriptor()});
     }
 
     void obey(const OpenSegments& order, Files& files) {
@@ -161,12 +166,12 @@ private:
         const KeyLoadMarks loading(marks, circuit.id);
         const Watchdog::Watch watch(watchdog_, "loading " + circuit.key_name,
                                     Watchdog::load_weight(circuit.stamp.size_bytes));
-        auto prover = load_prover(backend_, circuit.map_key(),
-                                  [&](std::uint32_t part, int node, std::uint64_t size_bytes, const FillCopy& fill) {
-                                      // The time goes to the disk, or to another worker.
-                                      const Watchdog::Pause pause(watchdog_);
-                                      return copies_.obtain({circuit.id, part, node, size_bytes}, fill);
-                                  });
+        auto prover = circuit.load_on(
+            backend_, [&](std::uint32_t part, int node, std::uint64_t size_bytes, const FillCopy& fill) {
+                // The time goes to the disk, or to another worker.
+                const Watchdog::Pause pause(watchdog_);
+                return copies_.obtain({circuit.id, part, node, size_bytes}, fill);
+            });
         if (const std::string plan = prover->plan(); !plan.empty()) log_info("{}: {}", circuit.key_name, plan);
         return prover;
     }
@@ -176,7 +181,9 @@ private:
                                              Watchdog::partition_weight(circuit.stamp.size_bytes), order.task.job);
         std::vector<std::span<const std::byte>> bytes;
         for (const auto& segment : segments) bytes.push_back(segment->bytes());
-        const PartitionView partition = read_partition(bytes, link_.tag_of(order.task));
+        SegmentTag tag = link_.tag_of(order.task);
+        tag.attempt = order.written_attempt;
+        const PartitionView partition = read_partition(bytes, tag);
         if (order.on_cpu) watch.reset();
 
         PhaseClock clock;
@@ -186,8 +193,7 @@ private:
             return loaded;
         };
         const auto cpu = order.on_cpu ? make_cpu_backend() : nullptr;
-        const std::shared_ptr<Prover> prover =
-            order.on_cpu ? load_prover(*cpu, circuit.map_key()) : keys_.take(circuit.id, reload);
+        const std::shared_ptr<Prover> prover = order.on_cpu ? circuit.load_on(*cpu) : keys_.take(circuit.id, reload);
         ProofOutcome outcome = prover->prove(partition, order.blinding, [&] { link_.send(Released{order.task}); });
         mark_partition(marks, outcome);
         outcome.phases.insert(outcome.phases.begin(), clock.phases().begin(), clock.phases().end());

@@ -27,4 +27,13 @@ Domain<typename Curve::Fr> zkey_domain(unsigned log_size) {
     return {log_size, shift.square(), shift};
 }
 
+/// A .params's domain: powers of 7, shifted by 7 itself, which generates the whole group on BLS12-381.
+template <class Curve>
+Domain<typename Curve::Fr> params_domain(unsigned log_size) {
+    using Fr = typename Curve::Fr;
+    MILLRACE_CHECK(log_size <= Curve::two_adicity);
+    const Fr seven = Fr::from_u64(7);
+    return {log_size, power(seven, (Fr::modulus() - typename Fr::Int{1}) >> log_size), seven};
+}
+
 }  // namespace millrace

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "common/formats/params.hpp"
+
 namespace millrace {
 namespace {
 using namespace std::string_view_literals;
@@ -47,6 +49,8 @@ std::string_view describe(FileKind kind) {
             return "a Git LFS pointer";
         case FileKind::archive:
             return "a compressed archive";
+        case FileKind::params:
+            return "a key of bellperson's (.params or .vk)";
         case FileKind::unknown:
             break;
     }
@@ -73,6 +77,8 @@ FileKind kind_of(const MappedFile& file) {
     for (const Signature& signature : binary_signatures) {
         if (start.starts_with(signature.start)) return signature.kind;
     }
+    // Before the text formats, whose first bytes a coordinate can have by chance.
+    if (starts_like_params(file.bytes())) return FileKind::params;
     if (start.starts_with("\xef\xbb\xbf")) start.remove_prefix(3);
     start.remove_prefix(std::min(start.size(), start.find_first_not_of(" \t\r\n")));
     for (const Signature& signature : text_signatures) {
@@ -83,6 +89,11 @@ FileKind kind_of(const MappedFile& file) {
 
 void fail_as_wrong_kind(const MappedFile& file, FileKind wanted) {
     const FileKind found = kind_of(file);
+    if (found == FileKind::unknown && wanted == FileKind::zkey) {
+        fail(Fault::input,
+             "{} is not {}: it does not start with that format's header, nor as bellperson's .params does", file.name(),
+             describe(wanted));
+    }
     if (found == FileKind::unknown) {
         fail(Fault::input, "{} is not {}: it does not start with that format's header", file.name(), describe(wanted));
     }

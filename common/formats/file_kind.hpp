@@ -6,8 +6,8 @@
 
 namespace millrace {
 
-/// What a file looks like, by its first bytes.
-enum class FileKind : std::uint8_t { unknown, zkey, wtns, r1cs, ptau, wasm, json, html, lfs_pointer, archive };
+/// What a file looks like, by its first bytes. bellperson's .vk starts as its .params does.
+enum class FileKind : std::uint8_t { unknown, zkey, wtns, r1cs, ptau, wasm, json, html, lfs_pointer, archive, params };
 
 FileKind kind_of(const MappedFile& file);
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "common/algebra/curve_id.hpp"
+#include "common/formats/key_format.hpp"
 #include "common/os/mapped_file.hpp"
 
 namespace millrace {
@@ -10,11 +11,14 @@ namespace millrace {
 /// The sizes of a key, for code that does no arithmetic.
 struct KeyHeader {
     CurveId curve = CurveId::bn254;
+    KeyFormat format = KeyFormat::zkey;
     std::uint64_t wires = 0;
     std::uint64_t publics = 0;
     /// A power of two, and a bound on the rows.
     std::uint64_t domain_size = 0;
-    /// Non-zero entries of the matrices A and B together.
+    /// How many wires have a point for A, and for B. In a .zkey, all do.
+    std::uint64_t a_points = 0, b_points = 0;
+    /// Non-zero entries of the matrices A and B together. A .params has none: they come from its .r1cs.
     std::uint64_t matrix_entries = 0;
     /// The bases of the five MSMs together, as the file stores them.
     std::uint64_t point_bytes = 0;
@@ -23,7 +27,11 @@ struct KeyHeader {
     friend bool operator==(const KeyHeader&, const KeyHeader&) = default;
 };
 
-/// Checks a .zkey's structure and every section's length, touching a few pages. Faults are `Fault::input`.
+/// Checks the structure of a .zkey or a .params and the length of each part, touching a few pages. Faults are
+/// `Fault::input`.
 KeyHeader read_key_header(const MappedFile& file);
+
+/// The size of what `decode_params` writes; 0 for a .zkey, which is used as it is.
+std::uint64_t decoded_key_bytes(const KeyHeader& key);
 
 }  // namespace millrace

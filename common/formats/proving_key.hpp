@@ -5,6 +5,8 @@
 
 #include "common/algebra/domain.hpp"
 #include "common/base/unaligned_span.hpp"
+#include "common/formats/key_format.hpp"
+#include "common/formats/wire_set.hpp"
 #include "common/os/shared_copy.hpp"
 #include "common/verifier/groth16.hpp"
 
@@ -14,6 +16,7 @@ namespace millrace {
 /// checked; their points have not, and may be at infinity.
 template <class Curve>
 struct ProvingKey {
+    KeyFormat format = KeyFormat::zkey;
     std::uint64_t wires = 0;
     std::uint64_t publics = 0;
     Domain<typename Curve::Fr> domain;
@@ -21,12 +24,14 @@ struct ProvingKey {
     VerifyingKey<Curve> verifying_key;
     G1Affine<Curve> beta1, delta1;
 
-    /// A point for each wire.
+    WireSet a_wires, b_wires;
+    /// A point for each of those wires.
     UnalignedSpan<G1Affine<Curve>> a, b1;
     UnalignedSpan<G2Affine<Curve>> b2;
     /// A point for each wire from `publics + 1` on.
     UnalignedSpan<G1Affine<Curve>> l;
-    /// A point for each element of the domain. Its scalars are a b - c on the domain's coset, in natural order.
+    /// A point for each element of the domain. A .zkey's scalars are a b - c on the domain's coset, in natural order.
+    /// A .params's are the coefficients of (a b - c) / (x^n - 1), in bit-reversed order.
     UnalignedSpan<G1Affine<Curve>> h;
 
     /// Whoever has copied part of a span says so here, and those pages leave the process's memory. They can still

@@ -21,7 +21,7 @@ struct R1csHeader {
     /// Custom gates are for PLONK. Groth16 does not enforce them.
     bool uses_custom_gates = false;
 
-    /// A .zkey has a row for each constraint, then one for the constant wire and each public signal.
+    /// A key has a row for each constraint, then one for the constant wire and each public signal.
     [[nodiscard]] std::uint64_t key_rows() const { return constraints + publics + 1; }
 };
 

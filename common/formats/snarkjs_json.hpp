@@ -23,6 +23,9 @@ std::string verifying_key_to_json(const VerifyingKey<Curve>& key);
 /// The curve that a verification key names or, if it names none, that its points lie on.
 CurveId read_verifying_key_curve(const MappedFile& file);
 
+/// The same for the first proof in a file.
+CurveId read_proofs_curve(const MappedFile& file);
+
 template <class Curve>
 VerifyingKey<Curve> read_verifying_key_json(const MappedFile& file);
 

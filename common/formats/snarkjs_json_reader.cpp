@@ -91,6 +91,10 @@ public:
         return curve;
     }
 
+    [[nodiscard]] CurveId curve_of_point(const Json& object, std::string_view key) const {
+        return member_point<Bls12381::Fp>(object, key).is_on_curve(Bls12381::b1) ? CurveId::bls12_381 : CurveId::bn254;
+    }
+
     void check_labels(const Json& object, CurveId wanted) const {
         if (const CurveId curve = labelled_curve(object).value_or(wanted); curve != wanted) {
             fail(Fault::input, "{} is for the curve {}, but the key is for {}", name_, curve_name(curve),
@@ -124,8 +128,15 @@ private:
 CurveId read_verifying_key_curve(const MappedFile& file) {
     const Document document(file, key_role);
     if (const std::optional<CurveId> curve = document.labelled_curve(document.root())) return *curve;
-    const auto alpha = document.member_point<Bls12381::Fp>(document.root(), "vk_alpha_1");
-    return alpha.is_on_curve(Bls12381::b1) ? CurveId::bls12_381 : CurveId::bn254;
+    return document.curve_of_point(document.root(), "vk_alpha_1");
+}
+
+CurveId read_proofs_curve(const MappedFile& file) {
+    const Document document(file, proof_role);
+    const Json& root = document.root();
+    const Json& first = root.kind == Json::Kind::array ? root.items.front() : root;
+    if (const std::optional<CurveId> curve = document.labelled_curve(first)) return *curve;
+    return document.curve_of_point(first, "pi_a");
 }
 
 template <class Curve>

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "common/formats/container.hpp"
+#include "common/formats/params.hpp"
 #include "common/formats/primes.hpp"
 
 namespace millrace {
@@ -20,6 +21,7 @@ public:
         header_.wires = header_rest_.read<std::uint32_t>();
         header_.publics = header_rest_.read<std::uint32_t>();
         header_.domain_size = header_rest_.read<std::uint32_t>();
+        header_.a_points = header_.b_points = header_.wires;
         header_.file_bytes = file.bytes().size();
         if (header_.publics >= header_.wires) {
             fail(Fault::input, "{} is damaged: it has {} public signals but only {} wires", file.name(),
@@ -106,6 +108,7 @@ private:
 }  // namespace
 
 KeyHeader read_key_header(const MappedFile& file) {
+    if (kind_of(file) == FileKind::params) return read_params_layout(file).header;
     const Zkey zkey(file);
     KeyHeader header = zkey.header();
     with_curve(header.curve, [&]<class Curve>(Curve) {

@@ -23,14 +23,18 @@ struct CpuKey final : ResidentKey<Curve> {
 
     CpuKey(const ProvingKey<Curve>& key, Admission& cores, TableStore& store)
         : admission(cores),
+          format(key.format),
           wires(key.wires),
           extension(key.domain, lanes::active_ntt_kernels<Curve>()),
-          a(store, {{key.a, from_wire(0)}}, key.done_with),
-          b1({{key.b1, from_wire(0)}}, key.done_with),
-          b2(store, {{key.b2, from_wire(0)}}, key.done_with),
+          a(store, {{key.a, wire_in(key.a_wires)}}, key.done_with),
+          b1({{key.b1, wire_in(key.b_wires)}}, key.done_with),
+          b2(store, {{key.b2, wire_in(key.b_wires)}}, key.done_with),
           c(store,
             {{key.l, from_wire(key.publics + 1)},
-             {key.h, [this](std::size_t i) { return static_cast<std::uint32_t>(wires + extension.position_of(i)); }}},
+             {key.h,
+              [this](std::size_t i) {
+                  return static_cast<std::uint32_t>(wires + (format == KeyFormat::zkey ? extension.position_of(i) : i));
+              }}},
             key.done_with) {}
 
     std::unique_ptr<Computation<Curve>> start(const PartitionView& partition, B1Sum b1_sum) override;
@@ -39,7 +43,15 @@ struct CpuKey final : ResidentKey<Curve> {
         return [first](std::size_t i) { return static_cast<std::uint32_t>(first + i); };
     }
 
+    static std::function<std::uint32_t(std::size_t)> wire_in(const WireSet& set) {
+        if (set.has_every_wire()) return from_wire(0);
+        return [list = std::make_shared<const std::vector<std::uint32_t>>(set.list())](std::size_t i) {
+            return (*list)[i];
+        };
+    }
+
     Admission& admission;
+    KeyFormat format;
     std::uint64_t wires;
     CosetExtension<typename Curve::Fr> extension;
     ResidentBases<Fp> a;
@@ -73,7 +85,11 @@ public:
     }
 
     Sums<Curve> await_sums() override {
-        compute_quotient();
+        if (key_.format == KeyFormat::zkey) {
+            evaluate_on_coset();
+        } else {
+            compute_coefficients();
+        }
         clock_.end("ntt", Activity::Kind::kernel);
         Sums<Curve> sums = compute_sums();
         clock_.end("msm", Activity::Kind::kernel);
@@ -122,7 +138,7 @@ private:
         }
     }
 
-    void compute_quotient() {
+    void evaluate_on_coset() {
         key_.extension.extend(std::array{vectors_[0].data(), vectors_[1].data(), vectors_[2].data()});
         const Fr r_squared{Fr::M::r_squared};
         parallel_ranges(vectors_[0].size(), block_elements, [&](std::size_t begin, std::size_t end) {
@@ -130,6 +146,20 @@ private:
                 const Fr value = (vectors_[0][i] * vectors_[1][i] - vectors_[2][i]) * r_squared;
                 scalars_.set(key_.wires + i, value.montgomery, Fr::modulus());
             }
+        });
+    }
+
+    void compute_coefficients() {
+        Fr *const a = vectors_[0].data(), *const b = vectors_[1].data();
+        key_.extension.extend(std::array{a, b});
+        parallel_ranges(vectors_[0].size(), block_elements, [&](std::size_t begin, std::size_t end) {
+            for (std::size_t i = begin; i < end; ++i) {
+                a[i] *= b[i];
+                b[i] = vectors_[2][key_.extension.position_of(i)];
+            }
+        });
+        key_.extension.divide(a, b, Fr{Fr::M::r_squared}, [&](std::size_t place, const Fr& value) {
+            scalars_.set(key_.wires + place, value.montgomery, Fr::modulus());
         });
     }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <span>
 #include <vector>
@@ -34,7 +35,8 @@ public:
         : kernels_(lanes != nullptr && lanes->width * lanes->width <= domain.size()
                        ? *lanes
                        : NttTiles<ScalarButterflies<Fr>>::kernels()),
-          log_size_(domain.log_size) {
+          log_size_(domain.log_size),
+          shift_to_size_(power(domain.shift, domain.size())) {
         const auto log_width = static_cast<unsigned>(std::countr_zero(kernels_.width));
         log_leaf_ = std::clamp(tiling.log_leaf, log_width, log_size_ - log_width);
         columns_ = std::size_t{1} << std::clamp(tiling.log_columns, log_width, log_leaf_);
@@ -53,7 +55,7 @@ public:
         first_scale_ = kernels_.unit * Fr::from_u64(size()).inverse();
         scale_of_leaf_.resize(std::size_t{1} << upper);
         scale_in_leaf_.resize(std::size_t{1} << log_leaf_);
-        fill_reversed_powers(scale_of_leaf_, first_scale_ * power(domain.shift, size()), unshift);
+        fill_reversed_powers(scale_of_leaf_, first_scale_ * shift_to_size_, unshift);
         fill_reversed_powers(scale_in_leaf_, kernels_.unit, power(unshift, Limb{1} << upper));
     }
 
@@ -64,15 +66,32 @@ public:
 
     /// Each vector has `size()` elements, with the value at root^i in place i.
     void extend(std::span<Fr* const> vectors) const {
-        for (const Pass& pass : passes_) run_pass(vectors, pass, kernels_.split);
-        for_each_piece(scale_of_leaf_.size() / kernels_.width, (vectors.size() * kernels_.width * 2) << log_leaf_,
-                       [&](std::size_t index, void* scratch) {
-                           kernels_.leaves(
-                               {vectors.data(), vectors.size(), log_leaf_, index * kernels_.width, twiddles_.data(),
-                                scale_of_leaf_.data(), scale_in_leaf_.data(), &first_scale_},
-                               scratch);
-                       });
+        run_split(vectors, &first_scale_);
         for (std::size_t i = passes_.size(); i-- > 0;) run_pass(vectors, passes_[i], kernels_.merge);
+    }
+
+    /// Finds the h of a b = c + h (x^n - 1), in two NTTs: on the coset, x^n - 1 is a constant, so the polynomial
+    /// through the products there is c plus that constant times h. `product` has a b on the coset and `c` has c on the
+    /// domain, both by `position_of`, and both are overwritten. `take(p, value)` gets `factor` times coefficient
+    /// reverse(p).
+    template <class Take>
+    void divide(Fr* product, Fr* c, const Fr& factor, const Take& take) const {
+        run_split(std::array{product, c}, nullptr);
+        // Place p now holds n times coefficient k = reverse(p), and in `product` shift^k times that. The scales of
+        // `extend` undo this, but for unit^2 shift^n / n.
+        const Fr common = factor * (shift_to_size_ - Fr::one()).inverse();
+        const Fr product_scale = common * (kernels_.unit.square() * shift_to_size_).inverse();
+        const Fr c_scale = common * Fr::from_u64(size()).inverse();
+        const std::size_t leaf_size = scale_in_leaf_.size();
+        parallel_ranges(scale_of_leaf_.size(), std::max<std::size_t>(1, 4096 / leaf_size),
+                        [&](std::size_t begin, std::size_t end) {
+                            for (std::size_t leaf = begin; leaf < end; ++leaf) {
+                                const Fr leaf_scale = scale_of_leaf_[leaf] * product_scale;
+                                for (std::size_t i = 0, place = leaf * leaf_size; i < leaf_size; ++i, ++place) {
+                                    take(place, product[place] * (leaf_scale * scale_in_leaf_[i]) - c[place] * c_scale);
+                                }
+                            }
+                        });
     }
 
 private:
@@ -102,6 +121,18 @@ private:
         });
     }
 
+    /// With a `first_scale`, the leaves go on to scale, and to begin the merge.
+    void run_split(std::span<Fr* const> vectors, const Fr* first_scale) const {
+        for (const Pass& pass : passes_) run_pass(vectors, pass, kernels_.split);
+        for_each_piece(scale_of_leaf_.size() / kernels_.width, (vectors.size() * kernels_.width * 2) << log_leaf_,
+                       [&](std::size_t index, void* scratch) {
+                           kernels_.leaves(
+                               {vectors.data(), vectors.size(), log_leaf_, index * kernels_.width, twiddles_.data(),
+                                scale_of_leaf_.data(), scale_in_leaf_.data(), first_scale},
+                               scratch);
+                       });
+    }
+
     void run_pass(std::span<Fr* const> vectors, const Pass& pass, void (*kernel)(const NttTile<Fr>&, void*)) const {
         const std::size_t stride = size() >> (pass.first_stage + pass.stages), elements = columns_ << pass.stages;
         const std::size_t tiles_per_block = stride / columns_, tiles_per_vector = size() / elements;
@@ -115,6 +146,7 @@ private:
 
     NttKernels<Fr> kernels_;
     unsigned log_size_, log_leaf_;
+    Fr shift_to_size_;
     std::size_t columns_;
     std::vector<Pass> passes_;
     HostBuffer<Fr> twiddle_memory_;

@@ -22,7 +22,7 @@ struct NttTile {
 
 /// The last stages of a split, the scaling, and the first stages of a merge, on `width` neighbouring blocks of each
 /// vector. Element i of leaf l is scaled by `scale_of_leaf[l] * scale_in_leaf[i]`, but the very first by
-/// `first_scale`.
+/// `first_scale`. If that is null, the work ends with the split.
 template <class Fr>
 struct NttLeaves {
     Fr* const* vectors;
@@ -220,6 +220,15 @@ private:
         run_stages<NttDirection::split>(split, rows * columns, leaves.stages, leaves.twiddles, leaves.first_leaf,
                                         width > 1);
 
+        const auto store = [&](const auto* values) {
+            for (std::size_t column = 0; column < columns; ++column) {
+                const Rows<Fr> lanes = lanes_of(column);
+                for (std::size_t row = 0; row < rows; ++row)
+                    Butterflies::scatter(values[row * columns + column], lanes.of, row * words);
+            }
+        };
+        if (leaves.first_scale == nullptr) return store(split);
+
         const Rows<const Fr> in_leaf(leaves.scale_in_leaf, 0);
         for (std::size_t row = 0; row < rows; ++row) {
             Rows<const Fr> of_leaf(leaves.scale_of_leaf + leaves.first_leaf, 1);
@@ -230,11 +239,7 @@ private:
 
         run_stages<NttDirection::merge>(merged, rows * columns, leaves.stages, leaves.twiddles, leaves.first_leaf,
                                         width > 1);
-        for (std::size_t column = 0; column < columns; ++column) {
-            const Rows<Fr> lanes = lanes_of(column);
-            for (std::size_t row = 0; row < rows; ++row)
-                Butterflies::scatter(merged[row * columns + column], lanes.of, row * words);
-        }
+        store(merged);
     }
 };
 

@@ -17,18 +17,24 @@ bool is_infinity(std::span<const std::byte> point) {
 std::span<const std::byte> HostPoints::range(std::uint64_t begin, std::uint64_t end) const {
     begin = std::max(begin, first_scalar) - first_scalar;
     end = std::max(end, first_scalar) - first_scalar;
+    if (finite != nullptr) {
+        begin = finite->points_before(begin);
+        end = finite->points_before(end);
+    }
     return bytes.subspan(begin * group.affine_bytes, (end - begin) * group.affine_bytes);
 }
 
 KeptScalars::KeptScalars(std::uint64_t scalars, std::initializer_list<HostPoints> sets, const Tuning& tuning)
     : masks(ceil_divide<std::uint64_t>(scalars, 32)) {
     for (const HostPoints& set : sets) {
+        const bool must_read = set.finite == nullptr;
         for (std::uint64_t begin = set.first_scalar; begin < scalars; begin += tuning.upload_points) {
             const std::uint64_t end = std::min(begin + tuning.upload_points, scalars);
             for (std::uint64_t i = begin; i < end; ++i) {
-                if (!is_infinity(set.range(i, i + 1))) masks[i / 32] |= 1U << i % 32;
+                const std::span<const std::byte> point = set.range(i, i + 1);
+                if (must_read ? !is_infinity(point) : !point.empty()) masks[i / 32] |= 1U << i % 32;
             }
-            set.done_with(set.range(begin, end));
+            if (must_read) set.done_with(set.range(begin, end));
         }
     }
     for (const std::uint32_t mask : masks) count += std::popcount(mask);
@@ -76,7 +82,7 @@ DeviceBases::DeviceBases(Arena& arena, const GroupKernels& group, const BaseInde
 
 std::size_t DeviceBases::gather_some(const HostPoints& points, std::uint64_t begin, std::byte* output,
                                      const Tuning& tuning) const {
-    MILLRACE_CHECK(points.bytes.size() == (index_.scalars() - points.first_scalar) * group_.affine_bytes);
+    MILLRACE_CHECK(points.bytes.size() == points.range(0, index_.scalars()).size());
     const std::uint64_t end = std::min(begin + tuning.upload_points, index_.scalars());
     std::byte* next = output;
     for (std::uint64_t i = begin; i < end; ++i) {

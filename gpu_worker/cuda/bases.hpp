@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <vector>
 
+#include "common/formats/wire_set.hpp"
 #include "gpu_worker/cuda/arena.hpp"
 #include "gpu_worker/cuda/kernels/group_kernels.hpp"
 #include "gpu_worker/cuda/kernels/list_kernels.hpp"
@@ -19,6 +20,9 @@ struct HostPoints {
     std::uint64_t first_scalar = 0;
     /// As `ProvingKey::done_with`.
     std::function<void(std::span<const std::byte>)> done_with = [](std::span<const std::byte>) {};
+
+    /// If set, only these scalars have a point, and none is at infinity. It counts from `first_scalar`.
+    const WireSet* finite = nullptr;
 
     /// The bytes of those points that go with the scalars from `begin` to `end`.
     [[nodiscard]] std::span<const std::byte> range(std::uint64_t begin, std::uint64_t end) const;

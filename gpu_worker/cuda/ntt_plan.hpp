@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "common/algebra/domain.hpp"
+#include "common/formats/key_format.hpp"
 #include "gpu_worker/cuda/tuning.hpp"
 
 namespace millrace::cuda {
@@ -24,12 +25,16 @@ struct NttPlan {
     std::vector<Scalar> tile_roots, inverse_tile_roots;
     std::vector<Scalar> low_powers, high_powers;
     std::vector<Scalar> tile_scales, position_scales;
+
+    KeyFormat format = KeyFormat::zkey;
+    /// For a .params: see `ClosingArguments`. A derived c comes divided by R.
+    Scalar product_scale{}, given_c_scale{}, derived_c_scale{};
 };
 
 /// Without the tables.
 NttPlan plan_passes(std::uint32_t size_bits, const Tuning& tuning);
 
 template <class Fr>
-NttPlan plan_ntt(const Domain<Fr>& domain, const Tuning& tuning);
+NttPlan plan_ntt(const Domain<Fr>& domain, const Tuning& tuning, KeyFormat format = KeyFormat::zkey);
 
 }  // namespace millrace::cuda

@@ -27,40 +27,66 @@ void Quotient::upload_tables(const Stream& stream) {
     move_to(position_scales_, std::move(plan_.position_scales));
 }
 
+// A product of plain values comes out divided by R. The transforms are linear, so their scaling makes up for it: on a,
+// ahead of its product with b, and on a derived c, after its own.
 void Quotient::enqueue(const Stream& stream, ThirdVector c) const {
-    const RowArguments rows{vectors_.data(), size()};
-    const LaunchShape row_shape{dim3(ceil_divide<std::uint64_t>(size(), block_threads))};
-    if (c == ThirdVector::derived) stream.launch(kernels_.derive_c, row_shape, rows);
-    // A product of plain values comes out divided by R. The transforms are linear, so their scaling makes up for it:
-    // on a, ahead of the quotient's product, and on a derived c, after its own.
-    enqueue_transforms(stream, c == ThirdVector::derived ? 0b101 : 0b001);
-    stream.launch(kernels_.quotient, row_shape, rows);
+    const bool derived = c == ThirdVector::derived;
+    if (derived) enqueue_products(stream, 2);
+    enqueue_outer_inverse(stream, 3);
+    if (plan_.format == KeyFormat::zkey) {
+        enqueue_to_coset(stream, 3, derived ? 0b101 : 0b001);
+        stream.launch(kernels_.quotient, row_shape(), {vectors_.data(), size(), vector(0)});
+        return;
+    }
+    // On the coset x^n - 1 is a constant, so the polynomial through a b there is c plus that constant times the
+    // quotient.
+    enqueue_to_coset(stream, 2, 0b001);
+    enqueue_products(stream, 0);
+    enqueue_outer_inverse(stream, 1);
+    stream.launch(kernels_.closing_pass, tile_shape(1),
+                  {arguments_for({plan_.tile_bits, 0}), plan_.product_scale,
+                   derived ? plan_.derived_c_scale : plan_.given_c_scale});
 }
 
-void Quotient::enqueue_transforms(const Stream& stream, std::uint32_t raised_vectors) const {
+void Quotient::enqueue_products(const Stream& stream, unsigned into_vector) const {
+    stream.launch(kernels_.multiply_rows, row_shape(), {vectors_.data(), size(), vector(into_vector)});
+}
+
+void Quotient::enqueue_outer_inverse(const Stream& stream, unsigned vectors) const {
+    for (const NttPlan::Pass& pass : plan_.outer_passes) {
+        stream.launch(kernels_.inverse_pass, tile_shape(vectors), arguments_for(pass));
+    }
+}
+
+void Quotient::enqueue_to_coset(const Stream& stream, unsigned vectors, std::uint32_t raised_vectors) const {
+    stream.launch(kernels_.turning_pass, tile_shape(vectors), arguments_for({plan_.tile_bits, 0}, raised_vectors));
+    for (auto pass = plan_.outer_passes.rbegin(); pass != plan_.outer_passes.rend(); ++pass) {
+        stream.launch(kernels_.forward_pass, tile_shape(vectors), arguments_for(*pass));
+    }
+}
+
+LaunchShape Quotient::row_shape() const { return {dim3(ceil_divide<std::uint64_t>(size(), block_threads))}; }
+
+LaunchShape Quotient::tile_shape(unsigned vectors) const {
     const std::uint32_t tile_size = 1U << plan_.tile_bits;
-    const LaunchShape shape{dim3(size() / tile_size, 3), std::clamp(tile_size / 2, warp_size, block_threads),
-                            tile_size * sizeof(Scalar)};
-    const auto launch = [&](const Kernel<NttArguments>& kernel, const NttPlan::Pass& pass) {
-        stream.launch(kernel, shape,
-                      {.vectors = vectors_.data(),
-                       .size_bits = plan_.size_bits,
-                       .tile_bits = plan_.tile_bits,
-                       .stages = pass.stages,
-                       .stride_bits = pass.stride_bits,
-                       .tile_roots = tile_roots_.data(),
-                       .inverse_tile_roots = inverse_tile_roots_.data(),
-                       .low_powers = low_powers_.data(),
-                       .high_powers = high_powers_.data(),
-                       .low_bits = plan_.low_bits,
-                       .tile_scales = tile_scales_.data(),
-                       .position_scales = position_scales_.data(),
-                       .raised_vectors = raised_vectors});
-    };
-    const auto& outer = plan_.outer_passes;
-    for (const NttPlan::Pass& pass : outer) launch(kernels_.inverse_pass, pass);
-    launch(kernels_.turning_pass, {plan_.tile_bits, 0});
-    for (auto pass = outer.rbegin(); pass != outer.rend(); ++pass) launch(kernels_.forward_pass, *pass);
+    return {dim3(size() / tile_size, vectors), std::clamp(tile_size / 2, warp_size, block_threads),
+            tile_size * sizeof(Scalar)};
+}
+
+NttArguments Quotient::arguments_for(const NttPlan::Pass& pass, std::uint32_t raised_vectors) const {
+    return {.vectors = vectors_.data(),
+            .size_bits = plan_.size_bits,
+            .tile_bits = plan_.tile_bits,
+            .stages = pass.stages,
+            .stride_bits = pass.stride_bits,
+            .tile_roots = tile_roots_.data(),
+            .inverse_tile_roots = inverse_tile_roots_.data(),
+            .low_powers = low_powers_.data(),
+            .high_powers = high_powers_.data(),
+            .low_bits = plan_.low_bits,
+            .tile_scales = tile_scales_.data(),
+            .position_scales = position_scales_.data(),
+            .raised_vectors = raised_vectors};
 }
 
 }  // namespace millrace::cuda

@@ -8,7 +8,8 @@ namespace millrace::cuda {
 
 enum class ThirdVector : std::uint8_t { given, derived };
 
-/// Turns a, b and c on the domain into a b - c on its coset, in place and in natural order, with six NTTs.
+/// Turns a, b and c on the domain into the scalars of H for the plan's format (see `ProvingKey::h`), in place and with
+/// six NTTs.
 class Quotient {
 public:
     /// The memory from vector 0 on holds at least `min_scalars`, for a caller who has other uses for it.
@@ -25,8 +26,15 @@ public:
     void enqueue(const Stream& stream, ThirdVector c) const;
 
 private:
-    /// From values on the domain to values on the coset, times R for the vectors named in `raised_vectors`.
-    void enqueue_transforms(const Stream& stream, std::uint32_t raised_vectors) const;
+    void enqueue_products(const Stream& stream, unsigned into_vector) const;
+    /// The inverse transform of the first `vectors`, but for its last pass.
+    void enqueue_outer_inverse(const Stream& stream, unsigned vectors) const;
+    /// From there to values on the coset, times R for the vectors named in `raised_vectors`.
+    void enqueue_to_coset(const Stream& stream, unsigned vectors, std::uint32_t raised_vectors) const;
+
+    [[nodiscard]] LaunchShape row_shape() const;
+    [[nodiscard]] LaunchShape tile_shape(unsigned vectors) const;
+    [[nodiscard]] NttArguments arguments_for(const NttPlan::Pass& pass, std::uint32_t raised_vectors = 0) const;
 
     const ScalarKernels& kernels_;
     NttPlan plan_;

@@ -14,8 +14,10 @@ class TransparentKey {
 public:
     using Fr = typename Curve::Fr;
 
-    /// Bases repeat after `period` points, one of which is at infinity.
-    TransparentKey(std::size_t wires, std::size_t publics, unsigned log_size, std::size_t period);
+    /// Bases repeat after `period` points, one of which is at infinity. In the format of a .params, A lacks a few wires
+    /// and B most.
+    TransparentKey(std::size_t wires, std::size_t publics, unsigned log_size, std::size_t period,
+                   KeyFormat format = KeyFormat::zkey);
     TransparentKey(const TransparentKey&) = delete;
     TransparentKey& operator=(const TransparentKey&) = delete;
 

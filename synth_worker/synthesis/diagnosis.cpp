@@ -3,6 +3,7 @@
 #include <atomic>
 #include <optional>
 
+#include "common/formats/decoded_key.hpp"
 #include "common/formats/r1cs.hpp"
 #include "common/formats/wtns.hpp"
 #include "common/formats/zkey.hpp"
@@ -72,7 +73,9 @@ void check_constraints(const MappedFile& r1cs, const MappedFile& witness_file, c
     for (std::uint32_t wire = 0; wire <= header.publics; ++wire) {
         fingerprint.add(2 * (header.constraints + wire), wire, Scalar{1});
     }
-    const bool same_circuit = fingerprint.sum() == fingerprint_of_key<Fr>(key);
+    // A .params has no matrices to compare with.
+    const bool same_circuit =
+        read_key_header(key).format == KeyFormat::params || fingerprint.sum() == fingerprint_of_key<Fr>(key);
 
     for (const MappedFile* file : {&r1cs, &witness_file, &key}) file->check_unchanged();
     if (!same_circuit) {
@@ -138,7 +141,9 @@ void check_witness_satisfies(const MappedFile& r1cs, const MappedFile& witness, 
 }
 
 void check_key_points(const MappedFile& key) {
-    with_curve(read_key_header(key).curve, [&]<class Curve>(Curve) { check_points<Curve>(key); });
+    const KeyHeader header = read_key_header(key);
+    if (header.format == KeyFormat::params) return check_params_points(key);
+    with_curve(header.curve, [&]<class Curve>(Curve) { check_points<Curve>(key); });
 }
 
 }  // namespace millrace

@@ -13,6 +13,14 @@ namespace millrace {
 /// `Fault::input`. The key's pages are dropped as they are read.
 Descriptor build_matrices(const MappedFile& key);
 
+struct CircuitMatrices {
+    Descriptor matrices, densities;
+};
+
+/// The same for a .params, from its .r1cs, with the row that bellperson adds for each input. An .r1cs whose sizes or
+/// densities are not the key's is a `Fault::input`.
+CircuitMatrices build_matrices(const MappedFile& r1cs, const KeyHeader& key, std::string_view key_name);
+
 /// The matrices A and B in compressed sparse rows, with a dictionary of coefficients. Their rows alternate, as
 /// *lines*: line 2i is A's row i and line 2i + 1 is B's.
 class Matrices {

@@ -8,8 +8,7 @@
 #include "common/os/shared_memory.hpp"
 #include "common/parallel/parallel.hpp"
 #include "synth_worker/synthesis/dictionary.hpp"
-#include "synth_worker/synthesis/matrix_layout.hpp"
-#include "synth_worker/synthesis/small_integer.hpp"
+#include "synth_worker/synthesis/matrix_output.hpp"
 
 namespace millrace {
 namespace {
@@ -60,35 +59,6 @@ private:
     UnalignedSpan<ZkeyEntry> entries_;
 };
 
-/// The memfd is filled by `pwrite`, which neither zeroes a page nor faults on it.
-template <class T>
-void store(const Descriptor& output, std::uint64_t offset, std::span<const T> values) {
-    if (!write_fully_at(output.get(), std::as_bytes(values), offset)) {
-        fail_with_errno(Fault::memory, "find memory for", "the circuit's matrices");
-    }
-}
-
-template <class Fr>
-void store_dictionary(const Descriptor& output, const MatrixLayout& layout, const std::vector<Scalar>& stored,
-                      const std::string& key_name) {
-    parallel_ranges(stored.size(), chunk_entries, [&](std::size_t begin, std::size_t end) {
-        std::vector<Matrices::Coefficient> coefficients(end - begin);
-        std::vector<std::int64_t> small(end - begin);
-        for (std::size_t i = 0; i < coefficients.size(); ++i) {
-            const Fr times_r_squared{stored[begin + i]};
-            if (!times_r_squared.is_reduced()) {
-                fail(Fault::input, "{} is damaged: one of its coefficients is past the modulus", key_name);
-            }
-            const Fr value{times_r_squared.to_int()};
-            coefficients[i] = {value.to_int(), value.montgomery};
-            small[i] = small_integer_of<std::int64_t>(coefficients[i].plain, Fr::modulus());
-        }
-        store<Matrices::Coefficient>(output, layout.coefficients_offset() + begin * sizeof(coefficients[0]),
-                                     coefficients);
-        store<std::int64_t>(output, layout.small_coefficients_offset() + begin * sizeof(small[0]), small);
-    });
-}
-
 /// Builds the file in one parallel pass over entries that come in the order of their lines, as snarkjs writes them.
 /// `Order` maps a position to an entry's index.
 template <class Order>
@@ -109,12 +79,7 @@ public:
         entries_.drop_pages(0, entries_.size());
         if (!in_order_) return std::nullopt;
 
-        layout_.coefficients = dictionary_.values().size();
-        with_curve(layout_.key.curve, [&]<class Curve>(Curve) {
-            store_dictionary<typename Curve::Fr>(output_, layout_, dictionary_.values(), entries_.name());
-        });
-        store<MatrixLayout>(output_, 0, {&layout_, 1});
-        freeze_memory_file(output_);
+        finish_matrices(output_, layout_, dictionary_.values(), entries_.name());
         return std::move(output_);
     }
 
@@ -153,8 +118,9 @@ private:
 
         const std::vector<std::uint32_t> shared_index = merge(local);
         for (Matrices::Entry& entry : encoded) entry.coefficient = shared_index[entry.coefficient];
-        store<std::uint32_t>(output_, MatrixLayout::line_starts_offset() + first_line * sizeof(starts[0]), starts);
-        store<Matrices::Entry>(output_, layout_.entries_offset() + begin * sizeof(encoded[0]), encoded);
+        store_in_matrices<std::uint32_t>(output_, MatrixLayout::line_starts_offset() + first_line * sizeof(starts[0]),
+                                         starts);
+        store_in_matrices<Matrices::Entry>(output_, layout_.entries_offset() + begin * sizeof(encoded[0]), encoded);
         return true;
     }
 

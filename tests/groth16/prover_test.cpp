@@ -1,9 +1,11 @@
 #include "common/verifier/verifier.hpp"
 #include "gpu_worker/cpu/cpu_backend.hpp"
 #include "gpu_worker/groth16/assembly.hpp"
+#include "tests/support/bellman_proof.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/cpu_paths.hpp"
 #include "tests/support/exact_proof.hpp"
+#include "tests/support/files.hpp"
 
 namespace millrace::testing {
 namespace {
@@ -79,6 +81,26 @@ TEST(Assembler, BlindsAProofWhoseAIsInfinity) {
     const Proof<Bn254> proof = Assembler<Bn254>(key).assemble({.a = minus_one, .c = minus_one.doubled()}, {});
     EXPECT_FALSE(proof.a.is_infinity());
     EXPECT_TRUE(PreparedVerifyingKey<Bn254>(key.verifying_key).verify(proof, {}));
+}
+
+TEST(Prover, GivesBellpersonsBytesOnEveryCpuPath) {
+    const auto backend = make_cpu_backend();
+    for (const auto& folder : bellman_cases()) {
+        const bool is_large = partition_suffixes(folder).size() > 1;
+        BellmanCase(*backend, folder).expect_exact_proofs(VectorForm::plain);
+        if (is_large && std::getenv("MILLRACE_SLOW_TESTS") == nullptr) continue;
+        on_every_cpu_path([&] { BellmanCase(*backend, folder).expect_exact_proofs(); });
+    }
+    BellmanCase(*backend, data_path("bellman/sparse"), "extra/zero-coeffs.r1cs").expect_exact_proofs();
+}
+
+TEST(Prover, BlindsAParamsProofAtRandomAndRejectsAWrongWitness) {
+    const auto backend = make_cpu_backend();
+    BellmanCase mimc(*backend, data_path("bellman/mimc"));
+    std::string witness = read_file(data_path("bellman/mimc/witness.wtns"));
+    EXPECT_TRUE(mimc.prove(file_with(witness), {Blinding::Kind::random, {1}, {2}}).valid);
+    witness[witness.size() - sizeof(Scalar)] ^= 1;
+    EXPECT_FALSE(mimc.prove(file_with(witness), mimc.given_blinding()).valid);
 }
 
 }  // namespace

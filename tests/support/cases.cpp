@@ -33,6 +33,21 @@ std::vector<fs::path> proving_cases() {
     return cases;
 }
 
+std::vector<fs::path> bellman_cases() {
+    std::vector<fs::path> cases(fs::directory_iterator(data_path("bellman")), {});
+    std::sort(cases.begin(), cases.end());
+    if (const fs::path large = outside_case_path("bellman/sha256"); fs::exists(large)) cases.push_back(large);
+    return cases;
+}
+
+std::vector<std::string> partition_suffixes(const fs::path& folder) {
+    if (fs::exists(folder / "witness.wtns")) return {""};
+    std::vector<std::string> suffixes;
+    const auto next = [&] { return "-" + std::to_string(suffixes.size()); };
+    while (fs::exists(folder / ("witness" + next() + ".wtns"))) suffixes.push_back(next());
+    return suffixes;
+}
+
 ScratchFolder::ScratchFolder() {
     std::string name = fs::temp_directory_path() / "millrace-test-XXXXXX";
     if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot create " + name);

@@ -16,6 +16,12 @@ std::filesystem::path outside_case_path(const std::string& relative);
 /// then the outside ones that are present.
 std::vector<std::filesystem::path> proving_cases();
 
+/// Every folder of bellperson's vectors: circuit.params, circuit.vk, circuit.r1cs, rs.json and more.
+std::vector<std::filesystem::path> bellman_cases();
+
+/// What follows "witness", "public" and "proof" in the names of such a folder's files, for each partition.
+std::vector<std::string> partition_suffixes(const std::filesystem::path& folder);
+
 /// A new private folder, removed with its contents at the end of the scope.
 class ScratchFolder {
 public:

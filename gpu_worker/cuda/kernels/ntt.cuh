@@ -138,4 +138,27 @@ __global__ void __launch_bounds__(block_threads, ntt_resident_blocks) forward_pa
     for (std::uint32_t i = threadIdx.x; i < tile.size(); i += blockDim.x) tile.global(i) = tile.get(i).montgomery;
 }
 
+/// Between transforms a thread touches only its own positions, so they need no barrier beyond their own.
+template <class Fr>
+__global__ void __launch_bounds__(block_threads, ntt_resident_blocks) closing_pass(const ClosingArguments arguments) {
+    const NttArguments& pass = arguments.pass;
+    const NttTile<Fr> tile(pass);
+    const std::uint64_t c_distance = std::uint64_t{2} << pass.size_bits;
+    for (std::uint32_t i = threadIdx.x; i < tile.size(); i += blockDim.x)
+        tile.set(i, Fr{(&tile.global(i))[c_distance]});
+    tile.template transform<Direction::inverse>();
+    for (std::uint32_t i = threadIdx.x; i < tile.size(); i += blockDim.x) {
+        const Fr c = Fr{arguments.c_scale} * tile.get(i);
+        tile.set(i, Fr{tile.global(i)});
+        tile.global(i) = c.montgomery;
+    }
+    tile.template transform<Direction::inverse>();
+    // Read backwards, the tables of shift^k / n give shift^(n - 1 - k) / n.
+    const Fr tile_scale = Fr{pass.tile_scales[gridDim.x - 1 - blockIdx.x]} * Fr{arguments.product_scale};
+    for (std::uint32_t i = threadIdx.x; i < tile.size(); i += blockDim.x) {
+        const Fr scale = Fr{pass.position_scales[tile.size() - 1 - i]} * tile_scale;
+        tile.global(i) = (scale * tile.get(i) - Fr{tile.global(i)}).montgomery;
+    }
+}
+
 }  // namespace millrace::cuda

@@ -62,10 +62,10 @@ __global__ void __launch_bounds__(block_threads) unpack(const UnpackArguments ar
 }
 
 template <class Fr>
-__global__ void __launch_bounds__(block_threads) derive_c(const RowArguments rows) {
+__global__ void __launch_bounds__(block_threads) multiply_rows(const RowArguments rows) {
     const std::uint64_t i = std::uint64_t{blockIdx.x} * block_threads + threadIdx.x;
     if (i >= rows.size) return;
-    rows.vectors[2 * rows.size + i] = (Fr{rows.vectors[i]} * Fr{rows.vectors[rows.size + i]}).montgomery;
+    rows.result[i] = (Fr{rows.vectors[i]} * Fr{rows.vectors[rows.size + i]}).montgomery;
 }
 
 template <class Fr>
@@ -73,7 +73,7 @@ __global__ void __launch_bounds__(block_threads) quotient(const RowArguments row
     const std::uint64_t i = std::uint64_t{blockIdx.x} * block_threads + threadIdx.x;
     if (i >= rows.size) return;
     const Fr c{rows.vectors[2 * rows.size + i]};
-    rows.vectors[i] = (Fr{rows.vectors[i]} * Fr{rows.vectors[rows.size + i]} - c).montgomery;
+    rows.result[i] = (Fr{rows.vectors[i]} * Fr{rows.vectors[rows.size + i]} - c).montgomery;
 }
 
 }  // namespace millrace::cuda

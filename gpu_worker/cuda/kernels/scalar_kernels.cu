@@ -10,11 +10,12 @@ template <class Fr>
 ScalarKernels kernels_for() {
     return {Fr::bits,
             {unpack<Fr>, "unpack"},
-            {derive_c<Fr>, "derive_c"},
+            {multiply_rows<Fr>, "multiply_rows"},
             {quotient<Fr>, "quotient"},
             {inverse_pass<Fr>, "inverse_pass"},
             {turning_pass<Fr>, "turning_pass"},
             {forward_pass<Fr>, "forward_pass"},
+            {closing_pass<Fr>, "closing_pass"},
             {sort_digits<Fr, SortPass::count>, "count_digits"},
             {sort_digits<Fr, SortPass::scatter>, "scatter_digits"}};
 }

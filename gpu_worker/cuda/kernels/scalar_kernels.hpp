@@ -28,6 +28,8 @@ struct UnpackArguments {
 struct RowArguments {
     Scalar* vectors;
     std::uint64_t size;
+    /// One of the three.
+    Scalar* result;
 };
 
 inline constexpr std::uint32_t max_ntt_tile_bits = 10;
@@ -57,6 +59,13 @@ struct NttArguments {
     std::uint32_t raised_vectors;
 };
 
+/// Ends the inverse transforms of vectors 0 and 2, and leaves in vector 0 a combination of their coefficients x and c,
+/// in bit-reversed order: x_k shift^(n - 1 - k) product_scale - n c_k c_scale. A thread block for each tile.
+struct ClosingArguments {
+    NttArguments pass;
+    Scalar product_scale, c_scale;
+};
+
 inline constexpr std::uint32_t max_digit_rounds = 32;
 
 /// A warp for every 32 `rounds` scalars in x, and for every `group_windows` windows in y.
@@ -77,9 +86,9 @@ struct ScalarKernels {
 
     /// A scalar past the modulus, or a marker past the side array, gives zero.
     Kernel<UnpackArguments> unpack;
-    /// c = a b / R.
-    Kernel<RowArguments> derive_c;
-    /// a = a b / R - c.
+    /// a b / R.
+    Kernel<RowArguments> multiply_rows;
+    /// a b / R - c.
     Kernel<RowArguments> quotient;
 
     /// Decimation in frequency, from the widest stride down.
@@ -88,14 +97,15 @@ struct ScalarKernels {
     Kernel<NttArguments> turning_pass;
     /// Decimation in time, from the narrowest stride up.
     Kernel<NttArguments> forward_pass;
+    Kernel<ClosingArguments> closing_pass;
 
     Kernel<DigitArguments> count_digits;
     Kernel<DigitArguments> scatter_digits;
 
     template <class Visitor>
     void for_each(Visitor visit) const {
-        visit(unpack), visit(derive_c), visit(quotient);
-        visit(inverse_pass), visit(turning_pass), visit(forward_pass);
+        visit(unpack), visit(multiply_rows), visit(quotient);
+        visit(inverse_pass), visit(turning_pass), visit(forward_pass), visit(closing_pass);
         visit(count_digits), visit(scatter_digits);
     }
 };
