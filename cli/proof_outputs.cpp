@@ -6,7 +6,9 @@
 #include <fstream>
 
 #include "common/base/printable.hpp"
+#include "common/formats/compressed_proof.hpp"
 #include "common/formats/json.hpp"
+#include "common/formats/params.hpp"
 #include "common/formats/snarkjs_json.hpp"
 
 namespace millrace::cli {
@@ -50,20 +52,22 @@ std::string timings_to_json(const protocol::JobResult& result) {
                        upload_to_json(result.partitions), fmt::join(partitions, ", "));
 }
 
-/// A proof never belongs in place of one of these, so the arguments must have been mixed up.
+}  // namespace
+
 const std::string& unless_precious(const std::string& path) {
+    constexpr std::streamsize examined_bytes = 1024;
     std::error_code absent;
-    std::string magic(4, ' ');
-    if (std::filesystem::is_regular_file(path, absent)) std::ifstream(path, std::ios::binary).read(magic.data(), 4);
-    if (magic == "zkey" || magic == "wtns" || magic == "r1cs" || magic == "ptau") {
+    std::string start(examined_bytes, ' ');
+    if (std::filesystem::is_regular_file(path, absent))
+        std::ifstream(path, std::ios::binary).read(start.data(), examined_bytes);
+    const std::string kind = starts_like_params(std::as_bytes(std::span(start))) ? "params or .vk" : start.substr(0, 4);
+    if (kind == "zkey" || kind == "wtns" || kind == "r1cs" || kind == "ptau" || kind == "params or .vk") {
         fail(Fault::input,
              "{} is an output here, and that would overwrite a .{} file. Are the arguments in the right order?",
-             printable(path), magic);
+             printable(path), kind);
     }
     return path;
 }
-
-}  // namespace
 
 ProofOutputs::ProofOutputs(const OutputPaths& paths)
     : proof_(unless_precious(paths.proof)), publics_(unless_precious(paths.publics)) {
@@ -88,7 +92,7 @@ void ProofOutputs::commit(const protocol::JobResult& result) {
         proofs.push_back({proof.curve, proof.bytes});
         publics.push_back(proof.publics);
     }
-    proof_.write(proofs_to_json(proofs));
+    proof_.write(result.key_format == KeyFormat::params ? proofs_to_compressed(proofs) : proofs_to_json(proofs));
     publics_.write(publics_to_json(publics));
     if (!timings_) return OutputFile::commit_all({&proof_, &publics_});
     timings_->write(timings_to_json(result));

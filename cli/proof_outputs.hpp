@@ -7,6 +7,9 @@
 
 namespace millrace::cli {
 
+/// Returns an output's path, unless a key, a witness or a circuit is there: then the arguments must have been mixed up.
+const std::string& unless_precious(const std::string& path);
+
 struct OutputPaths {
     std::string proof, publics;
     /// Empty if not wanted.

@@ -5,7 +5,7 @@
 namespace millrace {
 
 struct VerifyOptions {
-    /// snarkjs's verification key, or a .zkey.
+    /// snarkjs's verification key, a .zkey, a .vk or a .params.
     std::string key;
     std::string publics;
     std::string proof;

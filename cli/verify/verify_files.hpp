@@ -13,8 +13,8 @@ struct Verdict {
     std::optional<std::string> fault;
 };
 
-/// `key` is snarkjs's verification key or a .zkey. Files that are malformed or cannot belong together, and a key
-/// with a point outside its group, are `Fault::input`.
+/// `key` is snarkjs's verification key, a .zkey, a .vk or a .params; `proofs` is snarkjs's JSON or bellperson's bytes.
+/// Files that are malformed or cannot belong together, and a key with a point outside its group, are `Fault::input`.
 Verdict verify_files(const MappedFile& key, const MappedFile& publics, const MappedFile& proofs);
 
 }  // namespace millrace
