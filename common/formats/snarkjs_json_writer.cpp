@@ -40,17 +40,18 @@ void add_protocol_and_curve(Json& object, CurveId curve) {
     add_member(object, "curve", string_of(curve == CurveId::bn254 ? "bn128" : "bls12381"));
 }
 
-/// The layout of JavaScript's `JSON.stringify(value, null, 1)`.
+/// The layout of JavaScript's `JSON.stringify(value, null, 1)`. Strings here are digits and fixed names, with nothing
+/// to escape.
 void print(const Json& value, std::size_t depth, std::string& text) {
     const bool is_object = value.kind == Json::Kind::object;
     if (!is_object && value.kind != Json::Kind::array) {
-        text += value.kind == Json::Kind::string ? json_quoted(value.text) : value.text;
+        text += value.kind == Json::Kind::string ? '"' + value.text + '"' : value.text;
         return;
     }
     text += is_object ? '{' : '[';
     for (std::size_t i = 0; i < value.items.size(); ++i) {
         text.append(i == 0 ? "\n" : ",\n").append(depth + 1, ' ');
-        if (is_object) text.append(json_quoted(value.keys[i])).append(": ");
+        if (is_object) text.append("\"").append(value.keys[i]).append("\": ");
         print(value.items[i], depth + 1, text);
     }
     if (!value.items.empty()) text.append("\n").append(depth, ' ');

@@ -110,6 +110,10 @@ TYPED_TEST(Lanes, TransformAsTheScalarCodeDoes) {
             const auto extended = [&](const CosetExtension<Fr>& extension) {
                 std::vector<std::vector<Fr>> values(std::begin(input), std::end(input));
                 extension.extend(std::array{values[0].data(), values[1].data(), values[2].data()});
+                std::vector<Fr> product = input[0], c = input[1];
+                std::vector<Fr>& quotient = values.emplace_back(domain.size());
+                extension.divide(product.data(), c.data(), Fr::one(),
+                                 [&](std::size_t place, const Fr& value) { quotient[place] = value; });
                 return values;
             };
             const auto expected = extended({domain, nullptr});

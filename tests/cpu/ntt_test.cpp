@@ -51,5 +51,34 @@ TEST(CosetExtension, AgreesWithHornersRuleUnderEveryTiling) {
     }
 }
 
+TEST(CosetExtension, DividesAsSchoolbookMultiplicationSaysUnderEveryTiling) {
+    using Fr = Bls12381::Fr;
+    Random random(2);
+    for (unsigned log_size = 0; log_size <= 9; ++log_size) {
+        const Domain<Fr> domain = params_domain<Bls12381>(log_size);
+        const std::size_t size = domain.size();
+        std::vector<Fr> a(size), b(size), product(2 * size), on_coset(size), on_domain(size);
+        for (std::size_t i = 0; i < size; ++i) a[i] = random_element<Fr>(random), b[i] = random_element<Fr>(random);
+        for (std::size_t i = 0; i < size * size; ++i) product[i / size + i % size] += a[i / size] * b[i % size];
+        for (Limb i = 0; i < size; ++i) {
+            const Fr point = power(domain.root, size - i);
+            on_coset[i] = horner(product, domain.shift * point);
+            on_domain[i] = horner(product, point);
+        }
+        on_every_cpu_path([&] {
+            for (const NttTiling tiling : {NttTiling{}, NttTiling{0, 1, 0}, NttTiling{3, 2, 3}, NttTiling{6, 3, 4}}) {
+                std::vector<Fr> first = on_coset, second = on_domain, quotient(size);
+                CosetExtension<Fr>(domain, lanes::active_ntt_kernels<Bls12381>(), tiling)
+                    .divide(first.data(), second.data(), Fr::one(), [&](std::size_t place, const Fr& value) {
+                        std::size_t index = 0;
+                        for (unsigned bit = 0; bit < log_size; ++bit) index = index << 1 | (place >> bit & 1);
+                        quotient[index] = value;
+                    });
+                ASSERT_TRUE(std::equal(quotient.begin(), quotient.end(), &product[size])) << "2^" << log_size;
+            }
+        });
+    }
+}
+
 }  // namespace
 }  // namespace millrace::testing

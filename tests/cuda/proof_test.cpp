@@ -1,8 +1,9 @@
-// Whole proofs with r = s = 0, against those of snarkjs.
+// Whole proofs with a given r and s, against those of snarkjs and bellperson.
 #include <algorithm>
 #include <cstdlib>
 
 #include "tests/cuda/device_test.hpp"
+#include "tests/support/bellman_proof.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/exact_proof.hpp"
 
@@ -32,6 +33,26 @@ TEST_F(EveryPlan, GivesTheProofOfSnarkjs) {
         }
     }
     EXPECT_GE(cases, 2);
+}
+
+TEST_F(EveryPlan, GivesTheProofOfBellperson) {
+    for (const cuda::Placement placement : every_placement) {
+        cuda::Tuning tuning = placed(tiny_tuning, placement);
+        tuning.min_economy = static_cast<std::uint32_t>(placement) % 2;
+        const VectorForm form = placement == cuda::Placement::h_streamed ? VectorForm::plain : VectorForm::packed;
+        BellmanCase(*backend(tuning), data_path("bellman/sparse")).expect_exact_proofs(form);
+    }
+}
+
+class BellpersonsProof : public DeviceTest {};
+
+TEST_F(BellpersonsProof, ComesFromEveryCase) {
+    for (const std::filesystem::path& folder : bellman_cases()) {
+        const bool is_small = std::filesystem::file_size(folder / "circuit.params") < 1'000'000;
+        if (is_small || is_real() || std::getenv("MILLRACE_SLOW_TESTS") != nullptr) {
+            BellmanCase(*backend(), folder).expect_exact_proofs();
+        }
+    }
 }
 
 INSTANTIATE_TEST_SUITE_P(Cases, ExactProof, ::testing::ValuesIn(proving_cases()), [](const auto& info) {

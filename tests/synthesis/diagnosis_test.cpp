@@ -69,5 +69,16 @@ TEST(Diagnosis, NamesTheFirstKeyPointOffItsCurve) {
     }
 }
 
+TEST(Diagnosis, TellsABadWitnessFromABadParams) {
+    const std::string r1cs = sample("circuit.r1cs", "bellman/cubic");
+    std::string witness = sample("witness.wtns", "bellman/cubic"), key = sample("circuit.params", "bellman/cubic");
+    EXPECT_NO_THROW(checking(r1cs, witness, key)());
+    EXPECT_NO_THROW(check_key_points(file_with(key)));
+    witness[witness.size() - sizeof(Scalar)] ^= 1;
+    EXPECT_TRUE(fails_with(Fault::job, "does not satisfy constraint", checking(r1cs, witness, key)));
+    key.back() ^= 1;
+    EXPECT_TRUE(fails_with(Fault::input, "point 1 of its B2 array", [&] { check_key_points(file_with(key)); }));
+}
+
 }  // namespace
 }  // namespace millrace::testing

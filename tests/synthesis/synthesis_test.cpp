@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "common/formats/densities.hpp"
+#include "common/formats/json.hpp"
 #include "common/formats/primes.hpp"
 #include "common/formats/r1cs.hpp"
 #include "common/formats/wtns.hpp"
+#include "common/os/output_file.hpp"
 #include "synth_worker/synthesis/matrix_layout.hpp"
 #include "synth_worker/synthesis/synthesizer.hpp"
 #include "tests/support/cases.hpp"
@@ -210,6 +213,71 @@ TEST(Matrices, RefuseAFileThatIsNotFrozenOrHasAnIndexOutOfBounds) {
     EXPECT_TRUE(fails_with(Fault::system, "their size", mapping(built.substr(0, built.size() - 1))));
     EXPECT_TRUE(
         fails_with(Fault::system, "still be changed", [] { const Matrices m(SharedMemory::allocate("t", 4096)); }));
+}
+
+/// The bitmaps of a case's density.json, as a file.
+std::string known_densities(const std::filesystem::path& folder) {
+    const Json json = read_json(MappedFile(folder / "density.json"));
+    const auto words = [&](std::string_view name) {
+        const std::string& bits = json.find(name)->text;
+        std::vector<std::uint64_t> result(bitmap_words(bits.size()));
+        for (std::size_t i = 0; i < bits.size(); ++i) result[i / 64] |= std::uint64_t{bits[i] == '1'} << i % 64;
+        return result;
+    };
+    return content_of(MappedFile(write_densities(json.find("b_input")->text.size(), json.find("a_aux")->text.size(),
+                                                 words("a_aux"), words("b_input"), words("b_aux")),
+                                 "the densities"));
+}
+
+void expect_bellpersons_vectors(const std::filesystem::path& folder, const MappedFile& r1cs) {
+    SCOPED_TRACE(r1cs.name());
+    CircuitMatrices built = build_matrices(r1cs, read_key_header(MappedFile(folder / "circuit.params")), "the key");
+    EXPECT_TRUE(content_of(MappedFile(std::move(built.densities), "the densities")) == known_densities(folder));
+    const Matrices matrices(std::move(built.matrices));
+    HeapSegments segments({matrices.key().wires, matrices.rows(), VectorForm::plain}, 4 * min_segment_bytes);
+    const MappedFile witness(folder / ("witness" + partition_suffixes(folder).front() + ".wtns"));
+    Synthesizer().synthesize(matrices, witness, VectorForm::plain, segments.writable(), {});
+    const PartitionView partition = read_partition(segments.readable(), {});
+    std::string abc;
+    for (const VectorId id : {VectorId::a, VectorId::b, VectorId::c}) {
+        for (const Scalar& value : unpack_vector(partition, id, scalar_modulus(CurveId::bls12_381)))
+            abc += bytes_of(value);
+    }
+    EXPECT_TRUE(abc == read_file(folder / "abc.bin"));
+}
+
+TEST(R1csMatrices, GiveTheDensitiesAndVectorsOfBellperson) {
+    for (const auto& folder : bellman_cases()) expect_bellpersons_vectors(folder, MappedFile(folder / "circuit.r1cs"));
+}
+
+TEST(R1csMatrices, MergeRepeatedTermsAndDropThoseThatCancel) {
+    const std::filesystem::path folder = data_path("bellman/sparse");
+    const MappedFile original(folder / "extra/zero-coeffs.r1cs");
+    const R1csHeader header = read_r1cs_header(original);
+    const ScratchFolder scratch;
+    OutputFile rewritten(scratch / "circuit.r1cs");
+    write_r1cs(rewritten, header.curve, header.wires, header.publics, [&](const ConstraintSink& sink) {
+        for_each_constraint(original, [&](std::uint64_t, Constraint constraint) {
+            for (std::vector<Term>* terms : {&constraint.a, &constraint.b}) {
+                for (std::uint32_t wire = 0; wire < header.wires; ++wire) {
+                    terms->insert(terms->begin(), {wire, Scalar{5}});
+                    terms->push_back({wire, scalar_modulus(header.curve) - Scalar{5}});
+                }
+            }
+            sink(constraint);
+        });
+    });
+    rewritten.commit();
+    expect_bellpersons_vectors(folder, MappedFile(scratch / "circuit.r1cs"));
+}
+
+TEST(R1csMatrices, AreRefusedForAKeyWithOtherDensitiesOrAnotherDomain) {
+    const MappedFile r1cs(data_path("bellman/sparse/circuit.r1cs"));
+    KeyHeader key = read_key_header(MappedFile(data_path("bellman/sparse/circuit.params")));
+    ++key.b_points;
+    EXPECT_TRUE(fails_with(Fault::input, "53 wires in B, not 54", [&] { build_matrices(r1cs, key, "the key"); }));
+    key.domain_size *= 2;
+    EXPECT_TRUE(fails_with(Fault::input, "too few for a domain of 128", [&] { build_matrices(r1cs, key, "the key"); }));
 }
 
 }  // namespace
