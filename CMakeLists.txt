@@ -5,6 +5,7 @@ option(MILLRACE_TESTS "Build the tests and the kernel benchmarks (needs GoogleTe
 option(MILLRACE_WERROR "Treat warnings as errors" OFF)
 set(MILLRACE_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
 
+include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
@@ -13,6 +14,7 @@ include(cmake/Cuda.cmake)
 foreach(folder common synth_worker gpu_worker coordinator client cli)
   add_subdirectory(${folder})
 endforeach()
+include(cmake/Install.cmake)
 
 if(MILLRACE_TESTS)
   enable_testing()

@@ -6,7 +6,7 @@ CMAKE_FLAGS ?=
 GENERATOR = $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja)
 SNARKJS = tests/oracle/node_modules/snarkjs
 
-.PHONY: all demo test build-tests test-sanitized lint gpu-bundle clean
+.PHONY: all demo install test build-tests test-sanitized lint lint-crate gpu-bundle clean
 
 all:
 	@scripts/install-packages build
@@ -15,6 +15,9 @@ all:
 
 demo: all
 	@examples/factors/run $(BUILD)/bin/millrace $(BUILD)/demo
+
+install: all
+	cmake --install $(BUILD) $(if $(PREFIX),--prefix $(PREFIX))
 
 build-tests:
 	@scripts/install-packages build test
@@ -38,6 +41,12 @@ test-sanitized: $(SNARKJS)
 lint: build-tests
 	@scripts/install-packages lint
 	scripts/lint $(BUILD)
+
+lint-crate: export MILLRACE_LIB_DIR = $(abspath $(BUILD))/lib
+lint-crate: export CARGO_TARGET_DIR = $(abspath $(BUILD))/cargo
+lint-crate:
+	cd client/supraseal-c2 && cargo fmt --check && cargo clippy --offline -- -D warnings
+	cd client/supraseal-c2/cuzk && cargo clippy --offline -- -D warnings
 
 # Kernels for every released architecture take a while, so they have a build folder of their own.
 gpu-bundle:

@@ -40,7 +40,8 @@ PrivateCluster::~PrivateCluster() {
 client::Client PrivateCluster::connect() {
     return {address_,
             {.wait = [this](int descriptor, client::Client::Timeout timeout) { return wait(descriptor, timeout); },
-             .on_progress = progress_.drawer()}};
+             .on_progress = progress_.drawer(),
+             .on_log = [this](const std::string& text) { progress_.print(text); }}};
 }
 
 bool PrivateCluster::wait(int descriptor, client::Client::Timeout timeout) {

@@ -1,6 +1,9 @@
 #include "cli/up_command.hpp"
 
+#include <sys/socket.h>
 #include <unistd.h>
+
+#include <cstdlib>
 
 #include "cli/cluster_plan.hpp"
 #include "cli/supervisor.hpp"
@@ -14,6 +17,8 @@ using namespace protocol;
 
 /// How long the folder stays locked for programs that are slow to die, so that a new cluster finds its devices free.
 constexpr std::chrono::seconds folder_hold{20};
+
+constexpr unsigned max_hosted_deaths = 6;
 
 /// A program binds itself by its arguments, so a restart puts it back in the same place.
 Launch placed(Launch launch, const placement::Place& place) {
@@ -38,13 +43,15 @@ void start_synthesis(Supervisor& supervisor, const Launch& launch, const placeme
     for (unsigned index = 0; index < group.processes; ++index) supervisor.start(synth_command(member, STDERR_FILENO));
 }
 
-}  // namespace
+void tell_host(std::string_view text) { ::send(STDIN_FILENO, text.data(), text.size(), MSG_NOSIGNAL); }
 
-int run_up(const ClusterFlags& flags) {
-    const Config config = flags.resolve();
+/// A private address means that libmillrace started us.
+void run_cluster(const Address& address, const Config& config) {
+    const bool hosted = address.is_private();
     ::signal(SIGPIPE, SIG_IGN);  // A log that nobody reads any more is no reason to stop.
     start_logging("millrace", LogStyle::service);
-    Launch launch = make_service_launch(Address::from_environment(), config);
+    Launch launch = make_service_launch(address, config);
+    if (hosted) launch.timeline = false;
     const Listeners listeners(launch.address);
     const ClusterPlan plan = plan_cluster(config);
     if (!plan.why_no_gpu.empty()) {
@@ -53,22 +60,38 @@ int run_up(const ClusterFlags& flags) {
     }
     launch.spare_synthesiser = plan.places.spare;
 
-    Supervisor supervisor([](const Supervisor::Death& death) {
+    Supervisor supervisor([hosted](const Supervisor::Death& death) {
+        // Nobody reads a hosted cluster's log, and its caller would wait for ever.
+        if (hosted && death.early_deaths >= max_hosted_deaths) fail(Fault::system, "{} keeps dying", death.program);
         log_warning("{} {}; restarting it", death.program, death.status.describe());
     });
     supervisor.start(coordinator_command(placed(launch, plan.places.coordinator), listeners, STDERR_FILENO));
     start_gpu_workers(supervisor, launch, plan);
     for (const placement::SynthesisGroup& group : plan.places.synthesis) start_synthesis(supervisor, launch, group);
     log_info("the cluster is in {}", printable(launch.address.text()));
+    if (hosted) tell_host(hosted_ready);
 
     try {
-        supervisor.wait({}, std::nullopt);
+        supervisor.wait(hosted ? std::vector{STDIN_FILENO} : std::vector<int>(), std::nullopt);
     } catch (const Interrupted&) {
         log_info("stopping");
     }
     // The programs keep nothing that a gentler end would save.
     supervisor.kill_all();
     supervisor.reap_all(Supervisor::Clock::now() + folder_hold);
+}
+
+}  // namespace
+
+int run_up(const ClusterFlags& flags) {
+    const char* hosted_address = std::getenv(hosted_address_variable);
+    try {
+        const Config config = flags.resolve();
+        run_cluster(hosted_address != nullptr ? Address(hosted_address) : Address::from_environment(), config);
+    } catch (const std::exception& error) {
+        if (hosted_address != nullptr) tell_host(error.what());
+        throw;
+    }
     return 0;
 }
 

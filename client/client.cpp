@@ -22,13 +22,28 @@ bool wait_for_input(int descriptor, Client::Timeout timeout) {
 
 Input Input::open(const std::string& path) { return {share(open_input(path)), path}; }
 
+AddCircuit CircuitInputs::request(const std::string& name) const {
+    AddCircuit request{.name = name, .key_name = key.name, .priority = priority};
+    if (r1cs) request.r1cs_name = r1cs->name;
+    if (source)
+        request.source = {source_is_program ? WitnessSource::Kind::program : WitnessSource::Kind::wasm, source->name};
+    return request;
+}
+
+std::vector<SharedDescriptor> CircuitInputs::files() const {
+    std::vector<SharedDescriptor> files{key.file};
+    if (r1cs) files.push_back(r1cs->file);
+    if (source) files.push_back(source->file);
+    return files;
+}
+
 Client::Client(const Address& address, Hooks hooks)
     : is_private_(address.is_private()), channel_(address.connect()), hooks_(std::move(hooks)) {
     if (!hooks_.wait) hooks_.wait = wait_for_input;
 }
 
 template <class Answer>
-Answer Client::call(const Request& request, std::vector<SharedDescriptor> files, const std::string& stage) {
+Answer Client::call(const Request& request, std::vector<SharedDescriptor> files, std::string stage) {
     channel_.send(encode(request), std::move(files));
     bool progress_is_due = false;
     for (;;) {
@@ -36,8 +51,13 @@ Answer Client::call(const Request& request, std::vector<SharedDescriptor> files,
             auto reply = decode<Reply>(frame->bytes);
             if (auto* answer = std::get_if<Answer>(&reply)) return std::move(*answer);
             if (const auto* failure = std::get_if<Failure>(&reply)) failure->raise();
+            if (const auto* log = std::get_if<JobLog>(&reply)) {
+                if (hooks_.on_log) hooks_.on_log(log->text);
+                continue;
+            }
             const auto* progress = std::get_if<Progress>(&reply);
             if (progress == nullptr) fail(Fault::system, "the coordinator gave the answer to another request");
+            stage = progress->stage;
             if (std::exchange(progress_is_due, false)) hooks_.on_progress(*progress);
         }
         if (channel_.closed()) {
@@ -57,15 +77,10 @@ Answer Client::call(const Request& request, std::vector<SharedDescriptor> files,
     }
 }
 
-void Client::add_circuit(const std::string& name, const Input& key, const std::optional<Input>& r1cs, Until until,
-                         std::optional<Priority> priority) {
-    AddCircuit request{.name = name, .key_name = key.name, .await_load = until == Until::loaded, .priority = priority};
-    std::vector<SharedDescriptor> files{key.file};
-    if (r1cs) {
-        request.r1cs_name = r1cs->name;
-        files.push_back(r1cs->file);
-    }
-    call<Done>(request, std::move(files), "loading the key");
+void Client::add_circuit(const std::string& name, const CircuitInputs& inputs, Until until) {
+    AddCircuit request = inputs.request(name);
+    request.await_load = until == Until::loaded;
+    call<Done>(request, inputs.files(), "loading the key");
 }
 
 void Client::remove_circuit(const std::string& name) {
@@ -77,7 +92,8 @@ std::string Client::submit(const std::string& circuit, const std::vector<Input>&
     Submit request{.circuit = circuit,
                    .idempotency_key = options.idempotency_key,
                    .priority = options.priority,
-                   .deadline_ms = options.deadline_ms};
+                   .deadline_ms = options.deadline_ms,
+                   .blindings = options.blindings};
     std::vector<SharedDescriptor> files;
     for (const Input& witness : witnesses) {
         request.witness_names.push_back(witness.name);
@@ -87,6 +103,8 @@ std::string Client::submit(const std::string& circuit, const std::vector<Input>&
 }
 
 JobResult Client::await_job(const std::string& job) { return call<JobResult>(AwaitJob{job}, {}, {}); }
+
+void Client::cancel(const std::string& job) { call<Done>(Cancel{job}, {}, "waiting for the coordinator"); }
 
 Status Client::status() { return call<Status>(AskStatus{}, {}, "waiting for the coordinator"); }
 

@@ -22,6 +22,21 @@ struct SubmitOptions {
     /// The circuit's, if unset.
     std::optional<protocol::Priority> priority;
     std::optional<std::uint64_t> deadline_ms;
+    /// One for each partition, or none.
+    std::vector<Blinding> blindings;
+};
+
+struct CircuitInputs {
+    Input key;
+    std::optional<Input> r1cs;
+    /// circom's .wasm, or a program if `source_is_program`, whose name must then be an absolute path.
+    std::optional<Input> source;
+    bool source_is_program = false;
+    std::optional<protocol::Priority> priority;
+
+    [[nodiscard]] protocol::AddCircuit request(const std::string& name) const;
+    /// In the order that the request carries them.
+    [[nodiscard]] std::vector<protocol::SharedDescriptor> files() const;
 };
 
 /// One connection to a cluster, for one thread. Each call waits for its answer, and throws the cluster's `Error`.
@@ -34,18 +49,21 @@ public:
         std::function<bool(int descriptor, Timeout)> wait;
         /// Called a few times a second during a long call.
         std::function<void(const protocol::Progress&)> on_progress;
+        /// Gets what a job's witness source printed, before the job's result or failure.
+        std::function<void(const std::string&)> on_log;
     };
 
     Client(const protocol::Address& address, Hooks hooks);
 
     enum class Until : std::uint8_t { accepted, loaded };
-    void add_circuit(const std::string& name, const Input& key, const std::optional<Input>& r1cs, Until until,
-                     std::optional<protocol::Priority> priority = {});
+    void add_circuit(const std::string& name, const CircuitInputs& inputs, Until until);
     void remove_circuit(const std::string& name);
 
     /// One witness for each partition. Returns the job's id.
     std::string submit(const std::string& circuit, const std::vector<Input>& witnesses, const SubmitOptions& options);
     protocol::JobResult await_job(const std::string& job);
+
+    void cancel(const std::string& job);
 
     protocol::Status status();
     /// The latest `TIMELINE` lines of all processes.
@@ -53,8 +71,7 @@ public:
 
 private:
     template <class Answer>
-    Answer call(const protocol::Request& request, std::vector<protocol::SharedDescriptor> files,
-                const std::string& stage);
+    Answer call(const protocol::Request& request, std::vector<protocol::SharedDescriptor> files, std::string stage);
 
     bool is_private_;
     protocol::Channel channel_;

@@ -73,12 +73,21 @@ SocketName Address::socket_name(SocketKind kind) const {
     return {std::move(path), std::move(folder)};
 }
 
+std::string Address::why_unreachable() const {
+    if (is_private()) return "the private cluster has ended; the host may be out of memory";
+    return fmt::format("no cluster is running in {}. Start one with `millrace up`, or set MILLRACE_DIR",
+                       printable(text_));
+}
+
 Descriptor Address::connect() const {
+    Descriptor socket = try_connect();
+    if (!socket) throw Error(Fault::job, why_unreachable());
+    return socket;
+}
+
+Descriptor Address::try_connect() const {
     Descriptor socket = connect_to(socket_name(SocketKind::requests).name);
-    if (!socket) {
-        fail(Fault::job, "no cluster is running in {}. Start one with `millrace up`, or set MILLRACE_DIR",
-             printable(text_));
-    }
+    if (!socket) return socket;
     // A witness must not go to whichever user got to the folder first. Root may look after anyone's cluster.
     const uid_t theirs = peer_of(socket).uid, ours = ::geteuid();
     if (theirs != ours && theirs != 0 && ours != 0) {

@@ -39,10 +39,19 @@ public:
 
     /// Connects to the coordinator. Throws if none listens, or if it is another ordinary user's.
     [[nodiscard]] Descriptor connect() const;
+    /// The same, but empty if none listens.
+    [[nodiscard]] Descriptor try_connect() const;
+    /// What to tell the user then.
+    [[nodiscard]] std::string why_unreachable() const;
 
 private:
     std::string text_;
 };
+
+/// How libmillrace has `millrace up` run a private cluster for it: this variable holds the address, and standard input
+/// is a socket. `up` sends `hosted_ready` or its error there, and ends when the other end closes.
+inline constexpr const char* hosted_address_variable = "MILLRACE_HOSTED_ADDRESS";
+inline constexpr std::string_view hosted_ready = "ready";
 
 /// A cluster's listening sockets. They exist before any of its processes and outlast each, so that whoever connects
 /// early just waits in the backlog.

@@ -56,6 +56,16 @@ void PartitionWriter::write(VectorId vector, std::uint64_t index, const BlockBui
     }
 }
 
+std::span<Scalar> PartitionWriter::place(VectorId vector, std::uint64_t index) {
+    const std::uint64_t size = layout::vector_size(shape_, vector);
+    MILLRACE_CHECK(index < block_count(size));
+    const std::uint32_t count = block_size(size, index);
+    const layout::BlockHeader header{.index = index, .vector = static_cast<std::uint32_t>(vector)};
+    std::byte* record = reserve(sizeof(header) + layout::plain_bytes(count));
+    std::memcpy(record, &header, sizeof(header));
+    return {reinterpret_cast<Scalar*>(record + sizeof(header)), count};
+}
+
 SegmentUsage PartitionWriter::finish() {
     const std::lock_guard lock(mutex_);
     MILLRACE_CHECK(blocks_written_ == layout::total_blocks(shape_));

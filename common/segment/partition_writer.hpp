@@ -19,6 +19,9 @@ public:
     /// are full, which `worst_case_segments` rules out.
     void write(VectorId vector, std::uint64_t index, const BlockBuilder& block);
 
+    /// Instead of `write`: room for a plain block, which the caller fills with reduced values before `finish`.
+    std::span<Scalar> place(VectorId vector, std::uint64_t index);
+
     /// Makes the segments readable, once every block has been written.
     SegmentUsage finish();
 

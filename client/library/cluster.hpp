@@ -1,0 +1,33 @@
+#pragma once
+
+#include "client/library/hosted_cluster.hpp"
+#include "client/library/link.hpp"
+
+namespace millrace::library {
+
+/// Where requests go. It never changes, and each call has a connection of its own.
+struct Cluster {
+    std::unique_ptr<HostedCluster> hosted;
+    protocol::Address address;
+    std::int64_t request_timeout_ms = MILLRACE_FOREVER;
+
+    [[nodiscard]] Deadline request_deadline() const { return Deadline(request_timeout_ms); }
+
+    template <class Answer>
+    Answer call(const protocol::Request& request) const {
+        return Link(address).call<Answer>(request, {}, request_deadline());
+    }
+};
+
+}  // namespace millrace::library
+
+struct millrace_cluster {
+    std::shared_ptr<const millrace::library::Cluster> cluster;
+};
+
+struct millrace_circuit {
+    std::shared_ptr<const millrace::library::Cluster> cluster;
+    /// To the coordinator that had the circuit, which tells a restart from a refusal.
+    millrace::library::Link origin;
+    millrace::protocol::CircuitStatus status;
+};

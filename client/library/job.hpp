@@ -1,0 +1,71 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "client/library/cluster.hpp"
+#include "common/segment/partition_shape.hpp"
+
+namespace millrace::library {
+
+/// A job that the coordinator has accepted. Thread-safe. Its connection stays open: a producer's job needs that, the
+/// result comes over it, and its closing is how a restart shows.
+class Job {
+public:
+    /// `request` is a `Submit`, or a `Produce` with `produced_partitions`.
+    Job(const millrace_circuit& circuit, const protocol::Request& request,
+        std::vector<protocol::SharedDescriptor> files, std::size_t produced_partitions);
+
+    [[nodiscard]] const Cluster& cluster() const { return *cluster_; }
+    [[nodiscard]] const protocol::CircuitStatus& circuit() const { return circuit_; }
+    [[nodiscard]] const std::string& id() const { return id_; }
+
+    /// Throws what failed the job.
+    void wait(const Deadline& deadline);
+    void cancel();
+    /// `kind` is a MILLRACE_RESULT_ constant. The text lasts as long as the job.
+    const std::string& result(int kind);
+
+    /// The lease lasts as long as its link.
+    struct Grant {
+        Link link;
+        protocol::Leased terms;
+    };
+    Grant lease(std::size_t partition, VectorForm form, const Deadline& deadline);
+
+    /// For the handler of an error about this job on another link. Throws it again, or what lies behind it.
+    [[noreturn]] void explain_current_error();
+
+private:
+    struct LeaseRequest {
+        VectorForm form = VectorForm::packed;
+        /// Here only between two calls: one that timed out, and the next.
+        std::optional<Link> link;
+    };
+
+    /// Takes what has come. Needs the mutex.
+    bool has_ended();
+    /// Throws if it has failed.
+    bool is_proved();
+    Link begin_or_resume_lease(std::size_t partition, VectorForm form);
+
+    std::shared_ptr<const Cluster> cluster_;
+    protocol::CircuitStatus circuit_;
+    std::size_t produced_partitions_;
+    /// Readable for good once the job has ended. It wakes the threads that did not take the last reply themselves.
+    Descriptor ended_;
+    Link home_;
+    std::string id_;
+
+    std::mutex mutex_;
+    std::optional<protocol::JobResult> result_;
+    std::exception_ptr failure_;
+    std::map<int, std::string> texts_;
+    std::map<std::size_t, LeaseRequest> lease_requests_;
+};
+
+}  // namespace millrace::library
+
+struct millrace_job {
+    std::shared_ptr<millrace::library::Job> job;
+};

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <chrono>
+#include <initializer_list>
+
+#include "client/library/status.hpp"
+#include "common/protocol/address.hpp"
+#include "common/protocol/channel.hpp"
+#include "common/protocol/client_messages.hpp"
+
+namespace millrace::library {
+
+class Deadline {
+public:
+    /// Never, if `timeout_ms` is negative.
+    explicit Deadline(std::int64_t timeout_ms);
+
+    /// Returns when one of the descriptors is readable. Throws MILLRACE_TIMEOUT, saying what was `awaited`.
+    void wait(std::initializer_list<int> descriptors, std::string_view awaited) const;
+
+private:
+    std::int64_t timeout_ms_;
+    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+/// One connection to the coordinator, for one thread at a time.
+class Link {
+public:
+    /// Throws MILLRACE_RETRY if no cluster is running.
+    explicit Link(const protocol::Address& address);
+
+    void send(const protocol::Request& request, std::vector<protocol::SharedDescriptor> files = {});
+
+    /// The next reply other than a `Progress`, if it has come. Throws a `Failure`, and MILLRACE_RETRY if none can come.
+    std::optional<protocol::Reply> try_receive();
+    /// The descriptors that came with the last reply.
+    std::vector<Descriptor> take_files() { return std::move(files_); }
+
+    template <class Answer>
+    Answer call(const protocol::Request& request, std::vector<protocol::SharedDescriptor> files,
+                const Deadline& deadline) {
+        send(request, std::move(files));
+        return as<Answer>(receive(deadline));
+    }
+
+    template <class Answer>
+    static Answer as(protocol::Reply reply) {
+        if (auto* answer = std::get_if<Answer>(&reply)) return std::move(*answer);
+        fail(Fault::system, "the coordinator gave the answer to another request");
+    }
+
+    /// These two are thread-safe.
+    [[nodiscard]] int descriptor() const { return channel_.socket().get(); }
+    /// Throws MILLRACE_RETRY if the coordinator that this link reached is gone.
+    void check_alive() const;
+
+private:
+    protocol::Reply receive(const Deadline& deadline);
+
+    protocol::Channel channel_;
+    std::vector<Descriptor> files_;
+};
+
+}  // namespace millrace::library

@@ -1,0 +1,10 @@
+enable_language(C)
+add_executable(rapidsnark_caller consumer/rapidsnark_caller.c)
+target_link_libraries(rapidsnark_caller PRIVATE librapidsnark Threads::Threads)
+target_include_directories(rapidsnark_caller PRIVATE ${PROJECT_SOURCE_DIR}/client/include/millrace/rapidsnark)
+set_target_properties(rapidsnark_caller PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+millrace_test(client_test . libmillrace libsupraseal millrace_harness)
+target_compile_definitions(client_test PRIVATE CONSUMER_DIR="${CMAKE_CURRENT_SOURCE_DIR}/consumer"
+                                               BUILD_DIR="${PROJECT_BINARY_DIR}" SANITIZERS="${MILLRACE_SANITIZE}")
+add_dependencies(client_test rapidsnark_caller)

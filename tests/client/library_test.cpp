@@ -1,0 +1,140 @@
+#include <csignal>
+#include <future>
+
+#include "tests/client/fixture.hpp"
+
+namespace millrace::testing {
+namespace {
+
+Owned<millrace_job> submit_path(millrace_circuit* circuit, const fs::path& witness) {
+    const millrace_input input = path_input(witness);
+    return make<millrace_job>(millrace_submit, circuit, &input, 1, nullptr);
+}
+
+TEST_F(Library, WitnessFilesGiveBellpersonsProofsWithAllPartitionsInOneJob) {
+    connect();
+    for (const fs::path& folder : bellman_cases()) {
+        SCOPED_TRACE(folder);
+        const fs::path key_path = folder / "circuit.params", r1cs_path = folder / "circuit.r1cs";
+        const millrace_input key = path_input(key_path), r1cs = path_input(r1cs_path);
+        const millrace_circuit_options with_r1cs{.size = sizeof(with_r1cs), .r1cs = &r1cs};
+        const auto circuit =
+            make<millrace_circuit>(millrace_add_circuit, handle_.get(), "case", &key, &with_r1cs, MILLRACE_FOREVER);
+
+        std::vector<MappedFile> files;
+        std::vector<millrace_input> inputs;
+        std::string proofs;
+        for (const std::string& suffix : partition_suffixes(folder)) {
+            const MappedFile& file = files.emplace_back(folder / ("witness" + suffix + ".wtns"));
+            inputs.push_back({nullptr, inputs.size() % 2 == 0 ? MILLRACE_INPUT_BUFFER : MILLRACE_INPUT_DESCRIPTOR,
+                              file.descriptor().get(), file.bytes().data(), file.bytes().size()});
+            proofs += read_file(folder / ("proof" + suffix + ".bin"));
+        }
+        const Vectors first(folder);
+        auto blindings = first.blindings(inputs.size());
+        const millrace_job_options options{.size = sizeof(options), .blindings = blindings.data()};
+        auto job = make<millrace_job>(millrace_submit, circuit.get(), inputs.data(), inputs.size(), &options);
+        EXPECT_TRUE(compressed(job) == proofs);
+
+        const std::size_t publics_bytes = (first.inputs - 1) * sizeof(Scalar);
+        const std::string_view publics = handles::result(job.get(), MILLRACE_RESULT_PUBLICS);
+        ASSERT_EQ(publics.size(), inputs.size() * publics_bytes);
+        EXPECT_EQ(std::memcmp(publics.data(), &first.values[0][1], publics_bytes), 0);
+
+        blindings[0] = {};
+        job = make<millrace_job>(millrace_submit, circuit.get(), inputs.data(), 1, &options);
+        EXPECT_TRUE(compressed(job) == read_file(folder / "extra/proof-r0-s0.bin"));
+        check(millrace_remove_circuit(handle_.get(), "case"));
+    }
+}
+
+TEST_F(Library, ResultsVerifyAndEachFailureHasItsStatusAndCause) {
+    millrace_cluster* none = nullptr;
+    const millrace_connect_options early{.size = sizeof(early), .folder = cluster_.c_str()};
+    EXPECT_TRUE(gives(millrace_connect(&early, &none), MILLRACE_RETRY, "no cluster is running"));
+    connect();
+    millrace_circuit* unknown = nullptr;
+    EXPECT_TRUE(
+        gives(millrace_open_circuit(handle_.get(), "tiny", &unknown), MILLRACE_FAILED, "no circuit named tiny"));
+    add("tiny", tiny_);
+    const auto circuit = make<millrace_circuit>(millrace_open_circuit, handle_.get(), "tiny");
+    EXPECT_EQ(handles::describe(circuit.get()).curve, MILLRACE_CURVE_BN254);
+
+    const auto job = submit_path(circuit.get(), tiny_.witness);
+    write_file(proof_, std::string(handles::result(job.get(), MILLRACE_RESULT_PROOF_JSON)));
+    write_file(publics_, std::string(handles::result(job.get(), MILLRACE_RESULT_PUBLICS_JSON)));
+    EXPECT_TRUE(outputs_verify(tiny_));
+    EXPECT_TRUE(succeeded(result(millrace_job_id(job.get()))));
+    const char* bytes = nullptr;
+    EXPECT_TRUE(
+        gives(millrace_result(job.get(), MILLRACE_RESULT_COMPRESSED, &bytes, nullptr), MILLRACE_INVALID, "BN254"));
+    EXPECT_EQ(millrace_cancel(job.get()), MILLRACE_OK);
+    EXPECT_EQ(millrace_wait(job.get(), 0), MILLRACE_OK);
+
+    const auto wrong = submit_path(circuit.get(), data_path("bad/unsatisfied.wtns"));
+    EXPECT_TRUE(gives(millrace_wait(wrong.get(), MILLRACE_FOREVER), MILLRACE_FAILED, "does not satisfy"));
+    EXPECT_EQ(millrace_result(wrong.get(), MILLRACE_RESULT_RAW, &bytes, nullptr), MILLRACE_FAILED);
+    EXPECT_EQ(millrace_result(wrong.get(), MILLRACE_RESULT_LOG, &bytes, nullptr), MILLRACE_OK);
+
+    millrace_job* refused = nullptr;
+    const millrace_input absent{.name = "absent.wtns"}, witness = path_input(tiny_.witness);
+    const auto submit_with = [&](const millrace_job_options& options) {
+        return millrace_submit(circuit.get(), &witness, 1, &options, &refused);
+    };
+    EXPECT_TRUE(gives(millrace_submit(circuit.get(), &absent, 1, nullptr, &refused), MILLRACE_INVALID, "absent.wtns"));
+    EXPECT_TRUE(gives(millrace_submit(nullptr, &witness, 1, nullptr, &refused), MILLRACE_INVALID, "`circuit` is null"));
+    EXPECT_TRUE(gives(millrace_submit(circuit.get(), &witness, 0, nullptr, &refused), MILLRACE_INVALID, "partitions"));
+    EXPECT_TRUE(gives(submit_with({}), MILLRACE_INVALID, "sizeof"));
+    EXPECT_TRUE(gives(submit_with({sizeof(millrace_job_options), 9}), MILLRACE_INVALID, "`priority` is 9"));
+    millrace_blinding large{};
+    large.s[31] = 0xff;
+    EXPECT_TRUE(gives(submit_with({.size = sizeof(millrace_job_options), .blindings = &large}), MILLRACE_INVALID,
+                      "s of partition 0 is past the modulus"));
+
+    struct {
+        millrace_job_options known;
+        std::uint64_t later;
+    } newer{{.size = sizeof(newer)}, 1};
+    EXPECT_TRUE(gives(submit_with(newer.known), MILLRACE_INVALID, "does not have"));
+    EXPECT_EQ(refused, nullptr);
+    newer.later = 0;
+    const millrace_job_options older{.size = sizeof(std::size_t), .priority = 9};
+    for (const millrace_job_options* options : {&std::as_const(newer.known), &older})
+        EXPECT_NO_THROW(make<millrace_job>(millrace_submit, circuit.get(), &witness, 1, options));
+
+    EXPECT_EQ(millrace_remove_circuit(handle_.get(), "tiny"), MILLRACE_OK);
+    EXPECT_TRUE(gives(millrace_submit(circuit.get(), &witness, 1, nullptr, &refused), MILLRACE_FAILED, "no circuit"));
+}
+
+TEST_F(Library, CancellingWakesEveryWaiterAndARestartMeansRetry) {
+    use_fake_gpu();
+    connect();
+    const auto circuit = find(tiny_.key);
+    set_fault("stall");
+    const auto job = submit_path(circuit.get(), tiny_.witness), lost = submit_path(circuit.get(), tiny_.witness);
+    EXPECT_TRUE(gives(millrace_wait(job.get(), 5), MILLRACE_TIMEOUT, millrace_job_id(job.get())));
+    std::array<std::future<millrace_status>, 4> waiters;
+    for (auto& waiter : waiters) waiter = std::async(std::launch::async, millrace_wait, job.get(), MILLRACE_FOREVER);
+    EXPECT_EQ(millrace_cancel(job.get()), MILLRACE_OK);
+    for (auto& waiter : waiters) EXPECT_EQ(waiter.get(), MILLRACE_CANCELLED);
+
+    const pid_t coordinator = status().coordinator_pid;
+    ::kill(coordinator, SIGKILL);
+    EXPECT_TRUE(gives(millrace_wait(lost.get(), MILLRACE_FOREVER), MILLRACE_RETRY, "coordinator stopped"));
+    ASSERT_TRUE(eventually([&] { return !is_running(coordinator); }));
+    millrace_job* refused = nullptr;
+    EXPECT_EQ(millrace_produce(circuit.get(), 1, nullptr, &refused), MILLRACE_RETRY);
+    set_fault("none");
+    EXPECT_EQ(millrace_wait(submit_path(find(tiny_.key).get(), tiny_.witness).get(), MILLRACE_FOREVER), MILLRACE_OK);
+}
+
+TEST_F(Library, AnInstalledCopyServesPlainCThroughPkgConfigAndCMake) {
+    const Words arguments{BUILD_DIR, scratch_ / "installed", tiny_.key, tiny_.witness, tiny_.vkey};
+    environment_.push_back("MILLRACE_DIR=" + cluster_.string());
+    if (const std::string sanitizers = SANITIZERS; !sanitizers.empty())
+        environment_.push_back("CFLAGS=-fsanitize=" + sanitizers);
+    EXPECT_TRUE(succeeded(Process(CONSUMER_DIR "/install-and-use", arguments, environment_).finish()));
+}
+
+}  // namespace
+}  // namespace millrace::testing
