@@ -30,7 +30,9 @@ Launch make_launch(Address address, const Config& config, std::uint64_t default_
             .backend = config.backend,
             .pin_segments = config.pin_segments,
             .device_timeout_s = config.device_timeout_s,
-            .huge_pages = config.huge_pages};
+            .huge_pages = config.huge_pages,
+            .witness_memory_bytes = config.witness_memory_bytes,
+            .witness_timeout_s = config.witness_timeout_s};
 }
 
 ChildProcess::Command coordinator_command(const Launch& launch, const Listeners& listeners, int log) {

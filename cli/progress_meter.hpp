@@ -14,6 +14,11 @@ public:
     /// What draws it. Empty unless standard error is a terminal, so that nobody asks for progress in vain.
     std::function<void(const protocol::Progress&)> drawer();
     void clear() { line_.show(""); }
+    /// Writes whole lines to standard error, in the meter's place.
+    void print(const std::string& lines) {
+        clear();
+        std::fputs(lines.c_str(), stderr);
+    }
 
 private:
     std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/private_cluster.hpp"
+#include "common/base/printable.hpp"
 #include "common/base/units.hpp"
 #include "common/formats/key_header.hpp"
 #include "common/os/page.hpp"
@@ -28,13 +29,19 @@ int run_prove(const ProveOptions& options, const ClusterFlags& flags) {
     const Config config = flags.resolve();
     const Input key = Input::open(options.key);
     const KeyHeader header = read_key_header(MappedFile(key.file->duplicate(), key.name));
+    if (header.format != KeyFormat::zkey && !options.r1cs) {
+        fail(Fault::input, "{} is a bellperson key, which holds no constraints. Name the circuit's .r1cs with --r1cs",
+             printable(key.name));
+    }
     const Input witness = Input::open(options.witness);
     const auto r1cs = options.r1cs ? std::optional(Input::open(*options.r1cs)) : std::nullopt;
+    const auto wasm = options.wasm ? std::optional(Input::open(*options.wasm)) : std::nullopt;
 
     ProofOutputs outputs(options.outputs);
     outputs.check_distinct_from(*key.file);
     outputs.check_distinct_from(*witness.file);
     if (r1cs) outputs.check_distinct_from(*r1cs->file);
+    if (wasm) outputs.check_distinct_from(*wasm->file);
     if (const Descriptor file(::open(config_path(flags.config).c_str(), O_PATH | O_CLOEXEC)); file)
         outputs.check_distinct_from(file);
 
@@ -45,7 +52,7 @@ int run_prove(const ProveOptions& options, const ClusterFlags& flags) {
         ProgressMeter progress;
         PrivateCluster cluster(launch, progress);
         client::Client client = cluster.connect();
-        client.add_circuit("circuit", key, r1cs, client::Client::Until::accepted);
+        client.add_circuit("circuit", {key, r1cs, wasm}, client::Client::Until::accepted);
         result = client.await_job(client.submit("circuit", {witness}, {}));
     }
     outputs.commit(result);

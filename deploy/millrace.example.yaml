@@ -43,3 +43,9 @@ pin_segments: true
 
 # A GPU has hung if a partition takes this long, and as long again for each 4 GiB of its key.
 device_timeout_seconds: 60
+
+# The most memory that a circuit's .wasm or witness program may take for one witness.
+witness_memory: 4 GiB
+
+# A .wasm or witness program that takes this long for one witness is stopped, and its job fails.
+witness_timeout_seconds: 600

@@ -7,9 +7,13 @@
 #include "common/os/shared_memory.hpp"
 #include "common/parallel/parallel.hpp"
 #include "common/protocol/worker_link.hpp"
+#include "synth_worker/circuit.hpp"
+#include "synth_worker/one_witness.hpp"
 #include "synth_worker/segment.hpp"
 #include "synth_worker/synthesis/diagnosis.hpp"
+#include "synth_worker/synthesis/preparation.hpp"
 #include "synth_worker/synthesis/synthesizer.hpp"
+#include "synth_worker/synthesis_span.hpp"
 
 namespace millrace::synth_worker {
 namespace {
@@ -17,20 +21,10 @@ namespace {
 using namespace protocol;
 using Files = std::vector<Descriptor>;
 
-// Files are mapped by the task that first needs them, so that a failure has a job to go to.
-
-struct Circuit {
-    OpenCircuit names;
-    Files files;
-    Descriptor matrices_file;
-    std::optional<Matrices> matrices;
-
-    [[nodiscard]] MappedFile map_key() const { return {files.at(0).duplicate(), names.key_name}; }
-};
-
 class Worker {
 public:
-    explicit Worker(const Launch& launch) : link_(launch.address, Role::synth), node_(launch.node) {}
+    explicit Worker(const Launch& launch)
+        : link_(launch.address, Role::synth), node_(launch.node), limits_(witness_limits(launch)) {}
 
     void run() {
         link_.send(Ready{.node = node_});
@@ -42,15 +36,21 @@ public:
 private:
     struct PendingTask {
         Synthesise order;
-        Descriptor witness;
+        std::optional<MappedFile> witness;
+        /// Empty until work on it begins.
+        std::unique_ptr<SynthesisSpan> span;
     };
 
+    std::unique_ptr<SynthesisSpan> begin_span(const TaskId& task) {
+        return std::make_unique<SynthesisSpan>(link_, task, fmt::format("worker={},node={}", ::getpid(), node_));
+    }
+
     void obey(const OpenCircuit& order, Files& files) {
-        circuits_[order.circuit] = {.names = order, .files = std::move(files)};
+        circuits_.insert_or_assign(order.circuit, Circuit(order, std::move(files), limits_));
     }
 
     void obey(const OpenMatrices& order, Files& files) {
-        circuits_.at(order.circuit).matrices_file = std::move(files.at(0));
+        circuits_.at(order.circuit).set_matrices(std::move(files.at(0)));
     }
 
     void obey(const DropCircuit& order, Files&) { circuits_.erase(order.circuit); }
@@ -65,63 +65,86 @@ private:
         for (const SegmentId id : order.segments) segments_.erase(id);
     }
 
-    void obey(const BuildMatrices& order, Files&) {
-        const Circuit& circuit = circuits_.at(order.circuit);
+    void obey(const BuildMatrices& order, Files& files) {
+        Circuit& circuit = circuits_.at(order.circuit);
+        const auto progress = [&](const std::string& stage) {
+            link_.send(Preparing{order.circuit, stage});
+            link_.flush();
+        };
         try {
-            link_.send(MatricesBuilt{order.circuit}, share(build_matrices(circuit.map_key())));
+            // The source comes first: one that does not fit is refused before a large key has been decoded.
+            if (circuit.has_source()) progress("preparing the witness generator");
+            const std::uint64_t source_bytes = circuit.has_source() ? circuit.source().memory_bytes() : 0;
+            const auto r1cs = circuit.map_r1cs();
+            std::vector<SharedDescriptor> built;
+            for (Descriptor& file : prepare_key(circuit.map_key(), r1cs ? &*r1cs : nullptr,
+                                                files.empty() ? nullptr : files.data(), progress)) {
+                built.push_back(share(std::move(file)));
+            }
+            link_.send(MatricesBuilt{order.circuit, source_bytes}, std::move(built));
         } catch (const std::exception&) {
             link_.send(
-                CircuitRefused{order.circuit, Failure::current("reading the matrices of " + circuit.names.key_name)});
+                CircuitRefused{order.circuit, Failure::current("reading the matrices of " + circuit.key_name())});
         }
     }
 
     void obey(const Synthesise& order, Files& files) {
-        pending_ = {order, std::move(files.at(0))};
-        link_.send(WantSegments{order.task});
+        PendingTask task{order};
+        witness::OwnerLog log;
+        Report answer = WantSegments{order.task};
+        try {
+            Circuit& circuit = circuits_.at(order.circuit);
+            task.witness.emplace(std::move(files.at(0)), order.witness_name);
+            if (circuit.takes_as_input(*task.witness)) {
+                task.span = begin_span(order.task);
+                task.witness = circuit.calculate_witness(*task.witness, log);
+                task.span->pause();
+            }
+            pending_ = std::move(task);
+        } catch (const std::exception&) {
+            answer = TaskFailed{order.task, Failure::current("calculating the witness for " + order.witness_name)};
+            if (task.span) task.span->end("outcome=failed");
+        }
+        if (std::string text = log.finish(); !text.empty()) link_.send(Logged{order.task, std::move(text)});
+        link_.send(std::move(answer));
     }
 
     void obey(const Abandon& order, Files&) {
-        if (pending_ && pending_->order.task == order.task) pending_.reset();
+        if (!pending_ || pending_->order.task != order.task) return;
+        if (pending_->span) pending_->span->end("outcome=abandoned");
+        pending_.reset();
     }
 
     void obey(const Lease& lease, Files&) {
         if (!pending_ || pending_->order.task != lease.task) fail(Fault::system, "a lease came for no task");
         PendingTask task = std::move(*pending_);
         pending_.reset();
-        Marks marks(link_, lease.task, fmt::format("worker={},node={}", ::getpid(), node_));
-        const auto started = timeline::Clock::now();
-        marks.add("SYNTH_START", {}, started);
-        const auto mark_end = [&](std::string_view details) {
-            const auto ended = timeline::Clock::now();
-            marks.add("SYNTH_END",
-                      fmt::format("synth_ms={},{}", timeline::mark_ms(ended) - timeline::mark_ms(started), details),
-                      ended);
-        };
+        if (!task.span) task.span = begin_span(lease.task);
+        task.span->resume();
         try {
-            Circuit& circuit = circuits_.at(task.order.circuit);
-            if (!circuit.matrices) circuit.matrices.emplace(circuit.matrices_file.duplicate());
-            const MappedFile witness(std::move(task.witness), task.order.witness_name);
             const WritableSegments segments{lease.segments.size(), [&](std::uint64_t index) {
                                                 return segments_.at(lease.segments.at(index)).writable_bytes();
                                             }};
             const SegmentUsage usage = synthesizer_.synthesize(
-                *circuit.matrices, witness, task.order.packed ? VectorForm::packed : VectorForm::plain, segments,
-                link_.tag_of(lease.task));
-            mark_end(fmt::format("bytes={}", usage.bytes));
+                circuits_.at(task.order.circuit).matrices(), *task.witness,
+                task.order.packed ? VectorForm::packed : VectorForm::plain, segments, link_.tag_of(lease.task));
+            task.span->end(fmt::format("bytes={}", usage.bytes));
             link_.send(Filled{lease.task, usage.segments, usage.bytes});
         } catch (const std::exception&) {
-            mark_end("outcome=failed");
+            task.span->end("outcome=failed");
             link_.send(TaskFailed{lease.task, Failure::current("synthesising " + task.order.witness_name)});
         }
     }
 
     void obey(const Diagnose& order, Files& files) {
-        const Circuit& circuit = circuits_.at(order.circuit);
+        Circuit& circuit = circuits_.at(order.circuit);
         try {
             const MappedFile key = circuit.map_key();
-            if (circuit.names.r1cs_name) {
-                check_witness_satisfies(MappedFile(circuit.files.at(1).duplicate(), *circuit.names.r1cs_name),
-                                        MappedFile(std::move(files.at(0)), order.witness_name), key);
+            if (const auto r1cs = circuit.map_r1cs()) {
+                MappedFile witness(std::move(files.at(0)), order.witness_name);
+                witness::OwnerLog already_sent;
+                if (circuit.takes_as_input(witness)) witness = circuit.calculate_witness(witness, already_sent);
+                check_witness_satisfies(*r1cs, witness, key);
             }
             check_key_points(key);
             link_.send(NoCauseFound{order.task});
@@ -137,6 +160,7 @@ private:
 
     WorkerLink link_;
     int node_;
+    witness::Limits limits_;
     std::map<CircuitId, Circuit> circuits_;
     std::map<SegmentId, Segment> segments_;
     /// The task that has asked for segments.
@@ -148,6 +172,7 @@ private:
 
 int run_worker(const Launch& launch) {
     if (launch.threads != 0) limit_threads(launch.threads);
+    if (!launch.module_name.empty()) return calculate_one_witness(launch);
     Worker(launch).run();
     return exit_coordinator_gone;
 }

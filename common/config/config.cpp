@@ -82,7 +82,7 @@ struct Key {
     void (*read)(const Value&, Config&);
 };
 
-constexpr std::array<Key, 14> keys{{
+constexpr std::array<Key, 16> keys{{
     {"backend",
      [](const Value& value, Config& config) {
          config.backend = value.one_of({"auto", "cuda", "cpu"});
@@ -116,6 +116,10 @@ constexpr std::array<Key, 14> keys{{
     {"pin_segments", [](const Value& value, Config& config) { config.pin_segments = value.flag(); }},
     {"device_timeout_seconds",
      [](const Value& value, Config& config) { config.device_timeout_s = value.count(max_timeout_s); }},
+    {"witness_memory",
+     [](const Value& value, Config& config) { config.witness_memory_bytes = value.size(mebibyte, UINT64_MAX); }},
+    {"witness_timeout_seconds",
+     [](const Value& value, Config& config) { config.witness_timeout_s = value.count(max_timeout_s); }},
     {"segment_size",
      [](const Value& value, Config& config) {
          constexpr std::uint64_t page = 4 * kibibyte;

@@ -24,6 +24,8 @@ struct Config {
     bool placement = true;
     bool huge_pages = true;
     bool timeline = true;
+    std::uint64_t witness_memory_bytes = std::uint64_t{4} << 30;
+    unsigned witness_timeout_s = 600;
 };
 
 inline constexpr unsigned max_threads = 4096;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,7 +23,16 @@ std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
     return pointers;
 }
 
-/// Runs between fork and exec, so it allocates nothing.
+// These two run between fork and exec, so they allocate nothing.
+
+void confine(std::uint64_t bytes) {
+    ::setpgid(0, 0);
+    const rlimit limit{bytes, bytes};
+    // Either is refused only if a tighter limit already holds.
+    ::setrlimit(RLIMIT_DATA, &limit);
+    ::setrlimit(RLIMIT_FSIZE, &limit);
+}
+
 [[noreturn]] void become(char* const* arguments, char* const* environment, std::span<int> descriptors, pid_t parent) {
     // The parent may have died before the request.
     if (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::getppid() != parent) ::_exit(ChildProcess::cannot_run);
@@ -52,7 +62,7 @@ std::string ExitStatus::describe() const {
     return name != nullptr ? fmt::format("was killed by SIG{}", name) : fmt::format("was killed by signal {}", code);
 }
 
-ChildProcess::ChildProcess(const Command& command) {
+ChildProcess::ChildProcess(const Command& command) : leads_group_(command.confine_to_bytes.has_value()) {
     if (::access(command.program.c_str(), X_OK) != 0) {
         fail_with_errno(Fault::system, "run", printable(command.program.string()));
     }
@@ -69,7 +79,9 @@ ChildProcess::ChildProcess(const Command& command) {
     const pid_t parent = ::getpid();
     pid_ = ::fork();
     if (pid_ < 0) fail_with_errno(Fault::system, "start", printable(command.program.string()));
+    if (pid_ == 0 && command.confine_to_bytes) confine(*command.confine_to_bytes);
     if (pid_ == 0) become(arguments.data(), environment.data(), descriptors, parent);
+    if (leads_group_) ::setpgid(pid_, pid_);  // Here too, so that the group exists before any signal is sent.
 }
 
 ChildProcess::~ChildProcess() {
@@ -78,7 +90,12 @@ ChildProcess::~ChildProcess() {
 }
 
 void ChildProcess::signal(int number) const {
-    if (!status_) ::kill(pid_, number);
+    if (!status_) ::kill(leads_group_ ? -pid_ : pid_, number);
+}
+
+bool ChildProcess::has_exited() const {
+    siginfo_t info{};
+    return status_ || ::waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
 }
 
 std::optional<ExitStatus> ChildProcess::try_wait() {

@@ -31,6 +31,9 @@ public:
         std::vector<int> descriptors;
         /// NAME=value, added to this process's environment.
         std::vector<std::string> environment;
+        /// For another project's program. It bounds the program's writable memory and each file that it writes, and
+        /// gives it a process group, all of which `signal` then reaches.
+        std::optional<std::uint64_t> confine_to_bytes;
     };
 
     /// The status of a child that could not run its program.
@@ -47,6 +50,8 @@ public:
     /// Does nothing once it has been reaped.
     void signal(int number) const;
 
+    /// Does not reap it.
+    [[nodiscard]] bool has_exited() const;
     std::optional<ExitStatus> try_wait();
     ExitStatus wait();
 
@@ -54,6 +59,7 @@ private:
     void reap(int options);
 
     pid_t pid_ = 0;
+    bool leads_group_ = false;
     std::optional<ExitStatus> status_;
 };
 

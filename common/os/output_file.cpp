@@ -81,7 +81,7 @@ private:
 
 }  // namespace
 
-OutputFile::OutputFile(const std::string& path) : name_(printable(path)) {
+OutputFile::OutputFile(const std::string& path, Readers readers) : name_(printable(path)) {
     if (path.empty()) fail(Fault::input, "an output file's name is empty");
     const Destination destination = resolve(path, name_);
     target_ = destination.path;
@@ -95,11 +95,12 @@ OutputFile::OutputFile(const std::string& path) : name_(printable(path)) {
         if (faccessat(AT_FDCWD, target_.c_str(), W_OK, AT_EACCESS) != 0) fail_with_errno(Fault::input, "write", name_);
         is_stream_ = !S_ISREG(old.stx_mode) || (old.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
         if (!is_stream_) {
-            open_replacement();
-            fchmod(content_.get(), old.stx_mode & ACCESSPERMS);  // Some file systems have no permissions to keep.
+            open_replacement(readers);
+            // Some file systems have no permissions to keep.
+            if (readers == Readers::as_usual) fchmod(content_.get(), old.stx_mode & ACCESSPERMS);
         }
     } else if (errno == ENOENT) {
-        open_replacement();
+        open_replacement(readers);
     } else {
         fail_with_errno(Fault::input, "write", name_);
     }
@@ -108,11 +109,12 @@ OutputFile::OutputFile(const std::string& path) : name_(printable(path)) {
 
 OutputFile::~OutputFile() { remove_hidden_name(); }
 
-void OutputFile::open_replacement() {
-    content_ = Descriptor(open(fs::path(target_).parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, DEFFILEMODE));
+void OutputFile::open_replacement(Readers readers) {
+    const mode_t mode = readers == Readers::owner ? S_IRUSR | S_IWUSR : DEFFILEMODE;
+    content_ = Descriptor(open(fs::path(target_).parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
     if (content_ && access(proc_name_of(content_).c_str(), F_OK) == 0) return;
     std::string hidden = hidden_name_beside(target_);
-    content_ = Descriptor(open(hidden.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, DEFFILEMODE));
+    content_ = Descriptor(open(hidden.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
     if (!content_) fail_with_errno(Fault::input, "write", name_);
     hidden_name_ = std::move(hidden);
 }

@@ -17,8 +17,11 @@ namespace millrace {
 /// a FIFO, a device, a file that is a mount point) gets its bytes at `commit`.
 class OutputFile {
 public:
+    /// With `owner`, the file never has other permissions than 0600, whatever it replaces.
+    enum class Readers : std::uint8_t { as_usual, owner };
+
     /// Throws `Fault::input` if `path` cannot be written, so construct it before the work.
-    explicit OutputFile(const std::string& path);
+    explicit OutputFile(const std::string& path, Readers readers = Readers::as_usual);
     OutputFile(const OutputFile&) = delete;
     OutputFile& operator=(const OutputFile&) = delete;
     ~OutputFile();
@@ -31,6 +34,9 @@ public:
     void write(std::span<const std::byte> bytes);
     void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
 
+    /// For another process to append through.
+    [[nodiscard]] const Descriptor& descriptor() const { return content_; }
+
     void commit() { commit_all({this}); }
     /// All of the files appear, or none does and what they would have replaced stays.
     static void commit_all(std::initializer_list<OutputFile*> files);
@@ -38,7 +44,7 @@ public:
 private:
     enum class Placed { not_yet, as_new, by_exchange, for_good };
 
-    void open_replacement();
+    void open_replacement(Readers readers);
     void copy_to_stream();
     void place();
     void take_back() noexcept;

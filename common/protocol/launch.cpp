@@ -51,6 +51,9 @@ std::vector<std::string> Launch::arguments() const {
     if (timeline) words.emplace_back("timeline=1");
     if (synthesis_slots != 0) words.push_back(fmt::format("synthesis_slots={}", synthesis_slots));
     if (spare_synthesiser) words.emplace_back("spare_synthesiser=1");
+    if (witness_memory_bytes != 0) words.push_back(fmt::format("witness_memory_bytes={}", witness_memory_bytes));
+    if (witness_timeout_s != 0) words.push_back(fmt::format("witness_timeout_s={}", witness_timeout_s));
+    if (!module_name.empty()) words.insert(words.end(), {"module=" + module_name, "input=" + input_name});
     return words;
 }
 
@@ -110,6 +113,14 @@ Launch Launch::parse(const std::vector<std::string>& arguments) {
             launch.synthesis_slots = number();
         } else if (name == "spare_synthesiser") {
             launch.spare_synthesiser = number() != 0;
+        } else if (name == "witness_memory_bytes") {
+            launch.witness_memory_bytes = number();
+        } else if (name == "witness_timeout_s") {
+            launch.witness_timeout_s = number();
+        } else if (name == "module") {
+            launch.module_name = value;
+        } else if (name == "input") {
+            launch.input_name = value;
         } else {
             refuse(argument);
         }

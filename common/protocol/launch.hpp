@@ -49,6 +49,13 @@ struct Launch {
     /// Whether each node has one synthesis process more than ordinary work should use, for critical work.
     bool spare_synthesiser = false;
 
+    /// For each witness that is calculated from an input.json.
+    std::uint64_t witness_memory_bytes = 0;
+    unsigned witness_timeout_s = 0;
+    /// If they are set, a synthesis process joins no cluster. It calculates one witness, from and to the descriptors
+    /// below, and exits as a command does. The names are for messages.
+    std::string module_name, input_name;
+
     [[nodiscard]] std::vector<std::string> arguments() const;
     static Launch parse(const std::vector<std::string>& arguments);
 };
@@ -57,11 +64,14 @@ inline constexpr std::string_view no_device_prefix = "none: ";
 
 /// The descriptors on which the coordinator finds its `Listeners`.
 inline constexpr int requests_descriptor = 3, orders_descriptor = 4;
+/// Those of a synthesis process that calculates one witness.
+inline constexpr int module_descriptor = 3, input_descriptor = 4, witness_descriptor = 5;
 
 /// A program's exit statuses.
 inline constexpr int exit_coordinator_gone = 0;
 /// It has logged an error that a restart is not likely to cure.
 inline constexpr int exit_error = 1;
+inline constexpr int exit_bad_input = 2;
 inline constexpr int exit_device_fault = 3;
 
 /// The `main` of the coordinator and the workers: sets up the process and its log, binds it, and runs `body`.

@@ -45,10 +45,10 @@ bool WorkerLink::join() {
     return true;
 }
 
-void WorkerLink::send(Report report, SharedDescriptor descriptor) {
+void WorkerLink::send(Report report, std::vector<SharedDescriptor> descriptors) {
     {
         const std::lock_guard lock(mutex_);
-        outbox_.push_back({std::move(report), std::move(descriptor)});
+        outbox_.push_back({std::move(report), std::move(descriptors)});
     }
     ::eventfd_write(wake_.get(), 1);
 }
@@ -62,8 +62,9 @@ void WorkerLink::send_queued() {
         queued.swap(outbox_);
     }
     for (Outgoing& outgoing : queued) {
-        if (outgoing.descriptor) channel_.send({}, {outgoing.descriptor});
-        const Addressed<Report> message{welcome_.epoch, outgoing.descriptor ? 1U : 0U, std::move(outgoing.report)};
+        const auto count = static_cast<std::uint32_t>(outgoing.descriptors.size());
+        if (count != 0) channel_.send({}, std::move(outgoing.descriptors));
+        const Addressed<Report> message{welcome_.epoch, count, std::move(outgoing.report)};
         dealer_->socket.send(zmq::buffer(encode(message)), zmq::send_flags::dontwait);
     }
 }

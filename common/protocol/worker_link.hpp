@@ -27,7 +27,10 @@ public:
     ~WorkerLink();
 
     /// Queues a report, from any thread. It leaves during `receive`.
-    void send(Report report, SharedDescriptor descriptor = nullptr);
+    void send(Report report, std::vector<SharedDescriptor> descriptors = {});
+
+    /// Sends what is queued now, during a long order. Not at the same time as `receive` or another `flush`.
+    void flush() { send_queued(); }
 
     /// Waits for the next order. Empty once the coordinator is gone.
     std::optional<Delivery> receive();
@@ -35,15 +38,13 @@ public:
     /// These three are known once an order has come.
     [[nodiscard]] Epoch epoch() const { return welcome_.epoch; }
     [[nodiscard]] std::uint64_t segment_bytes() const { return welcome_.segment_bytes; }
-    [[nodiscard]] SegmentTag tag_of(const TaskId& task) const {
-        return {welcome_.epoch, task.job * max_partitions + task.partition, task.attempt};
-    }
+    [[nodiscard]] SegmentTag tag_of(const TaskId& task) const { return segment_tag(welcome_.epoch, task); }
 
 private:
     struct Dealer;
     struct Outgoing {
         Report report;
-        SharedDescriptor descriptor;
+        std::vector<SharedDescriptor> descriptors;
     };
 
     bool join();

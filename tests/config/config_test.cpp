@@ -18,16 +18,17 @@ auto fields(const Config& config) {
     return std::tuple(config.backend, config.packed_vectors, config.threads, config.synth_workers,
                       config.workers_per_device, config.memory_budget_bytes, config.segment_bytes, config.precompute,
                       config.pin_segments, config.device_timeout_s, config.synthesis_slots, config.placement,
-                      config.huge_pages, config.timeline);
+                      config.huge_pages, config.timeline, config.witness_memory_bytes, config.witness_timeout_s);
 }
 
 TEST(Config, ReadsEveryKey) {
     const Config config = parse(
         "backend: cpu\nvectors: plain\nthreads: 6\nsynth_workers: 3\nworkers_per_device: 2\n"
         "memory_budget: 1.5 GiB\nsegment_size: 1 MB\nprecompute: off\npin_segments: no\ndevice_timeout_seconds: 7\n"
-        "synthesis_slots: 9\nplacement: false\nhuge_pages: false\ntimeline: false\n");
-    EXPECT_EQ(fields(config),
-              fields({"cpu", false, 6, 3, 2, 1536 * mebibyte, 245 * 4096, false, false, 7, 9, false, false, false}));
+        "synthesis_slots: 9\nplacement: false\nhuge_pages: false\ntimeline: false\n"
+        "witness_memory: 3 MiB\nwitness_timeout_seconds: 11\n");
+    EXPECT_EQ(fields(config), fields({"cpu", false, 6, 3, 2, 1536 * mebibyte, 245 * 4096, false, false, 7, 9, false,
+                                      false, false, 3 * mebibyte, 11}));
 }
 
 TEST(Config, HasAnExampleThatStatesTheDefaults) {

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "synth_worker/witness/circom_interface.hpp"
+#include "synth_worker/witness/wasm/machine_code.hpp"
+#include "synth_worker/witness/witness_source.hpp"
+
+namespace millrace::witness {
+
+/// circom's .wasm, translated to machine code and run in this process.
+class CircomModule final : public Source {
+public:
+    /// Translates it. Anything but a valid circom 2 module is a `Fault::input`.
+    CircomModule(MappedFile file, const Limits& limits);
+
+    /// Throws a `Fault::input` that names both files if the module's field or wires are not the key's.
+    void check_fits(const KeyHeader& key, std::string_view key_name) const;
+
+    void calculate(const MappedFile& input, const Descriptor& output, OwnerLog& log) const override;
+    [[nodiscard]] std::uint64_t memory_bytes() const override;
+
+private:
+    Limits limits_;
+    wasm::Module module_;
+    CircomInterface interface_;
+    wasm::MachineCode code_;
+};
+
+}  // namespace millrace::witness

@@ -1,0 +1,212 @@
+#include "synth_worker/witness/circom_run.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "common/formats/integer_text.hpp"
+
+namespace millrace::witness {
+namespace {
+
+using Import = CircomInterface::Import;
+
+constexpr std::size_t max_message_bytes = 256, max_trace_bytes = 2048;
+
+/// FNV-1a.
+std::uint64_t name_hash(std::string_view name) {
+    std::uint64_t hash = 0xcbf29ce484222325;
+    for (const char letter : name) hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
+    return hash;
+}
+
+}  // namespace
+
+CircomRun::CircomRun(const wasm::Module& module, const CircomInterface& interface, const wasm::MachineCode& code,
+                     const Limits& limits, OwnerLog& log)
+    : name_(module.file.name()),
+      interface_(interface),
+      limits_(limits),
+      log_(log),
+      instance_(module, code, limits.memory_bytes, limits.time, [this](std::uint32_t import, std::uint32_t argument) {
+          on_import(interface_.imports.at(import), argument);
+      }) {
+    const std::uint64_t words = instance_.call(interface.value_words);
+    if (4 * words > sizeof(Scalar))
+        fail(Fault::input, "{} is for a field of {} bits, and the most is 256", name_, 32 * words);
+    value_words_ = words;
+    instance_.call(interface.get_prime);
+    prime_ = read_value();
+    if (prime_ < Scalar{2}) fail(Fault::input, "{} is damaged: its field has no prime", name_);
+    if (!interface.shared_address) return;
+    const std::uint64_t address = instance_.call(*interface.shared_address);
+    const auto memory = instance_.memory();
+    if (address + 4 * words <= memory.size() && std::memcmp(&memory[address], &prime_, 4 * words) == 0)
+        shared_address_ = address;
+}
+
+Scalar CircomRun::read_value() {
+    Scalar value{};
+    if (shared_address_) {
+        std::memcpy(&value, &instance_.memory()[*shared_address_], 4 * value_words_);
+        return value;
+    }
+    for (std::uint32_t word = 0; word < value_words_; ++word) {
+        value.limb[word / 2] |= instance_.call(interface_.read_word, word) << 32 * (word % 2);
+    }
+    return value;
+}
+
+std::string CircomRun::read_message() {
+    std::string message;
+    while (interface_.message_character && message.size() < max_message_bytes) {
+        const auto character = static_cast<char>(instance_.call(*interface_.message_character));
+        if (character == '\0') break;
+        message += character;
+    }
+    return message;
+}
+
+// The module says "Error in template T_1 line: 3".
+void CircomRun::add_to_trace(std::string message) {
+    if (message.empty() || trace_.size() > max_trace_bytes) return;
+    if (constexpr std::string_view start = "Error in "; message.starts_with(start)) message.erase(0, start.size());
+    constexpr std::string_view line = " line: ";
+    if (const std::size_t at = message.rfind(line); at != std::string::npos)
+        message.replace(at, line.size(), ", line ");
+    trace_.append(trace_.empty() ? " in " : ", called from ").append(printable(message));
+}
+
+void CircomRun::on_import(Import import, std::uint32_t argument) {
+    if (import == Import::exception) on_exception(argument);
+    if (import == Import::print_error) return add_to_trace(read_message());
+    const std::string item = import == Import::show_value ? to_decimal(read_value()) : read_message();
+    if (item != "\n" && log_.in_a_line()) log_.write(" ");
+    log_.write(item);
+    // An early log() takes one value, and ends no line.
+    if (!interface_.has(Import::write_message)) log_.write("\n");
+}
+
+void CircomRun::on_exception(std::uint32_t code) {
+    switch (code) {
+        case 1:
+            fail(Fault::input, "{} gives {}, but {} has no such input signal", input_name_, current_signal_, name_);
+        case 2:
+        case 3:
+        case 6:
+            fail(Fault::input, "{} has too many values for the signal {}", input_name_, current_signal_);
+        case 4:
+            if (!interface_.has(Import::print_error)) add_to_trace(read_message());
+            fail(Fault::job, "{} fails an assert of {}{}", input_name_, name_, trace_);
+        case 5:
+            fail(Fault::job, "{} ran out of memory. witness_memory is {}, and no module can use more than 4 GiB", name_,
+                 format_bytes(limits_.memory_bytes));
+        case 7:
+            fail(Fault::job, "{} makes {} use an index that is out of range{}", input_name_, name_, trace_);
+        default:
+            fail(Fault::job, "{} stopped with the unknown error {}{}", name_, code, trace_);
+    }
+}
+
+// An early module lets a signal's surplus values run into the next signal. Its table of inputs follows the shared
+// buffer, and holds each name's hash and first position: the gaps between positions are the sizes.
+std::optional<CircomRun::SignalSizes> CircomRun::read_early_signal_table() {
+    constexpr std::size_t entries = 256, entry_bytes = 12;
+    if (!shared_address_) return std::nullopt;
+    const std::uint32_t total = instance_.call(interface_.input_count);
+    const std::uint64_t table = std::uint64_t{*shared_address_} + 4 * value_words_ + 8;
+    const auto memory = instance_.memory();
+    if (table + entries * entry_bytes > memory.size()) return std::nullopt;
+
+    std::map<std::uint64_t, std::uint64_t> hash_by_position;
+    for (std::size_t entry = 0; entry < entries; ++entry) {
+        std::uint64_t hash = 0, position = 0;
+        std::memcpy(&hash, &memory[table + entry * entry_bytes], 8);
+        std::memcpy(&position, &memory[table + entry * entry_bytes + 8], 4);
+        if (hash != 0 && !hash_by_position.emplace(position, hash).second) return std::nullopt;
+    }
+    if (hash_by_position.empty()) return std::nullopt;
+    SignalSizes sizes;
+    std::uint64_t end = hash_by_position.begin()->first + total;
+    for (auto signal = hash_by_position.rbegin(); signal != hash_by_position.rend(); ++signal) {
+        if (signal->first >= end) return std::nullopt;
+        sizes[signal->second] = end - signal->first;
+        end = signal->first;
+    }
+    return sizes;
+}
+
+// Before any value is set: for an unknown name the module reads a size from scratch memory, which is zero until then.
+void CircomRun::check_inputs(const std::vector<InputSignal>& signals) {
+    std::optional<SignalSizes> early_sizes = interface_.input_size ? std::nullopt : read_early_signal_table();
+    std::uint64_t given = 0;
+    for (const auto& [name, values] : signals) {
+        given += values.size();
+        if (!interface_.input_size && !early_sizes) continue;
+        const std::uint64_t hash = name_hash(name);
+        const auto size = static_cast<std::int32_t>(
+            early_sizes ? (*early_sizes)[hash] : instance_.call(*interface_.input_size, hash >> 32, hash & UINT32_MAX));
+        if (size >= 0 && values.size() == static_cast<std::size_t>(size)) continue;
+        if (size <= 0)
+            fail(Fault::input, "{} gives {}, but {} has no such input signal", input_name_, quoted_signal(name), name_);
+        fail(Fault::input, "{} gives {} value{} for the signal {}, but {} expects {}", input_name_, values.size(),
+             values.size() == 1 ? "" : "s", quoted_signal(name), name_, size);
+    }
+    const std::uint64_t wanted = instance_.call(interface_.input_count);
+    if (given > wanted) fail(Fault::input, "{} gives {} values, but {} expects {}", input_name_, given, name_, wanted);
+    if (given == wanted) return;
+    fail(Fault::input,
+         "a signal is missing from {}: it gives {} of {} values. {} holds no names, so compare with the "
+         "inputs of the circuit's main template",
+         input_name_, given, wanted, name_);
+}
+
+void CircomRun::set_inputs(const std::vector<InputSignal>& signals, const std::string& input_name) {
+    input_name_ = input_name;
+    check_inputs(signals);
+    instance_.call(interface_.init, 0);
+    for (const auto& [name, values] : signals) {
+        current_signal_ = quoted_signal(name);
+        const std::uint64_t hash = name_hash(name);
+        for (std::size_t position = 0; position < values.size(); ++position) {
+            for (std::uint32_t word = 0; word < value_words_; ++word) {
+                instance_.call(interface_.write_word, word, values[position].bits(32 * word, 32));
+            }
+            instance_.call(interface_.set_input, hash >> 32, hash & UINT32_MAX, position);
+        }
+    }
+}
+
+void CircomRun::write_witness(const Descriptor& output) {
+    const std::uint32_t count = wires(), value_bytes = 4 * value_words_;
+    // Each wire is a signal, which takes more than its value's bytes in the module.
+    if (std::uint64_t{count} * value_bytes > instance_.memory().size()) {
+        fail(Fault::input, "{} is damaged: it claims {} wires, more than its memory holds", name_, count);
+    }
+    std::vector<std::byte> buffer(64 * kibibyte);
+    std::size_t used = 0;
+    const auto flush = [&] {
+        if (!write_fully(output.get(), std::span(buffer).first(used)))
+            fail_with_errno(Fault::system, "write", "the witness");
+        used = 0;
+    };
+    const auto append = [&](const auto& value, std::size_t bytes) {
+        if (used + bytes > buffer.size()) flush();
+        std::memcpy(&buffer[used], &value, bytes);
+        used += bytes;
+    };
+    constexpr std::uint32_t version = 2, sections = 2, header_section = 1, value_section = 2;
+    append("wtns", 4);
+    for (const std::uint32_t word : {version, sections, header_section}) append(word, 4);
+    append(std::uint64_t{8} + value_bytes, 8);
+    append(value_bytes, 4);
+    append(prime_, value_bytes);
+    for (const std::uint32_t word : {count, value_section}) append(word, 4);
+    append(std::uint64_t{count} * value_bytes, 8);
+    for (std::uint32_t wire = 0; wire < count; ++wire) {
+        instance_.call(interface_.get_wire, wire);
+        append(read_value(), value_bytes);
+    }
+    flush();
+}
+
+}  // namespace millrace::witness

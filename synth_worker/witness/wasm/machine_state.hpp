@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+
+namespace millrace::wasm {
+
+/// Why translated code stopped early.
+enum class Trap : std::uint32_t { none, unreachable, out_of_bounds, division, bad_call, stack, import_failed };
+inline constexpr std::size_t trap_count = 7;
+
+struct TableEntry {
+    const std::byte* code = nullptr;
+    /// 0 where the table has no function.
+    std::uint64_t signature_id = 0;
+};
+
+/// All that translated code can reach, beside its own stack frames.
+struct MachineState {
+    std::byte* memory = nullptr;
+    std::uint64_t memory_bytes = 0;
+    /// Every function and every turn of a loop traps if the stack is below it. Raising it stops the code.
+    std::atomic<std::uintptr_t> stack_limit = 0;
+    /// Where a trap puts the stack back to. Only translated frames lie between.
+    std::uintptr_t entry_stack = 0;
+    Trap trap = Trap::none;
+    const TableEntry* table = nullptr;
+
+    // Neither may throw, and either may move the memory.
+    bool (*call_import)(MachineState*, std::uint32_t argument, std::uint32_t import) = nullptr;
+    std::uint32_t (*grow_memory)(MachineState*, std::uint32_t pages) = nullptr;
+    void* owner = nullptr;
+};
+
+/// Stands in front of a function of up to three i32. It returns the function's result, or `declined` with memory
+/// unchanged, and then the module's own code runs. It must check its addresses itself.
+using NativeFunction = std::int64_t (*)(const MachineState*, std::uint32_t, std::uint32_t, std::uint32_t) noexcept;
+inline constexpr std::int64_t declined = -1;
+
+/// What a caller knows about the meaning of a module's functions.
+struct Shortcuts {
+    /// `one(to, from)` copies an element, and `many(to, from, count)` does the same for neighbours, first to last.
+    struct Copies {
+        std::uint32_t one, many, element_bytes;
+    };
+
+    std::map<std::uint32_t, NativeFunction> natives;
+    std::optional<Copies> copies;
+};
+
+}  // namespace millrace::wasm

@@ -1,0 +1,1 @@
+millrace_test(witness_test . millrace_witness PkgConfig::gmp)
