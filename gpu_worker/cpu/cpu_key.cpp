@@ -8,6 +8,7 @@
 #include "gpu_worker/cpu/msm.hpp"
 #include "gpu_worker/cpu/ntt.hpp"
 #include "gpu_worker/cpu/resident_bases.hpp"
+#include "gpu_worker/cpu/unpacker.hpp"
 
 namespace millrace {
 namespace {
@@ -58,6 +59,7 @@ struct CpuKey final : ResidentKey<Curve> {
     Bases<Fp> b1;
     ResidentBases<typename Curve::Fp2> b2;
     ResidentBases<Fp> c;
+    Unpacker<typename Curve::Fr> unpacker;
 };
 
 /// Runs on the caller's thread and the pool. The vectors hold plain values throughout, in `Fr`s that take them
@@ -78,8 +80,12 @@ public:
         };
         vectors_ = {as_field(workspace.a), as_field(workspace.b), as_field(workspace.c)};
         parallel_ranges(std::max(rows, key_.wires), block_elements, [&](std::size_t first, std::size_t) {
-            if (first < key_.wires) unpack_witness(first);
-            if (first < rows) unpack_rows(first, std::min<std::size_t>(block_elements, rows - first));
+            if (first < key_.wires) key_.unpacker.witness(partition_, first, scalars_);
+            if (first >= rows) return;
+            const auto part = [&](std::span<Fr> vector) {
+                return vector.subspan(first, std::min<std::size_t>(block_elements, rows - first));
+            };
+            key_.unpacker.rows(partition_, first, part(vectors_[0]), part(vectors_[1]), part(vectors_[2]));
         });
         clock_.end("unpack", Activity::Kind::upload);
     }
@@ -106,37 +112,6 @@ public:
 private:
     using Fr = typename Curve::Fr;
     using Fp = typename Curve::Fp;
-
-    void unpack_witness(std::size_t first) {
-        const Block& block = partition_[VectorId::witness].blocks[first / block_elements];
-        const std::span values(reinterpret_cast<Scalar*>(&scalars_.values[first]), block.count);
-        unpack_block(partition_, block, Fr::modulus(), values);
-        for (std::size_t i = 0; i < values.size(); ++i) scalars_.set(first + i, values[i], Fr::modulus());
-    }
-
-    void unpack_padded(VectorId id, std::size_t first, std::span<Fr> values) const {
-        std::size_t given = 0;
-        if (first < partition_[id].size) {
-            const Block& block = partition_[id].blocks[first / block_elements];
-            given = block.count;
-            unpack_block(partition_, block, Fr::modulus(), {reinterpret_cast<Scalar*>(values.data()), given});
-        }
-        std::fill(values.begin() + given, values.end(), Fr::zero());
-    }
-
-    /// Leaves a, b and c / R.
-    void unpack_rows(std::size_t first, std::size_t count) {
-        const auto a = vectors_[0].subspan(first, count), b = vectors_[1].subspan(first, count);
-        const auto c = vectors_[2].subspan(first, count);
-        unpack_padded(VectorId::a, first, a);
-        unpack_padded(VectorId::b, first, b);
-        if (partition_.c_is_derived) {
-            for (std::size_t i = 0; i < count; ++i) c[i] = a[i] * b[i];
-        } else {
-            unpack_padded(VectorId::c, first, c);
-            for (Fr& value : c) value = Fr{value.to_int()};
-        }
-    }
 
     void evaluate_on_coset() {
         key_.extension.extend(std::array{vectors_[0].data(), vectors_[1].data(), vectors_[2].data()});
