@@ -17,7 +17,10 @@ public:
     [[nodiscard]] bool has_montgomery() const { return (read<std::uint32_t>(4) & montgomery_flag) != 0; }
     [[nodiscard]] bool is_long_montgomery() const { return !is_short() && has_montgomery(); }
     [[nodiscard]] std::int64_t short_value() const { return read<std::int32_t>(0); }
-    [[nodiscard]] Scalar long_value() const { return read<Scalar>(8); }
+    /// By words, as it was written: a wider load would have to wait for those stores.
+    [[nodiscard]] Scalar long_value() const {
+        return {{read<Limb>(8), read<Limb>(16), read<Limb>(24), read<Limb>(32)}};
+    }
 
     /// False for bytes that no field function wrote, which must not enter arithmetic.
     [[nodiscard]] bool is_reduced() const { return (is_short() && !has_montgomery()) || long_value() < Fr::modulus(); }
@@ -53,7 +56,8 @@ private:
 
     void set_long(std::uint64_t flags, const Scalar& value) const {
         write(0, flags << 32);
-        write(8, value);
+        MILLRACE_UNROLL
+        for (std::size_t i = 0; i < 4; ++i) write(8 + 8 * i, value.limb[i]);
     }
 
     template <class T>

@@ -22,6 +22,16 @@ constexpr std::array<KnownLibrary, 2> known_libraries{{
     {"a1236208684ee00d82033985e2189029f67518e98870da78adfae1b39b154914", CurveId::bls12_381},
 }};
 
+constexpr std::array<std::pair<FieldFunction, wasm::ShortForm>, 7> short_forms{{
+    {FieldFunction::copy, wasm::ShortForm::copy},
+    {FieldFunction::is_true, wasm::ShortForm::is_true},
+    {FieldFunction::to_int, wasm::ShortForm::to_int},
+    {FieldFunction::add, wasm::ShortForm::add},
+    {FieldFunction::subtract, wasm::ShortForm::subtract},
+    {FieldFunction::multiply, wasm::ShortForm::multiply},
+    {FieldFunction::less, wasm::ShortForm::less},
+}};
+
 void append_number(std::vector<std::byte>& bytes, std::uint32_t number) {
     const auto spelt = std::as_bytes(std::span(&number, 1));
     bytes.insert(bytes.end(), spelt.begin(), spelt.end());
@@ -92,7 +102,8 @@ wasm::Shortcuts field_shortcuts(const wasm::Module& module) {
         if (known.fingerprint != fingerprint) continue;
         for (const auto& [function, native] : native_field_functions(known.curve))
             shortcuts.natives[index_of(function)] = native;
-        shortcuts.copies = {index_of(FieldFunction::copy), index_of(FieldFunction::copy_many), element_bytes};
+        shortcuts.copies = {index_of(FieldFunction::copy), index_of(FieldFunction::copy_many)};
+        for (const auto& [function, form] : short_forms) shortcuts.short_forms[index_of(function)] = form;
     }
     return shortcuts;
 }

@@ -35,7 +35,7 @@ enum class FieldFunction : std::uint32_t {
     bit_xor = 75,
 };
 
-inline constexpr std::uint32_t element_bytes = 40;
+using wasm::element_bytes;
 
 /// Native functions for a module whose library is, instruction for instruction and constant for constant, one that we
 /// know. Names play no part. Any other module gets none, and runs its own code.

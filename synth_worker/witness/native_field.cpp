@@ -16,16 +16,7 @@ bool inside(State state, Address highest, std::uint64_t bytes = element_bytes) {
     return highest + bytes <= state->memory_bytes;
 }
 
-// The library copies a word at a time, first to last, which shows if the source and the target overlap.
-
-std::int64_t copy_one(State state, Address to, Address from, Address) noexcept {
-    if (!inside(state, std::max(to, from))) return declined;
-    std::byte* const memory = state->memory;
-    MILLRACE_UNROLL
-    for (std::size_t at = 0; at < element_bytes; at += 8) std::memmove(memory + to + at, memory + from + at, 8);
-    return 0;
-}
-
+/// The library copies first to last, so a target that overlaps the source from above is left to it.
 std::int64_t copy_many(State state, Address to, Address from, std::uint32_t count) noexcept {
     const std::uint64_t bytes = std::uint64_t{count} * element_bytes;
     if (!inside(state, std::max(to, from), bytes) || (to > from && to - from < bytes)) return declined;
@@ -175,12 +166,6 @@ struct NativeField {
         return a.is_short() ? a.short_value() != 0 : !a.long_value().is_zero();
     }
 
-    static std::int64_t to_int(State state, Address at, Address, Address) noexcept {
-        if (!inside(state, at)) return declined;
-        const Element a(state->memory + at);
-        return a.is_short() ? static_cast<std::uint32_t>(a.short_value()) : declined;
-    }
-
     static std::int64_t to_long_plain(State state, Address at, Address, Address) noexcept {
         if (!inside(state, at)) return declined;
         const Element a(state->memory + at);
@@ -230,11 +215,9 @@ struct NativeField {
         return {{FieldFunction::raw_multiply, raw_multiply},
                 {FieldFunction::raw_square, raw_square},
                 {FieldFunction::raw_from_montgomery, raw_from_montgomery},
-                {FieldFunction::copy, copy_one},
                 {FieldFunction::copy_many, copy_many},
                 {FieldFunction::is_true, is_true},
                 {FieldFunction::to_long_plain, to_long_plain},
-                {FieldFunction::to_int, to_int},
                 {FieldFunction::add, binary<Linear<std::plus<>>>},
                 {FieldFunction::subtract, binary<Linear<std::minus<>>>},
                 {FieldFunction::equal, binary<Equality<true>>},

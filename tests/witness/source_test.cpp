@@ -171,8 +171,10 @@ TEST_F(Circom, StopsAtTheTimeLimitAndBoundsItsLog) {
 TEST_F(Circom, RefusesOtherModulesByName) {
     using namespace std::string_literals;
     const auto open = [](const std::string& content) { CircomModule(file_with(content), usual_limits); };
+    const std::string six_parameters = "\1\12\1\140\6\177\177\177\177\177\177\0"s;
     const std::string start = "\0asm\1\0\0\0"s;
-    EXPECT_TRUE(fails_with(Fault::input, "circom 0.5", [&] { open(start + "\2\17\1\3env\6memory\2\0\1"s); }));
+    EXPECT_TRUE(
+        fails_with(Fault::input, "circom 0.5", [&] { open(start + six_parameters + "\2\17\1\3env\6memory\2\0\1"s); }));
     EXPECT_TRUE(fails_with(Fault::input, "no function init", [&] { open(start + "\5\3\1\0\1"s); }));
     EXPECT_TRUE(fails_with(Fault::input, "truncated", [&] { open(data("inputs/circuit.wasm").substr(0, 20000)); }));
     EXPECT_TRUE(fails_with(Fault::input, "is JSON", [&] { open("{}"); }));

@@ -283,11 +283,14 @@ TEST_P(NativeField, GivesTheValuesOfTheModulesOwnFunctions) {
 }
 
 TEST_P(NativeField, LeavesAddressesOutsideMemoryToTheModuleWhichTraps) {
-    for (const auto& native : shortcuts_.natives) {
+    std::vector<std::uint32_t> functions;
+    for (const auto& native : shortcuts_.natives) functions.push_back(native.first);
+    for (const auto& form : shortcuts_.short_forms) functions.push_back(form.first);
+    for (const std::uint32_t function : functions) {
         for (const std::uint32_t outside : {static_cast<std::uint32_t>(native_.memory().size() - 2), UINT32_MAX - 16}) {
             EXPECT_TRUE(fails_with(Fault::job, "outside its memory", [&] {
-                native_.call(native.first, outside, first, 2);
-            })) << native.first;
+                native_.call(function, outside, first, 2);
+            })) << function;
         }
     }
 }

@@ -75,6 +75,46 @@ public:
         L(own_code);
     }
 
+    /// Does what the function would, or jumps to `otherwise` with memory and the arguments unchanged.
+    void try_short_form(ShortForm form, const Xbyak::Label& otherwise) {
+        const bool is_unary = form == ShortForm::is_true || form == ShortForm::to_int;
+        lea(rax, ptr[r14 - element_bytes]);  // A memory has at least a page.
+        const std::array arguments{rsi, rdx, rcx};
+        for (const auto& address : std::span(arguments).first(is_unary ? 1 : form == ShortForm::copy ? 2 : 3)) {
+            cmp(address, rax);
+            ja(otherwise);
+        }
+        if (form == ShortForm::copy) {
+            for (std::size_t at = 0; at < element_bytes; at += 8) {
+                mov(rax, qword[r15 + rdx + at]);
+                mov(qword[r15 + rsi + at], rax);
+            }
+            return;
+        }
+        mov(rax, qword[r15 + (is_unary ? rsi : rdx)]);
+        if (is_unary) {
+            test(rax, rax);
+            js(otherwise);
+            if (form == ShortForm::to_int) return mov(eax, eax);
+            test(eax, eax);
+            setne(al);
+            return movzx(eax, al);
+        }
+        mov(r8, qword[r15 + rcx]);
+        mov(r9, r8);
+        or_(r9, rax);
+        js(otherwise);
+        if (form == ShortForm::less) {
+            cmp(eax, r8d);
+            setl(al);
+            movzx(eax, al);
+        } else {
+            form == ShortForm::add ? add(eax, r8d) : form == ShortForm::subtract ? sub(eax, r8d) : imul(eax, r8d);
+            jo(otherwise);
+        }
+        mov(qword[r15 + rsi], rax);
+    }
+
     void grow_memory() {
         mov(esi, eax);
         call_host(offsetof(MachineState, grow_memory));

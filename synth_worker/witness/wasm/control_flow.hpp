@@ -25,10 +25,11 @@ public:
         : code_(assembler), reader_(reader), stack_(stack) {}
 
     [[nodiscard]] bool function_ended() const { return blocks_.empty(); }
+    [[nodiscard]] bool in_a_loop() const { return open_loops_ > 0; }
     [[nodiscard]] const Block& function_block() const { return blocks_.front(); }
 
     /// `Type::none` takes any type.
-    Operand pop(Type type) {
+    [[gnu::always_inline]] Operand pop(Type type) {
         if (stack_.depth() == blocks_.back().depth) {
             if (!blocks_.back().unreachable) reader_.invalid("an instruction lacks an operand");
             return {type};
@@ -47,6 +48,7 @@ public:
         if (opcode == op::loop) {
             code_.L(blocks_.back().target);
             code_.check_stack();
+            ++open_loops_;
         } else if (opcode == op::if_) {
             code_.test(code_.ecx, code_.ecx);
             code_.jz(blocks_.back().otherwise);
@@ -70,7 +72,11 @@ public:
             if (block.result != Type::none) reader_.invalid("an `if` with a result has no `else`");
             code_.L(block.otherwise);
         }
-        if (block.opcode != op::loop) code_.L(block.target);
+        if (block.opcode == op::loop) {
+            --open_loops_;
+        } else {
+            code_.L(block.target);
+        }
         stack_.push_result(block.result);
         blocks_.pop_back();
     }
@@ -127,6 +133,7 @@ private:
     ByteReader& reader_;
     OperandStack& stack_;
     std::deque<Block> blocks_;
+    std::size_t open_loops_ = 0;
 };
 
 }  // namespace millrace::wasm

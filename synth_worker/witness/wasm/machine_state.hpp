@@ -40,14 +40,22 @@ struct MachineState {
 using NativeFunction = std::int64_t (*)(const MachineState*, std::uint32_t, std::uint32_t, std::uint32_t) noexcept;
 inline constexpr std::int64_t declined = -1;
 
+/// circom's field element. Its first word holds a 32-bit value, which is the element's unless the word's top bit is
+/// set.
+inline constexpr std::uint32_t element_bytes = 40;
+
+/// The functions on elements that are hot and simple enough for the translator to write out, for such short values.
+enum class ShortForm : std::uint8_t { copy, is_true, to_int, add, subtract, multiply, less };
+
 /// What a caller knows about the meaning of a module's functions.
 struct Shortcuts {
     /// `one(to, from)` copies an element, and `many(to, from, count)` does the same for neighbours, first to last.
     struct Copies {
-        std::uint32_t one, many, element_bytes;
+        std::uint32_t one, many;
     };
 
     std::map<std::uint32_t, NativeFunction> natives;
+    std::map<std::uint32_t, ShortForm> short_forms;
     std::optional<Copies> copies;
 };
 

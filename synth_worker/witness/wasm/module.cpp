@@ -45,16 +45,22 @@ Signature read_signature(ByteReader& reader) {
     return signature;
 }
 
+/// Looks ahead, because such a module's types would be refused first, and less helpfully.
+void refuse_circom_05(ByteReader sections, const std::string& name) {
+    while (!sections.at_end()) {
+        const auto section = static_cast<Section>(sections.byte());
+        const std::string_view content = sections.text();
+        if (section != Section::import || content.find("\3env\6memory\2") == std::string_view::npos) continue;
+        fail(Fault::input,
+             "{} imports its memory, as circom 0.5 modules do, and only circom 2 modules can be run. Compile the "
+             "circuit with circom 2, or name a witness program for it: `millrace circuit add --witness-program`",
+             name);
+    }
+}
+
 void read_import(ByteReader& reader, Module& module) {
     std::string name(reader.text());
     name.append(".").append(reader.text());
-    if (name == "env.memory") {
-        fail(Fault::input,
-             "{} imports its memory, as circom 0.5 modules do, and only circom 2 modules can be run. Compile the "
-             "circuit "
-             "with circom 2, or name a witness program for it: `millrace circuit add --witness-program`",
-             module.file.name());
-    }
     const bool is_function = reader.byte() == 0;
     const Signature signature = is_function ? module.signatures[reader.index(module.signatures.size())] : Signature{};
     if (!is_function || signature.result != Type::none) reader.foreign("the import " + printable(name.substr(0, 80)));
@@ -156,6 +162,7 @@ Module::Module(MappedFile source) : file(std::move(source)) {
     for (const std::uint8_t expected : {1, 0, 0, 0}) {
         if (reader.byte() != expected) reader.invalid("its format's version is not 1");
     }
+    refuse_circom_05(reader, file.name());
     Section previous = Section::custom;
     while (!reader.at_end()) {
         const auto section = static_cast<Section>(reader.byte());

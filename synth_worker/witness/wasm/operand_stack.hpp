@@ -24,16 +24,17 @@ public:
     OperandStack(Assembler& assembler, const ByteReader& reader, std::uint32_t locals)
         : assembler_(assembler), reader_(reader), locals_(locals) {}
 
-    [[nodiscard]] std::size_t depth() const { return operands_.size(); }
+    [[nodiscard]] std::size_t depth() const { return depth_; }
     /// An odd count of words, which with the return address keeps the stack aligned for calls.
     [[nodiscard]] std::uint32_t frame_bytes() const { return 8 * ((locals_ + deepest_) | 1); }
     [[nodiscard]] Xbyak::Address word(std::uint32_t index) const {
         return assembler_.qword[assembler_.rsp + 8 * index];
     }
 
-    void push(const Operand& operand) {
+    /// Inlined, since an operand that was built in memory field by field is slow to copy.
+    [[gnu::always_inline]] void push(Operand operand) {
         if (depth() == max_depth) reader_.foreign("an expression that is nested too deeply");
-        operands_.push_back(operand);
+        operands_[depth_++] = operand;
         deepest_ = std::max(deepest_, depth());
     }
 
@@ -41,13 +42,8 @@ public:
         if (type != Type::none) push({type, Operand::Place::rax});
     }
 
-    Operand pop() {
-        const Operand top = operands_.back();
-        operands_.pop_back();
-        return top;
-    }
-
-    void cut_to(std::size_t depth) { operands_.resize(depth); }
+    Operand pop() { return operands_[--depth_]; }
+    void cut_to(std::size_t depth) { depth_ = depth; }
 
     /// Changes no other register.
     void load(const Xbyak::Reg64& target, const Operand& operand) {
@@ -87,12 +83,12 @@ public:
 
 private:
     /// Bounds a frame's size, and the scans above.
-    static constexpr std::size_t max_depth = 1024;
+    static constexpr std::size_t max_depth = 256;
 
     template <class Condition>
     void save_if(const Condition& condition) {
         std::uint32_t slot = locals_;
-        for (Operand& operand : operands_) {
+        for (Operand& operand : std::span(operands_).first(depth_)) {
             if (condition(operand)) {
                 const Xbyak::Reg64& through = operand.place == Operand::Place::rax ? assembler_.rax : assembler_.rdx;
                 load(through, operand);
@@ -106,8 +102,8 @@ private:
     Assembler& assembler_;
     const ByteReader& reader_;
     std::uint32_t locals_;
-    std::size_t deepest_ = 0;
-    std::vector<Operand> operands_;
+    std::size_t depth_ = 0, deepest_ = 0;
+    std::array<Operand, max_depth> operands_;
 };
 
 }  // namespace millrace::wasm

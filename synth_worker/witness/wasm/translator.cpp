@@ -75,6 +75,11 @@ public:
         code_.rewrite(frame_size_at, stack_.frame_bytes(), 4);
         code_.add(rsp, stack_.frame_bytes());
         code_.ret();
+        for (Detour& detour : detours_) {
+            code_.L(detour.start);
+            emit_plain_call(detour.function);
+            code_.jmp(detour.rejoin);
+        }
     }
 
 private:
@@ -82,6 +87,12 @@ private:
     struct CopyRun {
         Operand to, from;
         std::uint32_t count = 0;
+    };
+
+    /// The call that stands behind a short form. It lies after the function, off the usual path.
+    struct Detour {
+        Xbyak::Label start, rejoin;
+        std::uint32_t function = 0;
     };
 
     static const Xbyak::Reg64& argument(std::size_t index) {
@@ -221,18 +232,28 @@ private:
     void calculate(Type type, op::Arithmetic operation) {
         const Operand right = flow_.pop(type), left = flow_.pop(type);
         const bool adds = operation == op::Arithmetic::add;
-        if (type == Type::i32 && (left.place == Place::constant || right.place == Place::constant)) {
-            Operand other = left.place == Place::constant ? right : left;
-            other.type = type;
-            other.value = static_cast<std::uint32_t>(adds ? left.value + right.value : left.value * right.value);
-            if (other.place == Place::constant && (adds || operation == op::Arithmetic::mul)) return stack_.push(other);
-            if (other.place == Place::local && adds) return stack_.push(other);
+        if (type == Type::i32 && (adds || operation == op::Arithmetic::mul)) {
+            if (left.place == Place::constant) return calculate_with_constant(right, adds, left.value);
+            if (right.place == Place::constant) return calculate_with_constant(left, adds, right.value);
         }
         end_copy_run();
         stack_.load(rcx, right);
         stack_.load_rax(left);
         code_.calculate(type, operation);
         stack_.push_result(type);
+    }
+
+    /// Nearly every address is made of these sums and products.
+    [[gnu::always_inline]] void calculate_with_constant(Operand other, bool adds, std::uint32_t constant) {
+        if (other.place == Place::constant || (other.place == Place::local && adds)) {
+            const std::uint32_t value = adds ? other.value + constant : other.value * constant;
+            return stack_.push({Type::i32, other.place, other.word, value});
+        }
+        end_copy_run();
+        stack_.load_rax(other);
+        if (adds && constant != 0) code_.add(eax, constant);
+        if (!adds && constant != 1) code_.imul(eax, eax, static_cast<std::int32_t>(constant));
+        stack_.push_result(Type::i32);
     }
 
     void select() {
@@ -269,7 +290,17 @@ private:
         stack_.free_rax();
     }
 
+    /// Short forms are written out only in loops, where they repay their size.
     void emit_call(std::uint32_t function) {
+        const auto form = flow_.in_a_loop() ? shortcuts_.short_forms.find(function) : shortcuts_.short_forms.end();
+        if (form == shortcuts_.short_forms.end()) return emit_plain_call(function);
+        Detour& detour = detours_.emplace_back();
+        detour.function = function;
+        code_.try_short_form(form->second, detour.start);
+        code_.L(detour.rejoin);
+    }
+
+    void emit_plain_call(std::uint32_t function) {
         code_.db(0xe8);
         code_.dd(0);
         calls_.push_back({static_cast<std::uint32_t>(code_.getSize()), function});
@@ -295,7 +326,7 @@ private:
     void copy_element() {
         const Operand from = flow_.pop(Type::i32), to = flow_.pop(Type::i32);
         const bool can_wait = to.place == Place::local && from.place == Place::constant;
-        const std::uint64_t run_bytes = std::uint64_t{run_.count} * shortcuts_.copies->element_bytes;
+        const std::uint64_t run_bytes = std::uint64_t{run_.count} * element_bytes;
         if (can_wait && run_.count > 0 && to.word == run_.to.word && to.value == run_.to.value + run_bytes &&
             from.value == run_.from.value + run_bytes) {
             ++run_.count;
@@ -326,6 +357,7 @@ private:
     OperandStack stack_;
     ControlFlow flow_{code_, reader_, stack_};
     CopyRun run_;
+    std::deque<Detour> detours_;
 };
 
 }  // namespace
@@ -339,6 +371,12 @@ Translation translate(const Module& module, const Shortcuts& shortcuts, std::uin
         if (index < module.imports.size()) {
             assembler.import_function(index);
             continue;
+        }
+        if (const auto form = shortcuts.short_forms.find(index); form != shortcuts.short_forms.end()) {
+            Xbyak::Label otherwise;
+            assembler.try_short_form(form->second, otherwise);
+            assembler.ret();
+            assembler.L(otherwise);
         }
         if (const auto native = shortcuts.natives.find(index); native != shortcuts.natives.end()) {
             assembler.try_native(native->second);
