@@ -5,8 +5,6 @@ millrace_shared_library(libmillrace millrace library "millrace_*" millrace_clien
 file(RELATIVE_PATH bin_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
 target_compile_definitions(libmillrace PRIVATE MILLRACE_VERSION="${PROJECT_VERSION}"
                                                MILLRACE_BIN_FROM_LIB="${bin_from_lib}")
-# Debian's static Boost.JSON is not position-independent, so the shared one must define its symbols first.
-target_link_options(libmillrace PRIVATE LINKER:--push-state,--no-as-needed,-lboost_json,--pop-state)
 
 millrace_shared_library(libsupraseal millrace-supraseal supraseal
                         "*_SRS; generate_groth16_proofs*_c; finalize_groth16_proof_c; destroy_pending_proof; *_gpu_mutex"

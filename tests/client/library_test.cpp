@@ -106,6 +106,29 @@ TEST_F(Library, ResultsVerifyAndEachFailureHasItsStatusAndCause) {
     EXPECT_TRUE(gives(millrace_submit(circuit.get(), &witness, 1, nullptr, &refused), MILLRACE_FAILED, "no circuit"));
 }
 
+TEST_F(Library, AnInputIsSynthesisedAndItsLogSurvivesAFailedAssert) {
+    connect();
+    const fs::path key_path = data_path("edge/assert_log_bn/circuit.zkey"),
+                   wasm_path = data_path("edge/assert_log_bn/circuit.wasm");
+    const millrace_input key = path_input(key_path), wasm = path_input(wasm_path);
+    const millrace_circuit_options options{.size = sizeof(options), .wasm = &wasm};
+    const auto circuit =
+        make<millrace_circuit>(millrace_add_circuit, handle_.get(), "logs", &key, &options, MILLRACE_FOREVER);
+    for (const int a : {7, 100}) {
+        const std::string json = fmt::format(R"({{"a": {}, "sq": {}}})", a, a * a);
+        const millrace_input input{.kind = MILLRACE_INPUT_BUFFER, .bytes = json.data(), .size_bytes = json.size()};
+        const auto job = make<millrace_job>(millrace_submit, circuit.get(), &input, 1, nullptr);
+        if (a < 100) {
+            EXPECT_THAT(handles::result(job.get(), MILLRACE_RESULT_PUBLICS_JSON), ::testing::HasSubstr(R"("343")"));
+        } else {
+            EXPECT_TRUE(gives(millrace_wait(job.get(), MILLRACE_FOREVER), MILLRACE_FAILED, "Inner"));
+        }
+        const char* log = nullptr;
+        ASSERT_EQ(millrace_result(job.get(), MILLRACE_RESULT_LOG, &log, nullptr), MILLRACE_OK);
+        EXPECT_THAT(log, ::testing::StartsWith(fmt::format("a is {}\n", a)));
+    }
+}
+
 TEST_F(Library, CancellingWakesEveryWaiterAndARestartMeansRetry) {
     use_fake_gpu();
     connect();

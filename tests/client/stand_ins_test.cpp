@@ -156,8 +156,10 @@ TEST_F(Rapidsnark, WithoutOneAPrivateClusterOutlivesItsThreadIsReplacedIfKilledA
     Process caller = call(tiny_, {"again"});
     std::vector<pid_t> cluster;
     for (const bool is_last : {false, true}) {
-        ASSERT_TRUE(eventually(
-            [&] { return read_file(fmt::format("/proc/{}/stat", caller.pid())).find(") T") != std::string::npos; }));
+        const std::string stat = fmt::format("/proc/{}/stat", caller.pid());
+        ASSERT_TRUE(
+            eventually([&] { return !is_running(caller.pid()) || read_file(stat).find(") T") != std::string::npos; }));
+        ASSERT_TRUE(is_running(caller.pid())) << caller.finish().err;
         EXPECT_TRUE(outputs_verify(tiny_));
         const auto ups = children_of(caller.pid());
         ASSERT_EQ(ups.size(), 1U);
