@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <climits>
 
+#include "common/os/process_setup.hpp"
 #include "common/protocol/codec.hpp"
 
 namespace millrace::library {
@@ -21,6 +22,19 @@ Descriptor reach(const protocol::Address& address) {
     Descriptor socket = address.try_connect();
     if (!socket) throw StatusError(MILLRACE_RETRY, address.why_unreachable());
     return socket;
+}
+
+/// The channel's own message blames the cluster, in whose programs it usually runs.
+std::optional<protocol::Frame> next_frame(protocol::Channel& channel) {
+    try {
+        return channel.try_receive();
+    } catch (const Error& error) {
+        if (std::string_view(error.what()).find("too many open files") == std::string_view::npos) throw;
+        fail(Fault::system,
+             "this process may open {} files, too few for a lease's segments. Raise its limit (ulimit -n), or the "
+             "cluster's segment_size",
+             open_file_limit());
+    }
 }
 
 }  // namespace
@@ -50,7 +64,7 @@ void Link::send(const protocol::Request& request, std::vector<protocol::SharedDe
 }
 
 std::optional<protocol::Reply> Link::try_receive() {
-    while (auto frame = channel_.try_receive()) {
+    while (auto frame = next_frame(channel_)) {
         auto reply = protocol::decode<protocol::Reply>(frame->bytes);
         if (const auto* failure = std::get_if<protocol::Failure>(&reply)) failure->raise();
         if (std::holds_alternative<protocol::Progress>(reply)) continue;

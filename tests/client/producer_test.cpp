@@ -1,3 +1,4 @@
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -165,6 +166,22 @@ TEST_F(Producer, MistakesAreNamedAndFailOnlyTheirOwnJob) {
     const auto wrong = unsatisfied.produce(circuit.get());
     unsatisfied.commit(unsatisfied.lease(wrong.get()));
     EXPECT_EQ(millrace_wait(wrong.get(), MILLRACE_FOREVER), MILLRACE_FAILED) << millrace_last_error();
+    EXPECT_TRUE(leases_end());
+}
+
+TEST_F(Producer, OneThatIsOutOfDescriptorsIsToldToRaiseItsOwnLimit) {
+    connect();
+    const auto job = sparse_.produce(find(sparse_).get());
+    rlimit usual{};
+    ::getrlimit(RLIMIT_NOFILE, &usual);
+    // Room for the connection, and for no segment.
+    const rlimit tight{static_cast<rlim_t>(Descriptor::duplicate_of(STDERR_FILENO).get()) + 1, usual.rlim_max};
+    ::setrlimit(RLIMIT_NOFILE, &tight);
+    millrace_lease* none = nullptr;
+    const millrace_status refusal =
+        millrace_lease_partition(job.get(), 0, sparse_.rows, nullptr, MILLRACE_FOREVER, &none);
+    ::setrlimit(RLIMIT_NOFILE, &usual);
+    EXPECT_TRUE(gives(refusal, MILLRACE_SYSTEM, "this process may open"));
     EXPECT_TRUE(leases_end());
 }
 
