@@ -140,11 +140,11 @@ private:
 
 TEST(Translator, GivesTheResultsAndTrapsOfNodeOnRandomPrograms) {
     ProgramWriter writer;
-    // Over a megabyte, so that calls cross from one batch of translation to another.
-    std::vector<Bytes> bodies(6000);
+    // Enough that calls cross from one batch of translation to another.
+    std::vector<Bytes> bodies(4000);
     for (std::size_t i = 0; i < bodies.size(); ++i) bodies[i] = writer.value(true, i < 4 ? 2 : 5);
     const Module module(file_with(module_of(bodies)));
-    ASSERT_GT(module.file.bytes().size(), 1200000U);
+    ASSERT_GT(module.file.bytes().size(), 500000U);
 
     const Descriptor printed = create_memory_file("node");
     const char* script = R"(

@@ -60,7 +60,7 @@ public:
     }
 
 private:
-    std::uint64_t leb128(unsigned max_bytes, bool is_signed) {
+    [[gnu::always_inline]] std::uint64_t leb128(unsigned max_bytes, bool is_signed) {
         std::uint64_t value = 0;
         for (unsigned shift = 0; shift < 7 * max_bytes; shift += 7) {
             const std::uint64_t next = byte();

@@ -9,8 +9,8 @@
 namespace millrace::wasm {
 namespace {
 
-/// Starting the thread pool takes longer than translating this much.
-constexpr std::uint64_t batch_bytes = mebibyte;
+/// Some milliseconds of work, which repays starting the thread pool.
+constexpr std::uint64_t batch_bytes = 96 * kibibyte;
 
 /// The first function of each batch, then the count of all.
 std::vector<std::uint32_t> cut_into_batches(const Module& module) {

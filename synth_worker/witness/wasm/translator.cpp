@@ -229,7 +229,7 @@ private:
         code_.compare(type, comparison);
     }
 
-    void calculate(Type type, op::Arithmetic operation) {
+    [[gnu::always_inline]] void calculate(Type type, op::Arithmetic operation) {
         const Operand right = flow_.pop(type), left = flow_.pop(type);
         const bool adds = operation == op::Arithmetic::add;
         if (type == Type::i32 && (adds || operation == op::Arithmetic::mul)) {
