@@ -58,7 +58,10 @@ std::optional<Frame> Channel::try_receive() {
     for (;;) {
         if (auto frame = take_frame()) return frame;
         std::array<char, 16384> buffer;
-        const Transfer transfer = receive_some(socket_, buffer, received_descriptors_);
+        // If this throws, the process may be out of descriptors, and those received so far close with it.
+        std::vector<Descriptor> descriptors = std::exchange(received_descriptors_, {});
+        const Transfer transfer = receive_some(socket_, buffer, descriptors);
+        received_descriptors_ = std::move(descriptors);
         closed_ = transfer.closed;
         if (transfer.bytes == 0) return std::nullopt;
         received_bytes_.append(buffer.data(), transfer.bytes);

@@ -170,16 +170,17 @@ TEST_F(Producer, MistakesAreNamedAndFailOnlyTheirOwnJob) {
 }
 
 TEST_F(Producer, OneThatIsOutOfDescriptorsIsToldToRaiseItsOwnLimit) {
+    configure("segment_size: 132KiB\n");
     connect();
-    const auto job = sparse_.produce(find(sparse_).get());
+    const auto circuit = find(Case::generated(scratch_.path()).key);
+    const auto job = make<millrace_job>(millrace_produce, circuit.get(), 1, nullptr);
     rlimit usual{};
     ::getrlimit(RLIMIT_NOFILE, &usual);
-    // Room for the connection, and for no segment.
-    const rlimit tight{static_cast<rlim_t>(Descriptor::duplicate_of(STDERR_FILENO).get()) + 1, usual.rlim_max};
+    // Room for the connection, and for at most three of the lease's segments.
+    const rlimit tight{static_cast<rlim_t>(Descriptor::duplicate_of(STDERR_FILENO).get()) + 4, usual.rlim_max};
     ::setrlimit(RLIMIT_NOFILE, &tight);
     millrace_lease* none = nullptr;
-    const millrace_status refusal =
-        millrace_lease_partition(job.get(), 0, sparse_.rows, nullptr, MILLRACE_FOREVER, &none);
+    const millrace_status refusal = millrace_lease_partition(job.get(), 0, 1, nullptr, MILLRACE_FOREVER, &none);
     ::setrlimit(RLIMIT_NOFILE, &usual);
     EXPECT_TRUE(gives(refusal, MILLRACE_SYSTEM, "this process may open"));
     EXPECT_TRUE(leases_end());
