@@ -29,9 +29,10 @@ bool holds_compressed_proofs(const MappedFile& proofs, const MappedFile& key) {
     if (kind_of(proofs) != FileKind::unknown) return false;
     const bool is_whole = bytes.size() % compressed_proof_bytes == 0;
     const bool is_flagged = (bytes.front() & 0x80) != 0;
-    return kind_of(key) == FileKind::params
-               ? is_flagged || (is_whole && bytes.substr(0, 4).find('\0') == std::string_view::npos)
-               : is_flagged && is_whole;
+    if (kind_of(key) != FileKind::params) return is_flagged && is_whole;
+    // With bellperson's key, bytes that lack the flag are an invalid proof, unless they are UTF-16 or UTF-32.
+    const bool is_wide_text = bytes.substr(0, 4).find('\0') != std::string_view::npos;
+    return is_flagged || (is_whole && !is_wide_text);
 }
 
 /// Each partition's proof, or why its bytes are none.
