@@ -16,9 +16,27 @@ struct ClusterPlan {
     placement::Plan places;
 };
 
-ClusterPlan plan_cluster(const Config& config);
+/// What the GPU worker's program says about this host's GPUs. Only that program has the code to ask.
+std::string list_devices(const Config& config);
+
+ClusterPlan plan_cluster(const Config& config, const std::string& device_listing);
+inline ClusterPlan plan_cluster(const Config& config) { return plan_cluster(config, list_devices(config)); }
+
+/// If there is no GPU, logs why, or throws if the configuration insists on one.
+void check_devices(const ClusterPlan& plan, const Config& config);
 
 /// What all the programs of `up` are told.
 protocol::Launch make_service_launch(protocol::Address address, const Config& config);
+
+/// One for each process. A program binds itself by its arguments, so a restart puts it back in the same place.
+struct ClusterLaunches {
+    protocol::Launch coordinator;
+    std::vector<protocol::Launch> gpu, synth;
+};
+
+ClusterLaunches plan_launches(const protocol::Address& address, const Config& config, const ClusterPlan& plan);
+
+/// Those whose members may connect to the cluster.
+std::vector<gid_t> socket_groups(const Config& config);
 
 }  // namespace millrace::cli

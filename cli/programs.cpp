@@ -11,6 +11,12 @@ ChildProcess::Command command(const char* program, const Launch& launch, int log
     return {.program = folder / program, .arguments = launch.arguments(), .descriptors = {-1, -1, log}};
 }
 
+ChildProcess::Command worker_command(const char* program, Launch launch, int log) {
+    launch.config_yaml.clear();
+    launch.config_path.clear();
+    return command(program, launch, log);
+}
+
 }  // namespace
 
 Config ClusterFlags::resolve() const {
@@ -19,6 +25,14 @@ Config ClusterFlags::resolve() const {
     if (!vectors.empty()) resolved.packed_vectors = vectors == "packed";
     if (threads != 0) resolved.threads = threads;
     return resolved;
+}
+
+std::string ClusterFlags::reloadable_path() const {
+    // /dev/stdin and the like name another file in another process.
+    std::error_code error;
+    const std::string path = std::filesystem::absolute(config_path(config), error).lexically_normal();
+    const bool is_descriptor = path == "/dev/stdin" || path.starts_with("/dev/fd/") || path.starts_with("/proc/self/");
+    return !is_descriptor && std::filesystem::is_regular_file(path, error) ? path : "";
 }
 
 Launch make_launch(Address address, const Config& config, std::uint64_t default_segment_bytes) {
@@ -31,6 +45,7 @@ Launch make_launch(Address address, const Config& config, std::uint64_t default_
             .pin_segments = config.pin_segments,
             .device_timeout_s = config.device_timeout_s,
             .huge_pages = config.huge_pages,
+            .config_yaml = config_to_yaml(config),
             .witness_memory_bytes = config.witness_memory_bytes,
             .witness_timeout_s = config.witness_timeout_s};
 }
@@ -43,8 +58,10 @@ ChildProcess::Command coordinator_command(const Launch& launch, const Listeners&
     return result;
 }
 
-ChildProcess::Command synth_command(const Launch& launch, int log) { return command("millrace-synth", launch, log); }
+ChildProcess::Command synth_command(const Launch& launch, int log) {
+    return worker_command("millrace-synth", launch, log);
+}
 
-ChildProcess::Command gpu_command(const Launch& launch, int log) { return command("millrace-gpu", launch, log); }
+ChildProcess::Command gpu_command(const Launch& launch, int log) { return worker_command("millrace-gpu", launch, log); }
 
 }  // namespace millrace::cli

@@ -17,6 +17,8 @@ struct ClusterFlags {
     unsigned threads = 0;
 
     [[nodiscard]] Config resolve() const;
+    /// The configuration file's absolute path, or nothing if there is no file that can be read again.
+    [[nodiscard]] std::string reloadable_path() const;
 };
 
 protocol::Launch make_launch(protocol::Address address, const Config& config, std::uint64_t default_segment_bytes);

@@ -28,15 +28,30 @@ void poll_until(std::span<pollfd> entries, std::optional<Clock::time_point> dead
 
 }  // namespace
 
-void Supervisor::start(ChildProcess::Command command) {
+Supervisor::ChildId Supervisor::start(ChildProcess::Command command) {
     Child& child = children_.emplace_back();
     child.command = std::move(command);
     child.start_time = Clock::now();
     child.process.emplace(child.command);
+    return children_.size() - 1;
+}
+
+void Supervisor::signal(ChildId id, int number) {
+    if (const Child& child = child_at(id); child.process) child.process->signal(number);
+}
+
+void Supervisor::retire(ChildId id, Clock::time_point deadline) {
+    Child& child = child_at(id);
+    if (!child.process) return;
+    child.retiring = true;
+    child.process->signal(SIGTERM);
+    child.process->signal(SIGCONT);
+    wait({}, deadline);
 }
 
 std::optional<std::size_t> Supervisor::wait(std::span<const int> descriptors,
                                             std::optional<Clock::time_point> deadline) {
+    if (may_have_dead_ && bury_the_dead()) return std::nullopt;
     for (;;) {
         std::vector<pollfd> entries{{signals_.descriptor(), POLLIN, 0}};
         for (const int descriptor : descriptors) entries.push_back({descriptor, POLLIN, 0});
@@ -44,16 +59,25 @@ std::optional<std::size_t> Supervisor::wait(std::span<const int> descriptors,
         poll_until(entries, next_restart && (!deadline || *next_restart < *deadline) ? next_restart : deadline);
 
         if (entries.front().revents != 0) {
-            if (const auto signal = signals_.take_signals()) throw Interrupted{*signal};
-            for (Child& child : children_) {
-                if (const auto status = child.process ? child.process->try_wait() : std::nullopt) bury(child, *status);
-            }
+            may_have_dead_ = true;
+            if (const auto number = signals_.take_signals()) throw Interrupted{*number};
+            if (bury_the_dead()) return std::nullopt;
         }
         for (std::size_t index = 0; index < descriptors.size(); ++index) {
             if (entries[index + 1].revents != 0) return index;
         }
         if (deadline && Clock::now() >= *deadline) return std::nullopt;
     }
+}
+
+bool Supervisor::bury_the_dead() {
+    for (Child& child : children_) {
+        const auto status = child.process ? child.process->try_wait() : std::nullopt;
+        if (status && child.retiring) return true;
+        if (status) bury(child, *status);
+    }
+    may_have_dead_ = false;
+    return false;
 }
 
 void Supervisor::bury(Child& child, ExitStatus status) {

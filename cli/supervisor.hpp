@@ -30,7 +30,13 @@ public:
     /// `on_death` comes before each restart, and may throw to prevent it.
     explicit Supervisor(std::function<void(const Death&)> on_death) : on_death_(std::move(on_death)) {}
 
-    void start(ChildProcess::Command command);
+    using ChildId = std::size_t;
+    ChildId start(ChildProcess::Command command);
+
+    /// Does nothing if the program is between two runs.
+    void signal(ChildId child, int number);
+    /// Asks a program to end, and keeps the others running until it has, or until the deadline. Throws `Interrupted`.
+    void retire(ChildId child, Clock::time_point deadline);
 
     /// Restarts what dies until one of the descriptors is readable, and returns its index; or until the deadline.
     /// Throws `Interrupted`.
@@ -47,8 +53,12 @@ private:
         /// When it started or, if it is not running, when it is to.
         Clock::time_point start_time;
         unsigned early_deaths = 0;
+        bool retiring = false;
     };
 
+    Child& child_at(ChildId id) { return *std::next(children_.begin(), id); }
+    /// True, and leaves the rest, if one that was retiring has ended.
+    bool bury_the_dead();
     void bury(Child& child, ExitStatus status);
     /// Returns the time of the next restart that is not yet due.
     std::optional<Clock::time_point> restart_due_children();
@@ -56,6 +66,8 @@ private:
     std::function<void(const Death&)> on_death_;
     SignalGate signals_;
     std::list<Child> children_;
+    /// Whether a SIGCHLD may have been taken since the children were last looked at.
+    bool may_have_dead_ = false;
 };
 
 }  // namespace millrace::cli

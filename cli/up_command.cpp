@@ -1,5 +1,6 @@
 #include "cli/up_command.hpp"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -17,66 +18,75 @@ using namespace protocol;
 
 /// How long the folder stays locked for programs that are slow to die, so that a new cluster finds its devices free.
 constexpr std::chrono::seconds folder_hold{20};
+/// What a coordinator gets beyond its own limit, to close its store.
+constexpr std::chrono::seconds stop_grace{10};
 
 constexpr unsigned max_hosted_deaths = 6;
 
-/// A program binds itself by its arguments, so a restart puts it back in the same place.
-Launch placed(Launch launch, const placement::Place& place) {
-    launch.node = place.node;
-    launch.cpus = place.cpus;
-    return launch;
+void tell_host(std::string_view text) { ::send(STDIN_FILENO, text.data(), text.size(), MSG_NOSIGNAL); }
+
+bool has_terminal() { return bool(Descriptor(::open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC))); }
+
+/// A reload may have raised it.
+std::chrono::seconds stop_timeout(const Config& at_start, const std::string& config_path) {
+    try {
+        const unsigned now_s = config_path.empty() ? 0 : load_config(config_path).stop_timeout_s;
+        return std::chrono::seconds(std::max(at_start.stop_timeout_s, now_s));
+    } catch (const Error&) {
+        return std::chrono::seconds(at_start.stop_timeout_s);
+    }
 }
 
-void start_gpu_workers(Supervisor& supervisor, Launch launch, const ClusterPlan& plan) {
-    launch.backend = plan.gpus.empty() ? "cpu" : "cuda";
-    for (std::size_t device = 0; device < plan.places.devices.size(); ++device) {
-        if (!plan.gpus.empty()) launch.device = plan.gpus[device].uuid;
-        for (const placement::Place& place : plan.places.devices[device]) {
-            supervisor.start(gpu_command(placed(launch, place), STDERR_FILENO));
+void await_stop_signal(Supervisor& supervisor, Supervisor::ChildId coordinator, bool hangup_reloads) {
+    for (;;) {
+        try {
+            supervisor.wait({}, std::nullopt);
+        } catch (const Interrupted& interruption) {
+            if (interruption.signal != SIGHUP || !hangup_reloads) return;
+            supervisor.signal(coordinator, SIGHUP);
         }
     }
 }
 
-void start_synthesis(Supervisor& supervisor, const Launch& launch, const placement::SynthesisGroup& group) {
-    Launch member = placed(launch, group.place);
-    if (member.threads == 0) member.threads = group.threads;
-    for (unsigned index = 0; index < group.processes; ++index) supervisor.start(synth_command(member, STDERR_FILENO));
-}
-
-void tell_host(std::string_view text) { ::send(STDIN_FILENO, text.data(), text.size(), MSG_NOSIGNAL); }
-
 /// A private address means that libmillrace started us.
-void run_cluster(const Address& address, const Config& config) {
+void run_cluster(const Address& address, const Config& config, const std::string& config_path) {
     const bool hosted = address.is_private();
+    // With a terminal, SIGHUP means that it was closed.
+    const bool hangup_reloads = !has_terminal();
     ::signal(SIGPIPE, SIG_IGN);  // A log that nobody reads any more is no reason to stop.
     start_logging("millrace", LogStyle::service);
-    Launch launch = make_service_launch(address, config);
-    if (hosted) launch.timeline = false;
-    const Listeners listeners(launch.address);
+    const Listeners listeners(address, hosted ? std::vector<gid_t>() : socket_groups(config));
     const ClusterPlan plan = plan_cluster(config);
-    if (!plan.why_no_gpu.empty()) {
-        if (config.backend == "cuda") fail(Fault::job, "no CUDA device: {}", plan.why_no_gpu);
-        log_warning("proving on the CPU: no CUDA device: {}", plan.why_no_gpu);
-    }
-    launch.spare_synthesiser = plan.places.spare;
+    check_devices(plan, config);
+    ClusterLaunches launches = plan_launches(address, config, plan);
+    launches.coordinator.config_path = config_path;
 
-    Supervisor supervisor([hosted](const Supervisor::Death& death) {
+    bool stopping = false;
+    Supervisor supervisor([&](const Supervisor::Death& death) {
         // Nobody reads a hosted cluster's log, and its caller would wait for ever.
         if (hosted && death.early_deaths >= max_hosted_deaths) fail(Fault::system, "{} keeps dying", death.program);
+        if (stopping && !death.status.killed && death.status.code == exit_coordinator_gone) return;
         log_warning("{} {}; restarting it", death.program, death.status.describe());
     });
-    supervisor.start(coordinator_command(placed(launch, plan.places.coordinator), listeners, STDERR_FILENO));
-    start_gpu_workers(supervisor, launch, plan);
-    for (const placement::SynthesisGroup& group : plan.places.synthesis) start_synthesis(supervisor, launch, group);
-    log_info("the cluster is in {}", printable(launch.address.text()));
-    if (hosted) tell_host(hosted_ready);
+    const auto coordinator = supervisor.start(coordinator_command(launches.coordinator, listeners, STDERR_FILENO));
+    for (const Launch& launch : launches.gpu) supervisor.start(gpu_command(launch, STDERR_FILENO));
+    for (const Launch& launch : launches.synth) supervisor.start(synth_command(launch, STDERR_FILENO));
+    log_info("the cluster is in {}", printable(address.text()));
 
     try {
-        supervisor.wait(hosted ? std::vector{STDIN_FILENO} : std::vector<int>(), std::nullopt);
+        if (hosted) {
+            tell_host(hosted_ready);
+            supervisor.wait(std::vector{STDIN_FILENO}, std::nullopt);
+        } else {
+            await_stop_signal(supervisor, coordinator, hangup_reloads);
+            stopping = true;
+            log_info("stopping once the partitions in flight are done; a second signal stops at once");
+            supervisor.retire(coordinator, Supervisor::Clock::now() + stop_timeout(config, config_path) + stop_grace);
+        }
     } catch (const Interrupted&) {
-        log_info("stopping");
+        log_info("stopping at once");
     }
-    // The programs keep nothing that a gentler end would save.
+    // Without their coordinator, the workers hold nothing that a gentler end would save.
     supervisor.kill_all();
     supervisor.reap_all(Supervisor::Clock::now() + folder_hold);
 }
@@ -87,7 +97,8 @@ int run_up(const ClusterFlags& flags) {
     const char* hosted_address = std::getenv(hosted_address_variable);
     try {
         const Config config = flags.resolve();
-        run_cluster(hosted_address != nullptr ? Address(hosted_address) : Address::from_environment(), config);
+        run_cluster(hosted_address != nullptr ? Address(hosted_address) : Address::to_serve(), config,
+                    flags.reloadable_path());
     } catch (const std::exception& error) {
         if (hosted_address != nullptr) tell_host(error.what());
         throw;

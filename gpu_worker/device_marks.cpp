@@ -12,7 +12,7 @@ std::string device_details(const std::string& device, int node) {
 }
 
 void mark_partition(protocol::Marks& marks, const ProofOutcome& outcome) {
-    if (!timeline::writes_marks()) return;
+    if (!marks.are_kept()) return;
     struct Line {
         Activity::Instant when;
         std::string event, details;

@@ -51,9 +51,11 @@ public:
           backend_(backend),
           pin_segments_(launch.pin_segments),
           node_(launch.node),
-          watchdog_(std::chrono::seconds(on_gpu() ? launch.device_timeout_s : 0),
+          device_timeout_(on_gpu() ? launch.device_timeout_s : 0),
+          watchdog_(device_timeout_,
                     [this](const std::string& message, std::optional<JobId> job) {
                         link_.send(DeviceFailed{backend_.device(), job, message});
+                        link_.heartbeat().give_up();
                     }),
           copies_(link),
           keys_(on_gpu() ? KeyShelf::WhenFull::evict : KeyShelf::WhenFull::refuse,
@@ -69,6 +71,7 @@ public:
                              .depth = backend_.depth(),
                              .node = node_});
             while (auto delivery = link_.receive()) {
+                const auto work = link_.heartbeat().work();
                 std::visit([&](const auto& order) { obey(order, delivery->descriptors); }, delivery->order);
             }
             std::_Exit(exit_coordinator_gone);
@@ -82,6 +85,15 @@ private:
     using Segments = std::vector<std::shared_ptr<PinnedSegment>>;
 
     [[nodiscard]] bool on_gpu() const { return backend_.device() != cpu_device; }
+
+    /// The host may sleep while a GPU works, so where `watchdog_` judges the device, the heartbeat leaves it to that.
+    void post(TaskThreads& threads, std::function<void()> task) {
+        threads.post([this, task = std::move(task)] {
+            const auto scope =
+                device_timeout_.count() > 0 ? link_.heartbeat().bounded_wait() : link_.heartbeat().work();
+            task();
+        });
+    }
 
     void obey(const OpenCircuit& order, Files& files) {
         const FileStamp stamp = FileStamp::of(files.at(0));
@@ -99,7 +111,7 @@ private:
 
     // Freeing may wait for the device. On the loader's thread it also comes before any load that needs the room.
     void obey(const DropCircuit& order, Files&) {
-        loader_.post([this, circuit = std::move(circuits_.at(order.circuit))] {
+        post(loader_, [this, circuit = std::move(circuits_.at(order.circuit))] {
             const Watchdog::Watch watch(watchdog_, "freeing " + circuit->key_name,
                                         Watchdog::load_weight(circuit->stamp.size_bytes));
             keys_.drop(circuit->id);
@@ -109,7 +121,7 @@ private:
 
     void obey(const DropSegments& order, Files&) {
         for (const SegmentId id : order.segments) {
-            unpinner_.post([this, segment = std::move(segments_.at(id))]() mutable {
+            post(unpinner_, [this, segment = std::move(segments_.at(id))]() mutable {
                 const Watchdog::Watch watch(watchdog_, "unpinning a segment", 1);
                 segment.reset();
             });
@@ -118,7 +130,7 @@ private:
     }
 
     void obey(const LoadKey& order, Files&) {
-        loader_.post([this, id = order.circuit, circuit = circuits_.at(order.circuit)] {
+        post(loader_, [this, id = order.circuit, circuit = circuits_.at(order.circuit)] {
             Marks marks(link_, std::nullopt, device_details(backend_.device(), node_));
             try {
                 const Watchdog::Watch watch(watchdog_, "making room for " + circuit->key_name, 1);
@@ -134,7 +146,7 @@ private:
     void obey(const Prove& order, Files&) {
         Segments segments;
         for (const SegmentId id : order.segments) segments.push_back(segments_.at(id));
-        provers_.post([this, order, circuit = circuits_.at(order.circuit), segments = std::move(segments)] {
+        post(provers_, [this, order, circuit = circuits_.at(order.circuit), segments = std::move(segments)] {
             Marks marks(link_, order.task,
                         device_details(order.on_cpu ? std::string(cpu_device) : backend_.device(), node_));
             marks.add("GPU_PICKUP");
@@ -152,10 +164,12 @@ private:
     void obey(const RefuseCopy& order, Files&) { copies_.refuse(order); }
 
     void obey(const LendMemory& order, Files&) {
-        loader_.post([this, bytes = order.bytes] { backend_.lend_memory(bytes); });
+        post(loader_, [this, bytes = order.bytes] { backend_.lend_memory(bytes); });
     }
 
-    static void obey(const Exit&, Files&) { std::_Exit(exit_device_fault); }
+    static void obey(const Exit& order, Files&) {
+        std::_Exit(order.faulty ? exit_device_fault : exit_coordinator_gone);
+    }
 
     template <class OtherOrder>
     static void obey(const OtherOrder&, Files&) {
@@ -170,6 +184,7 @@ private:
             backend_, [&](std::uint32_t part, int node, std::uint64_t size_bytes, const FillCopy& fill) {
                 // The time goes to the disk, or to another worker.
                 const Watchdog::Pause pause(watchdog_);
+                const auto waiting = link_.heartbeat().bounded_wait();
                 return copies_.obtain({circuit.id, part, node, size_bytes}, fill);
             });
         if (const std::string plan = prover->plan(); !plan.empty()) log_info("{}: {}", circuit.key_name, plan);
@@ -214,6 +229,7 @@ private:
     Backend& backend_;
     bool pin_segments_;
     int node_;
+    std::chrono::seconds device_timeout_;
     Watchdog watchdog_;
     CopyRequests copies_;
     KeyShelf keys_;

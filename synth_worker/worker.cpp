@@ -29,6 +29,8 @@ public:
     void run() {
         link_.send(Ready{.node = node_});
         while (auto delivery = link_.receive()) {
+            if (std::holds_alternative<Exit>(delivery->order)) return;
+            const auto work = link_.heartbeat().work();
             std::visit([&](const auto& order) { obey(order, delivery->descriptors); }, delivery->order);
         }
     }
@@ -43,6 +45,12 @@ private:
 
     std::unique_ptr<SynthesisSpan> begin_span(const TaskId& task) {
         return std::make_unique<SynthesisSpan>(link_, task, fmt::format("worker={},node={}", ::getpid(), node_));
+    }
+
+    /// It may be another process that computes, and `limits_` bounds the time.
+    MappedFile calculate_witness(Circuit& circuit, const MappedFile& input, witness::OwnerLog& log) {
+        const auto waiting = link_.heartbeat().bounded_wait();
+        return circuit.calculate_witness(input, log);
     }
 
     void obey(const OpenCircuit& order, Files& files) {
@@ -97,7 +105,7 @@ private:
             task.witness.emplace(std::move(files.at(0)), order.witness_name);
             if (circuit.takes_as_input(*task.witness)) {
                 task.span = begin_span(order.task);
-                task.witness = circuit.calculate_witness(*task.witness, log);
+                task.witness = calculate_witness(circuit, *task.witness, log);
                 task.span->pause();
             }
             pending_ = std::move(task);
@@ -143,7 +151,7 @@ private:
             if (const auto r1cs = circuit.map_r1cs()) {
                 MappedFile witness(std::move(files.at(0)), order.witness_name);
                 witness::OwnerLog already_sent;
-                if (circuit.takes_as_input(witness)) witness = circuit.calculate_witness(witness, already_sent);
+                if (circuit.takes_as_input(witness)) witness = calculate_witness(circuit, witness, already_sent);
                 check_witness_satisfies(*r1cs, witness, key);
             }
             check_key_points(key);

@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "common/base/printable.hpp"
+#include "common/os/service_manager.hpp"
 
 namespace millrace {
 namespace {
@@ -23,7 +24,17 @@ std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
     return pointers;
 }
 
-// These two run between fork and exec, so they allocate nothing.
+std::vector<char*> checked_arguments(const ChildProcess::Command& command) {
+    if (::access(command.program.c_str(), X_OK) != 0) {
+        fail_with_errno(Fault::system, "run", printable(command.program.string()));
+    }
+    std::vector<char*> arguments = pointers_to(command.arguments);
+    arguments.insert(arguments.begin(), const_cast<char*>(command.program.c_str()));
+    arguments.push_back(nullptr);
+    return arguments;
+}
+
+// These three run between fork and exec, so they allocate nothing.
 
 void confine(std::uint64_t bytes) {
     ::setpgid(0, 0);
@@ -33,6 +44,19 @@ void confine(std::uint64_t bytes) {
     ::setrlimit(RLIMIT_FSIZE, &limit);
 }
 
+bool renumber(std::span<int> descriptors) {
+    // First out of the way, since one may already have the number that another is to get.
+    const auto count = static_cast<int>(descriptors.size());
+    for (int& number : descriptors) {
+        number = ::fcntl(number >= 0 ? number : ::open("/dev/null", O_RDWR | O_CLOEXEC), F_DUPFD_CLOEXEC, count);
+    }
+    for (int target = 0; target < count; ++target) {
+        if (::dup2(descriptors[target], target) < 0) return false;
+    }
+    ::close_range(count, ~0U, 0);
+    return true;
+}
+
 [[noreturn]] void become(char* const* arguments, char* const* environment, std::span<int> descriptors, pid_t parent) {
     // The parent may have died before the request.
     if (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::getppid() != parent) ::_exit(ChildProcess::cannot_run);
@@ -40,17 +64,7 @@ void confine(std::uint64_t bytes) {
     sigset_t none;
     ::sigemptyset(&none);
     ::sigprocmask(SIG_SETMASK, &none, nullptr);
-
-    // First out of the way, since one may already have the number that another is to get.
-    const auto count = static_cast<int>(descriptors.size());
-    for (int& number : descriptors) {
-        number = ::fcntl(number >= 0 ? number : ::open("/dev/null", O_RDWR | O_CLOEXEC), F_DUPFD_CLOEXEC, count);
-    }
-    for (int target = 0; target < count; ++target) {
-        if (::dup2(descriptors[target], target) < 0) ::_exit(ChildProcess::cannot_run);
-    }
-    ::close_range(count, ~0U, 0);
-    ::execve(arguments[0], arguments, environment);
+    if (renumber(descriptors)) ::execve(arguments[0], arguments, environment);
     ::_exit(ChildProcess::cannot_run);
 }
 
@@ -63,15 +77,12 @@ std::string ExitStatus::describe() const {
 }
 
 ChildProcess::ChildProcess(const Command& command) : leads_group_(command.confine_to_bytes.has_value()) {
-    if (::access(command.program.c_str(), X_OK) != 0) {
-        fail_with_errno(Fault::system, "run", printable(command.program.string()));
-    }
-    std::vector<char*> arguments = pointers_to(command.arguments);
-    arguments.insert(arguments.begin(), const_cast<char*>(command.program.c_str()));
-    arguments.push_back(nullptr);
+    const std::vector<char*> arguments = checked_arguments(command);
     // The additions go first, where getenv finds them before any older value.
     std::vector<char*> environment = pointers_to(command.environment);
-    for (char** entry = environ; *entry != nullptr; ++entry) environment.push_back(*entry);
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+        if (!is_service_variable(*entry)) environment.push_back(*entry);
+    }
     environment.push_back(nullptr);
     std::vector<int> descriptors = command.descriptors;
     if (descriptors.size() < 3) descriptors.resize(3, -1);
@@ -117,6 +128,13 @@ void ChildProcess::reap(int options) {
     } else if (reaped < 0 && errno == ECHILD) {  // With SIGCHLD ignored, the kernel keeps no status.
         status_ = ExitStatus{};
     }
+}
+
+void replace_process(const ChildProcess::Command& command) {
+    const std::vector<char*> arguments = checked_arguments(command);
+    std::vector<int> descriptors = command.descriptors;
+    if (renumber(descriptors)) ::execv(arguments[0], arguments.data());
+    fail_with_errno(Fault::system, "run", printable(command.program.string()));
 }
 
 std::filesystem::path own_folder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }

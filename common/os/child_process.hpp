@@ -21,7 +21,8 @@ struct ExitStatus {
 };
 
 /// A program run without a shell. The kernel kills it when the thread that started it ends, however that ends.
-/// It ignores SIGINT: Ctrl-C reaches the whole process group, and is the parent's to act on.
+/// It is not told of the service manager, and ignores SIGINT: Ctrl-C reaches the whole process group, and is the
+/// parent's to act on.
 class ChildProcess {
 public:
     struct Command {
@@ -62,6 +63,10 @@ private:
     bool leads_group_ = false;
     std::optional<ExitStatus> status_;
 };
+
+/// Runs the program in this process's place, with its environment and its signals. Only `program`, `arguments` and
+/// `descriptors` count.
+[[noreturn]] void replace_process(const ChildProcess::Command& command);
 
 /// The folder of the running program.
 std::filesystem::path own_folder();

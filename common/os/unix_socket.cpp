@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 
@@ -37,6 +38,15 @@ Transfer outcome(ssize_t count, std::string_view action) {
     if (count == 0 || errno == EPIPE || errno == ECONNRESET) return {0, true};
     if (errno != EAGAIN && errno != EINTR) fail_with_errno(Fault::system, action, "a socket");
     return {};
+}
+
+ucred credentials_of(const Descriptor& socket) {
+    ucred credentials{};
+    socklen_t size = sizeof(credentials);
+    if (::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0) {
+        fail_with_errno(Fault::system, "identify", "a socket's peer");
+    }
+    return credentials;
 }
 
 struct ControlBuffer {
@@ -75,12 +85,19 @@ Descriptor accept_from(const Descriptor& listener) {
 }
 
 Peer peer_of(const Descriptor& socket) {
-    ucred credentials{};
-    socklen_t size = sizeof(credentials);
-    if (::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0) {
-        fail_with_errno(Fault::system, "identify", "a socket's peer");
-    }
+    const ucred credentials = credentials_of(socket);
     return {credentials.pid, credentials.uid};
+}
+
+bool peer_in_group(const Descriptor& socket, gid_t group) {
+    if (credentials_of(socket).gid == group) return true;
+    std::vector<gid_t> groups;
+    // A call with too little room says how much is needed.
+    for (socklen_t size = 0; ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERGROUPS, groups.data(), &size) != 0;) {
+        if (errno != ERANGE) return false;
+        groups.resize(size / sizeof(gid_t));
+    }
+    return std::find(groups.begin(), groups.end(), group) != groups.end();
 }
 
 Transfer send_some(const Descriptor& socket, std::span<const char> bytes, std::span<const int> descriptors) {

@@ -33,6 +33,9 @@ struct Peer {
 /// Who connected, or who began to listen.
 Peer peer_of(const Descriptor& socket);
 
+/// Whether it was the peer's primary group or one of its others, at the time that it connected.
+bool peer_in_group(const Descriptor& socket, gid_t group);
+
 struct Transfer {
     /// 0 if the call would have had to wait.
     std::size_t bytes = 0;

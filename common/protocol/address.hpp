@@ -1,7 +1,11 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <filesystem>
+#include <map>
 #include <string>
+#include <vector>
 
 #include "common/os/descriptor.hpp"
 
@@ -25,7 +29,10 @@ public:
     /// What `text` gave.
     explicit Address(std::string text) : text_(std::move(text)) {}
 
-    /// MILLRACE_DIR, or else millrace/ in the user's XDG state folder.
+    /// Where a new cluster goes: MILLRACE_DIR, or else millrace/ in the user's XDG state folder.
+    static Address to_serve();
+    /// Where a client looks: the same, but without MILLRACE_DIR or a cluster of the user's own, the system's service
+    /// if the user may connect to it.
     static Address from_environment();
     /// A new one that nobody can guess, and that leaves no file.
     static Address make_private();
@@ -37,7 +44,8 @@ public:
     [[nodiscard]] std::filesystem::path socket_folder() const { return std::filesystem::path(text_) / "run"; }
     [[nodiscard]] SocketName socket_name(SocketKind kind) const;
 
-    /// Connects to the coordinator. Throws if none listens, or if it is another ordinary user's.
+    /// Connects to the coordinator. Throws if none listens, if this user may not, or if another user could have
+    /// put it there by taking the folder first.
     [[nodiscard]] Descriptor connect() const;
     /// The same, but empty if none listens.
     [[nodiscard]] Descriptor try_connect() const;
@@ -57,16 +65,24 @@ inline constexpr std::string_view hosted_ready = "ready";
 /// early just waits in the backlog.
 class Listeners {
 public:
-    /// Creates the folders. Throws if a cluster already runs there.
-    explicit Listeners(const Address& address);
+    /// Creates the folders. Throws if a cluster already runs there. Members of `groups` may connect to `requests`.
+    /// What an earlier run gave to `store` is used again, with whoever waits there, if it is still in place.
+    explicit Listeners(const Address& address, const std::vector<gid_t>& groups = {},
+                       std::map<std::string, Descriptor> stored = {});
     Listeners(const Listeners&) = delete;
     Listeners& operator=(const Listeners&) = delete;
     ~Listeners();
 
     [[nodiscard]] const Descriptor& requests() const { return requests_; }
     [[nodiscard]] const Descriptor& orders() const { return orders_; }
+    /// No other cluster starts in the folder while a copy of this is open.
+    [[nodiscard]] const Descriptor& lock() const { return folder_; }
+
+    /// Has the service manager hold all three while the coordinator restarts.
+    void store() const;
 
 private:
+    bool adopt(const Address& address, std::map<std::string, Descriptor> stored);
     void remove_socket_files() const;
 
     /// The socket folder, locked. Empty for a private cluster.

@@ -15,7 +15,7 @@
 namespace millrace::protocol {
 namespace {
 
-[[noreturn]] void refuse(const std::string& argument) {
+[[noreturn]] void refuse_argument(const std::string& argument) {
     fail(Fault::input, "unknown argument '{}'. This program is started by `millrace up` or `millrace prove`",
          printable(argument));
 }
@@ -51,6 +51,8 @@ std::vector<std::string> Launch::arguments() const {
     if (timeline) words.emplace_back("timeline=1");
     if (synthesis_slots != 0) words.push_back(fmt::format("synthesis_slots={}", synthesis_slots));
     if (spare_synthesiser) words.emplace_back("spare_synthesiser=1");
+    if (!config_yaml.empty()) words.push_back("config_yaml=" + config_yaml);
+    if (!config_path.empty()) words.push_back("config_path=" + config_path);
     if (witness_memory_bytes != 0) words.push_back(fmt::format("witness_memory_bytes={}", witness_memory_bytes));
     if (witness_timeout_s != 0) words.push_back(fmt::format("witness_timeout_s={}", witness_timeout_s));
     if (!module_name.empty()) words.insert(words.end(), {"module=" + module_name, "input=" + input_name});
@@ -61,11 +63,12 @@ Launch Launch::parse(const std::vector<std::string>& arguments) {
     Launch launch;
     for (const std::string& argument : arguments) {
         const std::size_t equals = argument.find('=');
-        if (equals == std::string::npos) refuse(argument);
+        if (equals == std::string::npos) refuse_argument(argument);
         const std::string name = argument.substr(0, equals), value = argument.substr(equals + 1);
         const auto number = [&] {
             std::uint64_t parsed = 0;
-            if (std::from_chars(value.data(), value.data() + value.size(), parsed).ec != std::errc{}) refuse(argument);
+            if (std::from_chars(value.data(), value.data() + value.size(), parsed).ec != std::errc{})
+                refuse_argument(argument);
             return parsed;
         };
 
@@ -103,7 +106,7 @@ Launch Launch::parse(const std::vector<std::string>& arguments) {
             launch.node = static_cast<int>(number());
         } else if (name == "cpus") {
             const auto cpus = parse_cpu_list(value);
-            if (!cpus) refuse(argument);
+            if (!cpus) refuse_argument(argument);
             launch.cpus = *cpus;
         } else if (name == "huge_pages") {
             launch.huge_pages = number() != 0;
@@ -113,6 +116,10 @@ Launch Launch::parse(const std::vector<std::string>& arguments) {
             launch.synthesis_slots = number();
         } else if (name == "spare_synthesiser") {
             launch.spare_synthesiser = number() != 0;
+        } else if (name == "config_yaml") {
+            launch.config_yaml = value;
+        } else if (name == "config_path") {
+            launch.config_path = value;
         } else if (name == "witness_memory_bytes") {
             launch.witness_memory_bytes = number();
         } else if (name == "witness_timeout_s") {
@@ -122,7 +129,7 @@ Launch Launch::parse(const std::vector<std::string>& arguments) {
         } else if (name == "input") {
             launch.input_name = value;
         } else {
-            refuse(argument);
+            refuse_argument(argument);
         }
     }
     if (launch.address.text().empty())

@@ -49,6 +49,9 @@ struct Launch {
     /// Whether each node has one synthesis process more than ordinary work should use, for critical work.
     bool spare_synthesiser = false;
 
+    /// For the coordinator: `config_to_yaml` of the configuration, and the absolute path to reload it from, if any.
+    std::string config_yaml, config_path;
+
     /// For each witness that is calculated from an input.json.
     std::uint64_t witness_memory_bytes = 0;
     unsigned witness_timeout_s = 0;
@@ -68,6 +71,7 @@ inline constexpr int requests_descriptor = 3, orders_descriptor = 4;
 inline constexpr int module_descriptor = 3, input_descriptor = 4, witness_descriptor = 5;
 
 /// A program's exit statuses.
+/// Or it was asked to stop, and has finished its work.
 inline constexpr int exit_coordinator_gone = 0;
 /// It has logged an error that a restart is not likely to cure.
 inline constexpr int exit_error = 1;

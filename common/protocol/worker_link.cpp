@@ -1,13 +1,31 @@
 #include "common/protocol/worker_link.hpp"
 
+#include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
 
 #include <array>
+#include <csignal>
 #include <zmq.hpp>
 
+#include "common/os/service_manager.hpp"
 #include "common/protocol/codec.hpp"
 
 namespace millrace::protocol {
+namespace {
+
+Descriptor divert_stop_signal() {
+    sigset_t signals;
+    ::sigemptyset(&signals);
+    ::sigaddset(&signals, SIGTERM);
+    Descriptor descriptor(::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+    if (!descriptor) fail_with_errno(Fault::system, "watch", "signals");
+    ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    return descriptor;
+}
+
+}  // namespace
 
 struct WorkerLink::Dealer {
     explicit Dealer(SocketName where) : name(std::move(where)) {}
@@ -18,7 +36,10 @@ struct WorkerLink::Dealer {
 };
 
 WorkerLink::WorkerLink(Address address, Role role)
-    : address_(std::move(address)), channel_(address_.connect()), wake_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+    : stop_signal_(divert_stop_signal()),
+      address_(std::move(address)),
+      channel_(address_.connect()),
+      wake_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
     if (!wake_) fail_with_errno(Fault::system, "create", "an eventfd");
     // The coordinator takes the socket's closing for the worker's exit, so only the exit may close it.
     static_cast<void>(channel_.socket().duplicate().release());
@@ -29,8 +50,13 @@ WorkerLink::~WorkerLink() = default;
 
 bool WorkerLink::join() {
     auto dealer = std::make_unique<Dealer>(address_.socket_name(SocketKind::orders));
-    const auto frame = channel_.receive();
-    if (!frame) return false;
+    std::optional<Frame> frame;
+    while (!(frame = channel_.try_receive())) {
+        // A worker that was never welcomed has nothing to finish.
+        if (channel_.closed() || take_stop_signal()) return false;
+        std::array<pollfd, 2> entries{{{channel_.socket().get(), POLLIN, 0}, {stop_signal_.get(), POLLIN, 0}}};
+        ::poll(entries.data(), entries.size(), -1);
+    }
     const auto reply = decode<Reply>(frame->bytes);
     if (const auto* failure = std::get_if<Failure>(&reply)) failure->raise();
     welcome_ = std::get<Welcome>(reply);
@@ -42,7 +68,14 @@ bool WorkerLink::join() {
     dealer->socket.set(zmq::sockopt::rcvhwm, 0);
     dealer->socket.connect("ipc://" + dealer->name.name);
     dealer_ = std::move(dealer);
+    send_queued();
+    notify_service_manager("READY=1\nSTATUS=Serving the coordinator");
     return true;
+}
+
+bool WorkerLink::take_stop_signal() {
+    signalfd_siginfo signal{};
+    return ::read(stop_signal_.get(), &signal, sizeof(signal)) == sizeof(signal);
 }
 
 void WorkerLink::send(Report report, std::vector<SharedDescriptor> descriptors) {
@@ -72,6 +105,12 @@ void WorkerLink::send_queued() {
 std::optional<WorkerLink::Delivery> WorkerLink::receive() {
     if (!dealer_ && !join()) return std::nullopt;
     for (;;) {
+        if (take_stop_signal() && !std::exchange(leaving_, true)) {
+            notify_service_manager("STOPPING=1\nSTATUS=Finishing its work");
+            // Ahead of any report that would earn it more work.
+            const std::lock_guard lock(mutex_);
+            outbox_.insert(outbox_.begin(), {Leaving{}, {}});
+        }
         send_queued();
         while (auto frame = channel_.try_receive()) early_frames_.push_back(std::move(*frame));
         if (channel_.closed()) return std::nullopt;
@@ -90,8 +129,9 @@ std::optional<WorkerLink::Delivery> WorkerLink::receive() {
             return delivery;
         }
 
-        std::array<zmq_pollitem_t, 3> items{{{dealer_->socket.handle(), 0, ZMQ_POLLIN, 0},
+        std::array<zmq_pollitem_t, 4> items{{{dealer_->socket.handle(), 0, ZMQ_POLLIN, 0},
                                              {nullptr, channel_.socket().get(), ZMQ_POLLIN, 0},
+                                             {nullptr, stop_signal_.get(), ZMQ_POLLIN, 0},
                                              {nullptr, wake_.get(), ZMQ_POLLIN, 0}}};
         if (::zmq_poll(items.data(), items.size(), -1) < 0 && errno != EINTR) throw zmq::error_t();
     }
@@ -109,7 +149,7 @@ Marks::~Marks() {
 }
 
 void Marks::add(std::string_view event, std::string_view details, timeline::Clock::time_point when) {
-    if (!timeline::writes_marks()) return;
+    if (!are_kept()) return;
     lines_.push_back(
         timeline::mark(event, job_, fmt::format("{}{}{}", details_, details.empty() ? "" : ",", details), when));
 }

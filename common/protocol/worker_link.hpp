@@ -3,6 +3,7 @@
 #include <memory>
 #include <mutex>
 
+#include "common/os/heartbeat.hpp"
 #include "common/protocol/address.hpp"
 #include "common/protocol/channel.hpp"
 #include "common/protocol/client_messages.hpp"
@@ -20,7 +21,8 @@ public:
         std::vector<Descriptor> descriptors;
     };
 
-    /// Enlists, without waiting for the answer.
+    /// Enlists, without waiting for the answer. The process must have no other thread yet: from now on SIGTERM comes
+    /// here, and becomes `Leaving`.
     WorkerLink(Address address, Role role);
     WorkerLink(const WorkerLink&) = delete;
     WorkerLink& operator=(const WorkerLink&) = delete;
@@ -34,6 +36,9 @@ public:
 
     /// Waits for the next order. Empty once the coordinator is gone.
     std::optional<Delivery> receive();
+
+    [[nodiscard]] Heartbeat& heartbeat() { return heartbeat_; }
+    [[nodiscard]] bool is_private() const { return address_.is_private(); }
 
     /// These three are known once an order has come.
     [[nodiscard]] Epoch epoch() const { return welcome_.epoch; }
@@ -49,7 +54,11 @@ private:
 
     bool join();
     void send_queued();
+    bool take_stop_signal();
 
+    Descriptor stop_signal_;
+    bool leaving_ = false;
+    Heartbeat heartbeat_;
     Address address_;
     Channel channel_;
     Welcome welcome_;
@@ -62,8 +71,8 @@ private:
     std::vector<Outgoing> outbox_;
 };
 
-/// A worker's TIMELINE lines about one task or key. Each is written at once; the coordinator gets them together, when
-/// this is dropped. It does nothing if the process writes no marks.
+/// A worker's TIMELINE lines about one task or key. If the process writes marks, each is written at once. The
+/// coordinator gets them together, when this is dropped. It does nothing in a private cluster.
 class Marks {
 public:
     /// Every line's details begin with `details`, after the task's partition and attempt.
@@ -71,6 +80,8 @@ public:
     Marks(const Marks&) = delete;
     Marks& operator=(const Marks&) = delete;
     ~Marks();
+
+    [[nodiscard]] bool are_kept() const { return !link_.is_private(); }
 
     void add(std::string_view event, std::string_view details = {},
              timeline::Clock::time_point when = timeline::Clock::now());
