@@ -129,7 +129,7 @@ private:
 
 }  // namespace
 
-Log parse_log(std::string_view text) {
+Log parse_lines(std::string_view text) {
     LineReader reader;
     const char* const end = text.data() + text.size();
     for (const char* next = text.data(); next != end;) {
@@ -144,7 +144,11 @@ Log parse_log(std::string_view text) {
         });
         reader.read({first, next});
     }
-    Log log = reader.finish();
+    return reader.finish();
+}
+
+Log parse_log(std::string_view text) {
+    Log log = parse_lines(text);
     separate_runs(log);
     return log;
 }

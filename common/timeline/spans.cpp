@@ -10,31 +10,6 @@
 namespace millrace::timeline {
 namespace {
 
-struct StageEvents {
-    Stage stage;
-    EventKind start, end;
-    /// Whether one event without the other means that a line or a process was lost. A wait may just be called off.
-    bool needs_both;
-    /// Whether one worker writes both.
-    bool by_worker;
-};
-
-/// By `Stage`.
-constexpr std::array<StageEvents, stage_names.size()> stage_events{{
-    {Stage::lease_wait, EventKind::lease_wait, EventKind::lease, false, false},
-    {Stage::synthesis, EventKind::synth_start, EventKind::synth_end, true, true},
-    {Stage::queue, EventKind::gpu_queue, EventKind::gpu_pickup, false, false},
-    {Stage::pickup, EventKind::gpu_pickup, EventKind::gpu_start, false, true},
-    {Stage::upload, EventKind::upload_start, EventKind::upload_end, true, true},
-    {Stage::device, EventKind::gpu_start, EventKind::gpu_end, true, true},
-    {Stage::kernel, EventKind::kernel_start, EventKind::kernel_end, true, true},
-    {Stage::host, EventKind::host_start, EventKind::host_end, true, true},
-    {Stage::lease, EventKind::lease, EventKind::lease_end, false, false},
-    {Stage::key_load, EventKind::key_load_start, EventKind::key_load_end, true, true},
-    {Stage::memory_wait, EventKind::memory_wait_start, EventKind::memory_wait_end, false, false},
-    {Stage::job, EventKind::job_submit, EventKind::job_end, false, false},
-}};
-
 struct Edge {
     Stage stage;
     Word label, device, worker;

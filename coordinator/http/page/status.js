@@ -1,0 +1,214 @@
+"use strict";
+// Text from the server reaches the page only as textContent: users choose the names of circuits.
+
+// In the order of a column's numbers.
+const uses = [["in kernels", "#0b5c46"], ["busy, no kernel", "#2a9d78"], ["no jobs", "#c9ced4"], ["synthesis", "#e69f00"],
+              ["memory", "#d5351f"], ["upload", "#56b4e9"], ["key load", "#b05fc4"], ["unknown", "#6b5b4b"]];
+const firstCause = 2;
+const stages = {
+    lease_wait: ["waiting for a lease", "#d5351f"], synthesis: ["synthesis", "#e69f00"], queue: ["queued", "#8d98a5"],
+    pickup: ["queued", "#8d98a5"], key_load: ["key load", "#b05fc4"], device: ["on the device", "#2a9d78"],
+    upload: ["upload", "#56b4e9"], kernel: ["kernel", "#0b5c46"], host: ["assemble, verify", "#3d55b5"],
+};
+const refreshMs = 1000, patienceMs = 10000;
+
+const byId = id => document.getElementById(id);
+const say = (id, text) => { byId(id).textContent = text; };
+const sum = numbers => numbers.reduce((total, number) => total + number, 0);
+const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+const percent = (part, whole) => whole > 0 ? `${Math.round(100 * part / whole)}%` : "\u2013";
+const duration = ms => ms < 1000 ? `${Math.round(ms)} ms` : `${+(ms / 1000).toFixed(1)} s`;
+
+function bytes(number) {
+    const power = Math.min(Math.floor(Math.log2(Math.max(number, 1)) / 10), 4);
+    return `${+(number / 1024 ** power).toFixed(1)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+}
+
+function append(parent, tag, text = "", className = "") {
+    return parent.appendChild(Object.assign(document.createElement(tag), {textContent: text, className}));
+}
+
+function emptied(id) {
+    byId(id).replaceChildren();
+    return byId(id);
+}
+
+function fillLegend(id, entries) {
+    const legend = emptied(id);
+    for (const [name, colour] of new Map(entries)) {
+        const entry = append(legend, "span");
+        append(entry, "i").style.background = colour;
+        entry.append(name);
+    }
+}
+
+// A cell is its text, or its text and class. A table that has not changed keeps its selection and its scrolling.
+const shownRows = new Map();
+function fillTable(id, headings, rows, ifEmpty) {
+    if (shownRows.get(id) === JSON.stringify(rows)) return;
+    shownRows.set(id, JSON.stringify(rows));
+    if (rows.length === 0) return append(emptied(id), "span", ifEmpty, "faint");
+    const table = append(emptied(id), "table"), head = append(table, "tr");
+    for (const heading of headings) append(head, "th", heading);
+    for (const row of rows) {
+        const line = append(table, "tr");
+        for (const cell of row) append(line, "td", ...[cell].flat());
+    }
+}
+
+function showState(state, className, problem) {
+    say("state", state);
+    byId("state").className = "badge " + className;
+    say("problem", problem ?? "");
+    byId("problem").hidden = !problem;
+}
+
+function showStatus({state, store_error, coordinator, jobs, memory, segments, circuits, workers, nodes}) {
+    showState(state, state === "serving" && !store_error ? "good" : "", store_error && "The store cannot be written: " + store_error);
+    say("version", `version ${coordinator.version}, pid ${coordinator.pid}`);
+    say("queue", count(jobs.unfinished, "job"));
+    say("queue-detail", count(jobs.unfinished_partitions, "partition") + " to prove");
+    say("proved", count(jobs.proved, "job"));
+    say("failed", jobs.failed.toLocaleString("en") + " failed or cancelled");
+    say("memory", bytes(memory.used_bytes));
+    say("memory-detail", `of ${bytes(memory.budget_bytes)}; ${segments.leased} of ${count(segments.total, "segment")} leased`);
+    fillTable("circuits", ["Circuit", "State", "Curve", "Wires", "Domain", "Priority", "Key SHA-256"], circuits.map(each => [
+        [each.name, "long"], each.error ? [`${each.state}: ${each.error}`, "long bad"] : each.state, each.curve,
+        each.wires.toLocaleString("en"), "2^" + Math.log2(each.domain_size), each.priority, each.key_sha256.slice(0, 16),
+    ]), "None yet. Add one with: millrace circuit add NAME KEY");
+    fillTable("workers", ["Role", "Pid", "State", "In hand", "Completed", "Node", "Device"], workers.map(each => [
+        each.role, each.pid, [each.state, each.state === "quarantined" ? "bad" : ""], each.partitions,
+        each.completed.toLocaleString("en"), each.node ?? "any", each.device ?? "",
+    ]), "No worker is running.");
+    fillTable("nodes", ["Node", "Synthesising", "Limit", "Segments"], nodes.map(each => [
+        each.node ?? "any", each.synthesising, each.synthesis_limit, each.segments,
+    ]), "No synthesis process is running.");
+}
+
+function appendAxis(parent, firstAgeMs, lastAgeMs) {
+    const axis = append(parent, "div", "", "axis faint");
+    for (const ms of [firstAgeMs, (firstAgeMs + lastAgeMs) / 2, lastAgeMs])
+        append(axis, "span", ms > 0 ? duration(ms) + " ago" : "now");
+}
+
+function appendStrip(parent, columns, columnMs) {
+    const canvas = Object.assign(append(parent, "canvas", "", "strip"), {width: columns.length * 4, height: 72});
+    canvas.setAttribute("role", "img");
+    canvas.setAttribute("aria-label", "The device's busy and idle time");
+    const pen = canvas.getContext("2d");
+    columns.forEach((column, x) => {
+        let y = canvas.height;
+        column.forEach((ms, use) => {
+            const height = canvas.height * ms / columnMs;
+            pen.fillStyle = uses[use][1];
+            pen.fillRect(x * 4, y -= height, 4, height);
+        });
+    });
+}
+
+function showDevices(status, timeline) {
+    const parent = emptied("devices"), spanMs = timeline.end_ms - timeline.begin_ms;
+    const timeUse = columns => uses.map((_, use) => sum(columns.map(column => column[use])));
+    for (const {device, columns} of timeline.devices) {
+        const own = timeUse(columns), line = append(parent, "div", "", "device");
+        const health = status.devices.find(each => each.device === device);
+        const worker = status.workers.find(each => each.device === device);
+        append(line, "b", device);
+        append(line, "span", ` ${worker?.description ?? "no worker"} \u00b7 ${percent(own[0], sum(own))} in kernels`, "faint");
+        if (health?.quarantined || health?.recent_faults)
+            append(line, "div", `${health.quarantined ? "Quarantined" : "Failed lately"}: ${health.last_fault}`, "bad");
+        appendStrip(parent, columns, spanMs / columns.length);
+    }
+    if (timeline.devices.length === 0) append(parent, "span", "No device is ready.", "faint");
+    else appendAxis(parent, spanMs, 0);
+
+    const all = timeUse(timeline.devices.flatMap(device => device.columns)), idle = all.slice(firstCause);
+    const chiefCause = uses[firstCause + idle.indexOf(Math.max(...idle))][0];
+    say("kernels", percent(all[0], sum(all)));
+    say("kernels-detail", sum(idle) > 0 ? `${percent(sum(idle), sum(all))} idle, chiefly: ${chiefCause}` : "never idle");
+    fillLegend("causes", uses.map(([name, colour], use) => [`${use < firstCause ? "" : "idle, "}${name} ${percent(all[use], sum(all))}`, colour])
+                             .filter((_, use) => all[use] > 0));
+}
+
+// The axis fits the rows, which may be far shorter than the window.
+function showWaterfall({rows, begin_ms, now_ms}) {
+    const parent = emptied("waterfall"), order = Object.keys(stages);
+    const endOf = row => Math.max(...row.bars.map(bar => bar[2] ?? now_ms));
+    const recent = rows.filter(row => endOf(row) >= begin_ms);
+    byId("stages").hidden = recent.length === 0;
+    if (recent.length === 0) return append(parent, "span", "No partition has been in progress in this time.", "faint");
+    const firstMs = Math.max(begin_ms, Math.min(...recent.map(row => row.bars[0][1])));
+    const lastMs = Math.max(firstMs + 1, ...recent.map(endOf));
+    const place = ms => 100 * (Math.max(ms, firstMs) - firstMs) / (lastMs - firstMs);
+    for (const row of recent) {
+        const track = append(parent, "div", "", "track");
+        const name = (row.job ? `job ${row.job}, ` : "") + "partition " + row.partition;
+        const bars = [...row.bars].sort((one, other) => order.indexOf(one[0]) - order.indexOf(other[0]));
+        for (const [stage, beginMs, endMs] of bars.filter(bar => (bar[2] ?? now_ms) >= firstMs)) {
+            const bar = append(track, "i", "", stage + (endMs === null ? " open" : "")), [label, colour] = stages[stage];
+            Object.assign(bar.style, {left: place(beginMs) + "%", width: place(endMs ?? now_ms) - place(beginMs) + "%", background: colour});
+            bar.title = `${name}: ${label}, ${duration(Math.max((endMs ?? now_ms) - beginMs, 0))}${endMs === null ? " so far" : ""}`;
+        }
+        const before = place(row.bars[0][1]), after = place(endOf(row));
+        const label = append(track, "span", (row.job ? `\u2026${row.job.slice(-6)} ` : "") + "#" + row.partition);
+        Object.assign(label.style, before > 100 - after ? {right: 100 - before + "%"} : {left: after + "%"});
+    }
+    appendAxis(parent, now_ms - firstMs, now_ms - lastMs);
+}
+
+// The token is kept for this tab alone, and travels only in a header.
+async function get(path) {
+    const token = sessionStorage.getItem("token");
+    const response = await fetch(path, {headers: token ? {Authorization: "Bearer " + token} : {}, signal: AbortSignal.timeout(patienceMs)});
+    if (response.ok) return response.json();
+    const body = await response.json().catch(() => null);
+    throw Object.assign(new Error(body?.error?.message ?? "status " + response.status), {status: response.status});
+}
+
+async function refresh() {
+    try {
+        const status = await get("v1/status"), timeline = await get("page/waterfall?window=" + byId("window").value);
+        showStatus(status);
+        showDevices(status, timeline);
+        showWaterfall(timeline);
+        Object.assign(byId("cluster"), {hidden: false, className: ""});
+        byId("login").hidden = true;
+    } catch (error) {
+        if (error.status === 401 || error.status === 403) {
+            showState("locked", "", sessionStorage.getItem("token") && "Refused: " + error.message);
+            sessionStorage.removeItem("token");
+            byId("cluster").hidden = true;
+            byId("login").hidden = false;
+            byId("token").focus();
+        } else {
+            showState("unreachable", "bad", `The cluster does not answer (${error.message}). Trying again.`);
+            byId("cluster").className = "stale";
+        }
+    }
+    byId("leave").hidden = !sessionStorage.getItem("token");
+}
+
+async function keepRefreshing() {
+    if (!document.hidden && byId("login").hidden && byId("pause").getAttribute("aria-pressed") === "false") await refresh();
+    setTimeout(keepRefreshing, refreshMs);
+}
+
+byId("login").addEventListener("submit", event => {
+    event.preventDefault();
+    // A header cannot hold every character, and a token holds none of these.
+    sessionStorage.setItem("token", byId("token").value.trim().replace(/[^!-~]/g, "?"));
+    byId("token").value = "";
+    refresh();
+});
+byId("leave").addEventListener("click", () => {
+    sessionStorage.removeItem("token");
+    refresh();
+});
+byId("pause").addEventListener("click", ({target}) => {
+    const pausing = target.getAttribute("aria-pressed") === "false";
+    target.setAttribute("aria-pressed", pausing);
+    target.textContent = pausing ? "Resume" : "Pause";
+});
+byId("window").addEventListener("change", refresh);
+fillLegend("stages", Object.values(stages));
+keepRefreshing();

@@ -1,0 +1,116 @@
+#include "coordinator/http/routes.hpp"
+
+#include <algorithm>
+
+#include "common/base/log.hpp"
+#include "common/base/printable.hpp"
+#include "common/status_json/status_json.hpp"
+#include "coordinator/http/parsers/access.hpp"
+#include "coordinator/http/upstream.hpp"
+#include "status_page.hpp"
+
+namespace millrace::http {
+namespace {
+
+constexpr std::chrono::seconds health_patience{5};
+
+Response show_health(const Call& call) {
+    const auto status = Upstream(call.service.address, call.service.waiter, health_patience)
+                            .ask<protocol::Status>(protocol::AskStatus{});
+    if (status.state != "serving") reject(code::draining, "the cluster takes no new jobs");
+    if (!status.store_error.empty()) reject(code::unavailable, "the store cannot be written");
+    for (const protocol::Role role : {protocol::Role::gpu, protocol::Role::synth}) {
+        if (std::none_of(status.workers.begin(), status.workers.end(),
+                         [&](const auto& worker) { return worker.role == role && takes_work(worker); }))
+            reject(code::unavailable, "no {} worker takes work", protocol::role_name(role));
+    }
+    return json_response(R"({"state": "serving"})");
+}
+
+Response show_status(const Call& call) { return json_response(status_to_json(call.status())); }
+
+Response list_circuits(const Call& call) {
+    return json_response(json_object({{"circuits", circuits_to_json(call.status().circuits)}}));
+}
+
+Response show_page(const Call&) { return {200, "text/html; charset=utf-8", std::string(status_html)}; }
+Response show_script(const Call&) { return {200, "text/javascript; charset=utf-8", std::string(status_js)}; }
+Response show_style(const Call&) { return {200, "text/css; charset=utf-8", std::string(status_css)}; }
+
+struct Route {
+    std::string_view method;
+    /// A * stands for any one segment.
+    std::vector<std::string_view> path;
+    Audience audience;
+    Response (*serve)(const Call&);
+    std::vector<std::string_view> parameters;
+
+    [[nodiscard]] bool matches(const Target& target) const {
+        return std::equal(path.begin(), path.end(), target.path.begin(), target.path.end(),
+                          [](std::string_view own, std::string_view given) { return own == "*" || own == given; });
+    }
+};
+
+const std::vector<Route>& all_routes() {
+    static const std::vector<Route> routes{
+        {"POST", {"v1", "jobs"}, Audience::users, submit_job, {"circuit", "priority", "deadline"}},
+        {"GET", {"v1", "jobs"}, Audience::users, list_jobs, {"all", "limit", "before"}},
+        {"GET", {"v1", "jobs", "*"}, Audience::users, show_job, {"wait"}},
+        {"POST", {"v1", "jobs", "*", "cancel"}, Audience::users, cancel_job},
+        {"GET", {"v1", "jobs", "*", "result"}, Audience::users, show_result, {"wait"}},
+        {"GET", {"v1", "jobs", "*", "proof"}, Audience::users, show_proof, {"wait"}},
+        {"GET", {"v1", "jobs", "*", "public"}, Audience::users, show_publics, {"wait"}},
+        {"GET", {"v1", "circuits"}, Audience::users, list_circuits},
+        {"GET", {"v1", "status"}, Audience::monitors, show_status},
+        {"GET", {"metrics"}, Audience::monitors, show_metrics},
+        {"GET", {"health"}, Audience::anyone, show_health},
+        {"GET", {}, Audience::anyone, show_page},
+        {"GET", {"page", "status.js"}, Audience::anyone, show_script},
+        {"GET", {"page", "status.css"}, Audience::anyone, show_style},
+        {"GET", {"page", "waterfall"}, Audience::monitors, show_waterfall, {"window"}},
+    };
+    return routes;
+}
+
+Response dispatch(Service& service, const Request& request, int client) {
+    const Target target = parse_target(request.target);
+    const std::string method = request.method == "HEAD" ? "GET" : request.method;
+    std::string allowed;
+    for (const Route& route : all_routes()) {
+        if (!route.matches(target)) continue;
+        if (route.method != method) {
+            allowed.append(allowed.empty() ? "" : ", ").append(route.method == "GET" ? "GET, HEAD" : route.method);
+            continue;
+        }
+        const auto settings = service.settings();
+        const protocol::UserId user = admit(request, *settings, route.audience);
+        for (const auto& [name, value] : target.query) {
+            if (std::find(route.parameters.begin(), route.parameters.end(), name) == route.parameters.end())
+                reject(code::bad_request, "this route has no parameter '{}'", name);
+        }
+        return route.serve({service, *settings, request, target, user, client});
+    }
+    if (allowed.empty()) reject(code::no_such_route, "there is no such route. Jobs are under /v1/jobs");
+    Response response = error_response(code::method_not_allowed, "this route takes " + allowed);
+    response.headers.emplace_back("Allow", allowed);
+    return response;
+}
+
+}  // namespace
+
+protocol::Status Call::status() const {
+    return Upstream(service.address, service.waiter, patience()).ask<protocol::Status>(protocol::AskStatus{});
+}
+
+Response answer(Service& service, const Request& request, int client) {
+    try {
+        return dispatch(service, request, client);
+    } catch (const Rejection& rejection) {
+        return error_response(rejection.code(), rejection.what());
+    } catch (const std::exception& error) {
+        log_warning("an HTTP request failed: {}", printable(error.what()));
+        return error_response(code::internal, "the server failed; its log says why");
+    }
+}
+
+}  // namespace millrace::http

@@ -1,0 +1,165 @@
+// A thread for each connection: a slow disk, a large result or a long poll then holds up only its own client.
+#include "coordinator/http/server.hpp"
+
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <csignal>
+#include <deque>
+#include <list>
+#include <thread>
+
+#include "common/base/log.hpp"
+#include "common/os/unix_socket.hpp"
+#include "coordinator/http/session.hpp"
+
+namespace millrace::http {
+namespace {
+
+/// How long a connection may be silent before a new one can take its place in a full server.
+constexpr std::chrono::seconds eviction_grace{1};
+constexpr std::chrono::milliseconds reaping_interval{500};
+/// Those turned away stay open for a while, or their clients would see a reset and no answer.
+constexpr std::size_t max_turned_away = 64;
+
+void switch_on(const Descriptor& socket, int level, int option) {
+    const int on = 1;
+    ::setsockopt(socket.get(), level, option, &on, sizeof(on));
+}
+
+Descriptor listen_on_port(const ListenAddress& address) {
+    const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+    addrinfo* found = nullptr;
+    if (const int error = ::getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found))
+        fail(Fault::input, "http_listen: cannot listen on {}: {}", address.text(), ::gai_strerror(error));
+    const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, ::freeaddrinfo);
+
+    Descriptor socket(::socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    if (socket) {
+        switch_on(socket, SOL_SOCKET, SO_REUSEADDR);
+        switch_on(socket, IPPROTO_TCP, TCP_NODELAY);  // Accepted sockets inherit it.
+        if (::bind(socket.get(), found->ai_addr, found->ai_addrlen) == 0 && ::listen(socket.get(), SOMAXCONN) == 0)
+            return socket;
+    }
+    fail_with_errno(Fault::input, "listen on", address.text() + " (http_listen)");
+}
+
+/// Signals are left to the coordinator's own thread. Threads that this one starts inherit that.
+std::jthread thread_without_signals(std::function<void()> work) {
+    struct Blocked {
+        Blocked() {
+            sigset_t all;
+            ::sigfillset(&all);
+            for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) ::sigdelset(&all, fault);
+            ::pthread_sigmask(SIG_BLOCK, &all, &before);
+        }
+        ~Blocked() { ::pthread_sigmask(SIG_SETMASK, &before, nullptr); }
+        sigset_t before{};
+    } const blocked;
+    return std::jthread(std::move(work));
+}
+
+}  // namespace
+
+class Server::Running {
+public:
+    Running(Settings settings, const protocol::Address& address)
+        : listener_(listen_on_port(settings.listen)), service_(std::move(settings), address) {}
+    ~Running() { service_.waiter.stop(); }
+
+    void start() {
+        monitor_ = thread_without_signals([this] { service_.monitor.run(); });
+        acceptor_ = thread_without_signals([this] { accept_until_stopped(); });
+    }
+
+    Service& service() { return service_; }
+
+private:
+    struct Client {
+        std::unique_ptr<Session> session;
+        std::atomic<bool> is_gone = false;
+        bool is_evicted = false;
+        std::jthread thread;
+    };
+
+    void accept_until_stopped() {
+        for (bool resting = false; !service_.waiter.stopped();) {
+            try {
+                const bool is_waiting = service_.waiter.wait(std::exchange(resting, false) ? -1 : listener_.get(),
+                                                             POLLIN, from_now(reaping_interval));
+                clients_.remove_if([](const Client& client) { return client.is_gone.load(); });
+                while (turned_away_.size() > (is_waiting ? max_turned_away : 0)) turned_away_.pop_front();
+                if (Descriptor socket = is_waiting ? accept_from(listener_) : Descriptor()) take(std::move(socket));
+            } catch (const std::exception& error) {
+                // Out of descriptors or threads, most likely. Those who wait stay in the backlog.
+                if (!service_.waiter.stopped()) log_warning("HTTP: {}", error.what());
+                resting = true;
+            }
+        }
+    }
+
+    void take(Descriptor socket) {
+        auto session = std::make_unique<Session>(service_, std::move(socket));
+        if (!has_room() && !evict_longest_idle()) {
+            session->turn_away(code::too_many_connections, "the server has too many connections. Try again later");
+            return turned_away_.push_back(std::move(session));
+        }
+        std::list<Client> one(1);
+        Client& client = one.front();
+        client.session = std::move(session);
+        client.thread = std::jthread([this, &client] {
+            ++service_.connections;
+            client.session->serve();
+            --service_.connections;
+            client.is_gone = true;
+        });
+        clients_.splice(clients_.end(), one);
+    }
+
+    [[nodiscard]] bool has_room() const {
+        return std::count_if(clients_.begin(), clients_.end(), [](const Client& each) { return !each.is_evicted; }) <
+               service_.settings()->max_connections;
+    }
+
+    /// So that connections which never send a request, and need no token for that, cannot keep the others out.
+    bool evict_longest_idle() {
+        Client* longest = nullptr;
+        Deadline since = from_now(-eviction_grace);
+        for (Client& client : clients_) {
+            if (const Deadline own = client.session->idle_since(); own < since) {
+                longest = &client;
+                since = own;
+            }
+        }
+        return longest != nullptr && (longest->is_evicted = longest->session->evict(since));
+    }
+
+    Descriptor listener_;
+    Service service_;
+    /// Only the acceptor's thread touches these two.
+    std::list<Client> clients_;
+    std::deque<std::unique_ptr<Session>> turned_away_;
+    std::jthread monitor_, acceptor_;
+};
+
+Server::Server(const Config& config, const protocol::Address& address)
+    : running_(std::make_unique<Running>(load_settings(config), address)) {
+    running_->start();
+    const auto settings = running_->service().settings();
+    log_info("serving HTTP on {}{}", settings->listen.text(),
+             settings->tokens ? "" : ", to every user of this host, since there is no http_tokens_file");
+}
+
+Server::~Server() = default;
+
+void Server::reload(const Config& config) {
+    // The need for tokens follows the address in use, not the one that a restart would bring.
+    Config effective = config;
+    effective.http_listen = running_->service().settings()->listen.text();
+    running_->service().set(load_settings(effective));
+}
+
+}  // namespace millrace::http

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <mutex>
+
+#include "common/http_settings/settings.hpp"
+#include "coordinator/http/monitor.hpp"
+#include "coordinator/http/uploads.hpp"
+
+namespace millrace::http {
+
+/// What the connections' threads share.
+class Service {
+public:
+    Service(Settings settings, const protocol::Address& cluster)
+        : address(cluster), uploads{cluster.socket_folder()}, monitor(address, waiter) {
+        set(std::move(settings));
+    }
+
+    /// A request keeps those that it began with.
+    [[nodiscard]] std::shared_ptr<const Settings> settings() const {
+        const std::lock_guard lock(mutex_);
+        return settings_;
+    }
+
+    void set(Settings settings) {
+        const std::lock_guard lock(mutex_);
+        settings_ = std::make_shared<const Settings>(std::move(settings));
+    }
+
+    const protocol::Address address;
+    const Waiter waiter;
+    UploadSpace uploads;
+    Monitor monitor;
+    std::atomic<std::uint64_t> connections = 0;
+    std::array<std::atomic<std::uint64_t>, 600> responses_by_status{};
+
+private:
+    mutable std::mutex mutex_;
+    std::shared_ptr<const Settings> settings_;
+};
+
+}  // namespace millrace::http

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <filesystem>
+
+#include "common/protocol/channel.hpp"
+#include "coordinator/http/parsers/message.hpp"
+
+namespace millrace::http {
+
+/// Where uploads go, and what they hold between them.
+struct UploadSpace {
+    std::filesystem::path folder;
+    std::atomic<std::uint64_t> bytes = 0, files = 0;
+};
+
+/// A request's partitions, in files with no name. They count against the space by what has arrived, not by what was
+/// announced, until this is dropped.
+class Upload {
+public:
+    /// All uploads together may hold this many times the limit for one.
+    static constexpr std::uint64_t largest_at_once = 4;
+
+    Upload(UploadSpace& space, std::uint64_t max_bytes) : space_(space), max_bytes_(max_bytes) {}
+    Upload(const Upload&) = delete;
+    Upload& operator=(const Upload&) = delete;
+    ~Upload();
+
+    /// Reads the whole body: a partition for each part if it is multipart, and else one.
+    void receive(const Request& request);
+
+    [[nodiscard]] const std::vector<protocol::SharedDescriptor>& files() const { return files_; }
+
+private:
+    void begin_partition();
+    void append(std::string_view bytes);
+    void check_size(std::uint64_t body_bytes) const;
+    void check_disk(std::uint64_t more_bytes) const;
+
+    UploadSpace& space_;
+    std::uint64_t max_bytes_, counted_bytes_ = 0, counted_files_ = 0;
+    std::vector<protocol::SharedDescriptor> files_;
+};
+
+}  // namespace millrace::http

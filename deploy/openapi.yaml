@@ -1,0 +1,277 @@
+openapi: 3.0.3
+info:
+  title: Millrace
+  version: "1"
+  description: >
+    Groth16 proofs from a Millrace cluster. Members and error codes may be added; none is removed.
+    Times are milliseconds since 1970. docs/http.md has the limits and each error's meaning.
+servers:
+  - url: http://127.0.0.1:8080
+security:
+  - token: []
+  - {}
+paths:
+  /v1/jobs:
+    post:
+      operationId: submitJob
+      summary: Queue a job. It is on disk when this answers.
+      parameters:
+        - {name: circuit, in: query, required: true, schema: {type: string}}
+        - {name: priority, in: query, schema: {$ref: "#/components/schemas/Priority"}}
+        - {name: deadline, in: query, description: A time from now, schema: {type: string, example: 90s}}
+        - name: Idempotency-Key
+          in: header
+          description: The same key and content give the same job. Other content gives id_conflict.
+          schema: {type: string, minLength: 1, maxLength: 1024}
+      requestBody:
+        required: true
+        description: A .wtns or an input.json, or one in each part, in the order of the partitions.
+        content:
+          application/octet-stream:
+            schema: {type: string, format: binary}
+          application/json:
+            schema: {type: object}
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                witness: {type: array, minItems: 1, maxItems: 1024, items: {type: string, format: binary}}
+      responses:
+        "202": {$ref: "#/components/responses/Accepted"}
+        "200": {$ref: "#/components/responses/Accepted"}
+        "429": {$ref: "#/components/responses/Error"}
+        default: {$ref: "#/components/responses/Error"}
+    get:
+      operationId: listJobs
+      summary: Your jobs, the newest first
+      parameters:
+        - {name: all, in: query, description: Include those that have ended, schema: {type: boolean, default: false}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+        - {name: before, in: query, description: The `next` of the page before, schema: {type: string}}
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [jobs, next]
+                properties:
+                  jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
+                  next: {type: string, nullable: true}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/jobs/{job}:
+    get:
+      operationId: getJob
+      summary: A job's state, once it has ended or the wait is over
+      parameters: [$ref: "#/components/parameters/job", $ref: "#/components/parameters/wait"]
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/jobs/{job}/cancel:
+    post:
+      operationId: cancelJob
+      summary: Cancel a job, unless it has ended
+      parameters: [$ref: "#/components/parameters/job"]
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/jobs/{job}/result:
+    get:
+      operationId: getResult
+      summary: Each partition's proof and public signals. 409 if the job has not ended, and 422 if it failed.
+      parameters: [$ref: "#/components/parameters/job", $ref: "#/components/parameters/wait"]
+      responses:
+        "200":
+          description: The job is proved
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Result"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/jobs/{job}/proof:
+    get:
+      operationId: getProof
+      summary: The proof file that `millrace result` writes
+      parameters: [$ref: "#/components/parameters/job", $ref: "#/components/parameters/wait"]
+      responses:
+        "200":
+          description: For a .zkey, proof.json, or an array of them. For a .params, 192 bytes a partition.
+          content:
+            application/json:
+              schema: {oneOf: [{type: object}, {type: array, items: {type: object}}]}
+            application/octet-stream:
+              schema: {type: string, format: binary}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/jobs/{job}/public:
+    get:
+      operationId: getPublic
+      summary: The public.json that `millrace result` writes
+      parameters: [$ref: "#/components/parameters/job", $ref: "#/components/parameters/wait"]
+      responses:
+        "200":
+          description: Decimal strings, or with several partitions an array of them for each
+          content:
+            application/json:
+              schema: {type: array, items: {oneOf: [{type: string}, {type: array, items: {type: string}}]}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/circuits:
+    get:
+      operationId: listCircuits
+      summary: The cluster's circuits
+      responses:
+        "200":
+          description: All of them
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [circuits]
+                properties:
+                  circuits: {type: array, items: {$ref: "#/components/schemas/Circuit"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/status:
+    get:
+      operationId: getStatus
+      summary: What `millrace status --json` prints. A token must be a monitor's.
+      responses:
+        "200":
+          description: docs/commands.md lists the fields
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [coordinator, state, workers, devices, nodes, circuits, jobs, segments, memory]
+                properties:
+                  coordinator: {type: object}
+                  state: {type: string, enum: [serving, draining, stopping]}
+                  store_error: {type: string, nullable: true}
+                  workers: {type: array, items: {type: object}}
+                  devices: {type: array, items: {type: object}}
+                  nodes: {type: array, items: {type: object}}
+                  circuits: {type: array, items: {$ref: "#/components/schemas/Circuit"}}
+                  jobs: {type: object}
+                  segments: {type: object}
+                  memory: {type: object}
+        default: {$ref: "#/components/responses/Error"}
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Prometheus metrics. A token must be a monitor's.
+      responses:
+        "200":
+          description: The text format, version 0.0.4
+          content:
+            text/plain:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Error"}
+  /health:
+    get:
+      operationId: getHealth
+      summary: Whether to send jobs here
+      security: []
+      responses:
+        "200":
+          description: It is not draining, its store works, and it has a worker of each role
+          content:
+            application/json:
+              schema: {type: object, required: [state], properties: {state: {type: string, enum: [serving]}}}
+        "503": {$ref: "#/components/responses/Error"}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: Required if the cluster has an http_tokens_file}
+  parameters:
+    job: {name: job, in: path, required: true, schema: {type: string}}
+    wait:
+      name: wait
+      in: query
+      description: How long to wait for the job to end, with a unit; at most 300s
+      schema: {type: string, example: 30s}
+  responses:
+    Accepted:
+      description: 202 for a new job, and 200 if the Idempotency-Key was known
+      headers:
+        Location: {description: "The job, relative to this URL", schema: {type: string}}
+      content:
+        application/json:
+          schema: {type: object, required: [job, is_new], properties: {job: {type: string}, is_new: {type: boolean}}}
+    Job:
+      description: The job
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Job"}
+    Error:
+      description: An error
+      headers:
+        Retry-After: {description: "Seconds, if the same request may succeed later", schema: {type: integer}}
+      content:
+        application/json:
+          schema: {type: object, required: [error], properties: {error: {$ref: "#/components/schemas/Error"}}}
+  schemas:
+    Priority: {type: string, enum: [low, normal, high, critical]}
+    Error:
+      type: object
+      required: [code, message]
+      properties:
+        code:
+          type: string
+          enum: [bad_request, unauthorized, forbidden, no_such_route, no_such_circuit, no_such_job, method_not_allowed,
+                 too_slow, id_conflict, unfinished, too_large, unsupported_encoding, bad_input, refused, job_failed,
+                 cancelled, restarted, queue_full, uploads_busy, headers_too_large, internal, draining, disk_full,
+                 too_many_connections, unavailable]
+        message: {type: string, description: For people. Its wording may change.}
+    Job:
+      type: object
+      required: [job, circuit, priority, state, partitions, proved, submitted_ms, deadline_ms, ended_ms, error]
+      properties:
+        job: {type: string}
+        uid: {type: integer, nullable: true, description: Null for a job that came over HTTP}
+        token: {type: string, nullable: true, description: A hash of the token's name}
+        circuit: {type: string}
+        priority: {$ref: "#/components/schemas/Priority"}
+        state: {type: string, enum: [queued, running, proved, failed, cancelled]}
+        partitions: {type: integer}
+        proved: {type: integer}
+        submitted_ms: {type: integer, format: int64}
+        deadline_ms: {type: integer, format: int64, nullable: true}
+        ended_ms: {type: integer, format: int64, nullable: true}
+        error:
+          type: object
+          nullable: true
+          required: [code, message]
+          properties:
+            code: {type: string, enum: [bad_input, job_failed, cancelled, restarted]}
+            message: {type: string}
+    Result:
+      type: object
+      required: [job, key_format, partitions, log]
+      properties:
+        job: {type: string}
+        key_format: {type: string, enum: [zkey, params]}
+        log: {type: string, description: What the circuit printed}
+        partitions:
+          type: array
+          items:
+            type: object
+            required: [proof, public]
+            properties:
+              proof:
+                oneOf:
+                  - {type: object, description: "For a .zkey, snarkjs's proof.json"}
+                  - {type: string, pattern: "^[0-9a-f]{384}$", description: "For a .params, bellperson's bytes"}
+              public: {type: array, items: {type: string}}
+    Circuit:
+      type: object
+      required: [name, state, curve, wires, publics, domain_size, key_sha256, key_format]
+      properties:
+        name: {type: string}
+        state: {type: string, enum: [loading, ready, evicted, failed]}
+        error: {type: string, nullable: true}
+        curve: {type: string}
+        wires: {type: integer, format: int64}
+        publics: {type: integer, format: int64}
+        domain_size: {type: integer, format: int64}
+        key_sha256: {type: string}
+        has_r1cs: {type: boolean}
+        priority: {$ref: "#/components/schemas/Priority"}
+        key_format: {type: string, enum: [zkey, params]}
+        witness_source: {type: string, nullable: true, enum: [wasm, program, null]}
