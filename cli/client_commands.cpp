@@ -3,34 +3,19 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <filesystem>
 
-#include "cli/progress_meter.hpp"
+#include "cli/command_io.hpp"
 #include "cli/status_text.hpp"
-#include "client/client.hpp"
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
+#include "common/status_json/status_json.hpp"
 
 namespace millrace::cli {
 namespace {
 
 using client::Client;
 using client::Input;
-
-/// Makes one call, showing its progress until it ends.
-template <class Call>
-auto with_client(Call call) {
-    ProgressMeter progress;
-    Client client(protocol::Address::from_environment(),
-                  {.on_progress = progress.drawer(),
-                   .on_log = [](const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }});
-    return call(client);
-}
-
-protocol::Status ask_status() {
-    return with_client([](Client& client) { return client.status(); });
-}
 
 std::optional<protocol::Priority> priority_named(const std::string& name) {
     const auto& names = protocol::priority_names;
@@ -43,13 +28,6 @@ std::uint64_t read_deadline_ms(const std::string& text) {
     if (ms && *ms <= protocol::max_deadline_ms) return *ms;
     fail(Fault::input, "--deadline is '{}', but must be a time from now of at most a year, such as 90s, 30m or 1h30m",
          printable(text));
-}
-
-int print(const std::string& text) {
-    if (!write_fully(STDOUT_FILENO, std::as_bytes(std::span(text)))) {
-        fail_with_errno(Fault::system, "write to", "standard output");
-    }
-    return 0;
 }
 
 }  // namespace
@@ -69,12 +47,22 @@ int run_circuit_add(const CircuitAddOptions& options) {
 }
 
 int run_circuit_list(bool json) {
-    const auto circuits = ask_status().circuits;
-    return print(json ? circuits_to_json(circuits) + "\n" : circuits_to_table(circuits));
+    const auto circuits = with_client([](Client& client) { return client.status(); }).circuits;
+    return print_result(json ? circuits_to_json(circuits) + "\n" : circuits_to_table(circuits));
 }
 
 int run_circuit_remove(const std::string& name) {
     with_client([&](Client& client) { client.remove_circuit(name); });
+    return 0;
+}
+
+int run_circuit_preload(const std::string& name) {
+    with_client([&](Client& client) { client.preload(name); });
+    return 0;
+}
+
+int run_circuit_evict(const std::string& name) {
+    with_client([&](Client& client) { client.evict(name); });
     return 0;
 }
 
@@ -88,7 +76,8 @@ int run_submit(const SubmitOptions& options) {
     for (const std::string& path : options.witnesses) witnesses.push_back(Input::open(path));
     client::SubmitOptions wishes{options.id, priority_named(options.priority)};
     if (options.deadline) wishes.deadline_ms = read_deadline_ms(*options.deadline);
-    return print(with_client([&](Client& client) { return client.submit(options.circuit, witnesses, wishes); }) + "\n");
+    return print_result(with_client([&](Client& client) { return client.submit(options.circuit, witnesses, wishes); }) +
+                        "\n");
 }
 
 int run_result(const std::string& job, const OutputPaths& paths) {
@@ -100,11 +89,6 @@ int run_result(const std::string& job, const OutputPaths& paths) {
 int run_cancel(const std::string& job) {
     with_client([&](Client& client) { client.cancel(job); });
     return 0;
-}
-
-int run_status(bool json) {
-    const protocol::Status status = ask_status();
-    return print(json ? status_to_json(status) + "\n" : status_to_text(status));
 }
 
 }  // namespace millrace::cli

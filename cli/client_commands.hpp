@@ -24,9 +24,10 @@ struct SubmitOptions {
 int run_circuit_add(const CircuitAddOptions& options);
 int run_circuit_list(bool json);
 int run_circuit_remove(const std::string& name);
+int run_circuit_preload(const std::string& name);
+int run_circuit_evict(const std::string& name);
 int run_submit(const SubmitOptions& options);
 int run_result(const std::string& job, const OutputPaths& paths);
 int run_cancel(const std::string& job);
-int run_status(bool json);
 
 }  // namespace millrace::cli

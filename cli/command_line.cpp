@@ -6,11 +6,13 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "cli/admin_commands.hpp"
 #include "cli/bench_command.hpp"
 #include "cli/client_commands.hpp"
 #include "cli/doctor_command.hpp"
 #include "cli/export_command.hpp"
 #include "cli/prove_command.hpp"
+#include "cli/serve_command.hpp"
 #include "cli/setup_command.hpp"
 #include "cli/timeline_command.hpp"
 #include "cli/up_command.hpp"
@@ -70,6 +72,8 @@ public:
         define_export();
         define_bench();
         define_cluster_commands();
+        define_job_commands();
+        define_admin_commands();
         define_diagnostics();
     }
 
@@ -99,6 +103,8 @@ private:
         }
         return name;
     }
+
+    void add_json(CLI::App& command) { command.add_flag("--json", json_, "Print JSON"); }
 
     void add_cluster_flags(CLI::App& command) {
         add_backend_flags(command, cluster_.backend, cluster_.threads);
@@ -180,7 +186,16 @@ private:
     void define_cluster_commands() {
         add_cluster_flags(define(app_, "up", "Run a cluster in the foreground", [this] { return run_up(cluster_); }));
 
-        CLI::App& circuit = *app_.add_subcommand("circuit", "Add, list or remove the cluster's circuits");
+        CLI::App& serve = define(app_, "serve", "Run one process of a cluster, for a service manager",
+                                 [this] { return run_serve(role_, instance_, cluster_); });
+        serve.add_option("ROLE", role_, "Which program")
+            ->required()
+            ->type_name("coordinator|synth|gpu")
+            ->check(CLI::IsMember(std::vector<std::string>{"coordinator", "synth", "gpu"}).description(""));
+        serve.add_option("INSTANCE", instance_, "Which worker of that role, from 0")->type_name("N");
+        add_cluster_flags(serve);
+
+        CLI::App& circuit = *app_.add_subcommand("circuit", "Manage the cluster's circuits");
         CLI::App& add = define(circuit, "add", "Load a key, and keep it", [this] { return run_circuit_add(circuit_); });
         add.add_option("NAME", circuit_.name, "What `submit` will call the circuit")->required();
         add_file(add, "KEY", circuit_.key, "The proving key (.zkey or .params)");
@@ -192,14 +207,18 @@ private:
             ->type_name("FILE")
             ->excludes(wasm);
         add_priority(add, circuit_.priority, "For its jobs that name none (default: normal)");
-        define(circuit, "list", "List the circuits", [this] {
-            return run_circuit_list(json_);
-        }).add_flag("--json", json_, "Print JSON");
-        define(circuit, "remove", "Drop a circuit once its jobs end",
-               [this] { return run_circuit_remove(circuit_.name); })
-            .add_option("NAME", circuit_.name, "The circuit")
-            ->required();
+        add_json(define(circuit, "list", "List the circuits", [this] { return run_circuit_list(json_); }));
+        const auto by_name = [&](const char* name, const char* help, int (*run)(const std::string&)) {
+            define(circuit, name, help, [this, run] { return run(circuit_.name); })
+                .add_option("NAME", circuit_.name, "The circuit")
+                ->required();
+        };
+        by_name("remove", "Drop a circuit once its jobs end", run_circuit_remove);
+        by_name("preload", "Put a circuit's key on the workers, and wait for it", run_circuit_preload);
+        by_name("evict", "Take a circuit's key off the workers until its next job", run_circuit_evict);
+    }
 
+    void define_job_commands() {
         CLI::App& submit =
             define(app_, "submit", "Queue a job, and print its id", [this] { return run_submit(submit_); });
         submit.add_option("NAME", submit_.circuit, "The circuit")->required();
@@ -223,9 +242,40 @@ private:
             .add_option("JOB", job_, "The id that `submit` printed")
             ->required();
 
-        define(app_, "status", "Show the cluster's state", [this] {
-            return run_status(json_);
-        }).add_flag("--json", json_, "Print JSON");
+        CLI::App& jobs = define(app_, "jobs", "List jobs, the newest first", [this] { return run_jobs(jobs_, json_); });
+        auto* only = jobs.add_option("JOB", jobs_.only, "Show just this job, finished or not");
+        jobs.add_flag("--all", jobs_.all, "Also list those that have ended");
+        jobs.add_option("--limit", jobs_.limit, "List at most this many (default: 100)")
+            ->type_name("N")
+            ->check(CLI::Range(1U, 1'000'000'000U).description(""));
+        jobs.add_option("--before", jobs_.before, "List only older ones than this")->type_name("JOB")->excludes(only);
+        add_json(jobs);
+    }
+
+    void define_admin_commands() {
+        CLI::App& status =
+            define(app_, "status", "Show the cluster's state", [this] { return run_status(status_, json_); });
+        auto* watch = status.add_flag("--watch", status_.watch, "Show it again and again, until interrupted");
+        status.add_option("--interval", status_.interval, "Between two reports (default: 1s)")
+            ->type_name("TIME")
+            ->needs(watch);
+        add_json(status);
+
+        CLI::App& drain = define(app_, "drain", "Refuse new jobs, or give one worker no more work",
+                                 [this] { return run_drain(drain_); });
+        drain.add_flag("--wait", drain_.wait, "Return only when the work in hand has ended");
+        CLI::App& resume = define(app_, "resume", "Undo a drain", [this] { return run_resume(drain_.worker_pid); });
+        for (CLI::App* command : {&drain, &resume}) {
+            command->add_option("--worker", drain_.worker_pid, "One worker, instead of the cluster")->type_name("PID");
+        }
+
+        CLI::App& config = *app_.add_subcommand("config", "Check or reload the configuration");
+        CLI::App& check = define(config, "check", "Check a configuration, with no cluster",
+                                 [this] { return run_config_check(cluster_.config, json_); });
+        check.add_option("FILE", cluster_.config, "The YAML file (default: $MILLRACE_CONFIG)");
+        add_json(check);
+        add_json(define(config, "reload", "Have the cluster read its configuration again",
+                        [this] { return run_config_reload(json_); }));
     }
 
     void define_diagnostics() {
@@ -242,7 +292,7 @@ private:
         CLI::App& doctor =
             define(app_, "doctor", "Show where `up` would place its workers, and what to fix on this host",
                    [this] { return run_doctor(cluster_, json_); });
-        doctor.add_flag("--json", json_, "Print JSON");
+        add_json(doctor);
         add_cluster_flags(doctor);
     }
 
@@ -256,9 +306,13 @@ private:
     BenchOptions bench_;
     CircuitAddOptions circuit_;
     SubmitOptions submit_;
+    JobsOptions jobs_;
+    StatusOptions status_;
+    DrainOptions drain_;
     TimelineOptions timeline_;
     WitnessOptions witness_;
-    std::string job_, exported_;
+    std::string job_, exported_, role_;
+    unsigned instance_ = 0;
     OutputPaths result_;
     bool json_ = false;
 };

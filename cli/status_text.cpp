@@ -1,11 +1,14 @@
 #include "cli/status_text.hpp"
 
 #include <fmt/format.h>
+#include <pwd.h>
 
 #include <algorithm>
+#include <ctime>
+#include <map>
 
+#include "common/base/printable.hpp"
 #include "common/base/units.hpp"
-#include "common/formats/json.hpp"
 
 namespace millrace::cli {
 namespace {
@@ -29,80 +32,44 @@ std::string table(const std::vector<Row>& rows) {
     return text;
 }
 
-/// The values are JSON already.
-std::string object(std::initializer_list<std::pair<std::string_view, std::string>> members) {
-    Row parts;
-    for (const auto& [name, value] : members) parts.push_back(fmt::format("\"{}\": {}", name, value));
-    return fmt::format("{{{}}}", fmt::join(parts, ", "));
-}
-
-template <class Item>
-std::string array(const std::vector<Item>& items, std::string (*item_to_json)(const Item&)) {
-    Row parts;
-    for (const Item& item : items) parts.push_back(item_to_json(item));
-    return fmt::format("[{}]", fmt::join(parts, ", "));
-}
-
-std::string text_or_null(const std::string& text) { return text.empty() ? "null" : json_quoted(text); }
-
 std::string node_or(NodeId node, const char* otherwise) { return node == any_node ? otherwise : to_string(node); }
 
 std::string_view priority_name(Priority priority) { return priority_names.at(static_cast<std::size_t>(priority)); }
 
-std::string node_to_json(const NodeStatus& node) {
-    return object({{"node", node_or(node.node, "null")},
-                   {"synthesising", to_string(node.synthesising)},
-                   {"synthesis_limit", to_string(node.synthesis_limit)},
-                   {"segments", to_string(node.segments)}});
+std::string user_name(UserId user) {
+    if (user >= token_user) return fmt::format("token {:016x}", user);
+    const passwd* entry = ::getpwuid(static_cast<uid_t>(user));
+    return entry != nullptr ? printable(entry->pw_name) : to_string(user);
 }
 
-std::string worker_to_json(const WorkerStatus& worker) {
-    return object({{"role", json_quoted(role_name(worker.role))},
-                   {"pid", to_string(worker.pid)},
-                   {"state", json_quoted(worker.state)},
-                   {"device", text_or_null(worker.device)},
-                   {"description", text_or_null(worker.description)},
-                   {"partitions", to_string(worker.partitions)},
-                   {"completed", to_string(worker.completed)},
-                   {"node", node_or(worker.node, "null")}});
+/// Local time.
+std::string time_text(std::optional<std::int64_t> ms) {
+    if (!ms) return "-";
+    const std::time_t seconds = *ms / 1000;
+    std::tm parts{};
+    std::array<char, 64> text{};
+    ::localtime_r(&seconds, &parts);
+    return {text.data(), std::strftime(text.data(), text.size(), "%F %T", &parts)};
 }
 
-std::string device_to_json(const DeviceStatus& device) {
-    return object({{"device", json_quoted(device.device)},
-                   {"quarantined", fmt::to_string(device.quarantined)},
-                   {"recent_faults", to_string(device.recent_faults)},
-                   {"last_fault", text_or_null(device.last_fault)}});
-}
-
-std::string circuit_to_json(const CircuitStatus& circuit) {
-    return object({{"name", json_quoted(circuit.name)},
-                   {"state", json_quoted(circuit.state)},
-                   {"error", text_or_null(circuit.error)},
-                   {"curve", json_quoted(curve_name(circuit.curve))},
-                   {"wires", to_string(circuit.wires)},
-                   {"publics", to_string(circuit.publics)},
-                   {"domain_size", to_string(circuit.domain_size)},
-                   {"key_sha256", json_quoted(circuit.key_sha256)},
-                   {"has_r1cs", fmt::to_string(circuit.has_r1cs)},
-                   {"priority", json_quoted(priority_name(circuit.priority))},
-                   {"key_format", json_quoted(circuit.key_format == KeyFormat::zkey ? "zkey" : "params")},
-                   {"witness_source",
-                    circuit.source ? json_quoted(circuit.source->kind == WitnessSource::Kind::wasm ? "wasm" : "program")
-                                   : "null"}});
-}
+std::string proved_text(const JobSummary& job) { return fmt::format("{}/{}", job.proved, job.partitions); }
 
 }  // namespace
 
 std::string status_to_text(const Status& status) {
     const Load& load = status.load;
     std::string text = table({
-        {"coordinator", fmt::format("pid {}, version {}", status.coordinator_pid, status.coordinator_version)},
+        {"coordinator",
+         fmt::format("{}, pid {}, version {}", status.state, status.coordinator_pid, status.coordinator_version)},
         {"jobs",
          fmt::format("{} unfinished, {} proved, {} failed", load.unfinished_jobs, load.proved_jobs, load.failed_jobs)},
         {"segments", fmt::format("{} of {} leased, {} each", load.leased_segments, load.segments,
                                  format_bytes(load.segment_bytes))},
         {"memory", fmt::format("{} of a budget of {}", format_bytes(load.used_bytes), format_bytes(load.budget_bytes))},
     });
+
+    if (!status.store_error.empty())
+        text += fmt::format("the store cannot be written: {}\n", printable(status.store_error));
 
     std::vector<Row> workers{{"WORKER", "PID", "NODE", "STATE", "PARTITIONS", "COMPLETED", "DEVICE"}};
     for (const WorkerStatus& worker : status.workers) {
@@ -124,26 +91,6 @@ std::string status_to_text(const Status& status) {
     return status.circuits.empty() ? text : text + "\n" + circuits_to_table(status.circuits);
 }
 
-std::string status_to_json(const Status& status) {
-    const Load& load = status.load;
-    return object({
-        {"coordinator",
-         object({{"pid", to_string(status.coordinator_pid)}, {"version", json_quoted(status.coordinator_version)}})},
-        {"workers", array(status.workers, worker_to_json)},
-        {"devices", array(status.devices, device_to_json)},
-        {"nodes", array(status.nodes, node_to_json)},
-        {"circuits", circuits_to_json(status.circuits)},
-        {"jobs", object({{"unfinished", to_string(load.unfinished_jobs)},
-                         {"proved", to_string(load.proved_jobs)},
-                         {"failed", to_string(load.failed_jobs)}})},
-        {"segments", object({{"leased", to_string(load.leased_segments)},
-                             {"total", to_string(load.segments)},
-                             {"size_bytes", to_string(load.segment_bytes)}})},
-        {"memory",
-         object({{"used_bytes", to_string(load.used_bytes)}, {"budget_bytes", to_string(load.budget_bytes)}})},
-    });
-}
-
 std::string circuits_to_table(const std::vector<CircuitStatus>& circuits) {
     std::vector<Row> rows{{"CIRCUIT", "CURVE", "WIRES", "DOMAIN", "KEY SHA-256", "PRIORITY", "STATE"}};
     for (const CircuitStatus& circuit : circuits) {
@@ -155,6 +102,37 @@ std::string circuits_to_table(const std::vector<CircuitStatus>& circuits) {
     return table(rows);
 }
 
-std::string circuits_to_json(const std::vector<CircuitStatus>& circuits) { return array(circuits, circuit_to_json); }
+std::string jobs_to_table(const std::vector<JobSummary>& jobs) {
+    std::vector<Row> rows{{"JOB", "USER", "CIRCUIT", "PRIORITY", "STATE", "PROVED", "SUBMITTED", "DEADLINE"}};
+    // Looking a user up may mean asking a directory server.
+    std::map<UserId, std::string> users;
+    for (const JobSummary& job : jobs) {
+        if (!users.contains(job.user)) users[job.user] = user_name(job.user);
+        rows.push_back({job.job, users[job.user], printable(job.circuit), std::string(priority_name(job.priority)),
+                        job.state, proved_text(job), time_text(job.submitted_ms), time_text(job.deadline_ms)});
+    }
+    return table(rows);
+}
+
+std::string job_to_text(const JobSummary& job) {
+    std::vector<Row> rows{{"job", job.job},
+                          {"user", user_name(job.user)},
+                          {"circuit", printable(job.circuit)},
+                          {"priority", std::string(priority_name(job.priority))},
+                          {"state", job.state},
+                          {"proved", proved_text(job)},
+                          {"submitted", time_text(job.submitted_ms)},
+                          {"deadline", time_text(job.deadline_ms)},
+                          {"ended", time_text(job.ended_ms)}};
+    if (job.failure && !job.failure->message.empty()) rows.push_back({"error", printable(job.failure->message)});
+    return table(rows);
+}
+
+std::string changes_to_text(const Reloaded& changes) {
+    std::vector<Row> rows{{"KEY", "CHANGE"}};
+    for (const std::string& key : changes.applied) rows.push_back({key, "applied"});
+    for (const std::string& key : changes.need_restart) rows.push_back({key, "needs a restart"});
+    return rows.size() == 1 ? "nothing has changed\n" : table(rows);
+}
 
 }  // namespace millrace::cli

@@ -2,6 +2,8 @@
 
 #include <poll.h>
 
+#include <thread>
+
 #include "common/os/mapped_file.hpp"
 #include "common/protocol/codec.hpp"
 
@@ -38,34 +40,63 @@ std::vector<SharedDescriptor> CircuitInputs::files() const {
 }
 
 Client::Client(const Address& address, Hooks hooks)
-    : is_private_(address.is_private()), channel_(address.connect()), hooks_(std::move(hooks)) {
+    : address_(address), channel_(address.connect()), hooks_(std::move(hooks)) {
     if (!hooks_.wait) hooks_.wait = wait_for_input;
 }
 
 template <class Answer>
-Answer Client::call(const Request& request, std::vector<SharedDescriptor> files, std::string stage) {
-    channel_.send(encode(request), std::move(files));
+Answer Client::call(const Request& request, const std::vector<SharedDescriptor>& files, const std::string& stage) {
+    Reply reply = exchange(request, files, stage);
+    if (auto* answer = std::get_if<Answer>(&reply)) return std::move(*answer);
+    fail(Fault::system, "the coordinator gave the answer to another request");
+}
+
+Reply Client::exchange(const Request& request, const std::vector<SharedDescriptor>& files, const std::string& stage) {
+    const bool only_waits = std::holds_alternative<AwaitJob>(request);
+    const char* advice = std::holds_alternative<Submit>(request) ? submission_in_doubt
+                         : only_waits ? "The job is not lost: ask again once the cluster is back"
+                                      : "Try again once the cluster is back";
+    Patience patience;
+    for (unsigned sends = 1;; ++sends) {
+        channel_.send(encode(request), files);
+        try {
+            if (auto reply = receive_answer(request, stage)) return std::move(*reply);
+        } catch (const Refusal& refusal) {
+            const bool was_removed = sends > 1 && std::holds_alternative<RemoveCircuit>(request) &&
+                                     refusal.reason() == Reason::no_such_circuit;
+            if (!was_removed) throw;
+            return Done{};
+        }
+        if (address_.is_private()) fail(Fault::system, "the coordinator died; the host may be out of memory");
+        if (!only_waits && sends == max_sends) {
+            fail(Fault::system, "the coordinator stopped {} times before it answered. {}", sends, advice);
+        }
+        if (!reconnect(patience)) {
+            fail(Fault::system, "the coordinator stopped, and was not back within {} s. {}", max_absence.count(),
+                 advice);
+        }
+    }
+}
+
+std::optional<Reply> Client::receive_answer(const Request& request, std::string stage) {
     bool progress_is_due = false;
+    // Held back until the answer has come, since a repeated request brings it again.
+    std::string log;
     for (;;) {
         while (const auto frame = channel_.try_receive()) {
             auto reply = decode<Reply>(frame->bytes);
-            if (auto* answer = std::get_if<Answer>(&reply)) return std::move(*answer);
-            if (const auto* failure = std::get_if<Failure>(&reply)) failure->raise();
-            if (const auto* log = std::get_if<JobLog>(&reply)) {
-                if (hooks_.on_log) hooks_.on_log(log->text);
-                continue;
+            if (const auto* printed = std::get_if<JobLog>(&reply)) {
+                log += printed->text;
+            } else if (const auto* progress = std::get_if<Progress>(&reply)) {
+                stage = progress->stage;
+                if (std::exchange(progress_is_due, false)) hooks_.on_progress(*progress);
+            } else {
+                if (hooks_.on_log && !log.empty()) hooks_.on_log(log);
+                if (const auto* failure = std::get_if<Failure>(&reply)) failure->raise();
+                return reply;
             }
-            const auto* progress = std::get_if<Progress>(&reply);
-            if (progress == nullptr) fail(Fault::system, "the coordinator gave the answer to another request");
-            stage = progress->stage;
-            if (std::exchange(progress_is_due, false)) hooks_.on_progress(*progress);
         }
-        if (channel_.closed()) {
-            if (is_private_) fail(Fault::system, "the coordinator died; the host may be out of memory");
-            fail(Fault::system,
-                 "the coordinator stopped before it answered. It keeps circuits and jobs in memory only, so once it "
-                 "is back, add and submit them again");
-        }
+        if (channel_.closed()) return std::nullopt;
 
         if (hooks_.wait(channel_.socket().get(), hooks_.on_progress ? Timeout(progress_interval) : std::nullopt))
             continue;
@@ -77,20 +108,36 @@ Answer Client::call(const Request& request, std::vector<SharedDescriptor> files,
     }
 }
 
+bool Client::reconnect(Patience& patience) {
+    while (!patience.has_run_out()) {
+        if (hooks_.on_progress) hooks_.on_progress({.stage = "waiting for the coordinator to return"});
+        std::this_thread::sleep_for(reconnect_pause);
+        if (Descriptor socket = address_.try_connect()) {
+            channel_ = Channel(std::move(socket));
+            patience.note_connected();
+            return true;
+        }
+    }
+    return false;
+}
+
 void Client::add_circuit(const std::string& name, const CircuitInputs& inputs, Until until) {
     AddCircuit request = inputs.request(name);
     request.await_load = until == Until::loaded;
     call<Done>(request, inputs.files(), "loading the key");
 }
 
-void Client::remove_circuit(const std::string& name) {
-    call<Done>(RemoveCircuit{name}, {}, "waiting for the coordinator");
-}
+void Client::remove_circuit(const std::string& name) { call<Done>(RemoveCircuit{name}); }
+
+void Client::preload(const std::string& name) { call<Done>(Preload{name}, {}, "loading the key"); }
+
+void Client::evict(const std::string& name) { call<Done>(Evict{name}); }
 
 std::string Client::submit(const std::string& circuit, const std::vector<Input>& witnesses,
                            const SubmitOptions& options) {
     Submit request{.circuit = circuit,
-                   .idempotency_key = options.idempotency_key,
+                   .idempotency_key = address_.is_private() ? options.idempotency_key
+                                                            : idempotency_key_or_random(options.idempotency_key),
                    .priority = options.priority,
                    .deadline_ms = options.deadline_ms,
                    .blindings = options.blindings};
@@ -99,15 +146,21 @@ std::string Client::submit(const std::string& circuit, const std::vector<Input>&
         request.witness_names.push_back(witness.name);
         files.push_back(witness.file);
     }
-    return call<Accepted>(request, std::move(files), "handing over the witnesses").job;
+    return call<Accepted>(request, files, "handing over the witnesses").job;
 }
 
-JobResult Client::await_job(const std::string& job) { return call<JobResult>(AwaitJob{job}, {}, {}); }
+JobResult Client::await_job(const std::string& job) { return call<JobResult>(AwaitJob{job}); }
 
-void Client::cancel(const std::string& job) { call<Done>(Cancel{job}, {}, "waiting for the coordinator"); }
+void Client::cancel(const std::string& job) { call<Done>(Cancel{job}); }
 
-Status Client::status() { return call<Status>(AskStatus{}, {}, "waiting for the coordinator"); }
+std::vector<JobSummary> Client::list_jobs(const ListJobs& request) { return call<JobList>(request).jobs; }
 
-std::string Client::timeline() { return call<TimelineText>(AskTimeline{}, {}, "waiting for the coordinator").lines; }
+void Client::drain(const Drain& request) { call<Done>(request); }
+
+Reloaded Client::reload() { return call<Reloaded>(Reload{}); }
+
+Status Client::status() { return call<Status>(AskStatus{}); }
+
+std::string Client::timeline() { return call<TimelineText>(AskTimeline{}).lines; }
 
 }  // namespace millrace::client

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <functional>
 
+#include "client/retries.hpp"
 #include "common/protocol/address.hpp"
 #include "common/protocol/channel.hpp"
 #include "common/protocol/client_messages.hpp"
@@ -40,6 +41,7 @@ struct CircuitInputs {
 };
 
 /// One connection to a cluster, for one thread. Each call waits for its answer, and throws the cluster's `Error`.
+/// If the coordinator restarts meanwhile, the call connects again and repeats its request, which takes effect once.
 class Client {
 public:
     using Timeout = std::optional<std::chrono::milliseconds>;
@@ -58,12 +60,18 @@ public:
     enum class Until : std::uint8_t { accepted, loaded };
     void add_circuit(const std::string& name, const CircuitInputs& inputs, Until until);
     void remove_circuit(const std::string& name);
+    void preload(const std::string& name);
+    void evict(const std::string& name);
 
     /// One witness for each partition. Returns the job's id.
     std::string submit(const std::string& circuit, const std::vector<Input>& witnesses, const SubmitOptions& options);
     protocol::JobResult await_job(const std::string& job);
 
     void cancel(const std::string& job);
+    std::vector<protocol::JobSummary> list_jobs(const protocol::ListJobs& request);
+
+    void drain(const protocol::Drain& request);
+    protocol::Reloaded reload();
 
     protocol::Status status();
     /// The latest `TIMELINE` lines of all processes.
@@ -71,9 +79,16 @@ public:
 
 private:
     template <class Answer>
-    Answer call(const protocol::Request& request, std::vector<protocol::SharedDescriptor> files, std::string stage);
+    Answer call(const protocol::Request& request, const std::vector<protocol::SharedDescriptor>& files = {},
+                const std::string& stage = "waiting for the coordinator");
+    protocol::Reply exchange(const protocol::Request& request, const std::vector<protocol::SharedDescriptor>& files,
+                             const std::string& stage);
+    /// Throws a `Failure`. Empty if the connection closes first.
+    std::optional<protocol::Reply> receive_answer(const protocol::Request& request, std::string stage);
+    /// False if the patience ran out.
+    bool reconnect(Patience& patience);
 
-    bool is_private_;
+    protocol::Address address_;
     protocol::Channel channel_;
     Hooks hooks_;
 };

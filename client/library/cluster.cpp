@@ -35,6 +35,17 @@ millrace_circuit* circuit_named(const millrace_cluster& handle, Link link, const
 
 }  // namespace
 
+std::optional<Link> Cluster::reconnect(client::Patience& patience, const Deadline& deadline) const {
+    while (!patience.has_run_out()) {
+        deadline.pause("the coordinator to return");
+        if (auto link = Link::try_open(address)) {
+            patience.note_connected();
+            return link;
+        }
+    }
+    return std::nullopt;
+}
+
 const char* millrace_version() { return MILLRACE_VERSION; }
 
 millrace_status millrace_connect(const millrace_connect_options* options, millrace_cluster** cluster) {

@@ -12,18 +12,6 @@ using namespace millrace::protocol;
 
 namespace {
 
-/// Only its wording tells a cancelled job's failure from others, whoever cancelled it.
-std::exception_ptr current_error_of(const std::string& job) {
-    try {
-        throw;
-    } catch (const Error& error) {
-        if (error.what() != fmt::format("job {} was cancelled", job)) return std::current_exception();
-        return std::make_exception_ptr(StatusError(MILLRACE_CANCELLED, error.what()));
-    } catch (...) {
-        return std::current_exception();
-    }
-}
-
 std::vector<Blinding> read_blindings(const millrace_job_options& options, std::size_t partitions, CurveId curve) {
     const ScalarReader reader(curve, options.blinding_scalars);
     std::vector<Blinding> blindings;
@@ -47,33 +35,48 @@ Message job_request(const millrace_circuit* circuit, std::size_t partitions, con
     return {.circuit = status.name,
             .priority = read_priority(options.priority),
             .deadline_ms = options.deadline_ms != 0 ? std::optional(options.deadline_ms) : std::nullopt,
-            .blindings = read_blindings(options, partitions, status.curve)};
+            .blindings = read_blindings(options, partitions, status.curve),
+            .key_sha256 = status.key_sha256};
 }
 
 }  // namespace
 
-Job::Job(const millrace_circuit& circuit, const Request& request, std::vector<SharedDescriptor> files,
+Job::Job(const millrace_circuit& circuit, const Request& request, const std::vector<SharedDescriptor>& files,
          std::size_t produced_partitions)
     : cluster_(circuit.cluster),
       circuit_(circuit.status),
       produced_partitions_(produced_partitions),
       ended_(::eventfd(0, EFD_CLOEXEC)),
-      home_(cluster_->address) {
+      home_(std::make_shared<Link>(cluster_->address)) {
     if (!ended_) fail_with_errno(Fault::system, "create", "an event");
     try {
-        id_ = home_.call<Accepted>(request, std::move(files), cluster_->request_deadline()).job;
-    } catch (const Error& error) {
-        if (error.fault() != Fault::input) circuit.origin.check_alive();
+        id_ = is_stored()
+                  ? cluster_->call_across_restarts<Accepted>(*home_, request, files, client::submission_in_doubt).job
+                  : home_->call<Accepted>(request, files, cluster_->request_deadline()).job;
+    } catch (const Refusal& refusal) {
+        // A private cluster's circuits, and those whose key was a buffer, do not outlive their coordinator.
+        const bool may_be_lost = refusal.reason() == Reason::no_such_circuit || refusal.reason() == Reason::other;
+        if (may_be_lost && refusal.fault() != Fault::input) circuit.origin.check_alive();
         throw;
     }
-    home_.send(AwaitJob{id_});
+    home_->send(AwaitJob{id_});
+}
+
+bool Job::try_reconnect() {
+    auto link = Link::try_open(cluster_->address);
+    if (!link) return false;
+    link->send(AwaitJob{id_});
+    home_ = std::make_shared<Link>(std::move(*link));
+    patience_.note_connected();
+    return true;
 }
 
 bool Job::has_ended() {
     if (result_ || failure_) return true;
+    if (!home_ && !try_reconnect()) return false;
     try {
         while (!result_) {
-            auto reply = home_.try_receive();
+            auto reply = home_->try_receive();
             if (!reply) return false;
             if (auto* log = std::get_if<JobLog>(&*reply)) {
                 texts_[MILLRACE_RESULT_LOG] += log->text;
@@ -81,9 +84,18 @@ bool Job::has_ended() {
                 result_ = Link::as<JobResult>(std::move(*reply));
             }
         }
+    } catch (const LinkClosed&) {
+        if (is_stored()) {
+            home_.reset();
+            texts_.erase(MILLRACE_RESULT_LOG);
+            return false;
+        }
+        failure_ = std::current_exception();
     } catch (...) {
-        failure_ = current_error_of(id_);
+        failure_ = std::current_exception();
     }
+    // A lease may have been granted on one of these, and it would last as long as its link.
+    for (auto& entry : lease_requests_) entry.second.link.reset();
     ::eventfd_write(ended_.get(), 1);
     return true;
 }
@@ -94,14 +106,30 @@ bool Job::is_proved() {
     return result_.has_value();
 }
 
+std::shared_ptr<const Link> Job::link_to_watch() {
+    const std::lock_guard lock(mutex_);
+    if (home_ || !patience_.has_run_out()) return home_;
+    throw StatusError(MILLRACE_RETRY,
+                      fmt::format("the coordinator stopped, and was not back within {} s. Job {} is not "
+                                  "lost: wait for it again once the cluster is back",
+                                  client::max_absence.count(), id_));
+}
+
 void Job::wait(const Deadline& deadline) {
-    while (!is_proved()) deadline.wait({home_.descriptor(), ended_.get()}, "job " + id_);
+    while (!is_proved()) {
+        if (const auto link = link_to_watch()) {
+            deadline.wait({link->descriptor(), ended_.get()}, "job " + id_);
+        } else {
+            deadline.pause("job " + id_);
+        }
+    }
 }
 
 void Job::cancel() {
     if (const std::lock_guard lock(mutex_); has_ended()) return;
     try {
-        cluster_->call<Done>(Cancel{id_});
+        Link link(cluster_->address);
+        cluster_->call_across_restarts<Done>(link, Cancel{id_}, {}, "Cancel the job again once the cluster is back");
     } catch (const Error&) {
         if (const std::lock_guard lock(mutex_); !has_ended()) throw;
     }
@@ -141,12 +169,13 @@ Job::Grant Job::lease(std::size_t partition, VectorForm form, const Deadline& de
         for (;;) {
             if (auto reply = link.try_receive()) return {std::move(link), Link::as<Leased>(std::move(*reply))};
             is_proved();
-            deadline.wait({link.descriptor(), home_.descriptor(), ended_.get()}, "a lease");
+            deadline.wait({link.descriptor(), home_->descriptor(), ended_.get()}, "a lease");
         }
     } catch (const StatusError& error) {
         // Closing the link would lose the place in the queue, or fail the job if the lease was on its way.
         const std::lock_guard lock(mutex_);
-        if (error.status() == MILLRACE_TIMEOUT) lease_requests_[partition].link = std::move(link);
+        if (error.status() == MILLRACE_TIMEOUT && !result_ && !failure_)
+            lease_requests_[partition].link = std::move(link);
         throw;
     } catch (const Error&) {
         explain_current_error();
@@ -155,7 +184,7 @@ Job::Grant Job::lease(std::size_t partition, VectorForm form, const Deadline& de
 
 void Job::explain_current_error() {
     is_proved();
-    std::rethrow_exception(current_error_of(id_));
+    throw;
 }
 
 millrace_status millrace_submit(millrace_circuit* circuit, const millrace_input* witnesses, size_t partitions,
@@ -165,13 +194,14 @@ millrace_status millrace_submit(millrace_circuit* circuit, const millrace_input*
         const auto chosen = read_options(options);
         auto request = job_request<Submit>(circuit, partitions, chosen);
         if (chosen.idempotency_key != nullptr) request.idempotency_key = chosen.idempotency_key;
+        request.idempotency_key = client::idempotency_key_or_random(request.idempotency_key);
         std::vector<SharedDescriptor> files;
         for (std::size_t index = 0; index < partitions; ++index) {
             auto input = read_input(required(witnesses, "witnesses") + index, fmt::format("witness {}", index));
             request.witness_names.push_back(std::move(input.name));
             files.push_back(std::move(input.file));
         }
-        handle = new millrace_job{std::make_shared<Job>(*circuit, request, std::move(files), 0)};
+        handle = new millrace_job{std::make_shared<Job>(*circuit, request, files, 0)};
     });
 }
 

@@ -8,13 +8,13 @@
 
 namespace millrace::library {
 
-/// A job that the coordinator has accepted. Thread-safe. Its connection stays open: a producer's job needs that, the
-/// result comes over it, and its closing is how a restart shows.
+/// A job that the coordinator has accepted. Thread-safe. Its connection stays open: a producer's job needs that, and
+/// the result comes over it. If it closes, a stored job is awaited on a new one, and any other has failed.
 class Job {
 public:
     /// `request` is a `Submit`, or a `Produce` with `produced_partitions`.
     Job(const millrace_circuit& circuit, const protocol::Request& request,
-        std::vector<protocol::SharedDescriptor> files, std::size_t produced_partitions);
+        const std::vector<protocol::SharedDescriptor>& files, std::size_t produced_partitions);
 
     [[nodiscard]] const Cluster& cluster() const { return *cluster_; }
     [[nodiscard]] const protocol::CircuitStatus& circuit() const { return circuit_; }
@@ -43,6 +43,11 @@ private:
         std::optional<Link> link;
     };
 
+    [[nodiscard]] bool is_stored() const { return produced_partitions_ == 0 && !cluster_->hosted; }
+    /// Needs the mutex.
+    bool try_reconnect();
+    /// Null while the coordinator is away. Throws MILLRACE_RETRY if that has lasted too long.
+    std::shared_ptr<const Link> link_to_watch();
     /// Takes what has come. Needs the mutex.
     bool has_ended();
     /// Throws if it has failed.
@@ -54,10 +59,13 @@ private:
     std::size_t produced_partitions_;
     /// Readable for good once the job has ended. It wakes the threads that did not take the last reply themselves.
     Descriptor ended_;
-    Link home_;
+    /// Changes only if the job is stored, and under the mutex. Waiters share it, so that its descriptor outlasts their
+    /// poll.
+    std::shared_ptr<Link> home_;
     std::string id_;
 
     std::mutex mutex_;
+    client::Patience patience_;
     std::optional<protocol::JobResult> result_;
     std::exception_ptr failure_;
     std::map<int, std::string> texts_;

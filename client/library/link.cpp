@@ -1,22 +1,19 @@
 #include "client/library/link.hpp"
 
 #include <poll.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <climits>
+#include <thread>
 
+#include "client/retries.hpp"
 #include "common/os/process_setup.hpp"
 #include "common/protocol/codec.hpp"
 
 namespace millrace::library {
 namespace {
-
-[[noreturn]] void fail_as_restarted() {
-    throw StatusError(MILLRACE_RETRY,
-                      "the coordinator stopped, and with it went its circuits and jobs. Once it is back, add or find "
-                      "the circuit and begin the job again");
-}
 
 Descriptor reach(const protocol::Address& address) {
     Descriptor socket = address.try_connect();
@@ -41,23 +38,48 @@ std::optional<protocol::Frame> next_frame(protocol::Channel& channel) {
 
 Deadline::Deadline(std::int64_t timeout_ms) : timeout_ms_(timeout_ms) {}
 
+int Deadline::left_ms() const {
+    if (timeout_ms_ < 0) return -1;
+    const auto spent = std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start_);
+    return static_cast<int>(std::clamp<std::int64_t>(timeout_ms_ - spent.count(), 0, INT_MAX));
+}
+
+void Deadline::expire(std::string_view awaited) const {
+    throw StatusError(MILLRACE_TIMEOUT, fmt::format("still waiting for {} after {} ms", awaited, timeout_ms_));
+}
+
 void Deadline::wait(std::initializer_list<int> descriptors, std::string_view awaited) const {
     std::vector<pollfd> entries;
     for (const int descriptor : descriptors) entries.push_back({descriptor, POLLIN, 0});
     for (;;) {
-        const auto spent = std::chrono::floor<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start_);
-        const std::int64_t left_ms =
-            timeout_ms_ < 0 ? -1 : std::clamp<std::int64_t>(timeout_ms_ - spent.count(), 0, INT_MAX);
-        const int ready = ::poll(entries.data(), entries.size(), static_cast<int>(left_ms));
+        const int left = left_ms();
+        const int ready = ::poll(entries.data(), entries.size(), left);
         if (ready > 0) return;
         if (ready < 0 && errno != EINTR) fail_with_errno(Fault::system, "wait for", awaited);
-        if (left_ms == 0) {
-            throw StatusError(MILLRACE_TIMEOUT, fmt::format("still waiting for {} after {} ms", awaited, timeout_ms_));
-        }
+        if (left == 0) expire(awaited);
     }
 }
 
+void Deadline::pause(std::string_view awaited) const {
+    const std::chrono::milliseconds left(left_ms());
+    if (left.count() == 0) expire(awaited);
+    std::this_thread::sleep_for(left.count() < 0 ? client::reconnect_pause : std::min(left, client::reconnect_pause));
+}
+
+LinkClosed::LinkClosed()
+    : StatusError(MILLRACE_RETRY,
+                  "the coordinator stopped. Once it is back, add or find the circuit and begin the job again") {}
+
 Link::Link(const protocol::Address& address) : channel_(reach(address)) {}
+
+Link::~Link() {
+    if (channel_.socket() && ::getpid() == creator_) ::shutdown(descriptor(), SHUT_RDWR);
+}
+
+std::optional<Link> Link::try_open(const protocol::Address& address) {
+    Descriptor socket = address.try_connect();
+    return socket ? std::optional(Link(std::move(socket))) : std::nullopt;
+}
 
 void Link::send(const protocol::Request& request, std::vector<protocol::SharedDescriptor> files) {
     channel_.send(protocol::encode(request), std::move(files));
@@ -71,7 +93,7 @@ std::optional<protocol::Reply> Link::try_receive() {
         files_ = std::move(frame->descriptors);
         return reply;
     }
-    if (channel_.closed()) fail_as_restarted();
+    if (channel_.closed()) throw LinkClosed();
     return std::nullopt;
 }
 
@@ -84,7 +106,7 @@ protocol::Reply Link::receive(const Deadline& deadline) {
 
 void Link::check_alive() const {
     pollfd entry{descriptor(), POLLRDHUP, 0};
-    if (::poll(&entry, 1, 0) > 0) fail_as_restarted();
+    if (::poll(&entry, 1, 0) > 0) throw LinkClosed();
 }
 
 }  // namespace millrace::library

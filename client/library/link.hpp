@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <chrono>
 #include <initializer_list>
 
@@ -10,6 +12,12 @@
 
 namespace millrace::library {
 
+/// A link's coordinator is gone.
+class LinkClosed : public StatusError {
+public:
+    LinkClosed();
+};
+
 class Deadline {
 public:
     /// Never, if `timeout_ms` is negative.
@@ -17,8 +25,14 @@ public:
 
     /// Returns when one of the descriptors is readable. Throws MILLRACE_TIMEOUT, saying what was `awaited`.
     void wait(std::initializer_list<int> descriptors, std::string_view awaited) const;
+    /// Sleeps between two attempts to connect. Throws as `wait` does.
+    void pause(std::string_view awaited) const;
 
 private:
+    /// Negative if there is no limit.
+    [[nodiscard]] int left_ms() const;
+    [[noreturn]] void expire(std::string_view awaited) const;
+
     std::int64_t timeout_ms_;
     std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
@@ -28,10 +42,17 @@ class Link {
 public:
     /// Throws MILLRACE_RETRY if no cluster is running.
     explicit Link(const protocol::Address& address);
+    Link(Link&&) = default;
+    Link& operator=(Link&&) = default;
+    /// Ends the connection even if a forked child has a copy of it. The child's own copy just closes.
+    ~Link();
+
+    /// Empty if no cluster is running.
+    static std::optional<Link> try_open(const protocol::Address& address);
 
     void send(const protocol::Request& request, std::vector<protocol::SharedDescriptor> files = {});
 
-    /// The next reply other than a `Progress`, if it has come. Throws a `Failure`, and MILLRACE_RETRY if none can come.
+    /// The next reply other than a `Progress`, if it has come. Throws a `Failure`, and `LinkClosed` if none can come.
     std::optional<protocol::Reply> try_receive();
     /// The descriptors that came with the last reply.
     std::vector<Descriptor> take_files() { return std::move(files_); }
@@ -51,12 +72,15 @@ public:
 
     /// These two are thread-safe.
     [[nodiscard]] int descriptor() const { return channel_.socket().get(); }
-    /// Throws MILLRACE_RETRY if the coordinator that this link reached is gone.
+    /// Throws `LinkClosed` if the coordinator that this link reached is gone.
     void check_alive() const;
 
 private:
+    explicit Link(Descriptor socket) : channel_(std::move(socket)) {}
+
     protocol::Reply receive(const Deadline& deadline);
 
+    pid_t creator_ = ::getpid();
     protocol::Channel channel_;
     std::vector<Descriptor> files_;
 };

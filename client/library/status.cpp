@@ -15,8 +15,20 @@ millrace_status record(millrace_status status, const char* message) {
     return status;
 }
 
-millrace_status status_of(Fault fault) {
-    switch (fault) {
+millrace_status status_of(const protocol::Failure& failure) {
+    using protocol::Reason;
+    switch (failure.reason) {
+        case Reason::restarted:
+        case Reason::draining:
+        case Reason::queue_full:
+        case Reason::disk_full:
+            return MILLRACE_RETRY;
+        case Reason::cancelled:
+            return MILLRACE_CANCELLED;
+        default:
+            break;
+    }
+    switch (failure.fault) {
         case Fault::input:
             return MILLRACE_INVALID;
         case Fault::job:
@@ -38,7 +50,7 @@ millrace_status record_current_error() noexcept {
             return record(error.status(), error.what());
         } catch (const std::exception&) {
             const auto failure = protocol::Failure::current("serving a call to libmillrace");
-            return record(status_of(failure.fault), failure.message.c_str());
+            return record(status_of(failure), failure.message.c_str());
         }
     } catch (...) {
         return record(MILLRACE_NO_MEMORY, "out of memory");

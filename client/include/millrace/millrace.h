@@ -26,7 +26,7 @@ enum {
     MILLRACE_OK = 0,
     MILLRACE_INVALID = 1, /* A wrong argument or a malformed file. */
     MILLRACE_FAILED = 2,  /* The input gives no valid proof, or the request cannot be met. */
-    MILLRACE_RETRY = 3,   /* The cluster is away, or its coordinator restarted. Begin again at the circuit. */
+    MILLRACE_RETRY = 3,   /* The cluster is away, draining or full, or a restart ended the job. Try later. */
     MILLRACE_TIMEOUT = 4, /* The call's own time ran out. A job is unharmed. */
     MILLRACE_CANCELLED = 5,
     MILLRACE_NO_MEMORY = 6,
@@ -140,7 +140,9 @@ millrace_status millrace_submit(millrace_circuit* circuit, const millrace_input*
                                 const millrace_job_options* options, millrace_job** job);
 /* What `millrace result` takes. Good until the handle is freed. */
 const char* millrace_job_id(const millrace_job* job);
-/* MILLRACE_OK once every proof has been verified. After the job has ended, each call gives the same answer. */
+/* MILLRACE_OK once every proof has been verified. After the job has ended, each call gives the same answer.
+ * A submitted job outlives a restart of the coordinator, and so does this call. After 30 s without a cluster it gives
+ * MILLRACE_RETRY, and may be called again. A restart ends a producer's job, and a private cluster's, with that status. */
 millrace_status millrace_wait(millrace_job* job, int64_t timeout_ms);
 /* Fails the job unless it has ended, and so wakes whoever waits for it or for one of its leases. */
 millrace_status millrace_cancel(millrace_job* job);

@@ -1,0 +1,155 @@
+#include "cli/admin_commands.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "cli/command_io.hpp"
+#include "cli/status_text.hpp"
+#include "common/base/printable.hpp"
+#include "common/base/units.hpp"
+#include "common/formats/json.hpp"
+#include "common/http_settings/settings.hpp"
+#include "common/status_json/status_json.hpp"
+
+namespace millrace::cli {
+namespace {
+
+using client::Client;
+using namespace std::chrono_literals;
+
+std::chrono::milliseconds read_interval(const std::string& text) {
+    constexpr std::uint64_t least_ms = 10, most_ms = std::uint64_t{24} * 60 * 60 * 1000;
+    const auto ms = parse_duration_ms(text);
+    if (ms && *ms >= least_ms && *ms <= most_ms) return std::chrono::milliseconds(*ms);
+    fail(Fault::input, "--interval is '{}', but must be a time from 10ms to 1d, such as 500ms or 5s", printable(text));
+}
+
+std::string status_report(bool json) {
+    const protocol::Status status = with_client([](Client& client) { return client.status(); });
+    return json ? status_to_json(status) + "\n" : status_to_text(status);
+}
+
+/// Once there has been a report, the cluster's absence is something to show, and no reason to stop.
+[[noreturn]] void watch_status(std::chrono::milliseconds interval, bool json) {
+    const bool redraws = !json && ::isatty(STDOUT_FILENO) != 0;
+    const std::string clear_screen = redraws ? "\x1b[H\x1b[2J" : "", gap = json || redraws ? "" : "\n";
+    print_result(clear_screen + status_report(json));
+    for (;;) {
+        std::this_thread::sleep_for(interval);
+        std::string report;
+        try {
+            report = status_report(json);
+        } catch (const Error& error) {
+            fmt::print(stderr, "{}error: {}\n", clear_screen, error.what());
+            continue;
+        }
+        print_result(fmt::format("{}{}{}", clear_screen, gap, report));
+    }
+}
+
+/// As many requests as `count` jobs take.
+std::vector<protocol::JobSummary> newest_jobs(Client& client, const JobsOptions& options, std::uint64_t count) {
+    std::vector<protocol::JobSummary> jobs;
+    protocol::ListJobs request{.before = options.before, .with_finished = options.all};
+    while (jobs.size() < count) {
+        request.limit = std::min<std::uint64_t>(count - jobs.size(), protocol::max_listed_jobs);
+        auto page = client.list_jobs(request);
+        std::move(page.begin(), page.end(), std::back_inserter(jobs));
+        if (page.size() < request.limit) break;
+        request.before = jobs.back().job;
+    }
+    return jobs;
+}
+
+bool worker_is_drained(const protocol::Status& status, std::int32_t pid) {
+    const auto worker = std::find_if(status.workers.begin(), status.workers.end(),
+                                     [&](const protocol::WorkerStatus& other) { return other.pid == pid; });
+    if (worker == status.workers.end()) {
+        fail(Fault::job, "worker {} has exited, and whichever takes its place is not drained. See `millrace status`",
+             pid);
+    }
+    if (worker->state == "idle" || worker->state == "busy") fail(Fault::job, "worker {} was resumed meanwhile", pid);
+    return worker->state != "draining" && worker->partitions == 0;
+}
+
+/// A new coordinator takes jobs again, so it is told to drain too.
+void drain_and_wait(Client& client, const protocol::Drain& request) {
+    ProgressMeter meter;
+    const auto draw = meter.drawer();
+    for (std::int32_t told_pid = 0;;) {
+        const protocol::Status status = client.status();
+        if (std::exchange(told_pid, status.coordinator_pid) != status.coordinator_pid) {
+            client.drain(request);
+            continue;
+        }
+        if (request.worker_pid) {
+            if (worker_is_drained(status, *request.worker_pid)) return;
+        } else {
+            if (status.state == "serving") fail(Fault::job, "the cluster was resumed meanwhile");
+            if (status.load.unfinished_jobs == 0) return;
+        }
+        if (draw) draw({.stage = fmt::format("draining; {} jobs are unfinished", status.load.unfinished_jobs)});
+        std::this_thread::sleep_for(100ms);
+    }
+}
+
+std::string words_to_json(const std::vector<std::string>& words) { return json_array(words, json_quoted); }
+
+}  // namespace
+
+int run_status(const StatusOptions& options, bool json) {
+    if (options.watch) watch_status(read_interval(options.interval), json);
+    return print_result(status_report(json));
+}
+
+int run_jobs(const JobsOptions& options, bool json) {
+    if (options.only) {
+        const auto job = with_client([&](Client& client) { return client.list_jobs({.only = options.only}); }).at(0);
+        return print_result(json ? job_to_json(job) + "\n" : job_to_text(job));
+    }
+    // The extra one tells whether there is another page.
+    auto jobs = with_client([&](Client& client) { return newest_jobs(client, options, options.limit + 1ULL); });
+    const bool has_more = jobs.size() > options.limit;
+    if (has_more) jobs.pop_back();
+    print_result(json ? jobs_to_json(jobs) + "\n" : jobs_to_table(jobs));
+    if (has_more && !json) fmt::print(stderr, "For older jobs, add --before {}\n", jobs.back().job);
+    return 0;
+}
+
+int run_drain(const DrainOptions& options) {
+    const protocol::Drain request{.worker_pid = options.worker_pid};
+    with_client([&](Client& client) { options.wait ? drain_and_wait(client, request) : client.drain(request); });
+    return 0;
+}
+
+int run_resume(std::optional<std::int32_t> worker_pid) {
+    with_client([&](Client& client) { client.drain({.worker_pid = worker_pid, .resume = true}); });
+    return 0;
+}
+
+int run_config_check(const std::string& path, bool json) {
+    const std::string file = config_path(path);
+    if (file.empty()) fail(Fault::input, "there is no file to check. Name one, or set MILLRACE_CONFIG");
+    const Config config = load_config(file);
+    http::check_config(config);
+
+    std::vector<std::string> keys;
+    keys.reserve(config.written.size());
+    for (const auto& entry : config.written) keys.push_back(entry.first);
+    if (json) return print_result(json_object({{"file", json_quoted(file)}, {"keys", words_to_json(keys)}}) + "\n");
+    return print_result(
+        fmt::format("{} is valid, and sets {} key{}\n", printable(file), keys.size(), keys.size() == 1 ? "" : "s"));
+}
+
+int run_config_reload(bool json) {
+    const protocol::Reloaded changes = with_client([](Client& client) { return client.reload(); });
+    if (!json) return print_result(changes_to_text(changes));
+    return print_result(json_object({{"applied", words_to_json(changes.applied)},
+                                     {"need_restart", words_to_json(changes.need_restart)}}) +
+                        "\n");
+}
+
+}  // namespace millrace::cli

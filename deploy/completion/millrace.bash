@@ -1,0 +1,95 @@
+# Bash completion for millrace(1).
+
+# The first column of a command's table. A cluster that does not answer must not hold up the shell.
+_millrace_column() {
+    timeout 1 "${COMP_WORDS[0]}" "$@" 2>/dev/null | awk 'NR > 1 { print $1 }'
+}
+
+# Offers those lines of standard input that fit. Not with compgen -W, which would expand a circuit's name.
+_millrace_offer() {
+    local line
+    while IFS= read -r line; do
+        [[ $line == "$current"* ]] && printf -v line %q "$line" && COMPREPLY+=("$line")
+    done
+    return 0
+}
+
+_millrace() {
+    local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
+    local command='' arguments=0 flags='' choices='' index word
+    COMPREPLY=()
+    # Bash splits --flag=value into three words.
+    [[ $current == = ]] && current=''
+    [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
+
+    for ((index = 1; index < COMP_CWORD; ++index)); do
+        word=${COMP_WORDS[index]}
+        case $word in
+            -h | --help | --version | --all | --insecure | --json | --memory | --resident | --wait | --watch) ;;
+            --*)
+                [[ ${COMP_WORDS[index + 1]} == = ]] && ((++index))
+                ((++index)) ;;
+            *)
+                case $command in
+                    '') command=$word ;;
+                    export | circuit | config) command+=" $word" ;;
+                    *) ((++arguments)) ;;
+                esac ;;
+        esac
+    done
+
+    case $command in
+        '')
+            flags='--config --version'
+            choices='prove fullprove witness verify setup export bench up serve circuit submit result cancel jobs status
+                     drain resume config timeline doctor' ;;
+        export) choices='vkey calldata' ;;
+        circuit) choices='add list remove preload evict' ;;
+        config) choices='check reload' ;;
+        prove) flags='--timings --r1cs --backend --threads --vectors --config' ;;
+        fullprove) flags='--timings --r1cs --backend --threads --vectors --config' ;;
+        setup) flags='--insecure --vkey --seed' ;;
+        bench) flags='--circuit --size --curve --seed --keep --key --witness --runs --backend --threads --peer
+                     --memory --resident --json' ;;
+        up) flags='--backend --threads --vectors --config' ;;
+        serve) flags='--backend --threads --vectors --config' ;;
+        'circuit add') flags='--r1cs --wasm --witness-program --priority' ;;
+        'circuit list') flags='--json' ;;
+        submit) flags='--id --priority --deadline' ;;
+        result) flags='--timings' ;;
+        jobs) flags='--all --limit --before --json' ;;
+        status) flags='--watch --interval --json' ;;
+        drain) flags='--wait --worker' ;;
+        resume) flags='--worker' ;;
+        'config check') flags='--json' ;;
+        'config reload') flags='--json' ;;
+        timeline) flags='--json --html --perfetto' ;;
+        doctor) flags='--json --backend --threads --vectors --config' ;;
+    esac
+
+    if ((index > COMP_CWORD)); then
+        case $previous in
+            --backend) choices='auto cuda cpu' ;;
+            --vectors) choices='packed plain' ;;
+            --circuit) choices='bits dense' ;;
+            --curve) choices='bn254 bls12-381' ;;
+            --priority) choices='low normal high critical' ;;
+            --before) _millrace_offer < <(_millrace_column jobs --all); return ;;
+            *) choices='' ;;
+        esac
+    elif [[ $current == -* ]]; then
+        choices="$flags --help"
+    elif ((arguments == 0)); then
+        case $command in
+            serve) choices='coordinator synth gpu' ;;
+            submit | 'circuit remove' | 'circuit preload' | 'circuit evict')
+                _millrace_offer < <(_millrace_column circuit list) ;;
+            cancel) _millrace_offer < <(_millrace_column jobs) ;;
+            result | jobs) _millrace_offer < <(_millrace_column jobs --all) ;;
+        esac
+    fi
+    _millrace_offer < <(for word in $choices; do echo "$word"; done)
+}
+
+# With nothing on offer, bash completes file names.
+complete -o default -F _millrace millrace
