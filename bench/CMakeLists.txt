@@ -6,3 +6,4 @@ set_target_properties(millrace-cpu-kernels PROPERTIES RUNTIME_OUTPUT_DIRECTORY $
 
 add_subdirectory(gpu)
 add_subdirectory(simulator)
+add_subdirectory(soak)

@@ -1,3 +1,6 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <csignal>
 #include <future>
 
@@ -129,26 +132,82 @@ TEST_F(Library, AnInputIsSynthesisedAndItsLogSurvivesAFailedAssert) {
     }
 }
 
-TEST_F(Library, CancellingWakesEveryWaiterAndARestartMeansRetry) {
+TEST_F(Library, CancellingWakesEveryWaiterAndARestartEndsOnlyAProducersJob) {
     use_fake_gpu();
     connect();
     const auto circuit = find(tiny_.key);
     set_fault("stall");
-    const auto job = submit_path(circuit.get(), tiny_.witness), lost = submit_path(circuit.get(), tiny_.witness);
+    const auto job = submit_path(circuit.get(), tiny_.witness), kept = submit_path(circuit.get(), tiny_.witness);
     EXPECT_TRUE(gives(millrace_wait(job.get(), 5), MILLRACE_TIMEOUT, millrace_job_id(job.get())));
     std::array<std::future<millrace_status>, 4> waiters;
     for (auto& waiter : waiters) waiter = std::async(std::launch::async, millrace_wait, job.get(), MILLRACE_FOREVER);
     EXPECT_EQ(millrace_cancel(job.get()), MILLRACE_OK);
     for (auto& waiter : waiters) EXPECT_EQ(waiter.get(), MILLRACE_CANCELLED);
 
-    const pid_t coordinator = status().coordinator_pid;
-    ::kill(coordinator, SIGKILL);
-    EXPECT_TRUE(gives(millrace_wait(lost.get(), MILLRACE_FOREVER), MILLRACE_RETRY, "coordinator stopped"));
-    ASSERT_TRUE(eventually([&] { return !is_running(coordinator); }));
-    millrace_job* refused = nullptr;
-    EXPECT_EQ(millrace_produce(circuit.get(), 1, nullptr, &refused), MILLRACE_RETRY);
+    const auto produced = make<millrace_job>(millrace_produce, circuit.get(), 1, nullptr);
+    for (auto& waiter : waiters) waiter = std::async(std::launch::async, millrace_wait, kept.get(), MILLRACE_FOREVER);
+    ::kill(status().coordinator_pid, SIGKILL);
+    EXPECT_TRUE(gives(millrace_wait(produced.get(), MILLRACE_FOREVER), MILLRACE_RETRY, "coordinator stopped"));
     set_fault("none");
-    EXPECT_EQ(millrace_wait(submit_path(find(tiny_.key).get(), tiny_.witness).get(), MILLRACE_FOREVER), MILLRACE_OK);
+    for (auto& waiter : waiters) EXPECT_EQ(waiter.get(), MILLRACE_OK);
+    EXPECT_EQ(millrace_wait(submit_path(circuit.get(), tiny_.witness).get(), MILLRACE_FOREVER), MILLRACE_OK);
+}
+
+TEST_F(Library, AWaitOutlastsTheWholeClusterAndADrainMeansRetry) {
+    use_fake_gpu();
+    connect();
+    const auto circuit = find(tiny_.key);
+    set_fault("stall");
+    const auto job = submit_path(circuit.get(), tiny_.witness);
+    ASSERT_TRUE(succeeded(run({"drain"})));
+    const millrace_input witness = path_input(tiny_.witness);
+    millrace_job* refused = nullptr;
+    EXPECT_TRUE(gives(millrace_submit(circuit.get(), &witness, 1, nullptr, &refused), MILLRACE_RETRY, "drain"));
+
+    kill_cluster();
+    EXPECT_TRUE(gives(millrace_wait(job.get(), 60), MILLRACE_TIMEOUT, millrace_job_id(job.get())));
+    set_fault("none");
+    up();
+    EXPECT_EQ(millrace_wait(job.get(), MILLRACE_FOREVER), MILLRACE_OK);
+}
+
+TEST_F(Library, AHandleNeverProvesWithAnotherKeyOfTheSameName) {
+    connect();
+    add("main", tiny_);
+    const auto circuit = make<millrace_circuit>(millrace_open_circuit, handle_.get(), "main");
+    const fs::path other_key = scratch_ / "other.zkey";
+    ASSERT_TRUE(succeeded(run({"setup", "--insecure", tiny_.r1cs, other_key})));
+    ASSERT_TRUE(succeeded(run({"circuit", "remove", "main"})));
+    add("main", {other_key});
+    const millrace_input witness = path_input(tiny_.witness);
+    millrace_job* refused = nullptr;
+    EXPECT_EQ(millrace_submit(circuit.get(), &witness, 1, nullptr, &refused), MILLRACE_FAILED);
+    EXPECT_EQ(millrace_produce(circuit.get(), 1, nullptr, &refused), MILLRACE_FAILED);
+}
+
+TEST_F(Library, NeitherAForkedChildNorAnUnclaimedRequestKeepsALease) {
+    connect();
+    const auto circuit = find(sparse_);
+    const auto job = sparse_.produce(circuit.get());
+    auto lease = sparse_.lease(job.get());
+    const pid_t child = ::fork();
+    ASSERT_GE(child, 0);
+    while (child == 0) ::pause();
+    lease.reset();
+    EXPECT_TRUE(leases_end());
+    ::kill(child, SIGKILL);
+    ::waitpid(child, nullptr, 0);
+
+    const auto abandoned = sparse_.produce(circuit.get());
+    const pid_t coordinator = status().coordinator_pid;
+    ::kill(coordinator, SIGSTOP);
+    millrace_lease* asked = nullptr;
+    EXPECT_EQ(millrace_lease_partition(abandoned.get(), 0, sparse_.rows, nullptr, 20, &asked), MILLRACE_TIMEOUT);
+    ::kill(coordinator, SIGCONT);
+    ASSERT_TRUE(eventually([&] { return status().load.leased_segments > 0; }));
+    EXPECT_EQ(millrace_cancel(abandoned.get()), MILLRACE_OK);
+    EXPECT_EQ(millrace_wait(abandoned.get(), MILLRACE_FOREVER), MILLRACE_CANCELLED);
+    EXPECT_TRUE(leases_end());
 }
 
 TEST_F(Library, AnInstalledCopyServesPlainCThroughPkgConfigAndCMake) {

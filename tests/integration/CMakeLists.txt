@@ -19,7 +19,8 @@ target_compile_options(millrace_harness PRIVATE -O1)
 add_dependencies(millrace_harness millrace millrace-coordinator millrace-synth millrace-gpu fake_gpu)
 
 millrace_test(integration_test . millrace_harness)
-target_compile_definitions(integration_test PRIVATE MILLRACE_ORACLE_DIR="${PROJECT_SOURCE_DIR}/tests/oracle")
+target_compile_definitions(integration_test PRIVATE MILLRACE_ORACLE_DIR="${PROJECT_SOURCE_DIR}/tests/oracle"
+                                                    MILLRACE_DEPLOY_DIR="${PROJECT_SOURCE_DIR}/deploy")
 add_dependencies(integration_test emulated_gpu)
 get_target_property(sources integration_test SOURCES)
 list(FILTER sources EXCLUDE REGEX "/harness\\.cpp$")

@@ -41,10 +41,7 @@ TEST_F(Cluster, ListsItsProcessesAndEndsThemAllOnSigterm) {
 
 TEST_F(Cluster, StartsAgainInTheFolderOfOneThatWasKilled) {
     up();
-    const std::vector<pid_t> family = children_of(up_->pid());
-    up_->signal(SIGKILL);
-    up_->finish();
-    ASSERT_TRUE(eventually([&] { return std::none_of(family.begin(), family.end(), is_running); }));
+    kill_cluster();
     EXPECT_TRUE(failed(run({"status"}), 1, "no cluster is running"));
     up();
 }

@@ -59,26 +59,6 @@ TEST_F(Faults, ProveOutlivesItsWorkersButSaysSoWhenItsCoordinatorDies) {
     }
 }
 
-TEST_F(Faults, ARestartedCoordinatorSaysThatItsJobsAreGone) {
-    use_fake_gpu();
-    up();
-    add("tiny", tiny_);
-    set_fault("stall");
-    const std::string job = submit({"tiny", tiny_.witness});
-    Process waiting = start({"result", job, proof_, publics_});
-    ASSERT_TRUE(eventually([&] { return count("stalled") == 1; }));
-    const pid_t coordinator = status().coordinator_pid;
-    ::kill(coordinator, SIGKILL);
-    EXPECT_TRUE(failed(waiting.finish(), 1, "in memory only"));
-    ASSERT_TRUE(eventually([&] { return !is_running(coordinator); }));
-    EXPECT_TRUE(failed(result(job), 1, "before this coordinator started"));
-
-    set_fault("none");
-    add("tiny", tiny_);
-    ASSERT_TRUE(succeeded(result(submit({"tiny", tiny_.witness}))));
-    EXPECT_TRUE(outputs_verify(tiny_));
-}
-
 TEST_F(Faults, AWrongProofIsReplacedByTheCpusAndARepeatOffenderIsQuarantined) {
     use_fake_gpu();
     up();

@@ -71,6 +71,8 @@ Process::Process(const fs::path& program, const Words& arguments, const Words& e
       err_(create_memory_file("err")),
       child_({program, arguments, {-1, out_.get(), error_output >= 0 ? error_output : err_.get()}, environment}) {}
 
+std::string Process::output_so_far() const { return content_of(out_); }
+
 Outcome Process::finish() {
     if (!eventually([this] { return child_.try_wait().has_value(); })) child_.signal(SIGKILL);
     return {child_.wait(), content_of(out_), content_of(err_)};
@@ -157,6 +159,14 @@ void Programs::up(std::size_t workers) {
             return false;
         }
     }));
+}
+
+void Programs::kill_cluster() {
+    const std::vector<pid_t> family = children_of(up_->pid());
+    up_->signal(SIGKILL);
+    up_->finish();
+    up_.reset();
+    ASSERT_TRUE(eventually([&] { return std::none_of(family.begin(), family.end(), is_running); }));
 }
 
 protocol::Status Programs::status() const { return client::Client(protocol::Address(cluster_), {}).status(); }

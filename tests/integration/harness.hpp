@@ -36,6 +36,7 @@ public:
 
     [[nodiscard]] pid_t pid() const { return child_.pid(); }
     void signal(int number) const { child_.signal(number); }
+    [[nodiscard]] std::string output_so_far() const;
     Outcome finish();
 
 private:
@@ -75,6 +76,8 @@ protected:
 
     /// Starts `millrace up`, and waits for this many workers to be ready.
     void up(std::size_t workers = 2);
+    /// SIGKILL to `up`. Returns when all its processes are gone.
+    void kill_cluster();
     [[nodiscard]] protocol::Status status() const;
     [[nodiscard]] std::vector<pid_t> pids(protocol::Role role) const;
     void add(const std::string& name, const Case& circuit);
