@@ -15,6 +15,7 @@ foreach(folder common synth_worker gpu_worker coordinator client cli)
   add_subdirectory(${folder})
 endforeach()
 include(cmake/Install.cmake)
+include(cmake/Package.cmake)
 
 if(MILLRACE_TESTS)
   enable_testing()

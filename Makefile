@@ -2,11 +2,12 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+FUZZ_SECONDS ?= 300
 # A folder that is already configured keeps its generator.
 GENERATOR = $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja)
 SNARKJS = tests/oracle/node_modules/snarkjs
 
-.PHONY: all demo install test build-tests test-sanitized lint lint-crate gpu-bundle clean
+.PHONY: all demo install deb test build-tests test-sanitized test-threads fuzz lint lint-crate gpu-bundle clean
 
 all:
 	@scripts/install-packages build
@@ -18,6 +19,10 @@ demo: all
 
 install: all
 	cmake --install $(BUILD) $(if $(PREFIX),--prefix $(PREFIX))
+
+deb: all
+	@scripts/install-packages deb
+	cd $(BUILD) && umask 022 && cpack
 
 build-tests:
 	@scripts/install-packages build test
@@ -38,6 +43,18 @@ test-sanitized: $(SNARKJS)
 	cmake --build --preset sanitize -j $(JOBS)
 	ctest --preset sanitize -j $(JOBS)
 
+test-threads: $(SNARKJS)
+	@scripts/install-packages build test
+	cmake --preset thread-sanitize
+	cmake --build --preset thread-sanitize -j $(JOBS)
+	tests/fuzz/check-threads build-thread-sanitize
+
+fuzz:
+	@scripts/install-packages build test fuzz
+	cmake --preset fuzz
+	cmake --build --preset fuzz -j $(JOBS)
+	tests/fuzz/run build-fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
 lint: build-tests
 	@scripts/install-packages lint
 	scripts/lint $(BUILD)
@@ -56,4 +73,4 @@ gpu-bundle:
 	deploy/gpu-bundle/pack build-release gpu-bundle
 
 clean:
-	rm -rf $(BUILD) build-sanitize build-release gpu-bundle
+	rm -rf $(BUILD) build-sanitize build-thread-sanitize build-fuzz build-release gpu-bundle

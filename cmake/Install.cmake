@@ -1,7 +1,27 @@
-# `cmake --install`: the four programs, the three C libraries, and what finds them. The result can be moved.
+# `cmake --install`: the four programs, the three C libraries, what finds them, and what runs them as a service. The
+# result can be moved, but for the units. The component "service" is enough to run a cluster.
 include(CMakePackageConfigHelpers)
 
-install(TARGETS millrace millrace-coordinator millrace-synth millrace-gpu)
+set(deploy ${PROJECT_SOURCE_DIR}/deploy)
+install(TARGETS millrace millrace-coordinator millrace-synth millrace-gpu COMPONENT service)
+install(PROGRAMS ${deploy}/systemd/start-workers DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/millrace COMPONENT service)
+install(FILES ${deploy}/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME millrace.conf COMPONENT service)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/InstallService.cmake.in ${PROJECT_BINARY_DIR}/package/InstallService.cmake @ONLY)
+install(SCRIPT ${PROJECT_BINARY_DIR}/package/InstallService.cmake COMPONENT service)
+
+set(doc_folder ${CMAKE_INSTALL_DATADIR}/doc/millrace)
+install(FILES ${deploy}/man/millrace.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES ${deploy}/completion/millrace.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
+        RENAME millrace)
+# Debian's zsh looks in the first under /usr, and in the second under /usr/local.
+foreach(folder vendor-completions site-functions)
+  install(FILES ${deploy}/completion/_millrace DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/${folder})
+endforeach()
+install(FILES ${deploy}/openapi.yaml ${deploy}/alerts.yaml DESTINATION ${CMAKE_INSTALL_DATADIR}/millrace)
+install(FILES ${deploy}/millrace.example.yaml DESTINATION ${doc_folder})
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${doc_folder} RENAME copyright)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION ${doc_folder})
+
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/client/include/ TYPE INCLUDE)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/client/supraseal-c2 DESTINATION ${CMAKE_INSTALL_DATADIR}/millrace
         PATTERN target EXCLUDE PATTERN Cargo.lock EXCLUDE)

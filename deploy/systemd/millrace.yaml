@@ -1,0 +1,8 @@
+# The configuration of millrace.target. share/doc/millrace/millrace.example.yaml shows every key.
+# After a change, run `millrace config check --config THIS_FILE`, then reload or restart.
+
+# On a host with GPUs, this makes the cluster wait for them at boot instead of proving on the CPU.
+# backend: cuda
+
+client_group: millrace-client
+admin_group: millrace-admin
