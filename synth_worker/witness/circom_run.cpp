@@ -146,8 +146,14 @@ void CircomRun::check_inputs(const std::vector<InputSignal>& signals) {
         const auto size = static_cast<std::int32_t>(
             early_sizes ? (*early_sizes)[hash] : instance_.call(*interface_.input_size, hash >> 32, hash & UINT32_MAX));
         if (size >= 0 && values.size() == static_cast<std::size_t>(size)) continue;
-        if (size <= 0)
-            fail(Fault::input, "{} gives {}, but {} has no such input signal", input_name_, quoted_signal(name), name_);
+        if (size <= 0) {
+            const bool in_bus = name.find_first_of(".[") != std::string::npos;
+            fail(Fault::input, "{} gives {}, but {} has no such input signal{}", input_name_, quoted_signal(name),
+                 name_,
+                 in_bus ? ". A bus that is written with objects must follow its declaration throughout, with an object "
+                          "for each bus in it"
+                        : "");
+        }
         fail(Fault::input, "{} gives {} value{} for the signal {}, but {} expects {}", input_name_, values.size(),
              values.size() == 1 ? "" : "s", quoted_signal(name), name_, size);
     }

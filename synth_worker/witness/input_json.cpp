@@ -165,6 +165,7 @@ void InputJson::collect(const Json& node, const std::string& name) {
         std::vector<std::size_t> indices;
         return flatten(node, indices);
     }
+    if (node.items.empty()) fail(Fault::input, "{}: the signal {} is an empty object", file_name_, quoted_signal(name));
     for (std::size_t i = 0; i < node.items.size(); ++i) {
         collect(node.items[i], node.kind == Json::Kind::object ? fmt::format("{}.{}", name, node.keys[i])
                                                                : fmt::format("{}[{}]", name, i));

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -25,6 +26,32 @@ void relay_output(Descriptor& pipe, OwnerLog& log) {
     if (size > 0) log.write({text.data(), static_cast<std::size_t>(size)});
     if (size == 0) pipe.reset();
 }
+
+/// Kills a process group when this process dies. The kernel does that only for a direct child.
+class GroupWatcher {
+public:
+    explicit GroupWatcher(pid_t leader) : pid_(::fork()) {
+        if (pid_ < 0) fail_with_errno(Fault::system, "watch", "a witness program");
+        if (pid_ > 0) return;
+        ::signal(SIGINT, SIG_IGN);
+        ::signal(SIGTERM, SIG_IGN);
+        ::dup2(lifeline_.read_end.get(), STDIN_FILENO);
+        ::close_range(STDIN_FILENO + 1, ~0U, 0);
+        for (char byte = 0; ::read(STDIN_FILENO, &byte, 1) < 0 && errno == EINTR;) continue;
+        ::kill(-leader, SIGKILL);
+        ::_exit(0);
+    }
+    GroupWatcher(const GroupWatcher&) = delete;
+    GroupWatcher& operator=(const GroupWatcher&) = delete;
+    ~GroupWatcher() {
+        ::kill(pid_, SIGKILL);
+        ::waitpid(pid_, nullptr, 0);
+    }
+
+private:
+    Pipe lifeline_ = Pipe::create();
+    pid_t pid_;
+};
 
 }  // namespace
 
@@ -64,6 +91,7 @@ void WitnessProgram::run(const Descriptor& input, const Descriptor& output, Owne
          .descriptors = {-1, printed.write_end.get(), printed.write_end.get(), input.get(), output.get()},
          .confine_to_bytes = limits_.memory_bytes});
     printed.write_end.reset();
+    const GroupWatcher watcher(child.pid());
     const Descriptor exited = open_pidfd(child.pid());
     while (!child.has_exited() && Clock::now() < deadline) {
         std::array<pollfd, 2> watched{{{printed.read_end.get(), POLLIN, 0}, {exited.get(), POLLIN, 0}}};

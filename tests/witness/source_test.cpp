@@ -75,7 +75,8 @@ TEST_F(InputFile, ReadsIntegersOfAnyLengthAsGmpDoesAndWarnsOfThosePastTheModulus
 }
 
 TEST_F(InputFile, RefusesWhatIsNoIntegerAndNamesTheSignal) {
-    const std::pair<const char*, const char*> cases[] = {{"1.5", R"("a" is a fraction)"},
+    const std::pair<const char*, const char*> cases[] = {{"{}", R"("a" is an empty object)"},
+                                                         {"1.5", R"("a" is a fraction)"},
                                                          {"[[1],[2,1e-3]]", R"("a[1][1]" is a fraction)"},
                                                          {"9.007199254740993e15", "past 2^53"},
                                                          {"1e300", "past 2^53"},

@@ -105,6 +105,7 @@ public:
     void branch_by_table() {
         stack_.load(code_.rcx, pop(Type::i32));
         const std::uint32_t cases = reader_.number();
+        if (cases > max_table_cases) reader_.invalid("a branch has too many targets");
         const Block* block = &read_target();
         const Type carried = block->carried();
         carry(carried);
@@ -118,7 +119,7 @@ public:
     }
 
 private:
-    static constexpr std::size_t max_open_blocks = 65536;
+    static constexpr std::size_t max_open_blocks = 65536, max_table_cases = 65520;
 
     void carry(Type type) {
         if (type != Type::none) stack_.load_rax(pop(type));

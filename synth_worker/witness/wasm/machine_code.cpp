@@ -35,9 +35,11 @@ MachineCode::MachineCode(const Module& module, const Shortcuts& shortcuts, std::
     std::vector<Translation> batches(bounds.size() - 1);
     std::atomic<std::uint64_t> total_bytes = 0;
     const auto translate_batch = [&](std::size_t index) {
-        Translation& batch = batches[index] = translate(module, shortcuts, bounds[index], bounds[index + 1]);
-        batch.code.resize((batch.code.size() + 15) / 16 * 16);
-        if ((total_bytes += batch.code.size()) <= max_bytes) return;
+        if (auto batch = translate(module, shortcuts, bounds[index], bounds[index + 1], max_bytes)) {
+            batch->code.resize((batch->code.size() + 15) / 16 * 16);
+            batches[index] = std::move(*batch);
+            if ((total_bytes += batches[index].code.size()) <= max_bytes) return;
+        }
         fail(Fault::input,
              "{} is too large: its machine code takes over {}. Raise witness_memory, or name a witness program",
              module.file.name(), format_bytes(max_bytes));

@@ -64,13 +64,17 @@ public:
           locals_(read_locals(reader_, signature_)),
           stack_(assembler, reader_, locals_.size()) {}
 
-    void run() {
+    /// False as soon as the code passes `max_bytes`.
+    bool run(std::uint64_t max_bytes) {
         code_.sub(rsp, INT32_MAX);  // The frame's size is known only at the end.
         const std::size_t frame_size_at = code_.getSize() - 4;
         code_.check_stack();
         initialise_locals();
         flow_.open_block(op::block, signature_.result);
-        while (!flow_.function_ended()) step(reader_.byte());
+        while (!flow_.function_ended()) {
+            step(reader_.byte());
+            if (code_.getSize() > max_bytes) return false;
+        }
         if (!reader_.at_end()) reader_.invalid("code follows a function's end");
         code_.rewrite(frame_size_at, stack_.frame_bytes(), 4);
         code_.add(rsp, stack_.frame_bytes());
@@ -80,6 +84,7 @@ public:
             emit_plain_call(detour.function);
             code_.jmp(detour.rejoin);
         }
+        return true;
     }
 
 private:
@@ -362,7 +367,8 @@ private:
 
 }  // namespace
 
-Translation translate(const Module& module, const Shortcuts& shortcuts, std::uint32_t first, std::uint32_t last) {
+std::optional<Translation> translate(const Module& module, const Shortcuts& shortcuts, std::uint32_t first,
+                                     std::uint32_t last, std::uint64_t max_bytes) {
     Translation result;
     Assembler assembler;
     for (std::uint32_t index = first; index < last; ++index) {
@@ -381,7 +387,8 @@ Translation translate(const Module& module, const Shortcuts& shortcuts, std::uin
         if (const auto native = shortcuts.natives.find(index); native != shortcuts.natives.end()) {
             assembler.try_native(native->second);
         }
-        FunctionTranslator(module, shortcuts, module.functions[index], assembler, result.calls).run();
+        if (!FunctionTranslator(module, shortcuts, module.functions[index], assembler, result.calls).run(max_bytes))
+            return std::nullopt;
     }
     assembler.ready();
     const auto* code = assembler.getCode<const std::byte*>();

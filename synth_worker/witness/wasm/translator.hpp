@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "synth_worker/witness/wasm/machine_state.hpp"
 #include "synth_worker/witness/wasm/module.hpp"
 
@@ -22,6 +24,8 @@ struct Translation {
 
 /// Validates and translates the functions from `first` up to `last`, in one pass. The code checks every address, every
 /// indirect call and its stack, and raises no signal. Faults are `Fault::input`.
-Translation translate(const Module& module, const Shortcuts& shortcuts, std::uint32_t first, std::uint32_t last);
+/// Empty if the code passes `max_bytes`.
+std::optional<Translation> translate(const Module& module, const Shortcuts& shortcuts, std::uint32_t first,
+                                     std::uint32_t last, std::uint64_t max_bytes);
 
 }  // namespace millrace::wasm
