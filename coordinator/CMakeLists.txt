@@ -1,6 +1,8 @@
+add_subdirectory(http)
 millrace_library(millrace_scheduler scheduler millrace_base)
-millrace_library(millrace_coordinator . millrace_scheduler millrace_protocol millrace_formats millrace_segment
-                 PkgConfig::nettle)
+millrace_library(millrace_store store millrace_protocol PkgConfig::sqlite PkgConfig::nettle)
+millrace_library(millrace_coordinator . millrace_scheduler millrace_store millrace_http millrace_config millrace_formats
+                 millrace_segment)
 target_compile_definitions(millrace_coordinator PRIVATE MILLRACE_VERSION="${PROJECT_VERSION}")
 
 add_executable(millrace-coordinator main.cpp)

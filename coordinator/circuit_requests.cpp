@@ -1,4 +1,4 @@
-// Requests that add, find and remove circuits.
+// Requests about circuits.
 #include <unistd.h>
 
 #include "common/base/log.hpp"
@@ -25,51 +25,80 @@ void check_addition(const AddCircuit& request, UserId user) {
         fail(Fault::input, "a malformed request to add a circuit");
     }
     if (request.source && request.source->kind == WitnessSource::Kind::program && user != ::geteuid() && user != 0) {
-        fail(Fault::job, "a witness program runs as the cluster's user, so only that user or root may name one");
+        refuse(Fault::job, Reason::forbidden,
+               "a witness program runs as the cluster's user, so only that user or root may name one");
     }
 }
 
 }  // namespace
 
 void Coordinator::serve(const AddCircuit& request, const Call& call) {
+    require_admin(call, "add a circuit");
     check_addition(request, call.user);
-    prepare(call.respond, [this, request, respond = call.respond, descriptors = call.files] {
-        const CircuitFiles files = CircuitFiles::inspect(request, *descriptors, !address_.is_private());
-        return [this, request, respond, files] { add_circuit(request, files, respond, false); };
-    });
+    prepare(
+        call.respond,
+        [this, request, respond = call.respond, descriptors = call.files, hold = hold_kept_files(),
+         kept_names = circuits_.kept_names()] {
+            CircuitFiles files = CircuitFiles::inspect(request, *descriptors, state_ != nullptr);
+            if (state_) files.keep(state_->circuits, kept_names);
+            return [this, request, respond, files, hold] { add_circuit(request, files, respond, false); };
+        },
+        EventLoop::Lane::circuits);
 }
 
 void Coordinator::serve(const FindCircuit& request, const Call& call) {
-    // Answers once the circuit has loaded.
-    const auto describing = [this, respond = call.respond](const std::string& name) {
-        return [this, respond, name](const Reply& reply) {
-            const CircuitRecord* circuit = std::holds_alternative<Done>(reply) ? circuits_.find(name) : nullptr;
-            respond(circuit != nullptr ? Reply{circuit->status()} : reply);
+    // Answers once the circuit has loaded. It may have been renamed by then.
+    const auto describing = [this, respond = call.respond](const FileStamp& stamp, const std::string& sha256) {
+        return [this, respond, stamp, sha256](const Reply& reply) {
+            if (!std::holds_alternative<Done>(reply)) return respond(reply);
+            const CircuitRecord* circuit = circuits_.find_by_key(stamp, sha256);
+            respond(circuit != nullptr
+                        ? Reply{circuit->status()}
+                        : Failure{Fault::job, "the key's circuit was removed just now", Reason::no_such_circuit});
         };
     };
     const auto answer_if_known = [this, describing](const FileStamp& stamp, const std::string& sha256) {
         CircuitRecord* circuit = circuits_.find_by_key(stamp, sha256);
         if (circuit == nullptr) return false;
-        circuit->ready ? describing(circuit->name)(Done{}) : circuit->waiters.push_back(describing(circuit->name));
+        await_circuit(*circuit, describing(stamp, sha256));
         return true;
     };
     if (call.files->size() != 1) fail(Fault::input, "a request to find a circuit lacks its key");
     if (answer_if_known(FileStamp::of(call.files->front()), "")) return;
 
-    prepare(call.respond, [this, request, describing, answer_if_known, descriptors = call.files] {
-        const CircuitFiles files =
-            CircuitFiles::inspect({.key_name = request.key_name}, *descriptors, !address_.is_private());
-        return [this, describing, answer_if_known, files] {
-            if (answer_if_known(files.key.stamp(), files.key_sha256)) return;
-            const std::string name = "key-" + (address_.is_private() ? std::to_string(++automatic_circuits_)
-                                                                     : files.key_sha256.substr(0, 16));
-            add_circuit({.name = name}, files, describing(name), true);
-        };
-    });
+    prepare(
+        call.respond,
+        [this, request, describing, answer_if_known, descriptors = call.files, may_add = call.is_admin,
+         hold = hold_kept_files(), kept_names = circuits_.kept_names()] {
+            CircuitFiles files = CircuitFiles::inspect({.key_name = request.key_name}, *descriptors, false);
+            if (state_)
+                files.key_sha256 =
+                    known_digests_.sha256(MappedFile(files.key.descriptor()->duplicate(), files.key.name()));
+            if (state_ && may_add) files.keep(state_->circuits, kept_names);
+            return [this, describing, answer_if_known, files, may_add, hold] {
+                if (answer_if_known(files.key.stamp(), files.key_sha256)) return;
+                if (!may_add) {
+                    refuse(
+                        Fault::job, Reason::forbidden,
+                        "the cluster has no circuit for {}. Have an administrator add it with `millrace circuit add`",
+                        files.key.name());
+                }
+                const std::string name = "key-" + (address_.is_private() ? std::to_string(++automatic_circuits_)
+                                                                         : files.key_sha256.substr(0, 16));
+                add_circuit({.name = name}, files, describing(files.key.stamp(), files.key_sha256), true);
+            };
+        },
+        EventLoop::Lane::circuits);
 }
 
 void Coordinator::add_circuit(const AddCircuit& request, CircuitFiles files, const CircuitRecord::Waiter& respond,
                               bool automatic) {
+    // A prover may have found the key before the operator named it. It finds it again under this name.
+    if (CircuitRecord* found = automatic ? nullptr : circuits_.find_automatic(files.key_sha256);
+        found != nullptr && circuits_.find(request.name) == nullptr) {
+        circuits_.rename(*found, request.name);
+        found->automatic = false;
+    }
     Priority priority = request.priority.value_or(Priority::normal);
     if (CircuitRecord* old = circuits_.find(request.name)) {
         priority = request.priority.value_or(old->priority);
@@ -82,37 +111,40 @@ void Coordinator::add_circuit(const AddCircuit& request, CircuitFiles files, con
         // A circuit that has failed may have done so for one of those other files.
         const bool differs = same_key && !old->failure && files.extend(old->files);
         if (!stale && !differs) {
-            set_priority(*old, priority);
-            return old->ready || !request.await_load ? respond(Done{}) : old->waiters.push_back(respond);
+            old->priority = priority;
+            if (priority == Priority::critical) feed(CriticalWorkExpected{old->id});
+            const auto answer = store_circuit(*old, respond);
+            return request.await_load ? await_circuit(*old, answer) : answer(Done{});
         }
         remove_circuit(*old);
     }
     CircuitRecord& circuit = circuits_.add(request.name, files);
     circuit.automatic = automatic;
-    log_info("circuit '{}' is loading from {}", circuit.name, files.key.name());
-    if (request.await_load) {
-        circuit.waiters.push_back(respond);
-    } else {
-        respond(Done{});
-    }
-    const CircuitId id = circuit.id;
-    feed(CircuitAdded{.circuit = id,
-                      .needs = files.needs(settings_, !folder()),
-                      .key_name = files.key.name(),
-                      .r1cs_name = files.r1cs ? std::optional(files.r1cs->name()) : std::nullopt,
-                      .needs_decoding = files.header.format == KeyFormat::params,
-                      .awaits_densities = files.producers_only()});
-    if (CircuitRecord* added = circuits_.find(id)) set_priority(*added, priority);
-}
-
-void Coordinator::set_priority(CircuitRecord& circuit, Priority priority) {
     circuit.priority = priority;
-    if (priority == Priority::critical) feed(CriticalWorkExpected{circuit.id});
+    circuit.is_new = true;
+    log_info("circuit '{}' is loading from {}", circuit.name, files.key.name());
+    const auto answer = store_circuit(circuit, respond);
+    request.await_load ? circuit.waiters.push_back(answer) : answer(Done{});
+    start_circuit(circuit.id);
 }
 
 void Coordinator::serve(const RemoveCircuit& request, const Call& call) {
+    require_admin(call, "remove a circuit");
     remove_circuit(circuits_.at(request.name));
     log_info("circuit '{}' is removed", request.name);
+    store_->flush(then<store::Nothing>(call.respond, [respond = call.respond](store::Nothing) { respond(Done{}); }));
+}
+
+void Coordinator::serve(const Preload& request, const Call& call) {
+    require_admin(call, "preload a circuit");
+    CircuitRecord& circuit = circuits_.at(request.name);
+    if (const auto obstacle = circuit.obstacle()) obstacle->raise();
+    await_circuit(circuit, call.respond);
+}
+
+void Coordinator::serve(const Evict& request, const Call& call) {
+    require_admin(call, "evict a circuit");
+    feed(KeyWanted{circuits_.at(request.name).id, false});
     call.respond(Done{});
 }
 

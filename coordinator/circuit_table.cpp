@@ -6,7 +6,7 @@
 #include "common/formats/file_kind.hpp"
 #include "common/formats/r1cs.hpp"
 #include "common/segment/partition_shape.hpp"
-#include "coordinator/digest.hpp"
+#include "coordinator/store/digest.hpp"
 
 namespace millrace::coordinator {
 
@@ -21,7 +21,7 @@ CircuitFiles CircuitFiles::inspect(const AddCircuit& request, const std::vector<
         const MappedFile r1cs(files[1].duplicate(), *request.r1cs_name);
         check_r1cs_fits_key(r1cs, circuit.header, key.name());
         circuit.r1cs.emplace(r1cs);
-        if (hash) circuit.r1cs_sha256 = sha256(r1cs);
+        if (hash) circuit.r1cs_sha256 = store::sha256(r1cs);
     }
     if (request.source) {
         const MappedFile source(files.back().duplicate(), request.source->name);
@@ -34,21 +34,63 @@ CircuitFiles CircuitFiles::inspect(const AddCircuit& request, const std::vector<
             fail_as_wrong_kind(source, FileKind::wasm);
         circuit.source = request.source;
         circuit.source_file.emplace(source);
-        if (hash) circuit.source_sha256 = sha256(source);
+        if (hash) circuit.source_sha256 = store::sha256(source);
     }
-    if (hash) circuit.key_sha256 = sha256(key);
+    if (hash) circuit.key_sha256 = store::sha256(key);
     return circuit;
+}
+
+CircuitFiles CircuitFiles::reopen(const store::StoredCircuit& stored, const store::KeptFiles& kept) {
+    std::vector<Descriptor> descriptors;
+    const auto open = [&](const store::StoredFile& file) {
+        if (file.kept_name.empty()) {  // A program runs from its own path, beside its data.
+            if (store::sha256(MappedFile(descriptors.emplace_back(open_input(file.name)).duplicate(), file.name)) ==
+                file.sha256)
+                return file.name;
+        } else if (descriptors.emplace_back(kept.open(file.kept_name))) {
+            return file.name;
+        }
+        fail(Fault::job, "{} has changed on disk since circuit '{}' was added. Add the circuit again",
+             printable(file.name), stored.name);
+    };
+    AddCircuit request{.key_name = open(stored.key)};
+    if (stored.r1cs) request.r1cs_name = open(*stored.r1cs);
+    if (stored.source)
+        request.source = {stored.source_is_program ? WitnessSource::Kind::program : WitnessSource::Kind::wasm,
+                          open(*stored.source)};
+
+    CircuitFiles files = inspect(request, descriptors, false);
+    const auto names = [](const store::StoredFile& file) { return std::tie(file.sha256, file.kept_name); };
+    std::tie(files.key_sha256, files.key_kept_name) = names(stored.key);
+    if (stored.r1cs) std::tie(files.r1cs_sha256, files.r1cs_kept_name) = names(*stored.r1cs);
+    if (stored.source) std::tie(files.source_sha256, files.source_kept_name) = names(*stored.source);
+    return files;
+}
+
+void CircuitFiles::keep(const store::KeptFiles& kept, const std::set<std::string>& kept_names) {
+    const auto keep_one = [&](const WatchedFile& file, const std::string& sha256) {
+        const auto same = kept_names.lower_bound(sha256);
+        if (same != kept_names.end() && same->starts_with(sha256) && kept.open(*same)) return *same;
+        const MappedFile mapped(file.descriptor()->duplicate(), file.name());
+        if (mapped.stamp() != file.stamp()) fail(Fault::input, "{} changed while it was being read", file.name());
+        return kept.keep(mapped, sha256);
+    };
+    key_kept_name = keep_one(key, key_sha256);
+    if (r1cs) r1cs_kept_name = keep_one(*r1cs, r1cs_sha256);
+    if (source && source->kind == WitnessSource::Kind::wasm) source_kept_name = keep_one(*source_file, source_sha256);
 }
 
 bool CircuitFiles::extend(const CircuitFiles& old) {
     if (!r1cs && old.r1cs && !old.r1cs->rewritten()) {
         r1cs = old.r1cs;
         r1cs_sha256 = old.r1cs_sha256;
+        r1cs_kept_name = old.r1cs_kept_name;
     }
     if (!source && old.source && !old.source_file->rewritten()) {
         source = old.source;
         source_file = old.source_file;
         source_sha256 = old.source_sha256;
+        source_kept_name = old.source_kept_name;
     }
     const bool other_program =
         source && old.source && source->kind == WitnessSource::Kind::program && source->name != old.source->name;
@@ -77,9 +119,10 @@ scheduler::CircuitNeeds CircuitFiles::needs(const scheduler::Settings& settings,
 CircuitStatus CircuitRecord::status() const {
     const auto why_not = obstacle();
     return {.name = name,
-            .state = why_not ? "failed"
-                     : ready ? "ready"
-                             : "loading",
+            .state = why_not   ? "failed"
+                     : ready   ? "ready"
+                     : evicted ? "evicted"
+                               : "loading",
             .error = why_not ? why_not->message : "",
             .curve = files.header.curve,
             .wires = files.header.wires,
@@ -92,8 +135,20 @@ CircuitStatus CircuitRecord::status() const {
             .source = files.source};
 }
 
+store::StoredCircuit CircuitRecord::stored() const {
+    store::StoredCircuit stored{id,        name,     removed,
+                                automatic, priority, {files.key.name(), files.key_kept_name, files.key_sha256}};
+    if (files.r1cs) stored.r1cs = {files.r1cs->name(), files.r1cs_kept_name, files.r1cs_sha256};
+    if (files.source) {
+        stored.source = {files.source->name, files.source_kept_name, files.source_sha256};
+        stored.source_is_program = files.source->kind == WitnessSource::Kind::program;
+    }
+    return stored;
+}
+
 std::optional<Failure> CircuitRecord::obstacle() const {
-    if (files.key.rewritten() || files.key.replaced()) return changed(files.key);
+    // A private cluster's one client chose the open file, and cannot add it again.
+    if (files.key.rewritten() || (!files.key_sha256.empty() && files.key.replaced())) return changed(files.key);
     if (files.source_file && (files.source_file->rewritten() || files.source_file->replaced()))
         return changed(*files.source_file);
     return failure;
@@ -111,6 +166,29 @@ CircuitRecord& CircuitTable::add(const std::string& name, CircuitFiles files) {
     return records_.emplace(id, CircuitRecord{.id = id, .name = name, .files = std::move(files)}).first->second;
 }
 
+CircuitRecord& CircuitTable::restore(const store::StoredCircuit& stored, CircuitFiles files) {
+    if (!stored.removed) ids_.emplace(stored.name, stored.id);
+    CircuitRecord record{.id = stored.id,
+                         .name = stored.name,
+                         .files = std::move(files),
+                         .automatic = stored.automatic,
+                         .priority = stored.priority,
+                         .removed = stored.removed};
+    return records_.emplace(stored.id, std::move(record)).first->second;
+}
+
+std::set<std::string> CircuitTable::kept_names() const {
+    std::set<std::string> names;
+    for (const auto& [id, circuit] : records_)
+        names.insert({circuit.files.key_kept_name, circuit.files.r1cs_kept_name, circuit.files.source_kept_name});
+    return names;
+}
+
+void CircuitTable::rename(CircuitRecord& circuit, const std::string& name) {
+    ids_.erase(std::exchange(circuit.name, name));
+    ids_.emplace(name, circuit.id);
+}
+
 CircuitRecord* CircuitTable::find(CircuitId id) {
     const auto found = records_.find(id);
     return found == records_.end() ? nullptr : &found->second;
@@ -119,6 +197,15 @@ CircuitRecord* CircuitTable::find(CircuitId id) {
 CircuitRecord* CircuitTable::find(const std::string& name) {
     const auto found = ids_.find(name);
     return found == ids_.end() ? nullptr : find(found->second);
+}
+
+CircuitRecord* CircuitTable::find_automatic(const std::string& sha256) {
+    for (const auto& [name, id] : ids_) {
+        if (CircuitRecord& circuit = records_.at(id);
+            circuit.automatic && !sha256.empty() && circuit.files.key_sha256 == sha256)
+            return &circuit;
+    }
+    return nullptr;
 }
 
 CircuitRecord* CircuitTable::find_by_key(const FileStamp& stamp, const std::string& sha256) {
@@ -133,10 +220,8 @@ CircuitRecord* CircuitTable::find_by_key(const FileStamp& stamp, const std::stri
 
 CircuitRecord& CircuitTable::at(const std::string& name) {
     if (CircuitRecord* circuit = find(name)) return *circuit;
-    fail(Fault::job,
-         "there is no circuit named '{}'. Add it with `millrace circuit add`; a coordinator that restarts forgets "
-         "its circuits",
-         printable(name));
+    refuse(Fault::job, Reason::no_such_circuit, "there is no circuit named '{}'. Add it with `millrace circuit add`",
+           printable(name));
 }
 
 std::vector<CircuitStatus> CircuitTable::status() const {

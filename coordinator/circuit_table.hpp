@@ -5,6 +5,8 @@
 #include "common/formats/key_header.hpp"
 #include "coordinator/connection.hpp"
 #include "coordinator/scheduler/scheduler.hpp"
+#include "coordinator/store/kept_files.hpp"
+#include "coordinator/store/store.hpp"
 #include "coordinator/watched_file.hpp"
 
 namespace millrace::coordinator {
@@ -17,9 +19,16 @@ struct CircuitFiles {
     KeyHeader header;
     /// Empty in a private cluster.
     std::string key_sha256, r1cs_sha256, source_sha256;
+    std::string key_kept_name, r1cs_kept_name, source_kept_name;
 
     /// Takes the files that `AddCircuit` carries. With `hash`, it reads them whole.
     static CircuitFiles inspect(const protocol::AddCircuit& request, const std::vector<Descriptor>& files, bool hash);
+
+    /// Throws `Fault::job` if a file is gone or has changed.
+    static CircuitFiles reopen(const store::StoredCircuit& stored, const store::KeptFiles& kept);
+
+    /// Keeps each file, unless one of `kept_names` has its content.
+    void keep(const store::KeptFiles& kept, const std::set<std::string>& kept_names);
 
     /// Takes over the .r1cs and the witness source that only `old` has. False if nothing then differs from `old`.
     bool extend(const CircuitFiles& old);
@@ -43,7 +52,11 @@ struct CircuitRecord {
     bool automatic = false;
     /// For jobs that name none.
     protocol::Priority priority = protocol::Priority::normal;
-    bool ready = false;
+    /// Until it has first been ready.
+    bool is_new = false;
+    bool ready = false, evicted = false, removed = false;
+    /// The scheduler hears that it is removed only once these are over.
+    std::uint64_t jobs_in_admission = 0;
     /// For people: how far its preparation has come, while it lasts.
     std::string stage;
     std::optional<protocol::Failure> failure;
@@ -52,6 +65,7 @@ struct CircuitRecord {
     std::vector<Waiter> waiters;
 
     [[nodiscard]] protocol::CircuitStatus status() const;
+    [[nodiscard]] store::StoredCircuit stored() const;
     /// Why it takes no more jobs: it has failed, or its key is no longer the one on disk.
     [[nodiscard]] std::optional<protocol::Failure> obstacle() const;
     /// What to say when `file`, one of its own, has changed.
@@ -63,7 +77,15 @@ class CircuitTable {
 public:
     /// The name must be free.
     CircuitRecord& add(const std::string& name, CircuitFiles files);
-    void unname(const CircuitRecord& circuit) { ids_.erase(circuit.name); }
+    CircuitRecord& restore(const store::StoredCircuit& stored, CircuitFiles files);
+    /// No new circuit will have this id or a lower one.
+    void reserve_id(protocol::CircuitId id) { next_id_ = std::max(next_id_, id + 1); }
+    void unname(CircuitRecord& circuit) {
+        ids_.erase(circuit.name);
+        circuit.removed = true;
+    }
+    /// The name must be free.
+    void rename(CircuitRecord& circuit, const std::string& name);
     void erase(protocol::CircuitId id) { records_.erase(id); }
 
     /// Null if there is none.
@@ -72,9 +94,13 @@ public:
     /// A named circuit that takes jobs and has that very file, or that content. An operator's comes before an automatic
     /// one.
     CircuitRecord* find_by_key(const FileStamp& stamp, const std::string& sha256);
+    CircuitRecord* find_automatic(const std::string& sha256);
     /// Throws if there is none.
     CircuitRecord& at(protocol::CircuitId id) { return records_.at(id); }
     CircuitRecord& at(const std::string& name);
+
+    /// Of every circuit's files.
+    [[nodiscard]] std::set<std::string> kept_names() const;
 
     /// Of the named ones, in order of name.
     [[nodiscard]] std::vector<protocol::CircuitStatus> status() const;

@@ -21,6 +21,11 @@ public:
 
     [[nodiscard]] const Peer& peer() const { return peer_; }
 
+    [[nodiscard]] const Descriptor& socket() const { return channel_.socket(); }
+
+    /// Whose requests it carries, if not its peer's own.
+    std::optional<protocol::UserId> acts_as;
+
     /// Starts reading. A handler may call it again, to hand the connection over.
     void serve(Handlers handlers);
     /// Handles the frames that have already arrived, without waiting for the event loop to say so.

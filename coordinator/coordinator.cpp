@@ -1,8 +1,11 @@
 #include "coordinator/coordinator.hpp"
 
 #include "common/base/log.hpp"
+#include "common/os/accounts.hpp"
+#include "common/os/host_memory.hpp"
 #include "common/os/random_bytes.hpp"
 #include "common/timeline/mark.hpp"
+#include "coordinator/store/sqlite_store.hpp"
 
 namespace millrace::coordinator {
 
@@ -18,17 +21,43 @@ std::optional<CircuitId> circuit_read_by(const Report& report) {
     return std::nullopt;
 }
 
+Settings settings_of(const Launch& launch) {
+    if (launch.segment_bytes < min_segment_bytes) fail(Fault::input, "no usable segment size was given");
+    return {.budget_bytes = launch.budget_bytes != 0 ? launch.budget_bytes : default_budget_bytes(),
+            .segment_bytes = launch.segment_bytes,
+            .packed = launch.packed,
+            .precompute = launch.precompute,
+            .synthesis_slots = launch.synthesis_slots,
+            .spare_synthesiser = launch.spare_synthesiser,
+            .timeline = !launch.address.is_private(),
+            .huge_pages = launch.huge_pages};
+}
+
+Epoch new_epoch(std::uint64_t identity) {
+    constexpr Epoch own_bits = ~Epoch{0} >> 4 * epoch_digits;
+    return (identity & ~own_bits) | (random_value<Epoch>() & own_bits);
+}
+
 }  // namespace
 
-Coordinator::Coordinator(EventLoop& loop, Address address, const Settings& settings, Descriptor requests_listener,
-                         Descriptor orders_listener)
+Coordinator::Coordinator(EventLoop& loop, const Launch& launch)
     : loop_(loop),
-      address_(std::move(address)),
-      settings_(settings),
-      epoch_(random_value<Epoch>()),
-      scheduler_(settings),
-      jobs_(epoch_, {}),
-      workers_(loop, std::move(orders_listener), epoch_, settings.segment_bytes,
+      address_(launch.address),
+      config_path_(launch.config_path),
+      config_(parse_config(launch.config_yaml, "the configuration")),
+      admin_group_(config_.admin_group.empty() || address_.is_private()
+                       ? std::nullopt
+                       : std::optional(group_named(config_.admin_group))),
+      settings_(settings_of(launch)),
+      state_(address_.is_private() ? nullptr
+                                   : std::make_unique<StateFolder>(std::filesystem::path(address_.text()) / "state")),
+      store_(store::open_sqlite_store(state_ ? std::optional(state_->database_path) : std::nullopt,
+                                      [&loop](EventLoop::Callback callback) { loop.post(std::move(callback)); })),
+      snapshot_(store_->load()),
+      epoch_(new_epoch(snapshot_.identity)),
+      scheduler_(settings_),
+      jobs_(epoch_),
+      workers_(loop, Descriptor(orders_descriptor), epoch_, settings_.segment_bytes,
                {.on_enlisted =
                     [this](WorkerId worker, Role role) {
                         feed(WorkerEnlisted{worker, role});
@@ -42,16 +71,27 @@ Coordinator::Coordinator(EventLoop& loop, Address address, const Settings& setti
                         courier_.forget_worker(worker);
                         feed(WorkerExited{worker});
                     }}),
-      courier_(workers_, circuits_, jobs_, settings_, folder()),
-      listener_(std::move(requests_listener)),
+      courier_(workers_, circuits_, jobs_, settings_, state_.get()),
+      listener_(requests_descriptor),
       listener_watch_(loop, listener_.get()) {
     mark("CLUSTER_START", std::nullopt, "");
+    if (state_) recover(std::exchange(snapshot_, {}));
+    // A reload outlasts a restart.
+    if (state_ && !config_path_.empty()) {
+        try {
+            reload();
+        } catch (const Error& error) {
+            log_warning("keeping the configuration that the cluster started with: {}", error.what());
+        }
+    }
+    log_info("taking requests, with a memory budget of {}", format_bytes(settings_.budget_bytes));
     accept_connections();
+    loop_.after(std::chrono::seconds(state_ ? 0 : 1), [this] { tick(); });
 }
 
-/// Where large files go that need not be in memory. A private cluster has no such place.
-std::optional<std::filesystem::path> Coordinator::folder() const {
-    return address_.is_private() ? std::nullopt : std::optional(address_.socket_folder());
+/// Once the last copy is gone, on whichever thread, `then` runs on the coordinator's.
+std::shared_ptr<void> Coordinator::token(EventLoop::Callback then) {
+    return {nullptr, [this, then = std::move(then)](void*) { loop_.post(then); }};
 }
 
 void Coordinator::feed(Event event) {
@@ -64,7 +104,7 @@ void Coordinator::feed(Event event) {
             }
         }
     } catch (...) {
-        // With commands half carried out, jobs would wait for ever. A restart at least tells their clients.
+        // With commands half carried out, jobs would wait for ever. A restart begins again from the store.
         log_line(LogLevel::error, Failure::current("scheduling").message);
         std::_Exit(EXIT_FAILURE);
     }
@@ -112,51 +152,7 @@ void Coordinator::execute(const DestroySegments& command) { courier_.destroy_seg
 
 void Coordinator::execute(const DestroyCopy& command) { courier_.destroy_copy(command.copy); }
 
-void Coordinator::execute(const CircuitReady& command) {
-    CircuitRecord& circuit = circuits_.at(command.circuit);
-    circuit.ready = true;
-    log_info("circuit '{}' is ready", circuit.name);
-    for (const auto& respond : std::exchange(circuit.waiters, {})) respond(Done{});
-}
-
-void Coordinator::execute(const CircuitFailed& command) {
-    CircuitRecord& circuit = circuits_.at(command.circuit);
-    circuit.failure = command.failure;
-    log_info("circuit '{}' failed: {}", circuit.name, command.failure.message);
-    // A `circuit add` that fails leaves nothing behind.
-    if (circuit.waiters.empty()) return;
-    for (const auto& respond : std::exchange(circuit.waiters, {})) respond(command.failure);
-    remove_circuit(circuit);
-}
-
-void Coordinator::execute(const CircuitDropped& command) {
-    courier_.drop_circuit(command.circuit);
-    circuits_.erase(command.circuit);
-}
-
-void Coordinator::execute(const JobEnded& command) {
-    CircuitRecord& circuit = circuits_.at(jobs_.at(command.job).circuit);
-    JobOutcome outcome = command.outcome;
-    if (const auto* failure = std::get_if<Failure>(&outcome)) {
-        // What is wrong with an input.json may quote it.
-        const bool may_quote = circuit.files.source && (failure->fault == Fault::input || failure->fault == Fault::job);
-        log_info("job {} failed: {}", jobs_.public_id(command.job),
-                 may_quote ? "its result says why" : failure->message);
-        refuse_leases(command.job, *failure);
-        if (circuit.densities && circuit.densities_state == CircuitRecord::Densities::untried)
-            circuit.densities_state = CircuitRecord::Densities::doubted;
-    } else {
-        std::get<JobResult>(outcome).key_format = circuit.files.header.format;
-        circuit.densities_state = CircuitRecord::Densities::confirmed;
-        log_info("job {} is proved", jobs_.public_id(command.job));
-    }
-    if (command.late_ms > 0) {
-        log_warning("job {} ended {:.1f} s after its deadline", jobs_.public_id(command.job), command.late_ms / 1000);
-    }
-    mark("JOB_END", command.job,
-         std::holds_alternative<Failure>(command.outcome) ? "outcome=failed" : "outcome=proved");
-    jobs_.end(command.job, outcome);
-}
+void Coordinator::execute(const KillWorker& command) { workers_.kill(command.worker); }
 
 void Coordinator::execute(const Warn& command) { log_warning("{}", command.message); }
 
@@ -169,15 +165,6 @@ void Coordinator::execute(const Mark& command) {
 
 void Coordinator::mark(std::string_view event, std::optional<JobId> job, const std::string& details) {
     if (settings_.timeline) recent_marks_.add(timeline::mark(event, job ? jobs_.public_id(*job) : "-", details));
-}
-
-/// The record may be gone when this returns.
-void Coordinator::remove_circuit(CircuitRecord& circuit) {
-    for (const auto& respond : std::exchange(circuit.waiters, {})) {
-        respond(Failure{Fault::job, fmt::format("circuit '{}' was removed while it loaded", circuit.name)});
-    }
-    circuits_.unname(circuit);
-    feed(CircuitRemoved{circuit.id});
 }
 
 }  // namespace millrace::coordinator

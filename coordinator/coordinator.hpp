@@ -2,25 +2,36 @@
 
 #include <deque>
 
-#include "common/protocol/address.hpp"
+#include "common/config/config.hpp"
+#include "common/protocol/launch.hpp"
 #include "coordinator/courier.hpp"
+#include "coordinator/http/server.hpp"
+#include "coordinator/known_digests.hpp"
 #include "coordinator/recent_marks.hpp"
 #include "coordinator/witness_intake.hpp"
 
 namespace millrace::coordinator {
 
+using store::unix_now_ms;
+
 /// The I/O around the scheduler: it turns requests and reports into events, and carries out the commands.
 class Coordinator {
 public:
-    Coordinator(EventLoop& loop, protocol::Address address, const scheduler::Settings& settings,
-                Descriptor requests_listener, Descriptor orders_listener);
+    /// Takes up the stored circuits and jobs, and the listeners that the process was started with.
+    Coordinator(EventLoop& loop, const protocol::Launch& launch);
+
+    /// Starts no more partitions, and ends the process once those in flight are stored.
+    void stop();
+    /// Throws, changing nothing, if the configuration is bad.
+    protocol::Reloaded reload();
 
 private:
     /// One request's origin and files.
     struct Call {
         std::shared_ptr<Connection> connection;
         Responder respond;
-        scheduler::UserId user;
+        protocol::UserId user;
+        bool is_admin;
         std::shared_ptr<std::vector<Descriptor>> files;
     };
 
@@ -31,6 +42,7 @@ private:
         std::optional<protocol::Priority> priority;
         std::optional<std::uint64_t> deadline_ms;
         const std::vector<Blinding>& blindings;
+        const std::string& key_sha256;
     };
 
     /// A client that writes segments itself.
@@ -40,68 +52,144 @@ private:
         std::optional<protocol::TaskId> lease;
         /// 0 until the lease is granted.
         std::uint64_t segments = 0;
+        /// A child that it forked may keep the connection open after it has died.
+        Descriptor pidfd;
     };
 
+    /// Gets a job's record, or an ending that may be given out, or both.
+    using JobVisitor = std::function<void(JobRecord*, const store::Ending*)>;
+
+    /// The rest of a request, after a call to the store. A failure of either is the request's answer.
+    template <class Value>
+    static store::Then<Value> then(const Responder& respond, std::function<void(Value)> rest) {
+        return [respond, rest = std::move(rest)](std::variant<protocol::Failure, Value> answer) {
+            if (const auto* failure = std::get_if<protocol::Failure>(&answer)) return respond(*failure);
+            answering_errors(respond, [&] { rest(std::get<Value>(std::move(answer))); });
+        };
+    }
+
     // coordinator.cpp
+    std::shared_ptr<void> token(EventLoop::Callback then);
     void feed(scheduler::Event event);
     void on_report(protocol::WorkerId worker, protocol::Report report, std::vector<Descriptor> descriptors);
     void execute(const scheduler::SendOrder& command);
     void execute(const scheduler::DestroySegments& command);
     void execute(const scheduler::DestroyCopy& command);
-    void execute(const scheduler::CircuitReady& command);
-    void execute(const scheduler::CircuitFailed& command);
-    void execute(const scheduler::CircuitDropped& command);
-    void execute(const scheduler::JobEnded& command);
+    void execute(const scheduler::KillWorker& command);
     static void execute(const scheduler::Warn& command);
     void execute(const scheduler::Mark& command);
     void mark(std::string_view event, std::optional<protocol::JobId> job, const std::string& details);
-    void remove_circuit(CircuitRecord& circuit);
-
-    [[nodiscard]] std::optional<std::filesystem::path> folder() const;
 
     // requests.cpp
+    static void answering_errors(const Responder& respond, const std::function<void()>& step);
     void accept_connections();
     void on_request(const std::shared_ptr<Connection>& connection, protocol::Frame frame);
-    void prepare(const Responder& respond, const std::function<EventLoop::Callback()>& slow_part);
+    void prepare(const Responder& respond, const std::function<EventLoop::Callback()>& slow_part,
+                 EventLoop::Lane lane = EventLoop::Lane::jobs);
     void serve(const protocol::AskStatus& request, const Call& call);
     void serve(const protocol::AskTimeline& request, const Call& call);
     void serve(const protocol::Enlist& request, const Call& call);
+
+    // admin_requests.cpp
+    [[nodiscard]] bool is_admin(const Connection& connection) const;
+    void require_admin(const Call& call, std::string_view action) const;
+    static void serve(const protocol::ActAs& request, const Call& call);
+    void serve(const protocol::Drain& request, const Call& call);
+    void serve(const protocol::Reload& request, const Call& call);
 
     // circuit_requests.cpp
     void serve(const protocol::AddCircuit& request, const Call& call);
     void serve(const protocol::FindCircuit& request, const Call& call);
     void serve(const protocol::RemoveCircuit& request, const Call& call);
+    void serve(const protocol::Preload& request, const Call& call);
+    void serve(const protocol::Evict& request, const Call& call);
     void add_circuit(const protocol::AddCircuit& request, CircuitFiles files, const CircuitRecord::Waiter& respond,
                      bool automatic);
-    void set_priority(CircuitRecord& circuit, protocol::Priority priority);
+
+    // circuit_life.cpp
+    void start_circuit(protocol::CircuitId id);
+    CircuitRecord::Waiter store_circuit(const CircuitRecord& circuit, const CircuitRecord::Waiter& respond);
+    void await_circuit(CircuitRecord& circuit, const CircuitRecord::Waiter& respond);
+    void remove_circuit(CircuitRecord& circuit);
+    std::shared_ptr<void> hold_kept_files();
+    void execute(const scheduler::CircuitReady& command);
+    void execute(const scheduler::CircuitEvicted& command);
+    void execute(const scheduler::CircuitFailed& command);
+    void execute(const scheduler::CircuitDropped& command);
+
+    // admission.cpp
+    [[nodiscard]] store::StoredJob draft_job(const JobTerms& terms, protocol::UserId user);
+    std::shared_ptr<void> hold_place(const store::StoredJob& draft);
+    void serve(const protocol::Submit& request, const Call& call);
+    void answer_again(const protocol::Submit& request, const store::Admitted& same, const std::string& content_sha256,
+                      const Responder& respond);
+    void admit(const protocol::Submit& request, const Call& call);
+    void start_job(protocol::JobId id, const store::StoredJob& job, const std::vector<Blinding>& blindings,
+                   JobRecord record);
 
     // job_requests.cpp
-    void serve(const protocol::Submit& request, const Call& call);
+    void with_job(const std::string& public_id, const Call& call, bool anyones, const JobVisitor& visit);
+    [[noreturn]] void refuse_as_unknown(protocol::JobId id) const;
     void serve(const protocol::AwaitJob& request, const Call& call);
     void serve(const protocol::AskProgress& request, const Call& call);
     void serve(const protocol::Cancel& request, const Call& call);
-    [[nodiscard]] scheduler::JobSubmitted draft_job(const JobTerms& terms, scheduler::UserId user);
-    protocol::JobId add_job(const protocol::Submit& request, scheduler::JobSubmitted draft, const JobInputs& inputs);
-    protocol::JobId start_job(scheduler::JobSubmitted draft, JobRecord record);
+    void serve(const protocol::ListJobs& request, const Call& call);
+    void complete_summary(protocol::JobId id, protocol::JobSummary& summary);
+
+    // endings.cpp
+    void execute(const scheduler::PartitionProved& command);
+    void execute(const scheduler::JobEnded& command);
+    void store_ending(protocol::JobId id);
+    static void answer_with(const store::Ending& ending, const Responder& respond);
+    void erase_inputs(const std::string& shelf_name);
 
     // producers.cpp
     void serve(const protocol::Produce& request, const Call& call);
     void serve(const protocol::AskLease& request, const Call& call);
+    void ask_lease(const protocol::AskLease& request, JobRecord& job, const Call& call);
     void serve(const protocol::Commit& request, const Call& call);
     void execute(const scheduler::GrantLease& command);
     void take_densities(CircuitRecord& circuit, std::vector<Descriptor>& files);
     void refuse_leases(protocol::JobId job, const protocol::Failure& failure);
+    Producer& producer_on(Connection& connection);
+    void drop_dead_producers();
     void on_client_left(Connection* connection);
+
+    // recovery.cpp
+    void recover(const store::Snapshot& snapshot);
+    void end_unstarted(const store::StoredJob& job, protocol::Failure failure);
+
+    // upkeep.cpp
+    void tick();
+    [[nodiscard]] std::uint64_t result_lifetime_ms() const;
+    void expire_results();
+    void start_http();
+    void exit_when_quiet(scheduler::Instant deadline);
 
     EventLoop& loop_;
     protocol::Address address_;
+    std::string config_path_;
+    Config config_;
+    std::optional<gid_t> admin_group_;
     scheduler::Settings settings_;
-    protocol::Epoch epoch_;
+    bool draining_ = false, stopping_ = false;
 
+    /// Null in a private cluster, whose store is in memory.
+    std::unique_ptr<StateFolder> state_;
+    std::unique_ptr<store::Store> store_;
+    /// Only while it starts.
+    store::Snapshot snapshot_;
+    std::vector<protocol::JobId> endings_to_retry_;
+    std::uint64_t refused_endings_ = 0, partitions_in_admission_ = 0, kept_file_holds_ = 0, erasures_ = 0;
+    std::string store_error_;
+    bool expiring_ = false;
+
+    protocol::Epoch epoch_;
     scheduler::Scheduler scheduler_;
     /// Carrying out a command may raise an event, which waits its turn here.
     std::deque<scheduler::Event> events_;
     RecentMarks recent_marks_;
+    KnownDigests known_digests_;
     CircuitTable circuits_;
     JobTable jobs_;
     WorkerHub workers_;
@@ -112,6 +200,8 @@ private:
     std::set<std::shared_ptr<Connection>> clients_;
     std::map<Connection*, Producer> producers_;
     std::uint64_t automatic_circuits_ = 0;
+    std::unique_ptr<http::Server> http_;
+    std::string http_error_;
 };
 
 }  // namespace millrace::coordinator

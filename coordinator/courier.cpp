@@ -2,7 +2,7 @@
 
 #include "common/os/shared_copy.hpp"
 #include "common/os/shared_memory.hpp"
-#include "coordinator/unnamed_file.hpp"
+#include "common/os/unnamed_file.hpp"
 
 namespace millrace::coordinator {
 
@@ -11,12 +11,14 @@ using namespace protocol;
 std::optional<Report> Courier::deliver(WorkerId worker, const Order& order) {
     if (const auto* open = std::get_if<OpenCopy>(&order)) return give_copy(worker, *open);
     if (const auto* build = std::get_if<BuildMatrices>(&order)) return give_preparation(worker, *build);
-    std::vector<SharedDescriptor> witness;
+
     if (const auto* load = std::get_if<LoadKey>(&order)) {
         give_key(worker, load->circuit);
     } else if (const auto* synthesise = std::get_if<Synthesise>(&order)) {
         give_matrices(worker, synthesise->circuit);
-        witness = {witness_of(synthesise->task)};
+        return give_input(worker, order, synthesise->task);
+    } else if (const auto* drop = std::get_if<DropCircuit>(&order)) {
+        given_[worker].circuits.erase(drop->circuit);
     } else if (const auto* prove = std::get_if<Prove>(&order)) {
         give_segments(worker, prove->segments);
     } else if (const auto* lease = std::get_if<Lease>(&order)) {
@@ -35,9 +37,9 @@ std::optional<Report> Courier::deliver(WorkerId worker, const Order& order) {
                                                        diagnose->witness_name, circuit.changed(*file).message)}};
         }
         give_circuit(worker, diagnose->circuit);
-        witness = {witness_of(diagnose->task)};
+        return give_input(worker, order, diagnose->task);
     }
-    hub_.send(worker, order, std::move(witness));
+    hub_.send(worker, order);
     return std::nullopt;
 }
 
@@ -70,7 +72,8 @@ std::optional<Report> Courier::give_preparation(WorkerId worker, const BuildMatr
     std::vector<SharedDescriptor> descriptors;
     if (circuit.files.header.format == KeyFormat::params) {
         try {
-            circuit.decoded_key = share(folder_ ? create_unnamed_file(*folder_) : create_memory_file("millrace-key"));
+            circuit.decoded_key = share(state_ != nullptr ? create_unnamed_file(state_->root.path())
+                                                          : create_memory_file("millrace-key"));
         } catch (const Error& error) {
             return CircuitRefused{order.circuit, {error.fault(), error.what()}};
         }
@@ -121,8 +124,16 @@ void Courier::give_segments(WorkerId worker, const std::vector<SegmentId>& segme
     if (!descriptors.empty()) hub_.send(worker, std::move(order), std::move(descriptors));
 }
 
-SharedDescriptor Courier::witness_of(const TaskId& task) const {
-    return jobs_.at(task.job).witnesses.at(task.partition);
+std::optional<Report> Courier::give_input(WorkerId worker, const Order& order, const TaskId& task) {
+    const JobRecord& job = jobs_.at(task.job);
+    try {
+        hub_.send(worker, order,
+                  {state_ != nullptr ? share(state_->inputs.open(job.shelf_name, task.partition))
+                                     : job.open_inputs.at(task.partition)});
+    } catch (const Error& error) {
+        return TaskFailed{task, {error.fault(), error.what()}};
+    }
+    return std::nullopt;
 }
 
 void Courier::destroy_segments(const std::vector<SegmentId>& segments) {

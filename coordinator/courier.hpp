@@ -4,6 +4,7 @@
 
 #include "coordinator/circuit_table.hpp"
 #include "coordinator/job_table.hpp"
+#include "coordinator/state_folder.hpp"
 #include "coordinator/worker_hub.hpp"
 
 namespace millrace::coordinator {
@@ -12,10 +13,10 @@ namespace millrace::coordinator {
 /// segment once, and keeps them until told to drop them. The memfds of segments and of keys' copies live here.
 class Courier {
 public:
-    /// Decoded keys go into `folder`, or into memory if there is none.
+    /// Without a `state`, decoded keys go into memory.
     Courier(WorkerHub& hub, CircuitTable& circuits, JobTable& jobs, const scheduler::Settings& settings,
-            std::optional<std::filesystem::path> folder)
-        : hub_(hub), circuits_(circuits), jobs_(jobs), settings_(settings), folder_(std::move(folder)) {}
+            const StateFolder* state)
+        : hub_(hub), circuits_(circuits), jobs_(jobs), settings_(settings), state_(state) {}
 
     /// If the order cannot be carried out, returns the report that the worker would have made instead.
     std::optional<protocol::Report> deliver(protocol::WorkerId worker, const protocol::Order& order);
@@ -41,13 +42,14 @@ private:
     std::optional<protocol::Report> give_copy(protocol::WorkerId worker, const protocol::OpenCopy& order);
 
     void give_segments(protocol::WorkerId worker, const std::vector<protocol::SegmentId>& segments);
-    [[nodiscard]] protocol::SharedDescriptor witness_of(const protocol::TaskId& task) const;
+    std::optional<protocol::Report> give_input(protocol::WorkerId worker, const protocol::Order& order,
+                                               const protocol::TaskId& task);
 
     WorkerHub& hub_;
     CircuitTable& circuits_;
     JobTable& jobs_;
     const scheduler::Settings& settings_;
-    std::optional<std::filesystem::path> folder_;
+    const StateFolder* state_;
     std::map<protocol::SegmentId, protocol::SharedDescriptor> segments_;
     std::map<protocol::CopyId, protocol::SharedDescriptor> copies_;
     std::map<protocol::WorkerId, Given> given_;

@@ -1,5 +1,6 @@
 #include "coordinator/event_loop.hpp"
 
+#include <array>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
@@ -12,13 +13,13 @@ namespace millrace::coordinator {
 
 namespace asio = boost::asio;
 
-/// Enough that hashing a key or two leaves threads for copying witnesses.
+/// In each lane. They mostly wait for the disk.
 constexpr std::size_t background_threads = 4;
 
 struct EventLoop::Context {
     asio::io_context io{1};
     /// Started on first use: a private cluster has none.
-    std::optional<asio::thread_pool> pool;
+    std::array<std::optional<asio::thread_pool>, 2> pools;
 };
 
 struct EventLoop::Watch::Stream : std::enable_shared_from_this<Stream> {
@@ -62,10 +63,10 @@ void EventLoop::after(std::chrono::milliseconds delay, Callback callback) {
     timer->async_wait([timer, callback = std::move(callback)](const auto&) { callback(); });
 }
 
-void EventLoop::in_background(std::function<Callback()> work) {
-    if (!context_->pool) context_->pool.emplace(background_threads);
-    asio::post(*context_->pool,
-               [this, awaited = asio::make_work_guard(context_->io), work = std::move(work)] { post(work()); });
+void EventLoop::in_background(std::function<Callback()> work, Lane lane) {
+    auto& pool = context_->pools.at(static_cast<std::size_t>(lane));
+    if (!pool) pool.emplace(background_threads);
+    asio::post(*pool, [this, awaited = asio::make_work_guard(context_->io), work = std::move(work)] { post(work()); });
 }
 
 }  // namespace millrace::coordinator

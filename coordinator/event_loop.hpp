@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <memory>
 
@@ -39,8 +40,11 @@ public:
     void post(Callback callback);
     void after(std::chrono::milliseconds delay, Callback callback);
 
+    /// Each has its own threads, so that no job waits while keys are hashed.
+    enum class Lane : std::uint8_t { jobs, circuits };
+
     /// Runs `work`, which must not throw, on another thread; then the callback that it returns, on this one.
-    void in_background(std::function<Callback()> work);
+    void in_background(std::function<Callback()> work, Lane lane = Lane::jobs);
 
 private:
     struct Context;

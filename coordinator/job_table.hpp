@@ -1,77 +1,56 @@
 #pragma once
 
-#include <deque>
 #include <map>
 
-#include "common/base/units.hpp"
 #include "coordinator/connection.hpp"
-#include "coordinator/scheduler/events.hpp"
+#include "coordinator/store/store.hpp"
 
 namespace millrace::coordinator {
 
 struct JobRecord {
     protocol::JobId id = 0;
-    scheduler::UserId user = 0;
+    protocol::UserId user = 0;
     protocol::CircuitId circuit = 0;
-    std::optional<std::string> idempotency_key;
-    std::string content_sha256;
-    /// Until the job ends.
-    std::vector<protocol::SharedDescriptor> witnesses;
+    /// Its inputs are on the shelf under this name. A private cluster has no shelf, and keeps its client's files open.
+    std::string shelf_name;
+    std::vector<protocol::SharedDescriptor> open_inputs;
     std::vector<Responder> waiters;
     /// For a producer's job: whether each partition's lease has been asked for, and how many are not yet committed.
     std::vector<bool> asked;
     std::uint32_t uncommitted = 0;
     /// What the witness source printed, by partition.
     std::map<std::uint32_t, std::string> logs;
-    /// Once it has: a `JobResult` or a `Failure`.
-    std::optional<protocol::Reply> outcome;
+    std::optional<store::Ending> ending;
+    /// Whether the store has failed to take the ending, which is then given out from here.
+    bool ending_refused = false;
 
-    /// Sends the log, if there is one, and then the outcome.
-    void answer(const Responder& respond) const;
+    /// Null unless it has ended so.
+    [[nodiscard]] const protocol::Failure* failure() const {
+        return ending ? std::get_if<protocol::Failure>(&ending->outcome) : nullptr;
+    }
 };
 
-/// Every unfinished job, and the latest finished ones, in memory.
+/// The jobs whose endings are not in the store yet.
 class JobTable {
 public:
-    /// The oldest results are forgotten beyond either bound. The latest is always kept.
-    struct Retention {
-        std::size_t jobs = 10'000;
-        std::uint64_t bytes = 256 * mebibyte;
-    };
+    explicit JobTable(protocol::Epoch epoch) : epoch_(epoch) {}
 
-    JobTable(protocol::Epoch epoch, Retention retention) : epoch_(epoch), retention_(retention) {}
-
-    /// Gives the record its id.
-    protocol::JobId add(JobRecord record);
-    /// Answers the job's waiters, and drops its witnesses.
-    void end(protocol::JobId id, const scheduler::JobOutcome& outcome);
-
-    [[nodiscard]] std::string public_id(protocol::JobId id) const;
+    JobRecord& add(JobRecord record) { return records_.emplace(record.id, std::move(record)).first->second; }
+    void erase(protocol::JobId id) { records_.erase(id); }
 
     JobRecord& at(protocol::JobId id) { return records_.at(id); }
-    /// Null unless the job exists and has not ended.
+    /// Null if there is none.
+    JobRecord* find(protocol::JobId id);
+    /// Also null if it has ended.
     JobRecord* find_unfinished(protocol::JobId id);
-    /// Throws, saying why, unless the user has such a job. Another user's job is like one that has expired.
-    JobRecord& at(const std::string& public_id, scheduler::UserId user);
-    /// Null if the user has no job with this key.
-    [[nodiscard]] const JobRecord* find_by_key(scheduler::UserId user, const std::string& idempotency_key) const;
 
-    /// The witnesses of unfinished jobs, each an open file.
-    [[nodiscard]] std::uint64_t open_witnesses() const { return open_witnesses_; }
+    [[nodiscard]] std::string public_id(protocol::JobId id) const { return protocol::public_job_id(epoch_, id); }
+    /// Throws, saying why, unless this cluster could have given that id.
+    [[nodiscard]] protocol::JobId id_of(const std::string& public_id) const;
 
 private:
-    struct Finished {
-        protocol::JobId id;
-        std::uint64_t bytes;
-    };
-
     protocol::Epoch epoch_;
-    Retention retention_;
     std::map<protocol::JobId, JobRecord> records_;
-    std::map<std::pair<scheduler::UserId, std::string>, protocol::JobId> ids_by_key_;
-    std::deque<Finished> finished_;
-    std::uint64_t finished_bytes_ = 0, open_witnesses_ = 0;
-    protocol::JobId next_id_ = 1;
 };
 
 }  // namespace millrace::coordinator

@@ -1,25 +1,63 @@
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <csignal>
+
 #include "common/base/log.hpp"
-#include "common/base/units.hpp"
-#include "common/os/host_memory.hpp"
-#include "common/protocol/launch.hpp"
-#include "common/segment/partition_shape.hpp"
+#include "common/os/service_manager.hpp"
 #include "coordinator/coordinator.hpp"
 
+namespace millrace::coordinator {
+namespace {
+
+/// SIGHUP reloads, and the others stop. It must be made before any thread is.
+class Signals {
+public:
+    explicit Signals(EventLoop& loop) : pending_(block()), watch_(loop, pending_.get()) {}
+
+    void deliver_to(Coordinator& coordinator) {
+        for (signalfd_siginfo signal{}; ::read(pending_.get(), &signal, sizeof(signal)) > 0;) {
+            signal.ssi_signo == SIGHUP ? reload(coordinator) : coordinator.stop();
+        }
+        watch_.when_readable([this, &coordinator] { deliver_to(coordinator); });
+    }
+
+private:
+    static Descriptor block() {
+        sigset_t set;
+        sigemptyset(&set);
+        for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&set, signal);
+        ::sigprocmask(SIG_BLOCK, &set, nullptr);
+        Descriptor pending(::signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC));
+        if (!pending) fail_with_errno(Fault::system, "watch", "signals");
+        return pending;
+    }
+
+    static void reload(Coordinator& coordinator) {
+        try {
+            coordinator.reload();
+        } catch (const Error& error) {
+            log_warning("the configuration is unchanged: {}", error.what());
+        }
+    }
+
+    Descriptor pending_;
+    EventLoop::Watch watch_;
+};
+
+int run(const protocol::Launch& launch) {
+    EventLoop loop;
+    Signals signals(loop);
+    Coordinator coordinator(loop, launch);
+    notify_service_manager("READY=1");
+    signals.deliver_to(coordinator);
+    loop.run();
+    return 0;
+}
+
+}  // namespace
+}  // namespace millrace::coordinator
+
 int main(int argc, char** argv) {
-    using namespace millrace;
-    return protocol::run_program("millrace-coordinator", argc, argv, [](const protocol::Launch& launch) {
-        if (launch.segment_bytes < min_segment_bytes) fail(Fault::input, "no usable segment size was given");
-
-        const std::uint64_t budget_bytes = launch.budget_bytes != 0 ? launch.budget_bytes : default_budget_bytes();
-
-        coordinator::EventLoop loop;
-        coordinator::Coordinator coordinator(
-            loop, launch.address,
-            {budget_bytes, launch.segment_bytes, launch.packed, launch.precompute, launch.synthesis_slots,
-             launch.spare_synthesiser, launch.timeline, launch.huge_pages},
-            Descriptor(protocol::requests_descriptor), Descriptor(protocol::orders_descriptor));
-        log_info("taking requests, with a memory budget of {}", format_bytes(budget_bytes));
-        loop.run();
-        return 0;
-    });
+    return millrace::protocol::run_program("millrace-coordinator", argc, argv, millrace::coordinator::run);
 }

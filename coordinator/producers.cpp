@@ -1,7 +1,10 @@
 // Requests from clients that write segments themselves.
+#include <poll.h>
+
 #include <algorithm>
 
 #include "common/formats/densities.hpp"
+#include "common/os/child_process.hpp"
 #include "common/os/shared_memory.hpp"
 #include "coordinator/coordinator.hpp"
 
@@ -10,30 +13,44 @@ namespace millrace::coordinator {
 using namespace scheduler;
 
 void Coordinator::serve(const Produce& request, const Call& call) {
-    JobSubmitted draft = draft_job(
-        {request.circuit, request.partitions, request.priority, request.deadline_ms, request.blindings}, call.user);
-    draft.produced = true;
-    for (std::size_t index = 0; index < request.partitions; ++index) {
-        draft.partitions[index].witness_name = fmt::format("the producer's partition {}", index);
-    }
-    const JobId id = start_job(std::move(draft),
-                               {.asked = std::vector<bool>(request.partitions), .uncommitted = request.partitions});
-    std::set<JobId>& jobs = producers_[call.connection.get()].jobs;
-    std::erase_if(jobs, [this](JobId job) { return jobs_.find_unfinished(job) == nullptr; });
-    jobs.insert(id);
-    call.respond(Accepted{jobs_.public_id(id)});
+    if (stopping_) refuse(Fault::job, Reason::draining, "the cluster is stopping. Produce the job once it is back");
+    store::StoredJob job = draft_job({request.circuit, request.partitions, request.priority, request.deadline_ms,
+                                      request.blindings, request.key_sha256},
+                                     call.user);
+    if (state_) state_->root.check_room(0, "another job");
+    job.produced = true;
+    for (std::size_t index = 0; index < request.partitions; ++index)
+        job.input_names[index] = fmt::format("the producer's partition {}", index);
+
+    store_->add_job(job, then<store::Admitted>(call.respond, [this, request, job, call, place = hold_place(job)](
+                                                                 const store::Admitted& admitted) {
+                        start_job(admitted.id, job, request.blindings,
+                                  {.asked = std::vector<bool>(request.partitions), .uncommitted = request.partitions});
+                        std::set<JobId>& jobs = producer_on(*call.connection).jobs;
+                        std::erase_if(jobs, [this](JobId id) { return jobs_.find_unfinished(id) == nullptr; });
+                        jobs.insert(admitted.id);
+                        call.respond(Accepted{jobs_.public_id(admitted.id)});
+                        if (!clients_.contains(call.connection)) on_client_left(call.connection.get());
+                    }));
 }
 
 void Coordinator::serve(const AskLease& request, const Call& call) {
-    JobRecord& job = jobs_.at(request.job, call.user);
-    if (const auto* failure = job.outcome ? std::get_if<Failure>(&*job.outcome) : nullptr) failure->raise();
+    with_job(request.job, call, false, [this, request, call](JobRecord* job, const store::Ending* ending) {
+        if (job != nullptr && !job->ending) return ask_lease(request, *job, call);
+        const auto* failure = job != nullptr ? job->failure() : std::get_if<Failure>(&ending->outcome);
+        if (failure != nullptr) failure->raise();
+        fail(Fault::input, "job {} is already proved", request.job);
+    });
+}
+
+void Coordinator::ask_lease(const AskLease& request, JobRecord& job, const Call& call) {
     if (request.partition >= job.asked.size()) {
         fail(Fault::input, "job {} has {} partitions for a producer to write, so there is no partition {}", request.job,
              job.asked.size(), request.partition);
     }
     if (job.asked[request.partition])
         fail(Fault::input, "partition {} of job {} has been leased before", request.partition, request.job);
-    Producer& producer = producers_[call.connection.get()];
+    Producer& producer = producer_on(*call.connection);
     if (producer.lease || request.form > VectorForm::plain) fail(Fault::input, "a malformed request for a lease");
 
     job.asked[request.partition] = true;
@@ -63,7 +80,7 @@ void Coordinator::execute(const GrantLease& command) {
 }
 
 void Coordinator::serve(const Commit& request, const Call& call) {
-    Producer& producer = producers_[call.connection.get()];
+    Producer& producer = producer_on(*call.connection);
     if (producer.segments == 0) fail(Fault::input, "there is no lease to commit");
     const std::uint64_t granted = std::exchange(producer.segments, 0);
     const TaskId task = std::exchange(producer.lease, std::nullopt).value();
@@ -81,9 +98,11 @@ void Coordinator::serve(const Commit& request, const Call& call) {
         }
     }
     feed(Committed{task, request.segments, request.bytes});
-    const JobRecord& job = jobs_.at(jobs_.public_id(task.job), call.user);
-    if (const auto* failure = job.outcome ? std::get_if<Failure>(&*job.outcome) : nullptr) failure->raise();
-    call.respond(Done{});
+    with_job(jobs_.public_id(task.job), call, false,
+             [respond = call.respond](const JobRecord* job, const store::Ending* ending) {
+                 const auto* failure = job != nullptr ? job->failure() : std::get_if<Failure>(&ending->outcome);
+                 respond(failure != nullptr ? Reply{*failure} : Reply{Done{}});
+             });
 }
 
 /// A circuit keeps the first densities that fit its key, unless they have given only failures and others come.
@@ -122,6 +141,18 @@ void Coordinator::refuse_leases(JobId job, const Failure& failure) {
         if (!producer.lease || producer.lease->job != job || producer.segments != 0) continue;
         producer.lease.reset();
         connection->reply(failure);
+    }
+}
+
+Coordinator::Producer& Coordinator::producer_on(Connection& connection) {
+    const auto [entry, is_new] = producers_.try_emplace(&connection);
+    if (is_new) entry->second.pidfd = open_pidfd(connection.peer().pid);
+    return entry->second;
+}
+
+void Coordinator::drop_dead_producers() {
+    for (const auto& [connection, producer] : producers_) {
+        if (pollfd entry{producer.pidfd.get(), POLLIN, 0}; ::poll(&entry, 1, 0) > 0) connection->close();
     }
 }
 

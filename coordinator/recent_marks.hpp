@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <string>
 
@@ -15,17 +16,23 @@ public:
     void add(std::string line) {
         bytes_ += line.size() + 1;
         lines_.push_back(std::move(line));
+        ++count_;
         for (; bytes_ > max_bytes_; lines_.pop_front()) bytes_ -= lines_.front().size() + 1;
     }
 
-    [[nodiscard]] std::string text() const {
+    /// How many it has had in all.
+    [[nodiscard]] std::uint64_t count() const { return count_; }
+
+    /// Those that it still has, after the first `skipped` of all.
+    [[nodiscard]] std::string text(std::uint64_t skipped) const {
+        const std::size_t wanted = std::min<std::uint64_t>(lines_.size(), count_ - std::min(skipped, count_));
         std::string text;
-        text.reserve(bytes_);
-        for (const std::string& line : lines_) (text += line) += '\n';
+        for (auto line = lines_.end() - wanted; line != lines_.end(); ++line) (text += *line) += '\n';
         return text;
     }
 
 private:
+    std::uint64_t count_ = 0;
     std::size_t max_bytes_, bytes_ = 0;
     std::deque<std::string> lines_;
 };

@@ -9,18 +9,14 @@ namespace millrace::coordinator {
 
 using namespace scheduler;
 
-namespace {
-
 /// Runs one step of a request, and answers with its error if it has one.
-void answering_errors(const Responder& respond, const std::function<void()>& step) {
+void Coordinator::answering_errors(const Responder& respond, const std::function<void()>& step) {
     try {
         step();
     } catch (const std::exception&) {
         respond(Failure::current("serving a request"));
     }
 }
-
-}  // namespace
 
 void Coordinator::accept_connections() {
     try {
@@ -46,22 +42,25 @@ void Coordinator::accept_connections() {
 
 void Coordinator::on_request(const std::shared_ptr<Connection>& connection, Frame frame) {
     const auto request = decode<Request>(frame.bytes);
-    const Call call{connection, Responder(connection), connection->peer().uid,
-                    std::make_shared<std::vector<Descriptor>>(std::move(frame.descriptors))};
+    const Call call{connection, Responder(connection), connection->acts_as.value_or(connection->peer().uid),
+                    is_admin(*connection), std::make_shared<std::vector<Descriptor>>(std::move(frame.descriptors))};
     answering_errors(call.respond, [&] { std::visit([&](const auto& kind) { serve(kind, call); }, request); });
 }
 
 /// Runs a request's slow part off the event loop, then the rest, which it returns, on it. A private cluster neither
 /// hashes nor copies, so there nothing is slow.
-void Coordinator::prepare(const Responder& respond, const std::function<EventLoop::Callback()>& slow_part) {
+void Coordinator::prepare(const Responder& respond, const std::function<EventLoop::Callback()>& slow_part,
+                          EventLoop::Lane lane) {
     if (address_.is_private()) return slow_part()();
-    loop_.in_background([respond, slow_part]() -> EventLoop::Callback {
-        try {
-            return [respond, rest = slow_part()] { answering_errors(respond, rest); };
-        } catch (const std::exception&) {
-            return [respond, failure = Failure::current("reading a client's files")] { respond(failure); };
-        }
-    });
+    loop_.in_background(
+        [respond, slow_part]() -> EventLoop::Callback {
+            try {
+                return [respond, rest = slow_part()] { answering_errors(respond, rest); };
+            } catch (const std::exception&) {
+                return [respond, failure = Failure::current("reading a client's files")] { respond(failure); };
+            }
+        },
+        lane);
 }
 
 void Coordinator::serve(const AskStatus&, const Call& call) {
@@ -71,14 +70,21 @@ void Coordinator::serve(const AskStatus&, const Call& call) {
                   .devices = scheduler_.devices(now),
                   .circuits = circuits_.status(),
                   .load = scheduler_.load(),
-                  .nodes = scheduler_.nodes()};
+                  .nodes = scheduler_.nodes(),
+                  .state = stopping_   ? "stopping"
+                           : draining_ ? "draining"
+                                       : "serving",
+                  .store_error = store_error_};
     for (const auto& [worker, pid] : workers_.pids()) {
         status.workers.emplace_back(scheduler_.worker_status(worker, now)).pid = pid;
     }
     call.respond(std::move(status));
 }
 
-void Coordinator::serve(const AskTimeline&, const Call& call) { call.respond(TimelineText{recent_marks_.text()}); }
+void Coordinator::serve(const AskTimeline& request, const Call& call) {
+    require_admin(call, "see the timeline, which lists everyone's jobs");
+    call.respond(TimelineText{recent_marks_.text(request.since), recent_marks_.count()});
+}
 
 void Coordinator::serve(const Enlist& request, const Call& call) {
     workers_.enlist(call.connection, request.role);

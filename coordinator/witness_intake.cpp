@@ -1,27 +1,11 @@
 #include "coordinator/witness_intake.hpp"
 
-#include <cerrno>
-
-#include "common/base/printable.hpp"
 #include "common/formats/file_kind.hpp"
 #include "common/formats/wtns.hpp"
-#include "coordinator/digest.hpp"
-#include "coordinator/unnamed_file.hpp"
+#include "coordinator/store/digest.hpp"
 
 namespace millrace::coordinator {
 namespace {
-
-/// On disk and not in a memfd, so that a long queue costs only page cache, which the kernel can take back.
-Descriptor copy_privately(const MappedFile& file, const std::filesystem::path& folder) {
-    Descriptor copy = create_unnamed_file(folder);
-    if (!write_fully(copy.get(), file.bytes())) {
-        const int cause = errno;
-        file.check_unchanged();
-        errno = cause;
-        fail_with_errno(Fault::system, "copy", fmt::format("{} into {}", file.name(), printable(folder.string())));
-    }
-    return copy;
-}
 
 /// An input.json is read only when its turn comes.
 void check_input(const MappedFile& file, const CircuitFiles& circuit, const std::string& name, bool named_by_user) {
@@ -36,24 +20,45 @@ void check_input(const MappedFile& file, const CircuitFiles& circuit, const std:
     read_witness(file, circuit.header, circuit.key.name());
 }
 
+std::vector<MappedFile> map_inputs(const protocol::Submit& request, const std::vector<Descriptor>& files) {
+    std::vector<MappedFile> mapped;
+    mapped.reserve(files.size());
+    for (std::size_t index = 0; index < files.size(); ++index)
+        mapped.emplace_back(files[index].duplicate(), request.witness_names.at(index));
+    return mapped;
+}
+
+std::string digest_of(const protocol::Submit& request, const std::vector<MappedFile>& inputs,
+                      const CircuitFiles& circuit) {
+    // A client that made up a key, so that it can retry, will send the same content.
+    if (!request.idempotency_key || request.idempotency_key->starts_with('\x01')) return "";
+    std::string digests = circuit.key_sha256;
+    for (const MappedFile& input : inputs) digests += store::sha256(input);
+    for (const Blinding& blinding : request.blindings) {
+        for (const Scalar& value : {blinding.r, blinding.s})
+            digests += store::sha256(std::as_bytes(std::span(&value, 1)));
+    }
+    return store::sha256(std::as_bytes(std::span(digests)));
+}
+
 }  // namespace
 
+std::string digest_of_content(const protocol::Submit& request, const std::vector<Descriptor>& files,
+                              const CircuitFiles& circuit) {
+    return digest_of(request, map_inputs(request, files), circuit);
+}
+
 JobInputs take_witnesses(const protocol::Submit& request, const std::vector<Descriptor>& files,
-                         const CircuitFiles& circuit, const std::optional<std::filesystem::path>& copy_folder) {
+                         const CircuitFiles& circuit, const store::InputShelf* shelf) {
+    const std::vector<MappedFile> mapped = map_inputs(request, files);
     JobInputs inputs;
-    std::string digests = circuit.key_sha256;
-    for (std::size_t index = 0; index < files.size(); ++index) {
-        const MappedFile file(files[index].duplicate(), request.witness_names.at(index));
-        check_input(file, circuit, request.circuit, copy_folder.has_value());
-        if (request.idempotency_key) digests += sha256(file.bytes());
-        inputs.witnesses.push_back(
-            protocol::share(copy_folder ? copy_privately(file, *copy_folder) : file.descriptor().duplicate()));
+    for (const MappedFile& file : mapped) {
+        check_input(file, circuit, request.circuit, shelf != nullptr);
         inputs.names.push_back(file.name());
-        file.check_unchanged();
+        if (shelf == nullptr) inputs.open_inputs.push_back(protocol::share(file.descriptor().duplicate()));
     }
-    for (const Blinding& blinding : request.blindings)
-        digests += sha256(std::as_bytes(std::span(&blinding.r, 1))) + sha256(std::as_bytes(std::span(&blinding.s, 1)));
-    if (request.idempotency_key) inputs.content_sha256 = sha256(std::as_bytes(std::span(digests)));
+    inputs.content_sha256 = digest_of(request, mapped, circuit);
+    if (shelf != nullptr) inputs.shelf_name = shelf->put(mapped, request.blindings);
     return inputs;
 }
 

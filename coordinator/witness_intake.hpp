@@ -1,22 +1,25 @@
 #pragma once
 
-#include <filesystem>
-
 #include "coordinator/circuit_table.hpp"
+#include "coordinator/store/input_shelf.hpp"
 
 namespace millrace::coordinator {
 
 /// A job's witnesses, once their headers have been checked against the key.
 struct JobInputs {
-    std::vector<protocol::SharedDescriptor> witnesses;
     std::vector<std::string> names;
-    /// Of the key and every witness. Empty unless the request has an idempotency key.
     std::string content_sha256;
+    /// As in `JobRecord`.
+    std::string shelf_name;
+    std::vector<protocol::SharedDescriptor> open_inputs;
 };
 
-/// With a `copy_folder`, the job gets copies that have no name and that only this user can read, so the client's files
-/// may change from then on. That reads the files whole.
+/// Of the key, every witness, and any r and s. Empty unless the request has an idempotency key of its user's choosing.
+std::string digest_of_content(const protocol::Submit& request, const std::vector<Descriptor>& files,
+                              const CircuitFiles& circuit);
+
+/// With a `shelf`, the job gets copies there, so the client's files may change from then on.
 JobInputs take_witnesses(const protocol::Submit& request, const std::vector<Descriptor>& files,
-                         const CircuitFiles& circuit, const std::optional<std::filesystem::path>& copy_folder);
+                         const CircuitFiles& circuit, const store::InputShelf* shelf);
 
 }  // namespace millrace::coordinator

@@ -3,6 +3,8 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <fstream>
+
 #include "common/base/log.hpp"
 #include "common/os/child_process.hpp"
 #include "common/os/random_bytes.hpp"
@@ -21,7 +23,8 @@ WorkerHub::WorkerHub(EventLoop& loop, Descriptor listener, Epoch epoch, std::uin
               [this](const std::string& token, std::string_view bytes) { receive(token, bytes); }) {}
 
 void WorkerHub::enlist(const std::shared_ptr<Connection>& connection, Role role) {
-    if (connection->peer().uid != ::geteuid()) fail(Fault::job, "only the cluster's own user may run its workers");
+    if (connection->peer().uid != ::geteuid() || connection->acts_as)
+        fail(Fault::job, "only the cluster's own user may run its workers");
     const WorkerId id = next_id_++;
     Session& session = sessions_[id];
     session.role = role;
@@ -103,6 +106,20 @@ void WorkerHub::on_exited(WorkerId id) {
     ids_by_token_.erase(session.token);
     sessions_.erase(id);
     handlers_.on_exited(id);
+}
+
+std::map<WorkerId, pid_t> WorkerHub::count_stopped_seconds(unsigned limit) {
+    std::map<WorkerId, pid_t> stalled;
+    for (auto& [id, session] : sessions_) {
+        const pid_t pid = session.connection->peer().pid;
+        std::string stat;
+        std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), stat);
+        const std::size_t name_end = stat.rfind(')');
+        const bool stopped = name_end != std::string::npos && stat.compare(name_end, 3, ") T") == 0;
+        session.stopped_seconds = stopped ? session.stopped_seconds + 1 : 0;
+        if (session.stopped_seconds > limit) stalled.emplace(id, pid);
+    }
+    return stalled;
 }
 
 std::map<WorkerId, pid_t> WorkerHub::pids() const {

@@ -30,12 +30,19 @@ public:
 
     [[nodiscard]] std::map<protocol::WorkerId, pid_t> pids() const;
 
+    /// `on_exited` follows.
+    void kill(protocol::WorkerId id) { sessions_.at(id).connection->close(); }
+
+    /// Called once a second. Gives the workers that a signal has kept stopped for more than `limit` calls in a row.
+    std::map<protocol::WorkerId, pid_t> count_stopped_seconds(unsigned limit);
+
 private:
     struct Session {
         protocol::Role role = protocol::Role::synth;
         std::string token;
         std::shared_ptr<Connection> connection;
         Descriptor pidfd;
+        unsigned stopped_seconds = 0;
         std::optional<EventLoop::Watch> exit_watch;
         /// Batches of descriptors that came ahead of their reports.
         std::deque<protocol::Frame> early_frames;

@@ -49,3 +49,24 @@ witness_memory: 4 GiB
 
 # A .wasm or witness program that takes this long for one witness is stopped, and its job fails.
 witness_timeout_seconds: 600
+
+# Jobs are refused while this many partitions are unproved.
+max_queued_partitions: 1000000
+
+# How long a result is kept after its job ends.
+keep_results: 7d
+
+# When a stopped worker with work in hand is killed, and how long SIGTERM waits for the partitions in flight.
+stall_timeout_seconds: 30
+stop_timeout_seconds: 60
+
+# Groups whose members may submit jobs, and may also run the cluster.
+client_group: none
+admin_group: none
+
+# A port on loopback, or HOST:PORT, which needs tokens.
+http_listen: off
+http_tokens_file: none
+http_max_upload: 1 GiB
+http_max_connections: 256
+http_timeout_seconds: 30

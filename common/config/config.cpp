@@ -1,6 +1,8 @@
 #include "common/config/config.hpp"
 
 #include <fmt/format.h>
+#include <yaml-cpp/emitterstyle.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
@@ -11,6 +13,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <map>
+#include <sstream>
 
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
@@ -73,6 +76,16 @@ public:
         return *bytes;
     }
 
+    [[nodiscard]] std::uint64_t duration_ms() const {
+        const auto ms = parse_duration_ms(text_);
+        if (ms && *ms >= 1000) return *ms;
+        fail(Fault::input, "{} is '{}', but must be a time of at least a second with its unit, such as 12h or 7d",
+             where_, written_);
+    }
+
+    /// As it is written, but empty for `none` or `off`.
+    [[nodiscard]] std::string text_or_none() const { return text_ == "none" || text_ == "off" ? "" : written_; }
+
 private:
     std::string where_, written_, text_;
 };
@@ -82,7 +95,24 @@ struct Key {
     void (*read)(const Value&, Config&);
 };
 
-constexpr std::array<Key, 16> keys{{
+constexpr std::array<Key, 27> keys{{
+    {"max_queued_partitions",
+     [](const Value& value, Config& config) { config.max_queued_partitions = value.count(100'000'000); }},
+    {"keep_results", [](const Value& value, Config& config) { config.keep_results_ms = value.duration_ms(); }},
+    {"stall_timeout_seconds",
+     [](const Value& value, Config& config) { config.stall_timeout_s = value.count(max_timeout_s); }},
+    {"stop_timeout_seconds",
+     [](const Value& value, Config& config) { config.stop_timeout_s = value.count(max_timeout_s); }},
+    {"client_group", [](const Value& value, Config& config) { config.client_group = value.text_or_none(); }},
+    {"admin_group", [](const Value& value, Config& config) { config.admin_group = value.text_or_none(); }},
+    {"http_listen", [](const Value& value, Config& config) { config.http_listen = value.text_or_none(); }},
+    {"http_tokens_file", [](const Value& value, Config& config) { config.http_tokens_file = value.text_or_none(); }},
+    {"http_max_upload",
+     [](const Value& value, Config& config) { config.http_max_upload_bytes = value.size(kibibyte, UINT64_MAX); }},
+    {"http_max_connections",
+     [](const Value& value, Config& config) { config.http_max_connections = value.count(65'536); }},
+    {"http_timeout_seconds",
+     [](const Value& value, Config& config) { config.http_timeout_s = value.count(max_timeout_s); }},
     {"backend",
      [](const Value& value, Config& config) {
          config.backend = value.one_of({"auto", "cuda", "cpu"});
@@ -128,12 +158,35 @@ constexpr std::array<Key, 16> keys{{
      }},
 }};
 
+/// At a token that begins no value, such as a stray comma, yaml-cpp finds empty documents for ever.
+class StallCheck final : public YAML::EventHandler {
+public:
+    void OnDocumentStart(const YAML::Mark& mark) override {
+        if (mark.pos == last_position_) throw YAML::ParserException(mark, "a stray character");
+        last_position_ = mark.pos;
+    }
+    void OnDocumentEnd() override {}
+    void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
+    void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+    void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t, const std::string&) override {}
+    void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+    void OnSequenceEnd() override {}
+    void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+    void OnMapEnd() override {}
+
+private:
+    int last_position_ = -1;
+};
+
 YAML::Node only_document(std::string yaml, const std::string& name) {
     // YAML counts a lone CR as a line break, but yaml-cpp does not: after a comment it would skip the whole file.
     if (yaml.find('\n') == std::string::npos) std::replace(yaml.begin(), yaml.end(), '\r', '\n');
     // Pasted text has no-break spaces, which YAML takes for letters. Two bytes for two keep UTF-16 in step.
     for (std::size_t at = 0; (at = yaml.find("\xC2\xA0", at)) != std::string::npos;) yaml.replace(at, 2, "  ");
     try {
+        std::istringstream stream(yaml);
+        StallCheck check;
+        for (YAML::Parser parser(stream); parser.HandleNextDocument(check);) continue;
         YAML::Node found;
         for (const YAML::Node& document : YAML::LoadAll(yaml)) {
             if (document.IsNull()) continue;
@@ -173,8 +226,25 @@ Config parse_config(const std::string& yaml, const std::string& name) {
             fail(Fault::input, "{} was already set on line {}", where, first->second);
         }
         key->read(Value(entry.second, where), config);
+        config.written[spelling] = entry.second.Scalar();
     }
     return config;
+}
+
+std::string config_to_yaml(const Config& config) {
+    // yaml-cpp's emitter would replace bytes that are not UTF-8, which a path may have.
+    std::string yaml;
+    for (const auto& [key, value] : config.written) {
+        yaml += key + ": \"";
+        for (const char& letter : value) {
+            if (letter == '"' || letter == '\\') yaml += '\\';
+            yaml += printable({&letter, 1});
+        }
+        yaml += "\"\n";
+    }
+    // Unescaped, a no-break space would be read as two spaces.
+    for (std::size_t at = 0; (at = yaml.find("\xC2\xA0", at)) != std::string::npos;) yaml.replace(at, 2, "\\xa0");
+    return yaml;
 }
 
 std::string config_path(const std::string& path) {

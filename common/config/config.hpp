@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -26,12 +27,30 @@ struct Config {
     bool timeline = true;
     std::uint64_t witness_memory_bytes = std::uint64_t{4} << 30;
     unsigned witness_timeout_s = 600;
+
+    unsigned max_queued_partitions = 1'000'000;
+    std::uint64_t keep_results_ms = std::uint64_t{7} * 24 * 60 * 60 * 1000;
+    unsigned stall_timeout_s = 30, stop_timeout_s = 60;
+    /// Groups' names or numbers; empty for none.
+    std::string client_group, admin_group;
+
+    /// HOST:PORT, or a port on loopback; empty for no server.
+    std::string http_listen;
+    std::string http_tokens_file;
+    std::uint64_t http_max_upload_bytes = std::uint64_t{1} << 30;
+    unsigned http_max_connections = 256, http_timeout_s = 30;
+
+    /// The keys that the file sets, with their values as it writes them.
+    std::map<std::string, std::string> written;
 };
 
 inline constexpr unsigned max_threads = 4096;
 
 /// Anything wrong is a `Fault::input` that names the line and the key. `name` is for messages.
 Config parse_config(const std::string& yaml, const std::string& name);
+
+/// YAML that gives the same configuration, with nothing else in it.
+std::string config_to_yaml(const Config& config);
 
 /// `path` or, if that is empty, MILLRACE_CONFIG. Empty if there is neither.
 std::string config_path(const std::string& path);

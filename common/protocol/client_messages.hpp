@@ -46,6 +46,8 @@ struct Submit {
     std::optional<std::uint64_t> deadline_ms;
     /// One of `Blinding::Kind::given` for each partition, or none.
     std::vector<Blinding> blindings;
+    /// Unless it is empty, a circuit of that name with another key is `Reason::no_such_circuit`.
+    std::string key_sha256;
 };
 
 /// Begins a job whose client writes the segments itself. Answered by `Accepted`. The job fails if this connection
@@ -55,8 +57,9 @@ struct Produce {
     std::uint32_t partitions = 0;
     std::optional<Priority> priority;
     std::optional<std::uint64_t> deadline_ms;
-    /// As in `Submit`.
+    /// Both as in `Submit`.
     std::vector<Blinding> blindings;
+    std::string key_sha256;
 };
 
 /// Answered by `Leased` when there is room, on any connection of the job's user. A connection has one lease at a time.
@@ -93,20 +96,66 @@ struct AskProgress {
 struct AskStatus {};
 
 /// Answered by `TimelineText`.
-struct AskTimeline {};
+struct AskTimeline {
+    /// Only lines from this number on: an earlier answer's `next`, from the same coordinator.
+    std::uint64_t since = 0;
+};
+
+/// Answered by `JobList`: the user's own, or everyone's for an administrator, the newest first.
+struct ListJobs {
+    /// Just that job, finished or not. It is an error if there is none.
+    std::optional<std::string> only;
+    /// The last job of the page before.
+    std::optional<std::string> before;
+    bool with_finished = false;
+    /// At most `max_listed_jobs`.
+    std::uint32_t limit = 100;
+};
+
+inline constexpr std::uint32_t max_listed_jobs = 1000;
+
+/// A drained cluster refuses new jobs, and finishes those that it has. A drained worker gets no more work. Either lasts
+/// until it is resumed or restarts. Answered by `Done` at once.
+struct Drain {
+    /// The whole cluster, if unset.
+    std::optional<std::int32_t> worker_pid;
+    bool resume = false;
+};
+
+/// Answered by `Done` once the circuit's key is on the workers again.
+struct Preload {
+    std::string name;
+};
+
+/// The key leaves the workers once the circuit has no jobs, and returns with the next. Answered by `Done` at once.
+struct Evict {
+    std::string name;
+};
+
+/// Reads the configuration again. Answered by `Reloaded`; a `Failure` means that nothing changed.
+struct Reload {};
+
+/// From the cluster's own user: this connection's later requests are that user's, with no administrator's rights.
+/// Answered by `Done`.
+struct ActAs {
+    UserId user = 0;
+};
 
 /// Turns the connection into a worker's. Answered by `Welcome`; from then on it carries only descriptors.
 struct Enlist {
     Role role = Role::synth;
 };
 
-using Request = std::variant<AddCircuit, RemoveCircuit, Submit, AwaitJob, AskProgress, AskStatus, Enlist, AskTimeline,
-                             FindCircuit, Produce, AskLease, Commit, Cancel>;
+using Request =
+    std::variant<AddCircuit, RemoveCircuit, Submit, AwaitJob, AskProgress, AskStatus, Enlist, AskTimeline, FindCircuit,
+                 Produce, AskLease, Commit, Cancel, ListJobs, Drain, Preload, Evict, Reload, ActAs>;
 
 struct Done {};
 
 struct Accepted {
     std::string job;
+    /// False if the idempotency key was known.
+    bool is_new = true;
 };
 
 /// Carries the segments: enough for the worst case of the circuit's wires and domain. They may have no pages yet.
@@ -126,6 +175,32 @@ struct JobLog {
 /// The latest `TIMELINE` lines of all processes.
 struct TimelineText {
     std::string lines;
+    /// How many lines this coordinator has had in all.
+    std::uint64_t next = 0;
+};
+
+/// Times are in milliseconds since 1970.
+struct JobSummary {
+    std::string job;
+    UserId user = 0;
+    std::string circuit;
+    Priority priority = Priority::normal;
+    /// "queued", "running", "proved", "failed" or "cancelled".
+    std::string state;
+    std::uint32_t partitions = 0, proved = 0;
+    std::int64_t submitted_ms = 0;
+    std::optional<std::int64_t> deadline_ms, ended_ms;
+    /// Its message is only for the job's own user.
+    std::optional<Failure> failure;
+};
+
+struct JobList {
+    std::vector<JobSummary> jobs;
+};
+
+/// The keys that changed.
+struct Reloaded {
+    std::vector<std::string> applied, need_restart;
 };
 
 struct Welcome {
@@ -138,7 +213,7 @@ struct Welcome {
 struct WorkerStatus {
     Role role = Role::synth;
     std::int32_t pid = 0;
-    /// "starting", "idle", "busy", "quarantined" or "exiting".
+    /// "starting", "idle", "busy", "draining", "drained", "quarantined" or "exiting".
     std::string state;
     std::string device, description;
     std::uint32_t partitions = 0;
@@ -155,7 +230,7 @@ struct DeviceStatus {
 
 struct CircuitStatus {
     std::string name;
-    /// "loading", "ready" or "failed".
+    /// "loading", "ready", "evicted" or "failed".
     std::string state;
     std::string error;
     CurveId curve = CurveId::bn254;
@@ -178,6 +253,8 @@ struct Load {
     std::uint64_t segment_bytes = 0, segments = 0, leased_segments = 0;
     std::uint64_t budget_bytes = 0, used_bytes = 0;
     std::uint64_t unfinished_jobs = 0, proved_jobs = 0, failed_jobs = 0;
+    /// Of the unfinished jobs, those not yet proved.
+    std::uint64_t unfinished_partitions = 0;
 };
 
 struct Status {
@@ -188,9 +265,13 @@ struct Status {
     std::vector<CircuitStatus> circuits;
     Load load;
     std::vector<NodeStatus> nodes;
+    /// "serving", "draining" or "stopping".
+    std::string state;
+    /// The latest failure to write to the store, until the write has succeeded.
+    std::string store_error;
 };
 
 using Reply = std::variant<Failure, Done, Accepted, JobResult, Progress, Status, Welcome, TimelineText, CircuitStatus,
-                           Leased, JobLog>;
+                           Leased, JobLog, JobList, Reloaded>;
 
 }  // namespace millrace::protocol

@@ -12,6 +12,8 @@ std::string public_job_id(Epoch epoch, JobId job) {
 Failure Failure::current(std::string_view activity) {
     try {
         throw;
+    } catch (const Refusal& refusal) {
+        return {refusal.fault(), refusal.what(), refusal.reason()};
     } catch (const Error& error) {
         return {error.fault(), error.what()};
     } catch (const std::bad_alloc&) {

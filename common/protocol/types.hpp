@@ -21,14 +21,18 @@ namespace millrace::protocol {
 
 inline constexpr std::uint32_t version = 3;
 
-/// Drawn at random each time a coordinator starts. The ids below are unique within one epoch.
+/// New each time a coordinator starts, but for its first `epoch_digits` hexadecimal digits, which are its store's. The
+/// ids below are unique within one epoch, and those of jobs within one store.
 using Epoch = std::uint64_t;
 using CircuitId = std::uint64_t;
 using JobId = std::uint64_t;
 using SegmentId = std::uint64_t;
 using WorkerId = std::uint64_t;
+/// A uid, or `token_user` with a number for the holder of an HTTP token.
+using UserId = std::uint64_t;
+inline constexpr UserId token_user = UserId{1} << 63;
 
-/// The id that users see. It names the epoch, so that it never comes to mean another job.
+/// The id that users see. It names the store, so that it never comes to mean another job.
 std::string public_job_id(Epoch epoch, JobId job);
 inline constexpr std::size_t epoch_digits = 10;
 
@@ -90,15 +94,45 @@ struct WitnessSource {
     std::string name;
 };
 
+/// Why a request or a job failed, where a program may want to tell. The store keeps the numbers: add only at the end.
+enum class Reason : std::uint8_t {
+    other,
+    no_such_circuit,
+    no_such_job,
+    id_conflict,
+    queue_full,
+    draining,
+    disk_full,
+    forbidden,
+    cancelled,
+    restarted,  ///< A producer's job ended with its coordinator.
+};
+
+class Refusal : public Error {
+public:
+    Refusal(Fault fault, Reason reason, const std::string& message) : Error(fault, message), reason_(reason) {}
+
+    [[nodiscard]] Reason reason() const { return reason_; }
+
+private:
+    Reason reason_;
+};
+
+template <class... Args>
+[[noreturn]] void refuse(Fault fault, Reason reason, fmt::format_string<Args...> format, Args&&... args) {
+    throw Refusal(fault, reason, fmt::format(format, std::forward<Args>(args)...));
+}
+
 /// An `Error` on its way to another process.
 struct Failure {
     Fault fault = Fault::system;
     std::string message;
+    Reason reason = Reason::other;
 
     /// Describes the exception that is being handled. `activity` completes "out of memory while ...".
     static Failure current(std::string_view activity);
 
-    [[noreturn]] void raise() const { throw Error(fault, message); }
+    [[noreturn]] void raise() const { throw Refusal(fault, reason, message); }
 };
 
 struct Timing {

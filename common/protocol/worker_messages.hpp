@@ -102,8 +102,10 @@ struct LendMemory {
     std::uint64_t bytes = 0;
 };
 
-/// The worker's device cannot be trusted until a new process has tested it.
-struct Exit {};
+struct Exit {
+    /// Whether its device cannot be trusted until a new process has tested it. If not, it has asked to leave.
+    bool faulty = true;
+};
 
 using Order =
     std::variant<OpenCircuit, DropCircuit, OpenSegments, DropSegments, BuildMatrices, OpenMatrices, Synthesise, Lease,
@@ -210,8 +212,11 @@ struct Marked {
     std::vector<std::string> lines;
 };
 
-using Report =
-    std::variant<Ready, MatricesBuilt, KeyLoaded, CircuitRefused, WantSegments, Filled, NoCauseFound, Released, Proved,
-                 TaskFailed, DeviceFailed, WantCopy, CopyFilled, CopyReleased, KeyEvicted, Marked, Preparing, Logged>;
+/// The worker has been asked to stop. It gets no more work, and `Exit` once it has none.
+struct Leaving {};
+
+using Report = std::variant<Ready, MatricesBuilt, KeyLoaded, CircuitRefused, WantSegments, Filled, NoCauseFound,
+                            Released, Proved, TaskFailed, DeviceFailed, WantCopy, CopyFilled, CopyReleased, KeyEvicted,
+                            Marked, Preparing, Logged, Leaving>;
 
 }  // namespace millrace::protocol

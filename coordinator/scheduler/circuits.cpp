@@ -128,15 +128,16 @@ void Scheduler::settle_circuit(CircuitId id, Circuit& circuit) {
     if (refusal && !may_return && !leaving) fail_circuit(id, *refusal);
 }
 
+bool Scheduler::in_use(CircuitId id) const {
+    return produced_segments(id) > 0 || std::any_of(workers_.begin(), workers_.end(), [id](const auto& entry) {
+               const Worker& worker = entry.second;
+               return worker.has(id, Holding::State::loading) ||
+                      std::any_of(worker.tasks.begin(), worker.tasks.end(),
+                                  [id](const auto& task) { return task.second.circuit == id; });
+           });
+}
+
 void Scheduler::drop_unused_circuits() {
-    const auto in_use = [this](CircuitId id) {
-        return produced_segments(id) > 0 || std::any_of(workers_.begin(), workers_.end(), [id](const auto& entry) {
-                   const Worker& worker = entry.second;
-                   return worker.has(id, Holding::State::loading) ||
-                          std::any_of(worker.tasks.begin(), worker.tasks.end(),
-                                      [id](const auto& task) { return task.second.circuit == id; });
-               });
-    };
     for (auto entry = circuits_.begin(); entry != circuits_.end();) {
         if (!entry->second.removed || entry->second.jobs > 0 || in_use(entry->first)) {
             ++entry;

@@ -12,19 +12,22 @@ void Scheduler::dispatch() {
             if (!circuit.ready) fail_circuit(id, *outage);
         }
     }
+    release_leavers();
     drop_unused_circuits();
     if (jobs_.empty()) task_room_bytes_ = task_bytes();
     bool room_is_wanted = !serve_copies();
     for (auto& [id, circuit] : circuits_) {
-        if (circuit.failure) continue;
+        if (circuit.failure || circuit.residence == Circuit::Residence::evicted) continue;
         settle_circuit(id, circuit);
+        evict_if_unused(id, circuit);
+        if (circuit.residence == Circuit::Residence::evicted) continue;
         if (!circuit.failure && (!circuit.removed || circuit.jobs > 0)) room_is_wanted |= !load_circuit(id, circuit);
     }
     drop_unused_circuits();
 
     room_is_wanted |= !start_proofs();
     const bool leases_wait = room_is_wanted || !grant_leases();
-    const bool short_of_memory = room_is_wanted || !start_synthesis() || leases_wait;
+    const bool short_of_memory = room_is_wanted || (!stopping_ && !start_synthesis()) || leases_wait;
     if (short_of_memory != std::exchange(short_of_memory_, short_of_memory)) {
         mark(short_of_memory ? "MEMORY_WAIT_START" : "MEMORY_WAIT_END", std::nullopt, "");
     }

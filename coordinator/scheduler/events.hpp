@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <variant>
 
 #include "common/protocol/worker_messages.hpp"
@@ -10,7 +11,6 @@ namespace millrace::scheduler {
 using namespace protocol;
 
 using Instant = std::chrono::steady_clock::time_point;
-using UserId = std::uint32_t;
 
 /// What a circuit takes of the host's memory.
 struct CircuitNeeds {
@@ -54,6 +54,11 @@ struct PartitionInput {
     Blinding blinding;
 };
 
+struct PartitionResult {
+    PartitionProof proof;
+    PartitionTimings timings;
+};
+
 /// Among jobs of one priority, the earliest deadline goes first, and then the lowest id.
 struct JobSubmitted {
     JobId job = 0;
@@ -64,6 +69,8 @@ struct JobSubmitted {
     Instant deadline = Instant::max();
     /// Whether its client writes the segments.
     bool produced = false;
+    /// Before a restart.
+    std::map<std::uint32_t, PartitionResult> proved;
 };
 
 /// Fails the job, unless it has ended.
@@ -105,9 +112,30 @@ struct WorkerExited {
     WorkerId worker = 0;
 };
 
-using Event =
-    std::variant<CircuitAdded, CircuitRemoved, CriticalWorkExpected, DensitiesArrived, JobSubmitted, JobCancelled,
-                 LeaseWanted, Committed, ProducerLeft, WorkerEnlisted, WorkerReported, WorkerExited>;
+struct WorkerDrained {
+    WorkerId worker = 0;
+    bool drained = true;
+};
+
+/// An unwanted key leaves the workers once its circuit has no jobs. A job wants it again.
+struct KeyWanted {
+    CircuitId circuit = 0;
+    bool wanted = true;
+};
+
+struct SlotsChanged {
+    unsigned slots = 0;
+};
+
+/// No more syntheses start.
+struct Stopping {};
+
+/// About once a second.
+struct Tick {};
+
+using Event = std::variant<CircuitAdded, CircuitRemoved, CriticalWorkExpected, DensitiesArrived, JobSubmitted,
+                           JobCancelled, LeaseWanted, Committed, ProducerLeft, WorkerEnlisted, WorkerReported,
+                           WorkerExited, WorkerDrained, KeyWanted, SlotsChanged, Stopping, Tick>;
 
 /// Whoever carries it out first gives the worker the files and segments that the order names.
 struct SendOrder {
@@ -130,8 +158,12 @@ struct DestroyCopy {
     CopyId copy;
 };
 
-/// Its matrices are built, and its key is on every worker that will take it. At most once for a circuit.
+/// Its matrices are built, and its key is on every worker that will take it. Once, and again after each eviction.
 struct CircuitReady {
+    CircuitId circuit = 0;
+};
+
+struct CircuitEvicted {
     CircuitId circuit = 0;
 };
 
@@ -144,6 +176,18 @@ struct CircuitFailed {
 /// A removed circuit is no longer in use.
 struct CircuitDropped {
     CircuitId circuit = 0;
+};
+
+/// `WorkerExited` follows.
+struct KillWorker {
+    WorkerId worker = 0;
+};
+
+/// For each partition of a job but the last.
+struct PartitionProved {
+    JobId job = 0;
+    std::uint32_t partition = 0;
+    PartitionResult result;
 };
 
 using JobOutcome = std::variant<JobResult, Failure>;
@@ -169,6 +213,6 @@ struct Mark {
 };
 
 using Command = std::variant<SendOrder, GrantLease, DestroySegments, DestroyCopy, CircuitReady, CircuitFailed,
-                             CircuitDropped, JobEnded, Warn, Mark>;
+                             CircuitDropped, JobEnded, Warn, Mark, CircuitEvicted, KillWorker, PartitionProved>;
 
 }  // namespace millrace::scheduler

@@ -48,14 +48,18 @@ void Scheduler::handle(const JobSubmitted& event) {
                                    .awaited_circuit = !circuit.ready};
     for (const PartitionInput& input : event.partitions) {
         const Turn turn{event.priority, event.deadline, event.job, static_cast<std::uint32_t>(job.partitions.size())};
-        if (!event.produced) circuit.queue.insert(turn);
+        if (!event.produced && !event.proved.contains(turn.partition)) circuit.queue.insert(turn);
         job.partitions.push_back({.input = input, .turn = turn});
     }
     circuit.expects_critical |= event.priority == Priority::critical;
     job.result.proofs.resize(job.partitions.size());
     job.result.partitions.resize(job.partitions.size());
     ++circuit.jobs;
-    if (circuit.failure) end_job(event.job, *circuit.failure);
+    circuit.residence = Circuit::Residence::wanted;
+    unfinished_partitions_ += job.partitions.size();
+    produced_jobs_ += job.produced ? 1 : 0;
+    for (const auto& [index, proved] : event.proved) record_proof(event.job, index, proved);
+    if (circuit.failure && jobs_.contains(event.job)) end_job(event.job, *circuit.failure);
 }
 
 void Scheduler::handle(const JobCancelled& event) {
@@ -145,19 +149,30 @@ void Scheduler::follow(AttemptHistory::Next next, const Task& task, const Proved
             pool_.release(kept.mapped().lease);
             mark("LEASE_END", report.task, "");
         }
-        JobResult& result = job.result;
-        result.proofs[report.task.partition] = report.proof;
-        for (const Timing& timing : report.timings) add_timing(result.timings, timing);
-        result.uploaded_bytes += task.bytes;
-        result.device = device_of(task, worker);
-        result.partitions[report.task.partition] = {result.device, report.timings, task.bytes};
-        result.description = task.on_cpu ? "CPU" : worker.traits.description;
-        if (++job.proved < job.partitions.size()) return;
-        if (job.awaited_circuit) {
-            result.timings.insert(result.timings.begin(), circuit.timings.begin(), circuit.timings.end());
-        }
-        end_job(job_id, std::move(result));
+        job.result.description = task.on_cpu ? "CPU" : worker.traits.description;
+        const PartitionResult proved{report.proof, {device_of(task, worker), report.timings, task.bytes}};
+        if (job.proved + 1 < job.partitions.size())
+            commands_.emplace_back(PartitionProved{job_id, report.task.partition, proved});
+        record_proof(job_id, report.task.partition, proved);
     }
+}
+
+void Scheduler::record_proof(JobId id, std::uint32_t index, const PartitionResult& proved) {
+    Job& job = jobs_.at(id);
+    JobResult& result = job.result;
+    job.partitions.at(index).reached_device = true;
+    result.proofs[index] = proved.proof;
+    result.partitions[index] = proved.timings;
+    for (const Timing& timing : proved.timings.timings) add_timing(result.timings, timing);
+    result.uploaded_bytes += proved.timings.uploaded_bytes;
+    result.device = proved.timings.device;
+    --unfinished_partitions_;
+    if (++job.proved < job.partitions.size()) return;
+    if (job.awaited_circuit) {
+        const std::vector<Timing>& loading = circuits_.at(job.circuit).timings;
+        result.timings.insert(result.timings.begin(), loading.begin(), loading.end());
+    }
+    end_job(id, std::move(result));
 }
 
 void Scheduler::handle(WorkerId, Worker& worker, const TaskFailed& report) {
@@ -205,6 +220,8 @@ void Scheduler::end_job(JobId id, JobOutcome outcome) {
         if (turn.job == id) abandon(holder.first, holder.second);
     }
     --circuit.jobs;
+    unfinished_partitions_ -= job.partitions.size() - job.proved;
+    produced_jobs_ -= job.produced ? 1 : 0;
     ++(std::holds_alternative<JobResult>(outcome) ? proved_jobs_ : failed_jobs_);
     commands_.emplace_back(JobEnded{id, std::move(outcome), now_ > job.deadline ? ms_since(job.deadline) : 0});
     jobs_.erase(id);

@@ -50,7 +50,9 @@ std::vector<Scheduler::Supply> Scheduler::supplies(const Circuit& circuit, const
     std::size_t synthesisers = 0;
     for (const auto& [id, worker] : workers_) {
         synthesisers += worker.role == Role::synth ? 1 : 0;
-        if (!can_prove(worker) || worker.has(circuit.definition.circuit, Holding::State::refused)) continue;
+        if (!can_prove(worker) || !worker.takes_work() ||
+            worker.has(circuit.definition.circuit, Holding::State::refused))
+            continue;
         nodes[worker.traits.node].devices.insert(worker.traits.device);
         nodes[worker.traits.node].depth += worker.traits.depth;
     }
@@ -132,7 +134,7 @@ std::optional<std::pair<WorkerId, NodeId>> Scheduler::place_synthesis(const Circ
 bool Scheduler::has_synthesiser_for(bool critical) const {
     std::size_t all = 0, idle = 0;
     for (const auto& [id, worker] : workers_) {
-        all += worker.role == Role::synth && worker.state == Worker::State::serving ? 1 : 0;
+        all += worker.role == Role::synth && worker.takes_work() ? 1 : 0;
         idle += can_synthesise(worker) ? 1 : 0;
     }
     const bool expected =
@@ -146,8 +148,7 @@ std::optional<WorkerId> Scheduler::find_synthesiser(NodeId node, bool critical, 
     std::optional<WorkerId> idle;
     unsigned running = 0;
     for (const auto& [id, worker] : workers_) {
-        if (worker.role != Role::synth || worker.state != Worker::State::serving || worker.traits.node != node)
-            continue;
+        if (worker.role != Role::synth || !worker.takes_work() || worker.traits.node != node) continue;
         if (!idle && can_synthesise(worker)) idle = id;
         for (const auto& [task_id, task] : worker.tasks)
             running += !critical || task.turn.priority == Priority::critical ? 1 : 0;
@@ -161,7 +162,7 @@ std::optional<WorkerId> Scheduler::find_synthesiser(NodeId node, bool critical, 
 unsigned Scheduler::synthesisers_on(NodeId node) const {
     const unsigned count = std::count_if(workers_.begin(), workers_.end(), [node](const auto& entry) {
         const Worker& worker = entry.second;
-        return worker.role == Role::synth && worker.state == Worker::State::serving && worker.traits.node == node;
+        return worker.role == Role::synth && worker.takes_work() && worker.traits.node == node;
     });
     return settings_.spare_synthesiser && count > 1 ? count - 1 : count;
 }

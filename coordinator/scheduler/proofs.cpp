@@ -56,7 +56,7 @@ bool Scheduler::start_proofs() {
 std::optional<std::pair<WorkerId, Turn>> Scheduler::start_usual_proofs(const std::set<Turn>& deferred) {
     ProofPass pass{*this};
     for (auto& [id, worker] : workers_) {
-        if (can_prove(worker)) pass.provers.emplace_back(id, &worker);
+        if (can_prove(worker) && worker.takes_work()) pass.provers.emplace_back(id, &worker);
     }
     if (!pass.any_room()) return std::nullopt;
     for (const auto& [turn, filled] : filled_) ++pass.filled_for[filled.home];

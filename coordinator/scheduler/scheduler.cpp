@@ -25,7 +25,8 @@ Load Scheduler::load() const {
             .used_bytes = reserved_bytes() + task_room_bytes_ + pool_.size() * settings_.segment_bytes,
             .unfinished_jobs = jobs_.size(),
             .proved_jobs = proved_jobs_,
-            .failed_jobs = failed_jobs_};
+            .failed_jobs = failed_jobs_,
+            .unfinished_partitions = unfinished_partitions_};
 }
 
 std::vector<NodeStatus> Scheduler::nodes() const {
@@ -42,12 +43,11 @@ std::vector<NodeStatus> Scheduler::nodes() const {
 
 WorkerStatus Scheduler::worker_status(WorkerId id, Instant now) const {
     const Worker& worker = workers_.at(id);
-    const bool loading = std::any_of(worker.holdings.begin(), worker.holdings.end(),
-                                     [](const auto& entry) { return entry.second.state == Holding::State::loading; });
     const char* state = worker.state == Worker::State::starting          ? "starting"
                         : worker.state == Worker::State::exiting         ? "exiting"
                         : health_.quarantined(worker.traits.device, now) ? "quarantined"
-                        : loading || !worker.tasks.empty()               ? "busy"
+                        : !worker.takes_work()                           ? (holds_work(id) ? "draining" : "drained")
+                        : holds_work(id)                                 ? "busy"
                                                                          : "idle";
     return {.role = worker.role,
             .state = state,

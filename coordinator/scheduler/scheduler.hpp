@@ -37,7 +37,23 @@ public:
     /// Of a job that has not ended.
     [[nodiscard]] Progress progress(JobId id) const;
 
+    /// Whether any of its partitions has left the queue.
+    [[nodiscard]] bool is_in_hand(JobId id) const;
+    [[nodiscard]] bool holds_work(WorkerId id) const;
+    /// Whether stopping now would throw work away that is about to end.
+    [[nodiscard]] bool has_work_in_flight() const;
+
 private:
+    // control.cpp
+    void handle(const Stopping& event);
+    void handle(const SlotsChanged& event);
+    void handle(const WorkerDrained& event);
+    static void handle(WorkerId id, Worker& worker, const Leaving& report);
+    void handle(const KeyWanted& event);
+    void handle(const Tick& event);
+    void release_leavers();
+    void evict_if_unused(CircuitId id, Circuit& circuit);
+
     // workers.cpp
     void handle(const WorkerEnlisted& event);
     void handle(const WorkerReported& event);
@@ -67,6 +83,7 @@ private:
     void fail_circuit(CircuitId id, const Failure& failure);
     bool load_circuit(CircuitId id, Circuit& circuit);
     void settle_circuit(CircuitId id, Circuit& circuit);
+    [[nodiscard]] bool in_use(CircuitId id) const;
     void drop_unused_circuits();
 
     // copies.cpp
@@ -105,6 +122,7 @@ private:
     Partition* current_partition(const TaskId& task);
     Task close_task(Worker& worker, const TaskId& id);
     void requeue(const Turn& turn);
+    void record_proof(JobId id, std::uint32_t index, const PartitionResult& proved);
     void end_job(JobId id, JobOutcome outcome);
     void fail_jobs(std::optional<CircuitId> of_circuit, const Failure& failure);
 
@@ -190,7 +208,8 @@ private:
     std::uint64_t task_room_bytes_ = 0;
     /// The first partition that the budget keeps from its lease.
     std::optional<Turn> lease_refused_;
-    bool short_of_memory_ = false;
+    bool short_of_memory_ = false, stopping_ = false;
+    std::uint64_t unfinished_partitions_ = 0, produced_jobs_ = 0;
     std::uint64_t started_proofs_ = 0, critical_run_ = 0;
     std::uint64_t proved_jobs_ = 0, failed_jobs_ = 0;
 

@@ -50,6 +50,7 @@ struct Job {
 struct Circuit {
     CircuitAdded definition;
     enum class Matrices : std::uint8_t { missing, building, built } matrices = Matrices::missing;
+    enum class Residence : std::uint8_t { wanted, to_evict, evicted } residence = Residence::wanted;
     bool ready = false, removed = false, expects_critical = false;
     std::optional<Failure> failure;
     /// Why the last worker to refuse the key did so.
@@ -102,6 +103,8 @@ struct Task {
     /// What its process holds for it outside the segments: a witness, or a key for a second opinion on the CPU.
     std::uint64_t held_bytes = 0;
     bool on_cpu = false, alone = false, produced = false;
+    /// Its job had ended at the last tick.
+    bool seen_in_vain = false;
 };
 
 /// A partition that lies in segments, waiting for a device.
@@ -140,6 +143,9 @@ struct Worker {
     std::map<TaskId, Task> tasks;
     std::uint64_t completed = 0;
     std::uint64_t lent_bytes = 0;
+    bool drained = false, leaving = false;
+
+    [[nodiscard]] bool takes_work() const { return state == State::serving && !drained && !leaving; }
 
     [[nodiscard]] bool has(CircuitId circuit, Holding::State wanted) const {
         const auto found = holdings.find(circuit);

@@ -95,8 +95,7 @@ bool Scheduler::can_prove(const Worker& worker) const {
 }
 
 bool Scheduler::can_synthesise(const Worker& worker) {
-    return worker.role == Role::synth && worker.state == Worker::State::serving && worker.tasks.empty() &&
-           worker.holdings.empty();
+    return worker.role == Role::synth && worker.takes_work() && worker.tasks.empty() && worker.holdings.empty();
 }
 
 }  // namespace millrace::scheduler

@@ -1,28 +1,22 @@
 #include <gmock/gmock.h>
-#include <sys/stat.h>
 
 #include "common/base/units.hpp"
 #include "common/os/host_memory.hpp"
-#include "coordinator/digest.hpp"
-#include "coordinator/witness_intake.hpp"
+#include "coordinator/store/digest.hpp"
+#include "coordinator/watched_file.hpp"
 #include "tests/support/cases.hpp"
 
 namespace millrace::coordinator {
 namespace {
 
 namespace fs = std::filesystem;
-using testing::data_path, testing::write_file;
-
-std::vector<Descriptor> open_one(const fs::path& path) {
-    std::vector<Descriptor> files;
-    files.push_back(open_input(path));
-    return files;
-}
+using testing::write_file;
 
 TEST(Digest, GivesThePublishedSha256OfAMillionLetters) {
     const testing::ScratchFolder scratch;
     write_file(scratch / "a", std::string(1'000'000, 'a'));
-    EXPECT_EQ(sha256(MappedFile(scratch / "a")), "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
+    EXPECT_EQ(store::sha256(MappedFile(scratch / "a")),
+              "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
 }
 
 TEST(WatchedFile, TellsRewritingFromReplacingAndFromDeleting) {
@@ -36,21 +30,6 @@ TEST(WatchedFile, TellsRewritingFromReplacingAndFromDeleting) {
     EXPECT_TRUE(rewritten.rewritten() && !rewritten.replaced());
     EXPECT_TRUE(!replaced.rewritten() && replaced.replaced());
     EXPECT_TRUE(!deleted.rewritten() && !deleted.replaced());
-}
-
-TEST(WitnessIntake, MakesACopyWithNoNameThatOnlyItsUserCanRead) {
-    const testing::ScratchFolder scratch;
-    const fs::path folder = data_path("edge/one_constraint_bn");
-    const auto circuit = CircuitFiles::inspect({.key_name = "key"}, open_one(folder / "circuit.zkey"), true);
-    const JobInputs inputs =
-        take_witnesses({.witness_names = {"witness"}}, open_one(folder / "witness.wtns"), circuit, scratch.path());
-
-    struct stat status {};
-    ASSERT_EQ(::fstat(inputs.witnesses.at(0)->get(), &status), 0);
-    EXPECT_EQ(status.st_mode & 0077, 0U);
-    EXPECT_EQ(status.st_nlink, 0U);
-    EXPECT_EQ(sha256(MappedFile(inputs.witnesses[0]->duplicate(), "copy")),
-              sha256(MappedFile(folder / "witness.wtns")));
 }
 
 class HostMemory : public ::testing::Test {

@@ -40,16 +40,20 @@ Simulator::Tally Simulator::run() {
         if (chance(2)) submit();
         if (chance(5)) disturb();
         if (chance(10)) advance_producer();
+        if (chance(2)) administer(1 + random_() % processes_.size());
+        if (faults_on_ && random_() % 1500 == 0) restart_coordinator();
         advance(1 + random_() % processes_.size());
     }
 
     faults_on_ = false;
+    for (const auto& [id, process] : processes_) feed(WorkerDrained{id, false});
     run_until_quiet();
     for (const auto& [id, job] : jobs_) require(job.ended, "every job ends");
     require(scheduler_.load().leased_segments == 0, "no lease is left");
+    require(scheduler_.load().unfinished_partitions == 0 && !scheduler_.has_work_in_flight(), "no work is left");
     for (const CircuitId circuit : open_circuits_) feed(CircuitRemoved{circuit});
     run_until_quiet();
-    require(undropped_circuits_ == 0, "every removed circuit is dropped");
+    require(circuits_.empty(), "every removed circuit is dropped");
     require(scheduler_.load().used_bytes == scheduler_.load().segments, "only free segments are left");
     return tally_;
 }
@@ -71,7 +75,12 @@ void Simulator::feed(const Event& event) {
             hold(producer, grant->lease.task, grant->lease.segments);
             granted_.push_back(grant->lease);
         }
-        if (std::holds_alternative<CircuitDropped>(command)) --undropped_circuits_;
+        if (const auto* dropped = std::get_if<CircuitDropped>(&command)) circuits_.erase(dropped->circuit);
+        if (const auto* victim = std::get_if<KillWorker>(&command)) kill(victim->worker);
+        if (const auto* proved = std::get_if<PartitionProved>(&command)) {
+            require(jobs_.at(proved->job).proved.emplace(proved->partition, proved->result).second,
+                    "a partition is proved once");
+        }
         if (const auto* destroy = std::get_if<DestroySegments>(&command)) {
             for (const SegmentId id : destroy->segments) {
                 require(!segments_.at(id).holder, "a segment in use is not destroyed");
@@ -96,7 +105,15 @@ void Simulator::take(const SendOrder& command) {
     }
     if (const auto* prove = std::get_if<Prove>(&command.order)) {
         hold(command.worker, prove->task, prove->segments);
-        require(process.keys.contains(prove->circuit), "a partition goes where its key is");
+        // After an eviction, a repeated report can pass for the new load's. That load still comes first.
+        const auto loads_it = [&](const Order& order) {
+            return std::holds_alternative<LoadKey>(order) && std::get<LoadKey>(order).circuit == prove->circuit;
+        };
+        require(process.keys.contains(prove->circuit) || !process.alive ||
+                    std::any_of(process.inbox.begin(), process.inbox.end(), loads_it),
+                "a partition goes where its key is");
+        require(!jobs_.at(prove->task.job).proved.contains(prove->task.partition),
+                "a stored partition is not proved again");
         for (const SegmentId id : prove->segments) {
             require(segments_.at(id).content == TaskId{prove->task.job, prove->task.partition, prove->written_attempt},
                     "a device reads what was written for it");
@@ -164,18 +181,19 @@ void Simulator::kill(WorkerId id) {
 
 void Simulator::add_circuit() {
     open_circuits_.push_back(++last_circuit_);
-    ++undropped_circuits_;
+
     const bool params = chance(40), awaits_densities = params && chance(50);
     if (awaits_densities) {
         lacking_densities_.insert(last_circuit_);
         producers_only_.insert(last_circuit_);
     }
-    feed(CircuitAdded{last_circuit_,
-                      {1 + random_() % 2, 1 + random_() % 4, 1, 1 + random_() % 8, random_() % 4},
-                      "key",
-                      std::nullopt,
-                      params,
-                      awaits_densities});
+    feed(circuits_[last_circuit_] =
+             CircuitAdded{last_circuit_,
+                          {1 + random_() % 2, 1 + random_() % 4, 1, 1 + random_() % 8, random_() % 4},
+                          "key",
+                          std::nullopt,
+                          params,
+                          awaits_densities});
 }
 
 void Simulator::submit() {
@@ -211,9 +229,49 @@ void Simulator::disturb() {
         kill(id);
     } else if (!process.keys.empty() && chance(20)) {
         feed(WorkerReported{id, KeyEvicted{*process.keys.rbegin()}});
+    } else if (faults_on_ && chance(10)) {
+        process.stalled = random_() % 100;
     } else if (!process.delivered.empty()) {
         feed(WorkerReported{id, process.delivered[random_() % process.delivered.size()]});
     }
+}
+
+void Simulator::administer(WorkerId id) {
+    if (chance(50)) {
+        feed(Tick{});
+    } else if (chance(50)) {
+        feed(KeyWanted{open_circuits_[random_() % open_circuits_.size()], chance(30)});
+    } else if (chance(70)) {
+        feed(WorkerDrained{id, chance(30)});
+    } else if (processes_.at(id).alive) {
+        processes_.at(id).outbox.emplace_back(Leaving{});
+    }
+}
+
+/// A new scheduler gets what the store would have, and new workers.
+void Simulator::restart_coordinator() {
+    ++tally_.restarts;
+    scheduler_ = Scheduler(settings_);
+    segments_.clear();
+    unasked_.clear();
+    granted_.clear();
+    lacking_densities_ = producers_only_;
+    std::vector<std::pair<Role, std::string>> places;
+    for (auto& [id, process] : processes_) {
+        process.alive = false;
+        if (!std::exchange(process.exit_noticed, true)) places.emplace_back(process.role, process.device);
+    }
+    const auto circuits = circuits_;
+    for (const auto& [id, circuit] : circuits) feed(circuit);
+    for (auto& [id, job] : jobs_) {
+        job.ended |= job.submission.produced;
+        job.submission.proved = job.proved;
+        if (!job.ended) feed(job.submission);
+    }
+    for (const auto& [id, circuit] : circuits) {
+        if (std::count(open_circuits_.begin(), open_circuits_.end(), id) == 0) feed(CircuitRemoved{id});
+    }
+    for (const auto& [role, device] : places) spawn(role, device);
 }
 
 /// Asks for a lease, commits one, or leaves with it. False if producers can only wait.
@@ -249,6 +307,7 @@ bool Simulator::advance_producer() {
 /// One step of one process, or of the news about it. False if there is none to take.
 bool Simulator::advance(WorkerId id) {
     Process& process = processes_.at(id);
+    if (process.stalled > 0) return --process.stalled, true;
     const bool can_work = process.alive && !process.inbox.empty();
     const bool can_notice = !process.alive && !process.exit_noticed;
     if (!process.outbox.empty() && (chance(50) || !(can_work || can_notice))) {
@@ -276,7 +335,9 @@ void Simulator::work(WorkerId id, const Order& order) {
     if (std::holds_alternative<Exit>(order)) return kill(id);
     if (process.faulted || std::holds_alternative<Abandon>(order)) return;
 
-    if (const auto* build = std::get_if<BuildMatrices>(&order)) {
+    if (const auto* drop = std::get_if<DropCircuit>(&order)) {
+        process.keys.erase(drop->circuit);
+    } else if (const auto* build = std::get_if<BuildMatrices>(&order)) {
         outbox.emplace_back(MatricesBuilt{build->circuit});
     } else if (const auto* load = std::get_if<LoadKey>(&order)) {
         if (faults_on_ && chance(5)) return void(outbox.emplace_back(CircuitRefused{load->circuit, no_memory}));

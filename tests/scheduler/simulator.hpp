@@ -12,10 +12,11 @@ namespace millrace::scheduler {
 class Simulator {
 public:
     struct Tally {
-        unsigned proved = 0, failed = 0, deaths = 0, produced = 0, destroyed_segments = 0;
+        unsigned proved = 0, failed = 0, deaths = 0, produced = 0, restarts = 0, destroyed_segments = 0;
     };
 
-    /// With `faults`, workers die, fail and miscompute; without, only bad witnesses may fail a job.
+    /// With `faults`, workers die, stall, fail and miscompute, and the coordinator restarts; without, only bad
+    /// witnesses may fail a job.
     Simulator(std::uint64_t seed, bool faults);
 
     /// Runs until the faults have stopped and the cluster is quiet, then checks that nothing is left over.
@@ -27,6 +28,8 @@ private:
         std::string device;
         std::uint32_t depth = 1;
         bool alive = true, exit_noticed = false, faulted = false;
+        /// Steps that it will sit out.
+        unsigned stalled = 0;
         std::deque<Order> inbox;
         std::deque<Report> outbox;
         std::vector<Report> delivered;
@@ -43,6 +46,8 @@ private:
         JobSubmitted submission;
         bool bad_witness = false;
         bool ended = false, cancelled = false;
+        /// What the store has.
+        std::map<std::uint32_t, PartitionResult> proved;
     };
 
     bool chance(unsigned percent) { return random_() % 100 < percent; }
@@ -58,6 +63,8 @@ private:
     void add_circuit();
     void submit();
     void disturb();
+    void administer(WorkerId id);
+    void restart_coordinator();
     bool advance_producer();
     bool advance(WorkerId id);
     void work(WorkerId id, const Order& order);
@@ -75,9 +82,10 @@ private:
     std::vector<TaskId> unasked_;
     std::vector<Lease> granted_;
     std::set<CircuitId> lacking_densities_, producers_only_;
+    std::map<CircuitId, CircuitAdded> circuits_;
     std::vector<CircuitId> open_circuits_;
     CircuitId last_circuit_ = 0;
-    unsigned undropped_circuits_ = 0;
+
     Tally tally_;
 };
 

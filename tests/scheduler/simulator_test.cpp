@@ -18,6 +18,7 @@ Simulator::Tally simulate(bool faults) {
             total.proved += tally.proved;
             total.failed += tally.failed;
             total.deaths += tally.deaths;
+            total.restarts += tally.restarts;
             total.produced += tally.produced;
             total.destroyed_segments += tally.destroyed_segments;
         } catch (const std::logic_error& error) {
@@ -33,10 +34,11 @@ TEST(Simulator, KeepsEveryRuleUnderTightBudgetsAndRepeatedMessages) {
     EXPECT_GT(total.destroyed_segments, 0U);
 }
 
-TEST(Simulator, KeepsEveryRuleWhileWorkersDieFailAndMiscompute) {
+TEST(Simulator, KeepsEveryRuleWhileProcessesDieStallFailAndMiscompute) {
     const Simulator::Tally total = simulate(true);
     EXPECT_GT(total.proved, total.failed);
     EXPECT_GT(total.produced, total.proved / 10);
+    EXPECT_GT(total.restarts, 0U);
     EXPECT_GT(total.deaths, total.proved / 20);
 }
 

@@ -1,0 +1,169 @@
+// How a job is accepted: its inputs and its row are durable before anyone hears of it.
+#include "common/base/printable.hpp"
+#include "common/formats/primes.hpp"
+#include "common/os/random_bytes.hpp"
+#include "coordinator/coordinator.hpp"
+
+namespace millrace::coordinator {
+
+using namespace scheduler;
+
+namespace {
+
+constexpr std::size_t max_idempotency_key_bytes = 1024;
+
+void check_blindings(const std::vector<Blinding>& blindings, std::size_t partitions, CurveId curve) {
+    if (!blindings.empty() && blindings.size() != partitions) {
+        fail(Fault::input, "the job has {} partitions, but r and s for {}", partitions, blindings.size());
+    }
+    const Scalar modulus = scalar_modulus(curve);
+    for (std::size_t index = 0; index < blindings.size(); ++index) {
+        const Blinding& blinding = blindings[index];
+        if (blinding.kind == Blinding::Kind::given && blinding.r < modulus && blinding.s < modulus) continue;
+        fail(Fault::input, "r or s of partition {} is not below the modulus of {}", index, curve_name(curve));
+    }
+}
+
+}  // namespace
+
+/// Checks the terms, and gives all of a job but its inputs.
+store::StoredJob Coordinator::draft_job(const JobTerms& terms, UserId user) {
+    if (terms.partitions == 0 || terms.partitions > max_partitions) {
+        fail(Fault::input, "a job has 1 to {} partitions, not {}", max_partitions, terms.partitions);
+    }
+    if (terms.priority > Priority::critical) fail(Fault::input, "a job's priority is low, normal, high or critical");
+    if (terms.deadline_ms > max_deadline_ms) fail(Fault::input, "a job's deadline is at most a year away");
+    const CircuitRecord& circuit = circuits_.at(terms.circuit);
+    if (!terms.key_sha256.empty() && terms.key_sha256 != circuit.files.key_sha256) {
+        refuse(Fault::job, Reason::no_such_circuit, "circuit '{}' now has another key than when it was looked up",
+               circuit.name);
+    }
+    if (const auto obstacle = circuit.obstacle()) obstacle->raise();
+    check_blindings(terms.blindings, terms.partitions, circuit.files.header.curve);
+    if (draining_) {
+        refuse(Fault::job, Reason::draining, "the cluster is drained, and takes no new jobs until `millrace resume`");
+    }
+    if (const std::uint64_t queued = scheduler_.load().unfinished_partitions + partitions_in_admission_;
+        queued + terms.partitions > config_.max_queued_partitions) {
+        refuse(
+            Fault::job, Reason::queue_full,
+            "the queue has room for {} partitions and holds {}. Submit the job later, or raise max_queued_partitions",
+            config_.max_queued_partitions, queued);
+    }
+
+    store::StoredJob draft{.user = user,
+                           .circuit = circuit.id,
+                           .circuit_name = circuit.name,
+                           .priority = terms.priority.value_or(circuit.priority),
+                           .submitted_ms = unix_now_ms(),
+                           .input_names = std::vector<std::string>(terms.partitions)};
+    if (terms.deadline_ms) draft.deadline_ms = draft.submitted_ms + *terms.deadline_ms;
+    return draft;
+}
+
+/// While the token lasts, the job counts as queued, and its circuit stays even if it is removed.
+std::shared_ptr<void> Coordinator::hold_place(const store::StoredJob& draft) {
+    ++circuits_.at(draft.circuit).jobs_in_admission;
+    partitions_in_admission_ += draft.input_names.size();
+    return token([this, id = draft.circuit, partitions = draft.input_names.size()] {
+        partitions_in_admission_ -= partitions;
+        CircuitRecord& circuit = circuits_.at(id);
+        if (--circuit.jobs_in_admission == 0 && circuit.removed) feed(CircuitRemoved{id});
+    });
+}
+
+void Coordinator::serve(const Submit& request, const Call& call) {
+    if (call.files->size() != request.witness_names.size())
+        fail(Fault::input, "a request to submit a job lacks its files");
+    const auto& key = request.idempotency_key;
+    if (!key) return admit(request, call);
+    if (key->empty() || key->size() > max_idempotency_key_bytes) {
+        fail(Fault::input, "--id takes 1 to {} bytes, not {}", max_idempotency_key_bytes, key->size());
+    }
+    // A job that was accepted is answered even when new ones are refused.
+    store_->find_by_key(
+        call.user, *key, then<std::optional<store::Admitted>>(call.respond, [this, request, call](const auto& same) {
+            if (!same) return admit(request, call);
+            if (same->content_sha256.empty()) return answer_again(request, *same, "", call.respond);
+            prepare(call.respond, [this, request, same, respond = call.respond, descriptors = call.files,
+                                   files = circuits_.at(request.circuit).files] {
+                return [this, request, same, respond, digest = digest_of_content(request, *descriptors, files)] {
+                    answer_again(request, *same, digest, respond);
+                };
+            });
+        }));
+}
+
+void Coordinator::answer_again(const Submit& request, const store::Admitted& same, const std::string& content_sha256,
+                               const Responder& respond) {
+    if (same.content_sha256 == content_sha256) return respond(Accepted{jobs_.public_id(same.id), false});
+    refuse(Fault::job, Reason::id_conflict,
+           "the id '{}' already belongs to job {}, which has other content. Choose another id",
+           printable(*request.idempotency_key), jobs_.public_id(same.id));
+}
+
+void Coordinator::admit(const Submit& request, const Call& call) {
+    const auto draft = draft_job({request.circuit, call.files->size(), request.priority, request.deadline_ms,
+                                  request.blindings, request.key_sha256},
+                                 call.user);
+    const CircuitFiles& files = circuits_.at(draft.circuit).files;
+    if (files.producers_only()) {
+        fail(Fault::input,
+             "{} is a .params, which holds no constraints. To prove a witness with it, give the circuit's .r1cs with "
+             "--r1cs",
+             files.key.name());
+    }
+    prepare(call.respond, [this, request, draft, files, place = hold_place(draft), respond = call.respond,
+                           descriptors = call.files] {
+        const JobInputs inputs = take_witnesses(request, *descriptors, files, state_ ? &state_->inputs : nullptr);
+        store::StoredJob job = draft;
+        job.idempotency_key = request.idempotency_key;
+        job.content_sha256 = inputs.content_sha256;
+        job.shelf_name = inputs.shelf_name;
+        job.input_names = inputs.names;
+        return [this, request, job, place, respond, open_inputs = inputs.open_inputs] {
+            const auto on_admitted = then<store::Admitted>(
+                respond, [this, request, job, respond, open_inputs](const store::Admitted& admitted) {
+                    if (!admitted.is_new) return answer_again(request, admitted, job.content_sha256, respond);
+                    start_job(admitted.id, job, request.blindings, {.open_inputs = open_inputs});
+                    respond(Accepted{jobs_.public_id(admitted.id)});
+                });
+            store_->add_job(job, [this, place, on_admitted, shelf_name = job.shelf_name](const auto& answer) {
+                const auto* admitted = std::get_if<store::Admitted>(&answer);
+                if (admitted == nullptr || !admitted->is_new) erase_inputs(shelf_name);
+                on_admitted(answer);
+            });
+        };
+    });
+}
+
+/// Of a job that is in the store. Without blindings, each partition gets a random one.
+void Coordinator::start_job(JobId id, const store::StoredJob& job, const std::vector<Blinding>& blindings,
+                            JobRecord record) {
+    record.id = id;
+    record.user = job.user;
+    record.circuit = job.circuit;
+    record.shelf_name = job.shelf_name;
+    jobs_.add(std::move(record));
+
+    JobSubmitted event{.job = id,
+                       .circuit = job.circuit,
+                       .user = job.user,
+                       .priority = job.priority,
+                       .produced = job.produced,
+                       .proved = job.proved};
+    if (job.deadline_ms)
+        event.deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(*job.deadline_ms - unix_now_ms());
+    for (std::size_t index = 0; index < job.input_names.size(); ++index) {
+        event.partitions.push_back(
+            {job.input_names[index],
+             blindings.empty() ? Blinding{Blinding::Kind::random, random_value<Scalar>(), random_value<Scalar>()}
+                               : blindings.at(index)});
+    }
+    mark("JOB_SUBMIT", id,
+         fmt::format("partitions={},priority={},circuit={}", event.partitions.size(),
+                     priority_names.at(static_cast<std::size_t>(job.priority)), job.circuit));
+    feed(std::move(event));
+}
+
+}  // namespace millrace::coordinator

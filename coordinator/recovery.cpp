@@ -1,0 +1,70 @@
+// A coordinator's start: every stored circuit and unfinished job goes to the scheduler again.
+#include "common/base/log.hpp"
+#include "coordinator/coordinator.hpp"
+
+namespace millrace::coordinator {
+
+using namespace scheduler;
+
+void Coordinator::recover(const store::Snapshot& snapshot) {
+    const auto hold = hold_kept_files();
+    std::map<CircuitId, Failure> lost;
+    for (const store::StoredCircuit& stored : snapshot.circuits) {
+        circuits_.reserve_id(stored.id);
+        try {
+            CircuitRecord& circuit = circuits_.restore(stored, CircuitFiles::reopen(stored, state_->circuits));
+            start_circuit(circuit.id);
+        } catch (const Error& error) {
+            // The host's own troubles may pass, so for those the coordinator tries again.
+            if (error.fault() != Fault::input && error.fault() != Fault::job) throw;
+            log_warning("circuit '{}' is dropped: {}", stored.name, error.what());
+            lost[stored.id] = {Fault::job, error.what()};
+        }
+    }
+
+    std::set<std::string> shelved;
+    for (const store::StoredJob& job : snapshot.jobs) {
+        shelved.insert(job.shelf_name);
+        if (job.produced) {
+            end_unstarted(
+                job,
+                {Fault::system,
+                 "the coordinator restarted, and the job's partitions were only in its memory. Produce the job again",
+                 Reason::restarted});
+        } else if (circuits_.find(job.circuit) == nullptr) {
+            const Failure unknown{
+                Fault::system,
+                fmt::format("circuit '{}' could not be stored. Add it, and submit the job again", job.circuit_name)};
+            end_unstarted(job, lost.contains(job.circuit) ? lost.at(job.circuit) : unknown);
+        } else if (const auto blindings = state_->inputs.blindings(job.shelf_name);
+                   blindings.empty() || blindings.size() == job.input_names.size()) {
+            start_job(job.id, job, blindings, {});
+        } else {
+            end_unstarted(job, {Fault::system, "the job's r and s were damaged on disk. Submit the job again"});
+        }
+    }
+    state_->inputs.erase_all_but(shelved);
+
+    for (const store::StoredCircuit& stored : snapshot.circuits) {
+        if (lost.contains(stored.id)) {
+            store_->erase_circuit(stored.id, [hold](const auto&) {});
+        } else if (stored.removed) {
+            feed(CircuitRemoved{stored.id});
+        }
+    }
+    if (!snapshot.circuits.empty()) {
+        log_info("recovered {} circuits and {} unfinished jobs", snapshot.circuits.size() - lost.size(),
+                 snapshot.jobs.size());
+    }
+}
+
+void Coordinator::end_unstarted(const store::StoredJob& job, Failure failure) {
+    log_info("job {} failed: {}", jobs_.public_id(job.id), failure.message);
+    jobs_.add({.id = job.id,
+               .user = job.user,
+               .shelf_name = job.shelf_name,
+               .ending = store::Ending{.outcome = std::move(failure), .ended_ms = unix_now_ms()}});
+    store_ending(job.id);
+}
+
+}  // namespace millrace::coordinator

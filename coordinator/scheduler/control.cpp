@@ -1,0 +1,87 @@
+// What operators and the clock ask of the scheduler.
+#include <algorithm>
+
+#include "coordinator/scheduler/scheduler.hpp"
+
+namespace millrace::scheduler {
+
+void Scheduler::handle(const Stopping&) { stopping_ = true; }
+
+void Scheduler::handle(const SlotsChanged& event) { settings_.synthesis_slots = event.slots; }
+
+void Scheduler::handle(const WorkerDrained& event) {
+    if (const auto found = workers_.find(event.worker); found != workers_.end()) found->second.drained = event.drained;
+}
+
+void Scheduler::handle(WorkerId, Worker& worker, const Leaving&) { worker.leaving = true; }
+
+void Scheduler::handle(const KeyWanted& event) {
+    Circuit& circuit = circuits_.at(event.circuit);
+    circuit.residence =
+        event.wanted ? Circuit::Residence::wanted : std::max(circuit.residence, Circuit::Residence::to_evict);
+}
+
+/// A synthesis process reads no orders while it works, and a witness may take minutes. So one that works for an ended
+/// job from one tick to the next is killed. A device is left to finish, which is quicker than loading its keys again.
+void Scheduler::handle(const Tick&) {
+    for (auto& [id, worker] : workers_) {
+        if (worker.role != Role::synth || worker.state != Worker::State::serving || worker.tasks.empty()) continue;
+        auto& [task_id, task] = *worker.tasks.begin();
+        if (jobs_.contains(task_id.job) || !std::exchange(task.seen_in_vain, true)) continue;
+        worker.state = Worker::State::exiting;
+        commands_.emplace_back(KillWorker{id});
+    }
+}
+
+void Scheduler::release_leavers() {
+    for (auto& [id, worker] : workers_) {
+        if (!worker.leaving || worker.state == Worker::State::exiting || !worker.tasks.empty()) continue;
+        // A key that it is loading is of no more use, but others are waiting for matrices.
+        if (worker.role == Role::synth && !worker.holdings.empty()) continue;
+        worker.state = Worker::State::exiting;
+        send(id, Exit{.faulty = false});
+    }
+}
+
+void Scheduler::evict_if_unused(CircuitId id, Circuit& circuit) {
+    if (circuit.residence != Circuit::Residence::to_evict || circuit.jobs > 0 || !circuit.ready || in_use(id)) return;
+    for (auto& [worker_id, worker] : workers_) {
+        if (worker.role == Role::gpu && worker.holdings.erase(id) > 0) send(worker_id, DropCircuit{id});
+    }
+    drop_copies(id);
+    circuit.residence = Circuit::Residence::evicted;
+    circuit.ready = false;
+    commands_.emplace_back(CircuitEvicted{id});
+}
+
+bool Scheduler::holds_work(WorkerId id) const {
+    const Worker& worker = workers_.at(id);
+    return !worker.tasks.empty() || std::any_of(worker.holdings.begin(), worker.holdings.end(), [](const auto& entry) {
+        return entry.second.state == Holding::State::loading;
+    });
+}
+
+bool Scheduler::is_in_hand(JobId id) const {
+    const auto is_its = [id](const auto& entry) { return entry.first.job == id; };
+    const Job& job = jobs_.at(id);
+    return std::any_of(workers_.begin(), workers_.end(),
+                       [&](const auto& entry) {
+                           return std::any_of(entry.second.tasks.begin(), entry.second.tasks.end(), is_its);
+                       }) ||
+           std::any_of(productions_.begin(), productions_.end(), is_its) ||
+           std::any_of(job.partitions.begin(), job.partitions.end(),
+                       [this](const Partition& partition) { return filled_.contains(partition.turn); });
+}
+
+/// A filled partition that no device has waits for a busy one, or else for one that may never come.
+bool Scheduler::has_work_in_flight() const {
+    return produced_jobs_ > 0 || std::any_of(workers_.begin(), workers_.end(), [this](const auto& entry) {
+               const auto& tasks = entry.second.tasks;
+               return entry.second.state == Worker::State::serving &&
+                      std::any_of(tasks.begin(), tasks.end(), [this](const auto& task) {
+                          return jobs_.contains(task.first.job) && task.second.stage != Task::Stage::wanting_segments;
+                      });
+           });
+}
+
+}  // namespace millrace::scheduler

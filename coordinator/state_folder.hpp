@@ -1,0 +1,19 @@
+#pragma once
+
+#include "coordinator/store/input_shelf.hpp"
+#include "coordinator/store/kept_files.hpp"
+
+namespace millrace::coordinator {
+
+/// All that a cluster keeps on disk. Only one coordinator has it open.
+struct StateFolder {
+    /// Waits for a coordinator that is still dying.
+    explicit StateFolder(const std::filesystem::path& path);
+
+    store::PrivateFolder root;
+    std::string database_path;
+    store::InputShelf inputs;
+    store::KeptFiles circuits;
+};
+
+}  // namespace millrace::coordinator

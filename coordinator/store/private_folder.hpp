@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "common/os/mapped_file.hpp"
+
+namespace millrace::store {
+
+/// A folder of the cluster's state, with mode 0700. Thread-safe. A lack of room is refused as `Reason::disk_full`.
+class PrivateFolder {
+public:
+    /// Creates it if need be. Throws if it is another user's.
+    explicit PrivateFolder(const std::filesystem::path& path);
+
+    [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+    [[nodiscard]] const Descriptor& descriptor() const { return folder_; }
+
+    /// Throws unless that much would still leave room for the results of the work that has been accepted.
+    void check_room(std::uint64_t bytes, const std::string& for_what) const;
+
+    /// Writes a new file, whose content is durable on return and whose name is after `sync`. If it throws, part of the
+    /// file may be left. The second form shares the blocks where the file system can.
+    void write(const std::string& name, std::span<const std::byte> bytes, const std::string& what) const;
+    void copy(const std::string& name, const MappedFile& file) const;
+    void sync() const;
+
+    /// Empty if there is no such file.
+    [[nodiscard]] Descriptor open(const std::string& name) const;
+    /// False if there was no such file.
+    bool erase(const std::string& name) const;
+    void erase_unless(const std::function<bool(const std::string& name)>& wanted) const;
+
+private:
+    [[nodiscard]] Descriptor create(const std::string& name, const std::string& what) const;
+    [[noreturn]] void fail_to_write(const std::string& what) const;
+
+    std::filesystem::path path_;
+    Descriptor folder_;
+};
+
+}  // namespace millrace::store

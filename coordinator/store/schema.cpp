@@ -1,0 +1,75 @@
+#include "coordinator/store/schema.hpp"
+
+#include <array>
+
+#include "common/base/error.hpp"
+#include "common/os/random_bytes.hpp"
+
+namespace millrace::store {
+namespace {
+
+/// "MLRC".
+constexpr std::int64_t application_id = 0x4d4c5243;
+
+// Step n takes a database from version n to n + 1. A released step never changes.
+//
+// Enums are stored as their numbers, and times as milliseconds since 1970. A proof is its affine A, B and C in
+// Montgomery form; public signals are 32 bytes each; both are little-endian. A list of texts is each text's length, a
+// colon, and the text. Timings are such a list, of names and milliseconds in turn.
+constexpr std::array steps{R"(
+    CREATE TABLE cluster (identity INTEGER NOT NULL) STRICT;
+    CREATE TABLE circuits (
+        id INTEGER PRIMARY KEY, name TEXT NOT NULL, removed INTEGER NOT NULL, automatic INTEGER NOT NULL,
+        priority INTEGER NOT NULL, key TEXT NOT NULL, r1cs TEXT, source TEXT, source_is_program INTEGER NOT NULL
+    ) STRICT;
+    CREATE TABLE jobs (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, user INTEGER NOT NULL, circuit INTEGER NOT NULL, circuit_name TEXT NOT NULL,
+        priority INTEGER NOT NULL, submitted_ms INTEGER NOT NULL, deadline_ms INTEGER, idempotency_key TEXT,
+        content_sha256 TEXT NOT NULL, shelf_name TEXT NOT NULL, produced INTEGER NOT NULL, partitions INTEGER NOT NULL,
+        input_names TEXT NOT NULL, ended_ms INTEGER, fault INTEGER, reason INTEGER, message TEXT, log TEXT, timings TEXT,
+        key_format INTEGER, device TEXT, description TEXT
+    ) STRICT;
+    CREATE UNIQUE INDEX jobs_by_key ON jobs (user, idempotency_key) WHERE idempotency_key IS NOT NULL;
+    CREATE INDEX jobs_by_user ON jobs (user, id);
+    CREATE INDEX jobs_by_end ON jobs (ended_ms);
+    CREATE TABLE partitions (
+        job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE, number INTEGER NOT NULL, curve INTEGER NOT NULL,
+        proof BLOB NOT NULL, publics BLOB NOT NULL, device TEXT NOT NULL, timings TEXT NOT NULL,
+        uploaded_bytes INTEGER NOT NULL, PRIMARY KEY (job, number)
+    ) STRICT;
+)"};
+
+std::int64_t only_number(Database& database, const char* sql) {
+    Rows rows = database.query(sql);
+    rows.next();
+    return rows.integer(0);
+}
+
+}  // namespace
+
+void open_schema(Database& database) {
+    const std::int64_t version = only_number(database, "PRAGMA user_version");
+    const bool empty = only_number(database, "SELECT count(*) FROM sqlite_schema") == 0 && version == 0;
+    if (!empty && (only_number(database, "PRAGMA application_id") != application_id || version < 1)) {
+        fail(Fault::input, "{} is not Millrace's database. Move it away, or choose another MILLRACE_DIR",
+             database.name());
+    }
+    if (version > std::ssize(steps)) {
+        fail(Fault::input,
+             "{} has version {}, from a later release of Millrace; this one reads up to version {}. Install that "
+             "release again",
+             database.name(), version, steps.size());
+    }
+    database.script(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+        "PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = 8388608;");
+    if (version == std::ssize(steps)) return;
+
+    database.script("BEGIN IMMEDIATE");
+    for (std::size_t step = version; step < steps.size(); ++step) database.script(steps.at(step));
+    if (empty) database.run("INSERT INTO cluster VALUES (?)", random_value<std::int64_t>());
+    database.script(
+        fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT", application_id, steps.size()));
+}
+
+}  // namespace millrace::store

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "coordinator/store/sqlite.hpp"
+
+namespace millrace::store {
+
+/// Makes the tables in an empty database, or brings an older one's up to date. Throws, changing nothing, if the
+/// database is another program's or a later release's.
+void open_schema(Database& database);
+
+}  // namespace millrace::store

@@ -1,0 +1,141 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+
+#include "common/protocol/client_messages.hpp"
+#include "coordinator/scheduler/events.hpp"
+
+namespace millrace::store {
+
+using protocol::CircuitId;
+using protocol::Failure;
+using protocol::JobId;
+using protocol::UserId;
+
+/// Milliseconds since 1970, which unlike an `Instant` mean the same after a reboot.
+using UnixMs = std::int64_t;
+
+inline UnixMs unix_now_ms() {
+    return std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::system_clock::now().time_since_epoch())
+        .count();
+}
+
+/// One of a circuit's files.
+struct StoredFile {
+    /// What its user called it, and what `KeptFiles` does.
+    std::string name, kept_name;
+    std::string sha256;
+};
+
+struct StoredCircuit {
+    CircuitId id = 0;
+    std::string name;
+    /// It is still stored for its unfinished jobs.
+    bool removed = false;
+    bool automatic = false;
+    protocol::Priority priority = protocol::Priority::normal;
+    StoredFile key;
+    std::optional<StoredFile> r1cs, source;
+    bool source_is_program = false;
+};
+
+struct StoredJob {
+    /// The store chooses it, and never chooses it again.
+    JobId id = 0;
+    UserId user = 0;
+    CircuitId circuit = 0;
+    std::string circuit_name;
+    protocol::Priority priority = protocol::Priority::normal;
+    UnixMs submitted_ms = 0;
+    std::optional<UnixMs> deadline_ms;
+    std::optional<std::string> idempotency_key;
+    std::string content_sha256;
+    /// What `InputShelf` calls its inputs. Empty for a producer's job.
+    std::string shelf_name;
+    bool produced = false;
+    /// One for each partition.
+    std::vector<std::string> input_names;
+    /// The partitions that are proved already.
+    std::map<std::uint32_t, scheduler::PartitionResult> proved;
+};
+
+struct Ending {
+    scheduler::JobOutcome outcome;
+    /// What the witness source printed.
+    std::string log;
+    UnixMs ended_ms = 0;
+};
+
+/// The job that a new one's idempotency key belongs to, or else the new one.
+struct Admitted {
+    JobId id = 0;
+    bool is_new = false;
+    std::string content_sha256;
+};
+
+struct FoundJob {
+    UserId user = 0;
+    std::optional<Ending> ending;
+};
+
+struct JobQuery {
+    /// Everyone's, if unset.
+    std::optional<UserId> user;
+    std::optional<JobId> only, before;
+    bool with_finished = false;
+    std::uint32_t limit = 0;
+};
+
+struct ListedJob {
+    JobId id = 0;
+    /// Without its public id, or the progress of an unfinished one.
+    protocol::JobSummary summary;
+};
+
+/// What a coordinator starts from.
+struct Snapshot {
+    /// Drawn when the store was made. Its first digits are in every job's public id.
+    std::uint64_t identity = 0;
+    std::vector<StoredCircuit> circuits;
+    /// The unfinished ones, oldest first.
+    std::vector<StoredJob> jobs;
+};
+
+struct Nothing {};
+
+/// Called on the coordinator's thread, after the change is durable or has been undone.
+template <class Value>
+using Then = std::function<void(std::variant<Failure, Value>)>;
+
+/// Circuits and jobs, across restarts. No call waits, and calls take effect and are answered in order.
+class Store {
+public:
+    virtual ~Store() = default;
+
+    /// The one call that waits. It comes before any other.
+    virtual Snapshot load() = 0;
+
+    /// Adds it, or replaces the one with its id.
+    virtual void put_circuit(StoredCircuit circuit, Then<Nothing> then) = 0;
+    virtual void erase_circuit(CircuitId id, Then<Nothing> then) = 0;
+
+    virtual void add_job(StoredJob job, Then<Admitted> then) = 0;
+    virtual void put_partition(JobId job, std::uint32_t index, scheduler::PartitionResult result,
+                               Then<Nothing> then) = 0;
+    /// A job that has ended keeps its first ending.
+    virtual void end_job(JobId job, Ending ending, Then<Nothing> then) = 0;
+
+    virtual void find_by_key(UserId user, std::string idempotency_key, Then<std::optional<Admitted>> then) = 0;
+    virtual void find_job(JobId job, Then<std::optional<FoundJob>> then) = 0;
+    /// The newest first.
+    virtual void list_jobs(JobQuery query, Then<std::vector<ListedJob>> then) = 0;
+    /// Forgets the oldest of the jobs that ended before that time, a bounded number at once, and says how many.
+    virtual void expire(UnixMs ended_before_ms, Then<std::uint64_t> then) = 0;
+
+    /// Answers once all earlier calls have been.
+    virtual void flush(Then<Nothing> then) = 0;
+};
+
+}  // namespace millrace::store

@@ -1,0 +1,158 @@
+#include <sched.h>
+#include <sys/mount.h>
+
+#include <csignal>
+#include <fstream>
+
+#include "client/client.hpp"
+#include "tests/integration/harness.hpp"
+
+namespace millrace::testing {
+namespace {
+
+using protocol::Role;
+
+class Stored : public Programs {
+protected:
+    std::string timeline() { return client::Client(protocol::Address(cluster_), {}).timeline(); }
+    bool inputs_are_erased() {
+        return eventually([&] { return fs::is_empty(cluster_ / "state/inputs"); });
+    }
+    void hold_the_queue() { ASSERT_TRUE(succeeded(run({"drain", "--worker", std::to_string(pids(Role::gpu).at(0))}))); }
+};
+
+TEST_F(Stored, JobsOutliveTheClusterTheirFilesAndTheirCircuitsRemoval) {
+    up();
+    for (const auto& file : {tiny_.key, tiny_.witness}) fs::copy(file, scratch_.path());
+    ASSERT_TRUE(succeeded(run({"circuit", "add", "tiny", scratch_ / "circuit.zkey"})));
+    const std::string done = submit({"tiny", tiny_.witness, "--id", "done"});
+    ASSERT_TRUE(succeeded(result(done)));
+    const std::string proof = read_file(proof_);
+    hold_the_queue();
+    const std::string queued = submit({"tiny", scratch_ / "witness.wtns"});
+    ASSERT_TRUE(succeeded(run({"circuit", "remove", "tiny"})));
+    for (const char* name : {"circuit.zkey", "witness.wtns"}) fs::remove(scratch_ / name);
+    kill_cluster();
+
+    up();
+    ASSERT_TRUE(succeeded(result(done)));
+    EXPECT_EQ(read_file(proof_), proof);
+    ASSERT_TRUE(succeeded(result(queued)));
+    EXPECT_TRUE(outputs_verify(tiny_));
+    EXPECT_TRUE(status().circuits.empty());
+    EXPECT_TRUE(inputs_are_erased());
+    EXPECT_TRUE(eventually([&] { return fs::is_empty(cluster_ / "state/circuits"); }));
+    EXPECT_EQ(fs::status(cluster_ / "state").permissions(), fs::perms::owner_all);
+}
+
+TEST_F(Stored, SigtermKeepsEveryPartitionThatWasInFlight) {
+    up();
+    add("tiny", tiny_);
+    const pid_t prover = pids(Role::gpu).at(0);
+    ::kill(prover, SIGSTOP);
+    Words arguments(41, tiny_.witness);
+    arguments[0] = "tiny";
+    const std::string job = submit(arguments);
+    ASSERT_TRUE(eventually([&] { return timeline().find(",GPU_QUEUE," + job + ",partition=2") != std::string::npos; }));
+    up_->signal(SIGTERM);
+    ASSERT_TRUE(eventually([&] { return status().state == "stopping"; }));
+    ::kill(prover, SIGCONT);
+    ASSERT_TRUE(succeeded(std::exchange(up_, nullptr)->finish()));
+
+    up();
+    ASSERT_TRUE(succeeded(result(job)));
+    EXPECT_TRUE(outputs_verify(tiny_));
+    const std::string log = timeline();
+    EXPECT_EQ(log.find(",LEASE," + job + ",partition=2,"), log.npos);
+    EXPECT_NE(log.find(",LEASE," + job + ",partition=39,"), log.npos);
+}
+
+TEST_F(Stored, AKeyThatChangedWhileTheClusterWasDownFailsOnlyItsOwnJobs) {
+    up();
+    const Case other = Case::edge("assert_log_bn");
+    fs::copy(other.key, scratch_ / "key.zkey");
+    ASSERT_TRUE(succeeded(run({"circuit", "add", "changed", scratch_ / "key.zkey"})));
+    add("tiny", tiny_);
+    hold_the_queue();
+    const std::string doomed = submit({"changed", other.witness}), kept = submit({"tiny", tiny_.witness});
+    kill_cluster();
+    fs::resize_file(scratch_ / "key.zkey", 100);
+    up();
+    EXPECT_TRUE(failed(result(doomed), 1, "has changed on disk"));
+    EXPECT_TRUE(succeeded(result(kept)));
+    EXPECT_TRUE(inputs_are_erased());
+}
+
+TEST_F(Stored, AWorkerThatStaysStoppedIsReplacedAndResultsExpire) {
+    configure("stall_timeout_seconds: 1\nkeep_results: 1s");
+    up();
+    add("tiny", tiny_);
+    ::kill(pids(Role::synth).at(0), SIGSTOP);
+    const std::string job = submit({"tiny", tiny_.witness});
+    EXPECT_TRUE(succeeded(result(job)));
+    EXPECT_TRUE(eventually([&] { return failed(result(job), 1, "you have no job"); }));
+}
+
+TEST_F(Stored, CancellingEndsAWitnessProgramAndItsChildren) {
+    up();
+    write_file(scratch_ / "slow", "#!/bin/sh\nsleep 500 &\necho $! >'" + (scratch_ / "child").string() + "'\nwait\n");
+    fs::permissions(scratch_ / "slow", fs::perms::owner_all);
+    write_file(scratch_ / "input.json", "{}");
+    ASSERT_TRUE(succeeded(run({"circuit", "add", "tiny", tiny_.key, "--witness-program", scratch_ / "slow"})));
+    kill_cluster();
+    up();
+    const std::string slow = submit({"tiny", scratch_ / "input.json"});
+    ASSERT_TRUE(eventually([&] { return fs::exists(scratch_ / "child") && fs::file_size(scratch_ / "child") > 0; }));
+    ASSERT_TRUE(succeeded(run({"cancel", slow})));
+    EXPECT_TRUE(eventually([&] { return !is_running(std::stoi(read_file(scratch_ / "child"))); }));
+    submit({"tiny", tiny_.witness});
+    EXPECT_TRUE(eventually([&] { return status().load.proved_jobs == 1; }));
+}
+
+TEST_F(Stored, AFullDiskRefusesNewJobsAndHarmsNoAcceptedOne) {
+    cluster_ = scratch_ / "small";
+    fs::create_directory(cluster_);
+    if (::unshare(CLONE_NEWNS) != 0 || ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
+        ::mount("tmpfs", cluster_.c_str(), "tmpfs", 0, "size=2m,mode=0700") != 0) {
+        GTEST_SKIP() << "this user may not mount a small file system";
+    }
+    up();
+    add("tiny", tiny_);
+    hold_the_queue();
+    Words arguments(21, tiny_.witness);
+    arguments[0] = "tiny";
+    const std::string job = submit(arguments);
+    std::ofstream(cluster_ / "filler") << std::string(4 << 20, 'x');
+    EXPECT_TRUE(failed(run({"submit", "tiny", tiny_.witness}), 1, "there is no room"));
+
+    ASSERT_TRUE(succeeded(run({"resume", "--worker", std::to_string(pids(Role::gpu).at(0))})));
+    ASSERT_TRUE(succeeded(result(job)));
+    const std::string proof = read_file(proof_);
+    EXPECT_THAT(status().store_error, ::testing::HasSubstr("disk is full"));
+    fs::remove(cluster_ / "filler");
+    EXPECT_TRUE(inputs_are_erased());
+    kill_cluster();
+    up();
+    ASSERT_TRUE(succeeded(result(job)));
+    EXPECT_EQ(read_file(proof_), proof);
+    kill_cluster();
+    EXPECT_EQ(::umount2(cluster_.c_str(), MNT_DETACH), 0);
+}
+
+/// tests/data/store/v1 has a proved job, a cancelled one, and a queued one of two partitions.
+TEST_F(Stored, TheFirstVersionOfTheStoreOpensWhole) {
+    fs::create_directories(cluster_);
+    fs::copy(data_path("store/v1/state"), cluster_ / "state", fs::copy_options::recursive);
+    const std::string prefix = read_file(data_path("store/v1/prefix"));
+    up();
+    ASSERT_TRUE(succeeded(result(prefix + "1")));
+    EXPECT_EQ(read_file(proof_), read_file(data_path("store/v1/proof.json")));
+    EXPECT_TRUE(failed(result(prefix + "2"), 1, "was cancelled"));
+    ASSERT_TRUE(succeeded(result(prefix + "3")));
+    EXPECT_TRUE(outputs_verify(tiny_));
+    EXPECT_EQ(submit({"tiny", tiny_.witness, "--id", "first"}), prefix + "1");
+    EXPECT_EQ(status().circuits.at(0).priority, protocol::Priority::high);
+}
+
+}  // namespace
+}  // namespace millrace::testing
