@@ -1,21 +1,24 @@
 #include "common/http_settings/settings.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
 #include "common/formats/text_encoding.hpp"
-#include "common/os/mapped_file.hpp"
+#include "common/os/descriptor.hpp"
 
 namespace millrace::http {
 namespace {
 
 std::vector<Token> read_tokens(const std::string& path) {
     const std::string name = printable(path);
-    const Descriptor file = open_input(path);
+    // Not `open_input`, which refuses an empty file: emptying this one is how every token is revoked.
+    const Descriptor file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
     struct stat status {};
-    if (::fstat(file.get(), &status) != 0) fail_with_errno(Fault::input, "examine", name);
+    if (!file || ::fstat(file.get(), &status) != 0) fail_with_errno(Fault::input, "open", name + " (http_tokens_file)");
+    if (!S_ISREG(status.st_mode)) fail(Fault::input, "{} (http_tokens_file) is not a regular file", name);
     if ((status.st_mode & (S_IROTH | S_IWOTH)) != 0)
         fail(Fault::input, "every user may read or write the tokens in {}. Run `chmod o-rw` on it", name);
 

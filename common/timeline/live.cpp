@@ -8,6 +8,8 @@ namespace {
 
 /// Ample for a line to reach the coordinator.
 constexpr Millis line_delay_ms = 250;
+/// Longer, since waiting to close an ended job's spans holds up no total.
+constexpr Millis closing_delay_ms = 2000;
 /// A span whose end has not come by then has lost it.
 constexpr Millis longest_span_ms = Millis{24} * 60 * 60 * 1000, sweep_interval_ms = 60'000;
 constexpr std::size_t max_bars = 256;
@@ -49,12 +51,12 @@ void Live::follow_jobs(const Event& event, const std::string& job) {
     if (event.kind == EventKind::job_submit && known == jobs_.end()) {
         jobs_[job] = {event.ms, event.number};
         want(event.number, event.ms);
-    } else if (event.kind == EventKind::synth_end && known != jobs_.end() && known->second.unsynthesised > 0) {
+    } else if (event.kind == EventKind::gpu_queue && known != jobs_.end() && known->second.unsynthesised > 0) {
         --known->second.unsynthesised;
         want(-1, event.ms);
     } else if (event.kind == EventKind::job_end) {
         if (known != jobs_.end()) phases_["job"].add(std::max<Millis>(event.ms - known->second.submitted_ms, 0));
-        forget_job(job, event.ms);
+        end_job(job, event.ms);
     }
 }
 
@@ -135,6 +137,10 @@ void Live::draw(const SpanKey& key, Millis begin_ms, std::optional<Millis> end_m
         rows_.push_back({job, partition, attempt});
         row = rows_.rbegin();
     }
+    // Synthesis is reported when it is over. Until then, it is taken to have begun with the lease.
+    if (stage == Stage::lease_wait && end_ms) row->bars.push_back({Stage::synthesis, *end_ms});
+    if (stage == Stage::synthesis && !end_ms)
+        std::erase_if(row->bars, [](const Bar& bar) { return bar.stage == Stage::synthesis && !bar.end_ms; });
     if (!end_ms && row->bars.size() < max_bars) row->bars.push_back({stage, begin_ms});
     const auto open = std::find_if(row->bars.begin(), row->bars.end(), [&](const Bar& bar) {
         return bar.stage == stage && bar.begin_ms == begin_ms && !bar.end_ms;
@@ -142,14 +148,18 @@ void Live::draw(const SpanKey& key, Millis begin_ms, std::optional<Millis> end_m
     if (open != row->bars.end()) open->end_ms = end_ms;
 }
 
-void Live::forget_job(const std::string& job, Millis ms) {
+void Live::end_job(const std::string& job, Millis ms) {
+    if (const auto known = jobs_.extract(job)) want(-std::int64_t{known.mapped().unsynthesised}, ms);
+    ended_jobs_.emplace_back(job, ms);
+}
+
+void Live::close_spans(const std::string& job, Millis ms) {
     for (Row& row : rows_) {
         if (row.job != job) continue;
         for (Bar& bar : row.bars) bar.end_ms = bar.end_ms.value_or(ms);
     }
     auto open = open_.lower_bound({job, "", "", Stage{}, ""});
     while (open != open_.end() && std::get<0>(open->first) == job) open = open_.erase(open);
-    if (const auto known = jobs_.extract(job)) want(-std::int64_t{known.mapped().unsynthesised}, ms);
 }
 
 /// Lines are lost when a worker dies, or when more come between two calls than the coordinator keeps.
@@ -159,8 +169,10 @@ void Live::forget_stale(const Sample& sample) {
         for (const auto& [name, job] : jobs_) {
             if (job.submitted_ms < now_ms_) ended.push_back(name);
         }
-        for (const std::string& job : ended) forget_job(job, sample.ms);
+        for (const std::string& job : ended) end_job(job, sample.ms);
     }
+    for (; !ended_jobs_.empty() && ended_jobs_.front().second + closing_delay_ms < sample.ms; ended_jobs_.pop_front())
+        close_spans(ended_jobs_.front().first, ended_jobs_.front().second);
     if (sample.ms - swept_ms_ < sweep_interval_ms) return;
     swept_ms_ = sample.ms;
     std::erase_if(open_, [&](const auto& open) { return open.second < sample.ms - longest_span_ms; });
@@ -175,7 +187,11 @@ void Live::settle(const Sample& sample, Period tick) {
     std::set<std::string> in_service;
     for (const Sample::Worker& worker : sample.workers) {
         account_of(worker.device);
-        present[worker.pid] = {worker.device, workers_[worker.pid].last_start_ms, worker.has_partitions};
+        Worker& known = present[worker.pid] = workers_[worker.pid];
+        known.device = worker.device;
+        // It may have worked until just now, and its lines follow its last proof.
+        if (known.has_partitions) known.reported_by_ms = sample.ms + line_delay_ms;
+        known.has_partitions = worker.has_partitions;
         if (worker.takes_work || worker.has_partitions) in_service.insert(worker.device);
     }
     for (const auto& [pid, worker] : workers_) {
@@ -192,7 +208,8 @@ void Live::settle(const Sample& sample, Period tick) {
         if (!in_service.contains(name)) account.lost.push_back(tick);
         Millis certain_ms = sample.ms - line_delay_ms;
         for (const auto& [pid, worker] : workers_) {
-            if (worker.device == name && worker.has_partitions) certain_ms = std::min(certain_ms, worker.last_start_ms);
+            if (worker.device == name && (worker.has_partitions || sample.ms < worker.reported_by_ms))
+                certain_ms = std::min(certain_ms, worker.last_start_ms);
         }
         account.settle(certain_ms, host);
         earliest_ms = std::min(earliest_ms, account.settled_ms());

@@ -74,6 +74,7 @@ private:
         std::string device;
         /// It starts its partitions in order, so none that it has yet to report began before this.
         Millis last_start_ms = 0;
+        Millis reported_by_ms = 0;
         bool has_partitions = false;
     };
 
@@ -83,7 +84,8 @@ private:
     void end_span(const SpanKey& key, Period period, const std::string& device, const std::string& worker);
     void draw(const SpanKey& key, Millis begin_ms, std::optional<Millis> end_ms);
     void want(std::int64_t more_partitions, Millis ms);
-    void forget_job(const std::string& job, Millis ms);
+    void end_job(const std::string& job, Millis ms);
+    void close_spans(const std::string& job, Millis ms);
     void forget_stale(const Sample& sample);
     void settle(const Sample& sample, Period tick);
     DeviceAccount& account_of(const std::string& device);
@@ -95,6 +97,8 @@ private:
     std::deque<Row> rows_;
 
     std::unordered_map<std::string, Job> jobs_;
+    /// Their spans stay open for a moment, since a worker's lines come after the job's end.
+    std::deque<std::pair<std::string, Millis>> ended_jobs_;
     std::map<SpanKey, Millis> open_;
     /// Uploads and kernel phases come in pieces, all in one call, and count as their sum.
     std::map<SpanKey, Millis> ended_;

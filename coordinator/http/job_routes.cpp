@@ -136,8 +136,6 @@ Response show_job(const Call& call) {
 Response cancel_job(const Call& call) {
     Upstream upstream = as_user(call, call.patience());
     upstream.ask<protocol::Done>(protocol::Cancel{job_in_path(call)});
-    // The job has ended once the store says so.
-    as_user(call, call.patience()).exchange(protocol::AwaitJob{job_in_path(call)}, {}, from_now(call.patience()));
     return json_response(job_to_json(summary_of_job(upstream, call)));
 }
 

@@ -38,6 +38,7 @@ public:
 
     void sample(double value, const Labels& labels = {}, std::string_view suffix = "") {
         std::vector<std::string> pairs;
+        pairs.reserve(labels.size());
         for (const auto& [name, label] : labels) pairs.push_back(fmt::format("{}=\"{}\"", name, label_value(label)));
         const std::string braced = pairs.empty() ? "" : fmt::format("{{{}}}", fmt::join(pairs, ","));
         text += fmt::format("{}{}{} {}\n", name_, suffix, braced, value);

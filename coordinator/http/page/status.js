@@ -16,7 +16,7 @@ const byId = id => document.getElementById(id);
 const say = (id, text) => { byId(id).textContent = text; };
 const sum = numbers => numbers.reduce((total, number) => total + number, 0);
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-const percent = (part, whole) => whole > 0 ? `${Math.round(100 * part / whole)}%` : "\u2013";
+const percent = (part, whole) => whole === 0 ? "\u2013" : part > 0 && part < whole / 100 ? "<1%" : `${Math.round(100 * part / whole)}%`;
 const duration = ms => ms < 1000 ? `${Math.round(ms)} ms` : `${+(ms / 1000).toFixed(1)} s`;
 
 function bytes(number) {
@@ -76,6 +76,7 @@ function showStatus({state, store_error, coordinator, jobs, memory, segments, ci
         [each.name, "long"], each.error ? [`${each.state}: ${each.error}`, "long bad"] : each.state, each.curve,
         each.wires.toLocaleString("en"), "2^" + Math.log2(each.domain_size), each.priority, each.key_sha256.slice(0, 16),
     ]), "None yet. Add one with: millrace circuit add NAME KEY");
+    workers.sort((one, other) => one.role.localeCompare(other.role) || one.pid - other.pid);
     fillTable("workers", ["Role", "Pid", "State", "In hand", "Completed", "Node", "Device"], workers.map(each => [
         each.role, each.pid, [each.state, each.state === "quarantined" ? "bad" : ""], each.partitions,
         each.completed.toLocaleString("en"), each.node ?? "any", each.device ?? "",
@@ -110,7 +111,7 @@ function showDevices(status, timeline) {
     const parent = emptied("devices"), spanMs = timeline.end_ms - timeline.begin_ms;
     const timeUse = columns => uses.map((_, use) => sum(columns.map(column => column[use])));
     for (const {device, columns} of timeline.devices) {
-        const own = timeUse(columns), line = append(parent, "div", "", "device");
+        const own = timeUse(columns), line = append(parent, "div", "", "caption");
         const health = status.devices.find(each => each.device === device);
         const worker = status.workers.find(each => each.device === device);
         append(line, "b", device);
@@ -119,13 +120,13 @@ function showDevices(status, timeline) {
             append(line, "div", `${health.quarantined ? "Quarantined" : "Failed lately"}: ${health.last_fault}`, "bad");
         appendStrip(parent, columns, spanMs / columns.length);
     }
-    if (timeline.devices.length === 0) append(parent, "span", "No device is ready.", "faint");
+    if (timeline.devices.length === 0) append(parent, "span", "No device is ready, or the configuration has timeline: false.", "faint");
     else appendAxis(parent, spanMs, 0);
 
     const all = timeUse(timeline.devices.flatMap(device => device.columns)), idle = all.slice(firstCause);
     const chiefCause = uses[firstCause + idle.indexOf(Math.max(...idle))][0];
     say("kernels", percent(all[0], sum(all)));
-    say("kernels-detail", sum(idle) > 0 ? `${percent(sum(idle), sum(all))} idle, chiefly: ${chiefCause}` : "never idle");
+    say("kernels-detail", sum(idle) > 0 ? `${percent(sum(idle), sum(all))} idle, chiefly: ${chiefCause}` : sum(all) > 0 ? "never idle" : "nothing measured yet");
     fillLegend("causes", uses.map(([name, colour], use) => [`${use < firstCause ? "" : "idle, "}${name} ${percent(all[use], sum(all))}`, colour])
                              .filter((_, use) => all[use] > 0));
 }
@@ -133,11 +134,12 @@ function showDevices(status, timeline) {
 // The axis fits the rows, which may be far shorter than the window.
 function showWaterfall({rows, begin_ms, now_ms}) {
     const parent = emptied("waterfall"), order = Object.keys(stages);
+    const beginOf = row => Math.min(...row.bars.map(bar => bar[1]));
     const endOf = row => Math.max(...row.bars.map(bar => bar[2] ?? now_ms));
     const recent = rows.filter(row => endOf(row) >= begin_ms);
     byId("stages").hidden = recent.length === 0;
     if (recent.length === 0) return append(parent, "span", "No partition has been in progress in this time.", "faint");
-    const firstMs = Math.max(begin_ms, Math.min(...recent.map(row => row.bars[0][1])));
+    const firstMs = Math.max(begin_ms, Math.min(...recent.map(beginOf)));
     const lastMs = Math.max(firstMs + 1, ...recent.map(endOf));
     const place = ms => 100 * (Math.max(ms, firstMs) - firstMs) / (lastMs - firstMs);
     for (const row of recent) {
@@ -145,12 +147,13 @@ function showWaterfall({rows, begin_ms, now_ms}) {
         const name = (row.job ? `job ${row.job}, ` : "") + "partition " + row.partition;
         const bars = [...row.bars].sort((one, other) => order.indexOf(one[0]) - order.indexOf(other[0]));
         for (const [stage, beginMs, endMs] of bars.filter(bar => (bar[2] ?? now_ms) >= firstMs)) {
-            const bar = append(track, "i", "", stage + (endMs === null ? " open" : "")), [label, colour] = stages[stage];
+            const bar = append(track, "i", "", stage + (endMs === null ? " open" : "")), [known, colour] = stages[stage];
+            const label = stage === "queue" && endMs === null ? "queued or on a device" : known;
             Object.assign(bar.style, {left: place(beginMs) + "%", width: place(endMs ?? now_ms) - place(beginMs) + "%", background: colour});
             bar.title = `${name}: ${label}, ${duration(Math.max((endMs ?? now_ms) - beginMs, 0))}${endMs === null ? " so far" : ""}`;
         }
-        const before = place(row.bars[0][1]), after = place(endOf(row));
-        const label = append(track, "span", (row.job ? `\u2026${row.job.slice(-6)} ` : "") + "#" + row.partition);
+        const before = place(beginOf(row)), after = place(endOf(row));
+        const label = append(track, "span", (row.job ? `job ${row.job.split("-").pop()} ` : "") + "#" + row.partition);
         Object.assign(label.style, before > 100 - after ? {right: 100 - before + "%"} : {left: after + "%"});
     }
     appendAxis(parent, now_ms - firstMs, now_ms - lastMs);

@@ -1,0 +1,42 @@
+"use strict";
+// Headless Chromium, driven over its DevTools pipe. It can reach loopback alone.
+const {spawn} = require("node:child_process");
+const {setTimeout: sleep} = require("node:timers/promises");
+
+exports.openPage = async (url, profileFolder) => {
+    const flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--remote-debugging-pipe",
+                   "--disable-background-networking", "--disable-component-update", "--no-first-run", "--no-proxy-server",
+                   "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--user-data-dir=" + profileFolder];
+    const child = spawn("chromium", [...flags, "about:blank"], {stdio: ["ignore", "ignore", "ignore", "pipe", "pipe"]});
+    const exited = new Promise(resolve => child.on("exit", resolve));
+    const answers = [], problems = [];
+    let received = "", sessionId;
+    child.stdio[4].setEncoding("utf8").on("data", text => {
+        const messages = (received + text).split("\0");
+        received = messages.pop();
+        for (const {id, method, params, result, error} of messages.map(message => JSON.parse(message))) {
+            if (id !== undefined) error ? answers[id].reject(new Error(error.message)) : answers[id].resolve(result);
+            if (method === "Runtime.exceptionThrown" || (method === "Log.entryAdded" && params.entry.source === "security"))
+                problems.push(params);
+        }
+    });
+    const call = (method, params = {}) => new Promise((resolve, reject) => {
+        child.stdio[3].write(JSON.stringify({id: answers.push({resolve, reject}) - 1, method, params, sessionId}) + "\0");
+    });
+    const evaluate = async expression => (await call("Runtime.evaluate", {expression, returnByValue: true})).result.value;
+    const until = async expression => {
+        for (const end = Date.now() + 60000; await evaluate(`Boolean(${expression})`) !== true; await sleep(100)) {
+            if (Date.now() > end) throw new Error(`never true: ${expression}\n${await evaluate("document.body.innerText")}`);
+        }
+    };
+    const close = () => {
+        child.stdio[3].end();
+        return exited;
+    };
+
+    const {targetId} = await call("Target.createTarget", {url: "about:blank"});
+    ({sessionId} = await call("Target.attachToTarget", {targetId, flatten: true}));
+    for (const domain of ["Runtime", "Log", "Network"]) await call(domain + ".enable");
+    await call("Page.navigate", {url});
+    return {call, evaluate, until, close, problems};
+};
