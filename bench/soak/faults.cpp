@@ -18,6 +18,8 @@ using namespace std::chrono_literals;
 /// The first and the last rounds have no faults, so that workers live long enough to show a leak. In the first half of
 /// the others the coordinator is never killed, for the same reason.
 constexpr std::size_t rounds = 10, calm_rounds_at_each_end = 2, stormy_rounds = rounds - 2 * calm_rounds_at_each_end;
+/// Before the rounds: enough to fill the coordinator's timeline of 8 MiB, and SQLite's cache.
+constexpr std::size_t warm_up_jobs = 5000;
 constexpr std::size_t client_count = 4, jobs_per_batch = 5;
 
 /// Clients that submit jobs as far as they are allowed to, and check each result.
@@ -112,7 +114,7 @@ private:
     std::vector<std::jthread> threads_;
 };
 
-/// What each role holds at rest, against what it held after the first round.
+/// What each role holds at rest, against what it held after the warm-up.
 class Footprints {
 public:
     void sample(const Cluster& cluster) {
@@ -173,8 +175,18 @@ bool prove_through_faults(const Setting& setting, std::size_t jobs, std::size_t 
     Clients clients(cluster, setting);
     Saboteur saboteur(cluster, seed);
     Footprints footprints;
+    const auto finish_jobs = [&](std::size_t count) {
+        clients.allow(count);
+        await_ended(clients, count, saboteur);
+        while (saboteur.tend()) std::this_thread::sleep_for(10ms);
+        cluster.await_workers();
+        fmt::print("{:>6} jobs, {:>4.0f} s:", count, ms_since(start) / 1e3);
+        footprints.sample(cluster);
+    };
+    finish_jobs(warm_up_jobs);
     for (std::size_t round = 0; round < rounds; ++round) {
-        const std::size_t first = jobs * round / rounds, last = jobs * (round + 1) / rounds;
+        const std::size_t first = warm_up_jobs + jobs * round / rounds,
+                          last = warm_up_jobs + jobs * (round + 1) / rounds;
         const std::size_t storm = round - calm_rounds_at_each_end;
         const std::size_t strikes =
             storm < stormy_rounds ? faults * (storm + 1) / stormy_rounds - faults * storm / stormy_rounds : 0;
@@ -185,15 +197,10 @@ bool prove_through_faults(const Setting& setting, std::size_t jobs, std::size_t 
             await_ended(clients, due, saboteur);
             while (!saboteur.strike(storm >= stormy_rounds / 2)) saboteur.tend();
         }
-        clients.allow(last);
-        await_ended(clients, last, saboteur);
-        while (saboteur.tend()) std::this_thread::sleep_for(10ms);
-        cluster.await_workers();
-        fmt::print("{:>6} jobs, {:>4.0f} s:", last, ms_since(start) / 1e3);
-        footprints.sample(cluster);
+        finish_jobs(last);
     }
     saboteur.print_tally();
-    const bool jobs_are_right = clients.all_are_right(jobs);
+    const bool jobs_are_right = clients.all_are_right(warm_up_jobs + jobs);
     const std::size_t inputs = count_files(setting.folder / "state/inputs");
     const std::uint64_t leased = cluster.connect().status().load.leased_segments;
     fmt::print("{} input files left, {} segments leased\n", inputs, leased);

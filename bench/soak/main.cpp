@@ -9,7 +9,7 @@ constexpr const char* usage = R"(usage: millrace-soak faults MILLRACE KEY WITNES
        millrace-soak queue  MILLRACE KEY WITNESS FOLDER [JOBS]
 
 MILLRACE is the program, and KEY a small BN254 .zkey. The cluster and its log go in FOLDER.
-faults  proves 10000 jobs through 500 kills and stops, in a new FOLDER.
+faults  proves 10000 jobs through 500 kills and stops, after 5000 to warm up, in a new FOLDER.
 queue   times commands with 100000 jobs queued. A second run in FOLDER finds its queue filled.
 )";
 
