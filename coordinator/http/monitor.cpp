@@ -35,8 +35,6 @@ void Monitor::run() {
             const timeline::Sample sample = take_sample(*upstream);
             const auto text = upstream->ask<protocol::TimelineText>(protocol::AskTimeline{next_line});
             next_line = text.next;
-            // Not even CLUSTER_START: the timeline is off, and a busy device would pass for an idle one.
-            if (next_line == 0) continue;
             const timeline::Log lines = timeline::parse_lines(text.lines);
             const std::lock_guard lock(mutex_);
             live_.add(sample, lines);

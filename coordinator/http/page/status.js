@@ -120,7 +120,7 @@ function showDevices(status, timeline) {
             append(line, "div", `${health.quarantined ? "Quarantined" : "Failed lately"}: ${health.last_fault}`, "bad");
         appendStrip(parent, columns, spanMs / columns.length);
     }
-    if (timeline.devices.length === 0) append(parent, "span", "No device is ready, or the configuration has timeline: false.", "faint");
+    if (timeline.devices.length === 0) append(parent, "span", "No device is ready.", "faint");
     else appendAxis(parent, spanMs, 0);
 
     const all = timeUse(timeline.devices.flatMap(device => device.columns)), idle = all.slice(firstCause);
