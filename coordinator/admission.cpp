@@ -85,6 +85,12 @@ void Coordinator::serve(const Submit& request, const Call& call) {
         call.user, *key, then<std::optional<store::Admitted>>(call.respond, [this, request, call](const auto& same) {
             if (!same) return admit(request, call);
             if (same->content_sha256.empty()) return answer_again(request, *same, "", call.respond);
+            if (circuits_.find(request.circuit) == nullptr) {
+                refuse(Fault::job, Reason::id_conflict,
+                       "the id '{}' already belongs to job {}, but there is no circuit named '{}' to compare its "
+                       "content with",
+                       printable(*request.idempotency_key), jobs_.public_id(same->id), printable(request.circuit));
+            }
             prepare(call.respond, [this, request, same, respond = call.respond, descriptors = call.files,
                                    files = circuits_.at(request.circuit).files] {
                 return [this, request, same, respond, digest = digest_of_content(request, *descriptors, files)] {

@@ -1,5 +1,7 @@
 #include "coordinator/circuit_table.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 
 #include "common/base/printable.hpp"
@@ -50,7 +52,8 @@ CircuitFiles CircuitFiles::reopen(const store::StoredCircuit& stored, const stor
         } else if (descriptors.emplace_back(kept.open(file.kept_name))) {
             return file.name;
         }
-        fail(Fault::job, "{} has changed on disk since circuit '{}' was added. Add the circuit again",
+        fail(Fault::job,
+             "{} has changed on disk since circuit '{}' was added, or may no longer be read. Add the circuit again",
              printable(file.name), stored.name);
     };
     AddCircuit request{.key_name = open(stored.key)};
@@ -69,8 +72,15 @@ CircuitFiles CircuitFiles::reopen(const store::StoredCircuit& stored, const stor
 
 void CircuitFiles::keep(const store::KeptFiles& kept, const std::set<std::string>& kept_names) {
     const auto keep_one = [&](const WatchedFile& file, const std::string& sha256) {
-        const auto same = kept_names.lower_bound(sha256);
-        if (same != kept_names.end() && same->starts_with(sha256) && kept.open(*same)) return *same;
+        for (auto same = kept_names.lower_bound(sha256); same != kept_names.end() && same->starts_with(sha256);
+             ++same) {
+            // Never a link to some other file, which may be written to.
+            struct stat status {};
+            const Descriptor found = kept.open(*same);
+            if (found && ::fstat(found.get(), &status) == 0 &&
+                (status.st_nlink == 1 || FileStamp::of(found) == file.stamp()))
+                return *same;
+        }
         const MappedFile mapped(file.descriptor()->duplicate(), file.name());
         if (mapped.stamp() != file.stamp()) fail(Fault::input, "{} changed while it was being read", file.name());
         return kept.keep(mapped, sha256);

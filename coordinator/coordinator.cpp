@@ -143,6 +143,23 @@ void Coordinator::on_report(WorkerId worker, Report report, std::vector<Descript
 }
 
 void Coordinator::execute(const SendOrder& command) {
+    if (const auto* build = std::get_if<BuildMatrices>(&command.order); build != nullptr && state_) {
+        CircuitRecord& circuit = circuits_.at(build->circuit);
+        try {
+            const std::uint64_t bytes = decoded_key_bytes(circuit.files.header);
+            if (bytes > 0) state_->root.check_room(bytes, circuit.files.key.name() + " as decoded");
+        } catch (const Error& error) {
+            if (circuit.is_new || (circuit.removed && scheduler_.load().unfinished_jobs == 0)) {
+                return feed(WorkerReported{command.worker, CircuitRefused{circuit.id, Failure::current("decoding")}});
+            }
+            // After a restart it may have jobs, which must not fail for a full disk.
+            const std::string stage = "waiting for room on the disk";
+            if (std::exchange(circuit.stage, stage) != stage) log_warning("{}", error.what());
+            return loop_.after(std::chrono::seconds(1), [this, command] {
+                if (workers_.pids().contains(command.worker)) execute(command);
+            });
+        }
+    }
     if (auto refusal = courier_.deliver(command.worker, command.order)) {
         feed(WorkerReported{command.worker, std::move(*refusal)});
     }

@@ -12,8 +12,8 @@
 namespace millrace::http {
 namespace {
 
-/// Left for the results of jobs already accepted.
-constexpr std::uint64_t spare_disk_bytes = 64 * mebibyte;
+/// What the store keeps for the results of jobs already accepted.
+constexpr std::uint64_t spare_disk_bytes = 256 * mebibyte;
 
 }  // namespace
 

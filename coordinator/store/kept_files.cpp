@@ -27,7 +27,9 @@ std::string KeptFiles::keep(const MappedFile& file, const std::string& sha256) c
             folder_.copy(draft, file);
         }
         const Descriptor kept = folder_.open(draft);
-        std::string name = sha256 + stamp_suffix(FileStamp::of(kept));
+        // With the inode, so that twins of one file do not take each other's place.
+        const FileStamp stamp = FileStamp::of(kept);
+        std::string name = fmt::format("{}-{}{}", sha256, stamp.inode, stamp_suffix(stamp));
         if (::fsync(kept.get()) != 0 || ::renameat(folder, draft.c_str(), folder, name.c_str()) != 0) {
             fail_with_errno(Fault::system, "store", file.name());
         }
@@ -41,6 +43,8 @@ std::string KeptFiles::keep(const MappedFile& file, const std::string& sha256) c
 }
 
 Descriptor KeptFiles::open(const std::string& kept_name) const {
+    // A link also shares the original's owner and mode.
+    if (::faccessat(folder_.descriptor().get(), kept_name.c_str(), R_OK, AT_EACCESS) != 0 && errno == EACCES) return {};
     Descriptor file = folder_.open(kept_name);
     if (!file || kept_name.ends_with(stamp_suffix(FileStamp::of(file)))) return file;
     // A backup or a move to another disk may have changed only its time.

@@ -40,6 +40,7 @@ TEST_F(Stored, JobsOutliveTheClusterTheirFilesAndTheirCircuitsRemoval) {
     ASSERT_TRUE(succeeded(result(queued)));
     EXPECT_TRUE(outputs_verify(tiny_));
     EXPECT_TRUE(status().circuits.empty());
+    EXPECT_TRUE(failed(run({"submit", "tiny", tiny_.witness, "--id", "done"}), 1, "belongs to job " + done));
     EXPECT_TRUE(inputs_are_erased());
     EXPECT_TRUE(eventually([&] { return fs::is_empty(cluster_ / "state/circuits"); }));
     EXPECT_EQ(fs::status(cluster_ / "state").permissions(), fs::perms::owner_all);
@@ -71,10 +72,12 @@ TEST_F(Stored, AKeyThatChangedWhileTheClusterWasDownFailsOnlyItsOwnJobs) {
     up();
     const Case other = Case::edge("assert_log_bn");
     fs::copy(other.key, scratch_ / "key.zkey");
+    fs::copy(other.key, scratch_ / "twin.zkey");
+    fs::last_write_time(scratch_ / "twin.zkey", fs::last_write_time(scratch_ / "key.zkey"));
     ASSERT_TRUE(succeeded(run({"circuit", "add", "changed", scratch_ / "key.zkey"})));
-    add("tiny", tiny_);
+    ASSERT_TRUE(succeeded(run({"circuit", "add", "twin", scratch_ / "twin.zkey"})));
     hold_the_queue();
-    const std::string doomed = submit({"changed", other.witness}), kept = submit({"tiny", tiny_.witness});
+    const std::string doomed = submit({"changed", other.witness}), kept = submit({"twin", other.witness});
     kill_cluster();
     fs::resize_file(scratch_ / "key.zkey", 100);
     up();
@@ -135,6 +138,19 @@ TEST_F(Stored, AFullDiskRefusesNewJobsAndHarmsNoAcceptedOne) {
     up();
     ASSERT_TRUE(succeeded(result(job)));
     EXPECT_EQ(read_file(proof_), proof);
+
+    const fs::path cubic = data_path("bellman/cubic");
+    ASSERT_TRUE(
+        succeeded(run({"circuit", "add", "cubic", cubic / "circuit.params", "--r1cs", cubic / "circuit.r1cs"})));
+    hold_the_queue();
+    const std::string waiting = submit({"cubic", cubic / "witness.wtns"});
+    kill_cluster();
+    std::ofstream(cluster_ / "filler") << std::string(fs::space(cluster_).available - (128 << 10), 'x');
+    up();
+    EXPECT_TRUE(eventually([&] { return timeline().find(",JOB_SUBMIT," + waiting) != std::string::npos; }));
+    EXPECT_EQ(status().circuits.at(0).state, "loading");
+    fs::remove(cluster_ / "filler");
+    EXPECT_TRUE(succeeded(result(waiting)));
     kill_cluster();
     EXPECT_EQ(::umount2(cluster_.c_str(), MNT_DETACH), 0);
 }
