@@ -114,7 +114,7 @@ TEST_F(Prove, AnswersBadUsageWithStatusTwo) {
     EXPECT_TRUE(failed(run({"prove", tiny_.key}), 2, "WITNESS is required"));
     EXPECT_TRUE(failed(run(prove(tiny_, {"--backend", "opencl"})), 2, "--backend"));
     configure("thraeds: 2");
-    EXPECT_TRUE(failed(run(prove(tiny_)), 2, "line 2: unknown key 'thraeds'"));
+    EXPECT_TRUE(failed(run(prove(tiny_)), 2, "line 3: unknown key 'thraeds'"));
     EXPECT_THAT(run({"--version"}).out, ::testing::MatchesRegex("millrace [0-9.]+\n"));
 }
 
