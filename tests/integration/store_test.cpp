@@ -144,10 +144,14 @@ TEST_F(Stored, AFullDiskRefusesNewJobsAndHarmsNoAcceptedOne) {
         succeeded(run({"circuit", "add", "cubic", cubic / "circuit.params", "--r1cs", cubic / "circuit.r1cs"})));
     hold_the_queue();
     const std::string waiting = submit({"cubic", cubic / "witness.wtns"});
-    kill_cluster();
     std::ofstream(cluster_ / "filler") << std::string(fs::space(cluster_).available - (128 << 10), 'x');
-    up();
-    EXPECT_TRUE(eventually([&] { return timeline().find(",JOB_SUBMIT," + waiting) != std::string::npos; }));
+    const pid_t coordinator = status().coordinator_pid;
+    ::kill(coordinator, SIGKILL);
+    ASSERT_TRUE(eventually([&] { return !is_running(coordinator); }));
+    EXPECT_TRUE(eventually([&] {
+        const auto workers = status().workers;
+        return std::any_of(workers.begin(), workers.end(), [](const auto& worker) { return worker.state == "busy"; });
+    }));
     EXPECT_EQ(status().circuits.at(0).state, "loading");
     fs::remove(cluster_ / "filler");
     EXPECT_TRUE(succeeded(result(waiting)));

@@ -102,15 +102,15 @@ void Simulator::take(const SendOrder& command) {
     if (const auto* lease = std::get_if<Lease>(&command.order)) hold(command.worker, lease->task, lease->segments);
     if (const auto* load = std::get_if<LoadKey>(&command.order)) {
         require(!lacking_densities_.contains(load->circuit), "a key loads only with its densities");
+        if (process.reloaded.contains(load->circuit)) process.reloaded[load->circuit] = true;
     }
+    if (const auto* drop = std::get_if<DropCircuit>(&command.order)) process.reloaded[drop->circuit] = false;
     if (const auto* prove = std::get_if<Prove>(&command.order)) {
         hold(command.worker, prove->task, prove->segments);
-        // After an eviction, a repeated report can pass for the new load's. That load still comes first.
-        const auto loads_it = [&](const Order& order) {
-            return std::holds_alternative<LoadKey>(order) && std::get<LoadKey>(order).circuit == prove->circuit;
-        };
-        require(process.keys.contains(prove->circuit) || !process.alive ||
-                    std::any_of(process.inbox.begin(), process.inbox.end(), loads_it),
+        // After an eviction, a repeated report can pass for the new load's. The worker then loads the key for the
+        // partition.
+        const auto reloaded = process.reloaded.find(prove->circuit);
+        require(reloaded != process.reloaded.end() ? reloaded->second : process.keys.contains(prove->circuit),
                 "a partition goes where its key is");
         require(!jobs_.at(prove->task.job).proved.contains(prove->task.partition),
                 "a stored partition is not proved again");

@@ -34,6 +34,8 @@ private:
         std::deque<Report> outbox;
         std::vector<Report> delivered;
         std::set<CircuitId> keys;
+        /// For each key that it was told to drop: whether it has been told to load it again.
+        std::map<CircuitId, bool> reloaded;
     };
     struct Segment {
         UserId user = 0;
