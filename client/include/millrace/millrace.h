@@ -142,7 +142,8 @@ millrace_status millrace_submit(millrace_circuit* circuit, const millrace_input*
 const char* millrace_job_id(const millrace_job* job);
 /* MILLRACE_OK once every proof has been verified. After the job has ended, each call gives the same answer.
  * A submitted job outlives a restart of the coordinator, and so does this call. After 30 s without a cluster it gives
- * MILLRACE_RETRY, and may be called again. A restart ends a producer's job, and a private cluster's, with that status. */
+ * MILLRACE_RETRY, and may be called again. A restart ends a producer's job, and a private cluster's, with that status.
+ */
 millrace_status millrace_wait(millrace_job* job, int64_t timeout_ms);
 /* Fails the job unless it has ended, and so wakes whoever waits for it or for one of its leases. */
 millrace_status millrace_cancel(millrace_job* job);
