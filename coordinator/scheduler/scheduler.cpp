@@ -7,7 +7,7 @@ namespace millrace::scheduler {
 
 std::vector<Command> Scheduler::on(const Event& event, Instant now) {
     advance_clock(now);
-    std::visit([this](const auto& alternative) { handle(alternative); }, event);
+    std::visit([this](const auto& alternative) { this->handle(alternative); }, event);
     dispatch();
     if (settings_.precompute) lend_spare_memory();
     // Destruction goes first, so that memory is given back before the orders that will take it.

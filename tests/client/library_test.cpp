@@ -192,7 +192,9 @@ TEST_F(Library, NeitherAForkedChildNorAnUnclaimedRequestKeepsALease) {
     auto lease = sparse_.lease(job.get());
     const pid_t child = ::fork();
     ASSERT_GE(child, 0);
-    while (child == 0) ::pause();
+    if (child == 0) {
+        for (;;) ::pause();
+    }
     lease.reset();
     EXPECT_TRUE(leases_end());
     ::kill(child, SIGKILL);

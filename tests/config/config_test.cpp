@@ -43,9 +43,7 @@ TEST(Config, ReadsAFileAsEditorsSaveIt) {
     std::string utf16 = "\xFF\xFE";
     for (const char letter : clean) utf16 += {letter, '\0'};
     for (const std::string& yaml :
-         std::vector<std::string>{"\xEF\xBB\xBF" + clean, utf16,
-                                  "backend:\xC2\xA0"
-                                  "cpu\nmemory_budget: 2 GiB\n",
+         std::vector<std::string>{"\xEF\xBB\xBF" + clean, utf16, "backend:\302\240cpu\nmemory_budget: 2 GiB\n",
                                   "backend: cpu\r\nmemory_budget: 2 GiB\r\n", "backend: cpu\rmemory_budget: 2 GiB\r",
                                   "---\nbackend: \"CPU\"  # here\nmemory_budget: 2G\n...\n",
                                   "{\"backend\": \"cpu\", \"memory_budget\": \"2\xC2\xA0gib\"}"}) {

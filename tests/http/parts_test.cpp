@@ -150,7 +150,7 @@ TEST_F(LiveTimeline, AgreesWithTheAnalysisOfTheWholeLogAndNeverFalls) {
         EXPECT_EQ(total().idle_ms[cause], whole.gaps.causes[cause].total_ms + (cause == 0 ? still_idle_ms : 0))
             << cause_names[cause];
     const Histogram& kernels = live_.phases().at("kernel_ntt");
-    EXPECT_EQ(std::accumulate(kernels.counts.begin(), kernels.counts.end(), 0U), 100U);
+    EXPECT_EQ(std::accumulate(kernels.counts.begin(), kernels.counts.end(), std::uint64_t{0}), 100U);
     EXPECT_EQ(kernels.total_ms, whole.kernel_ms);
     EXPECT_EQ(live_.rows().size(), Live::max_rows);
 }

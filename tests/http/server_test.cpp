@@ -288,7 +288,7 @@ TEST_F(HttpMonitoring, ThePageLogsInShowsNamesAsTextAndFollowsTheClusterInChromi
     const std::string name = "<img\xc2\xa0src=x><b>bold";
     add(name, tiny_);
     EXPECT_TRUE(succeeded(Process("/usr/bin/env",
-                                  {"node", MILLRACE_SOURCE_DIR "/tests/http/check_page.js",
+                                  {"node", std::string(MILLRACE_SOURCE_DIR) + "/tests/http/check_page.js",
                                    std::to_string(port_.number), watcher, name, tiny_.witness, scratch_ / "browser"},
                                   {})
                               .finish()));
