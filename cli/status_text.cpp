@@ -7,6 +7,7 @@
 #include <ctime>
 #include <map>
 
+#include "cli/text_table.hpp"
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
 
@@ -15,22 +16,6 @@ namespace {
 
 using namespace protocol;
 using std::to_string;
-using Row = std::vector<std::string>;
-
-std::string table(const std::vector<Row>& rows) {
-    std::vector<std::size_t> widths(rows.front().size());
-    for (const Row& row : rows) {
-        for (std::size_t column = 0; column < row.size(); ++column)
-            widths[column] = std::max(widths[column], row[column].size());
-    }
-    std::string text;
-    for (const Row& row : rows) {
-        for (std::size_t column = 0; column < row.size(); ++column)
-            text += fmt::format("{:<{}}  ", row[column], widths[column]);
-        text.erase(text.find_last_not_of(' ') + 1) += '\n';
-    }
-    return text;
-}
 
 std::string node_or(NodeId node, const char* otherwise) { return node == any_node ? otherwise : to_string(node); }
 

@@ -4,15 +4,16 @@
 
 #include <algorithm>
 
+#include "cli/text_table.hpp"
 #include "common/base/units.hpp"
 #include "common/formats/json.hpp"
 
 namespace millrace::doctor {
 namespace {
 
+using cli::Row;
 using placement::Node;
 using placement::Place;
-using Row = std::vector<std::string>;
 
 /// Processes that share a place.
 struct PlanLine {
@@ -33,21 +34,6 @@ std::vector<PlanLine> plan_lines(const Host& host) {
     return lines;
 }
 
-std::string table(const std::vector<Row>& rows) {
-    std::vector<std::size_t> widths(rows.front().size());
-    for (const Row& row : rows) {
-        for (std::size_t column = 0; column < row.size(); ++column)
-            widths[column] = std::max(widths[column], row[column].size());
-    }
-    std::string text;
-    for (const Row& row : rows) {
-        for (std::size_t column = 0; column < row.size(); ++column)
-            text += fmt::format("  {:{}}", row[column], widths[column]);
-        text.erase(text.find_last_not_of(' ') + 1) += '\n';
-    }
-    return text;
-}
-
 std::string node_text(int node) { return node < 0 ? "any" : std::to_string(node); }
 
 std::string nodes_text(const Host& host) {
@@ -60,7 +46,7 @@ std::string nodes_text(const Host& host) {
                         node.cores.empty() ? "-" : format_cpu_list(placement::cpus_of(node.cores)),
                         format_bytes(node.memory_bytes), std::to_string(gpus)});
     }
-    return "What Millrace may use\n" + table(rows);
+    return "What Millrace may use\n" + cli::table(rows, "  ");
 }
 
 std::string plan_text(const Report& report) {
@@ -76,7 +62,7 @@ std::string plan_text(const Report& report) {
     return fmt::format(
         "What `millrace up` would start\n{}  Memory budget: {}, with {} available\n  Segments: {} each; huge pages: "
         "{}\n",
-        table(rows), format_bytes(host.budget_bytes), format_bytes(host.available_bytes),
+        cli::table(rows, "  "), format_bytes(host.budget_bytes), format_bytes(host.available_bytes),
         format_bytes(host.segment_bytes), report.huge_pages);
 }
 
@@ -89,7 +75,7 @@ std::string bandwidth_text(const std::vector<Bandwidth>& bandwidths) {
                         fmt::format("{:.1f} GB/s", reading.one_thread_gb_per_s),
                         fmt::format("{:.1f} GB/s", reading.all_threads_gb_per_s)});
     }
-    return "Memory bandwidth\n" + table(rows);
+    return "Memory bandwidth\n" + cli::table(rows, "  ");
 }
 
 std::string findings_text(const std::vector<Finding>& findings) {
