@@ -39,7 +39,12 @@ pid_t parent_of(pid_t pid) {
 }  // namespace
 
 bool eventually(const std::function<bool()>& condition) {
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(90);
+#ifdef __SANITIZE_THREAD__
+    constexpr std::chrono::seconds patience(900);
+#else
+    constexpr std::chrono::seconds patience(90);
+#endif
+    const auto deadline = std::chrono::steady_clock::now() + patience;
     while (!condition()) {
         if (std::chrono::steady_clock::now() > deadline) return false;
         std::this_thread::sleep_for(std::chrono::milliseconds(2));
