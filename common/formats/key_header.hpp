@@ -12,6 +12,7 @@ namespace millrace {
 struct KeyHeader {
     CurveId curve = CurveId::bn254;
     KeyFormat format = KeyFormat::zkey;
+    /// For a setup, how many points it has. Of the fields below, only the sizes in bytes are then set.
     std::uint64_t wires = 0;
     std::uint64_t publics = 0;
     /// A power of two, and a bound on the rows.
@@ -24,12 +25,23 @@ struct KeyHeader {
     std::uint64_t point_bytes = 0;
     std::uint64_t file_bytes = 0;
 
+    /// Whether a setup takes a polynomial of so many scalars.
+    [[nodiscard]] bool takes_length(std::uint64_t scalars) const {
+        return format == KeyFormat::blobs ? scalars == wires : scalars > 0 && scalars <= wires;
+    }
+
     friend bool operator==(const KeyHeader&, const KeyHeader&) = default;
 };
 
 /// Checks the structure of a .zkey or a .params and the length of each part, touching a few pages. Faults are
 /// `Fault::input`.
 KeyHeader read_key_header(const MappedFile& file);
+
+/// Whether it starts like a .ptau or a trusted_setup.txt.
+bool looks_like_setup(const MappedFile& file);
+
+/// As `read_key_header`, for a setup. It counts at most `max_polynomial_scalars` points.
+KeyHeader read_setup_header(const MappedFile& file);
 
 /// The size of what `decode_params` writes; 0 for a .zkey, which is used as it is.
 std::uint64_t decoded_key_bytes(const KeyHeader& key);

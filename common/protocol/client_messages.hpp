@@ -21,6 +21,8 @@ struct AddCircuit {
     /// For jobs that name none. If unset, a circuit that is added again keeps its own.
     std::optional<Priority> priority;
     std::optional<WitnessSource> source;
+    /// A private cluster loads no more than this many points of a .ptau.
+    std::optional<std::uint64_t> longest_polynomial;
 };
 
 /// Carries a key. Answered by the `CircuitStatus` of a circuit that has that file or its content, once it takes jobs.
@@ -29,12 +31,17 @@ struct FindCircuit {
     std::string key_name;
 };
 
+/// Answered by its `CircuitStatus`, at once.
+struct DescribeCircuit {
+    std::string name;
+};
+
 /// Jobs already accepted still finish. Answered by `Done`.
 struct RemoveCircuit {
     std::string name;
 };
 
-/// Carries one .wtns or input.json for each name. Answered by `Accepted`.
+/// Carries one .wtns or input.json for each name; for a setup, one batch file. Answered by `Accepted`.
 struct Submit {
     std::string circuit;
     std::vector<std::string> witness_names;
@@ -68,6 +75,8 @@ struct AskLease {
     std::string job;
     std::uint32_t partition = 0;
     VectorForm form = VectorForm::packed;
+    /// What will be written, if the circuit is a setup; otherwise nothing.
+    BatchSize batch;
 };
 
 /// The connection's partition lies in the first `segments` of its lease, and the client will write to none of them
@@ -148,7 +157,7 @@ struct Enlist {
 
 using Request =
     std::variant<AddCircuit, RemoveCircuit, Submit, AwaitJob, AskProgress, AskStatus, Enlist, AskTimeline, FindCircuit,
-                 Produce, AskLease, Commit, Cancel, ListJobs, Drain, Preload, Evict, Reload, ActAs>;
+                 Produce, AskLease, Commit, Cancel, ListJobs, Drain, Preload, Evict, Reload, ActAs, DescribeCircuit>;
 
 struct Done {};
 

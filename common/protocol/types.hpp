@@ -13,13 +13,14 @@
 #include "common/algebra/curve_id.hpp"
 #include "common/base/error.hpp"
 #include "common/formats/key_format.hpp"
+#include "common/segment/batch_size.hpp"
 #include "common/segment/partition_shape.hpp"
 
 /// What the programs say to each other. Every message is an aggregate, encoded field by field: changing one, or the
 /// order of a variant, means raising `version`.
 namespace millrace::protocol {
 
-inline constexpr std::uint32_t version = 3;
+inline constexpr std::uint32_t version = 4;
 
 /// New each time a coordinator starts, but for its first `epoch_digits` hexadecimal digits, which are its store's. The
 /// ids below are unique within one epoch, and those of jobs within one store.
@@ -140,7 +141,7 @@ struct Timing {
     double ms = 0;
 };
 
-/// A verified proof, or one that is only for comparing with another attempt's.
+/// A verified proof, or one that is only for comparing with another attempt's. For a batch, its commitments joined.
 struct PartitionProof {
     CurveId curve = CurveId::bn254;
     std::vector<std::uint8_t> bytes;

@@ -16,6 +16,8 @@ struct OpenCircuit {
     std::string key_name;
     std::optional<std::string> r1cs_name;
     std::optional<WitnessSource> source;
+    /// For a setup, how many of its points to load. Only GPU workers open one.
+    std::uint64_t setup_points = 0;
 };
 
 struct DropCircuit {
@@ -48,6 +50,12 @@ struct Synthesise {
     CircuitId circuit = 0;
     std::string witness_name;
     bool packed = true;
+};
+
+/// Carries a batch file for each name, to be written as one batch. Answered by `WantSegments`.
+struct Gather {
+    TaskId task;
+    std::vector<std::string> batch_names;
 };
 
 /// No lease will come for the task that has asked for one.
@@ -109,7 +117,7 @@ struct Exit {
 
 using Order =
     std::variant<OpenCircuit, DropCircuit, OpenSegments, DropSegments, BuildMatrices, OpenMatrices, Synthesise, Lease,
-                 Diagnose, LoadKey, Prove, LendMemory, Exit, OpenCopy, RefuseCopy, Abandon>;
+                 Diagnose, LoadKey, Prove, LendMemory, Exit, OpenCopy, RefuseCopy, Abandon, Gather>;
 
 /// A worker's first report. A synthesis process has no device, and a depth of one.
 struct Ready {

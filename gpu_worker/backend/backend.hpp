@@ -2,12 +2,15 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "common/formats/kzg_setup.hpp"
 #include "common/formats/proving_key.hpp"
+#include "common/segment/batch_view.hpp"
 #include "common/segment/partition_view.hpp"
 
 namespace millrace {
@@ -70,6 +73,32 @@ public:
     [[nodiscard]] virtual std::string plan() const { return {}; }
 };
 
+/// What a back end computes for one batch.
+template <class Curve>
+struct BatchSums {
+    /// For each polynomial, the sum of its scalars times the setup's first points.
+    std::vector<G1<Curve>> sums;
+    /// As in `Sums`.
+    std::vector<PhaseTime> phases;
+    Activity::Instant started;
+    std::vector<Activity> activities;
+};
+
+/// A KZG setup held by a back end, with the memory for any batch. It no longer reads the setup's file, and must not
+/// outlive its back end.
+template <class Curve>
+class ResidentSetup {
+public:
+    virtual ~ResidentSetup() = default;
+
+    /// No polynomial may be longer than the setup. Calls `on_input_read` once, as soon as the segments will not be read
+    /// again. Thread-safe; each call counts as a computation against `depth()`.
+    virtual BatchSums<Curve> commit(const BatchView& batch, const std::function<void()>& on_input_read) = 0;
+
+    /// As in `ResidentKey`.
+    [[nodiscard]] virtual std::string plan() const { return {}; }
+};
+
 /// NTTs and MSMs on one device. Failures are `Error`s: `Fault::memory` leaves it usable, `Fault::device` does not.
 /// A key with points off the curve gives wrong sums, never a crash or a hang.
 class Backend {
@@ -97,6 +126,8 @@ public:
     /// Thread-safe, also while partitions run.
     virtual std::unique_ptr<ResidentKey<Bn254>> load(const ProvingKey<Bn254>& key) = 0;
     virtual std::unique_ptr<ResidentKey<Bls12381>> load(const ProvingKey<Bls12381>& key) = 0;
+    virtual std::unique_ptr<ResidentSetup<Bn254>> load(const KzgSetup<Bn254>& setup) = 0;
+    virtual std::unique_ptr<ResidentSetup<Bls12381>> load(const KzgSetup<Bls12381>& setup) = 0;
 };
 
 }  // namespace millrace

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "common/formats/polynomials.hpp"
+#include "common/segment/batch_view.hpp"
+#include "common/segment/partition_shape.hpp"
+#include "common/segment/writable_segments.hpp"
+
+/// A partition of a commitment job is a batch of polynomials. It is written as a record: a header, the lengths, and the
+/// scalars as the kernels take them. A batch file, which the store keeps, is one record. Segments hold one or more.
+namespace millrace {
+
+BatchSize size_of(std::span<const Polynomial> polynomials);
+
+/// Cuts a job's polynomials, in order, into batches that are within the limits.
+std::vector<std::span<const Polynomial>> split_into_batches(std::span<const Polynomial> polynomials);
+
+/// A sealed file in memory.
+Descriptor make_batch_file(std::span<const Polynomial> polynomials, bool check);
+
+/// Throws `Fault::input` unless it is a whole batch file, whose lengths the setup takes.
+void check_batch_file(const MappedFile& file, const KeyHeader& setup);
+
+/// Reads only the header of a file that has been checked.
+BatchSize batch_file_size(const Descriptor& file);
+
+SegmentUsage write_batch(std::span<const Polynomial> polynomials, bool check, const WritableSegments& segments,
+                         const SegmentTag& tag);
+/// The files' polynomials become one batch.
+SegmentUsage write_batch(std::span<const MappedFile> files, const WritableSegments& segments, const SegmentTag& tag);
+
+/// Trusts nothing in the segments. Damage is a `Fault::system`.
+BatchView read_batch(std::span<const std::span<const std::byte>> segments, const SegmentTag& tag);
+
+}  // namespace millrace

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "common/segment/batch_size.hpp"
+
+/// Everything is little-endian, and takes whole words. A record is a `RecordHeader`, a 32-bit length for each
+/// polynomial, and the scalars. Stored jobs hold records, so that layout never changes under the same magic.
+namespace millrace::batch_layout {
+
+inline constexpr std::uint64_t word_bytes = 32;
+
+/// "mrbatch1" and "mrbatchs", as little-endian text.
+inline constexpr std::uint64_t record_magic = 0x316863746162726d, segment_magic = 0x736863746162726d;
+inline constexpr std::uint64_t check_flag = 1;
+
+struct RecordHeader {
+    std::uint64_t magic, flags, polynomials, scalars;
+};
+
+/// What follows it, up to `used_bytes`, continues the records of the segment before.
+struct SegmentHeader {
+    std::uint64_t magic, epoch, partition, attempt, index, segment_count, used_bytes, reserved;
+};
+
+static_assert(sizeof(RecordHeader) == word_bytes && sizeof(SegmentHeader) % word_bytes == 0);
+
+constexpr std::uint64_t lengths_bytes(std::uint64_t polynomials) {
+    return (polynomials * sizeof(std::uint32_t) + word_bytes - 1) / word_bytes * word_bytes;
+}
+
+constexpr std::uint64_t record_bytes(const BatchSize& size) {
+    return sizeof(RecordHeader) + lengths_bytes(size.polynomials) + size.scalars * word_bytes;
+}
+
+}  // namespace millrace::batch_layout

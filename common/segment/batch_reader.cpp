@@ -1,0 +1,129 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <deque>
+
+#include "common/base/error.hpp"
+#include "common/segment/batch.hpp"
+#include "common/segment/batch_layout.hpp"
+
+namespace millrace {
+namespace {
+
+using namespace batch_layout;
+
+/// Indexes the records in some runs of words. What it checks it copies first, since a writer may still change them.
+class RecordReader {
+public:
+    RecordReader(Fault fault, std::string name) : fault_(fault), name_(std::move(name)) {}
+
+    void require(bool condition, const char* problem) const {
+        if (!condition) fail(fault_, "{} is damaged: {}", name_, problem);
+    }
+
+    void add(std::span<const std::byte> run) {
+        require(!run.empty() && run.size() % word_bytes == 0, "it ends inside a scalar");
+        runs_.push_back(run);
+    }
+
+    [[nodiscard]] bool at_end() const { return runs_.empty(); }
+
+    void read_record(BatchView& batch) {
+        RecordHeader header{};
+        copy_to(std::as_writable_bytes(std::span(&header, 1)));
+        require(header.magic == record_magic && header.flags <= check_flag, "a batch has no header");
+        const BatchSize size{header.polynomials, header.scalars};
+        require(size.polynomials > 0 && is_within_limits(size) && is_within_limits(total_ + size),
+                "its size is out of bounds");
+        total_ = total_ + size;
+        batch.check |= header.flags == check_flag;
+
+        std::vector<std::uint32_t> lengths(lengths_bytes(size.polynomials) / sizeof(std::uint32_t));
+        copy_to(std::as_writable_bytes(std::span(lengths)));
+        batch.lengths.insert(batch.lengths.end(), lengths.begin(), lengths.begin() + size.polynomials);
+        require(
+            std::count(batch.lengths.begin(), batch.lengths.end(), 0) == 0 && batch.size().scalars == total_.scalars,
+            "its lengths do not add up");
+        for (std::uint64_t left = size.scalars; left > 0; left -= batch.pieces.back().size()) {
+            const std::span<const std::byte> piece = take(left * word_bytes);
+            batch.pieces.emplace_back(reinterpret_cast<const Scalar*>(piece.data()), piece.size() / word_bytes);
+        }
+    }
+
+private:
+    std::span<const std::byte> take(std::size_t wanted_bytes) {
+        require(!at_end(), "it ends early");
+        const std::span<const std::byte> taken = runs_.front().first(std::min(wanted_bytes, runs_.front().size()));
+        runs_.front() = runs_.front().subspan(taken.size());
+        if (runs_.front().empty()) runs_.pop_front();
+        return taken;
+    }
+
+    void copy_to(std::span<std::byte> bytes) {
+        while (!bytes.empty()) {
+            const std::span<const std::byte> taken = take(bytes.size());
+            std::memcpy(bytes.data(), taken.data(), taken.size());
+            bytes = bytes.subspan(taken.size());
+        }
+    }
+
+    Fault fault_;
+    std::string name_;
+    std::deque<std::span<const std::byte>> runs_;
+    BatchSize total_;
+};
+
+}  // namespace
+
+void check_batch_file(const MappedFile& file, const KeyHeader& setup) {
+    if (file.bytes().size() < sizeof(record_magic) ||
+        std::memcmp(file.bytes().data(), &record_magic, sizeof(record_magic)) != 0) {
+        fail(Fault::input, "{} cannot be proved with a KZG setup, which commits to polynomials", file.name());
+    }
+    RecordReader reader(Fault::input, file.name());
+    reader.add(file.bytes());
+    BatchView batch;
+    reader.read_record(batch);
+    reader.require(reader.at_end(), "it goes on past its scalars");
+    for (const std::uint32_t length : batch.lengths) {
+        if (setup.takes_length(length)) continue;
+        fail(Fault::input, "{} has a polynomial of {} scalars, which does not fit a setup of {} points", file.name(),
+             length, setup.wires);
+    }
+}
+
+BatchSize batch_file_size(const Descriptor& file) {
+    RecordHeader header{};
+    if (::pread(file.get(), &header, sizeof(header), 0) != sizeof(header) || header.magic != record_magic ||
+        header.polynomials == 0 || !is_within_limits({header.polynomials, header.scalars})) {
+        fail(Fault::system, "the job's polynomials were damaged on disk. Submit the job again");
+    }
+    return {header.polynomials, header.scalars};
+}
+
+BatchView read_batch(std::span<const std::span<const std::byte>> segments, const SegmentTag& tag) {
+    RecordReader reader(Fault::system, "a segment of the batch");
+    for (std::uint64_t index = 0, count = 1; index < count; ++index) {
+        reader.require(index < segments.size() && segments[index].size() >= sizeof(SegmentHeader), "it is missing");
+        SegmentHeader header{};
+        std::memcpy(&header, segments[index].data(), sizeof(header));
+        asm volatile("" : : "r"(&header) : "memory");  // Keeps the compiler from reading the source a second time.
+        reader.require(header.magic == segment_magic, "it has no header");
+        reader.require(header.epoch == tag.epoch && header.partition == tag.partition && header.attempt == tag.attempt,
+                       "it belongs to another epoch, partition or attempt");
+        if (index == 0) count = header.segment_count;
+        reader.require(header.index == index && header.segment_count == count, "it is out of order");
+        reader.require(header.used_bytes >= sizeof(header) && header.used_bytes <= segments[index].size(),
+                       "its used size is out of bounds");
+        reader.add(segments[index].first(header.used_bytes).subspan(sizeof(header)));
+    }
+    BatchView batch;
+    for (std::uint64_t records = 1; !reader.at_end(); ++records) {
+        reader.require(records <= max_merged_batches, "it merges too many batches");
+        reader.read_record(batch);
+    }
+    return batch;
+}
+
+}  // namespace millrace
