@@ -52,7 +52,7 @@ private:
     std::span<const std::byte> rest_;
 };
 
-/// The sections of a .zkey, .wtns or .r1cs, which come in any order.
+/// The sections of a .zkey, .wtns, .r1cs or .ptau, which come in any order.
 class Container {
 public:
     /// Refuses a file of another kind or a later version, and one that ends inside a section.

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "common/formats/params.hpp"
+#include "common/formats/trusted_setup.hpp"
 
 namespace millrace {
 namespace {
@@ -29,6 +30,21 @@ constexpr Signature text_signatures[] = {
     {"<", FileKind::html},
 };
 
+std::string_view advice(FileKind found, FileKind wanted) {
+    if (found == FileKind::lfs_pointer) return "Run `git lfs pull` to fetch the real file.";
+    if (found == FileKind::html) return "Did its download fail?";
+    if (found == FileKind::archive) return "Unpack it first.";
+    if (found == FileKind::json && wanted == FileKind::wtns) {
+        return "If it holds the circuit's inputs, run `snarkjs wtns calculate` on it first.";
+    }
+    if (found == FileKind::ptau && wanted == FileKind::zkey) return "`snarkjs groth16 setup` makes a key from it.";
+    if (found == FileKind::trusted_setup && wanted == FileKind::zkey) return "`millrace commit` uses it.";
+    if (found == FileKind::json && wanted == FileKind::ptau) return "Ethereum's is needed in its text form.";
+    return "Are the arguments in the right order?";
+}
+
+}  // namespace
+
 std::string_view describe(FileKind kind) {
     switch (kind) {
         case FileKind::zkey:
@@ -51,24 +67,13 @@ std::string_view describe(FileKind kind) {
             return "a compressed archive";
         case FileKind::params:
             return "a key of bellperson's (.params or .vk)";
+        case FileKind::trusted_setup:
+            return "a KZG setup for blobs (trusted_setup.txt)";
         case FileKind::unknown:
             break;
     }
     return "of an unknown kind";
 }
-
-std::string_view advice(FileKind found, FileKind wanted) {
-    if (found == FileKind::lfs_pointer) return "Run `git lfs pull` to fetch the real file.";
-    if (found == FileKind::html) return "Did its download fail?";
-    if (found == FileKind::archive) return "Unpack it first.";
-    if (found == FileKind::json && wanted == FileKind::wtns) {
-        return "If it holds the circuit's inputs, run `snarkjs wtns calculate` on it first.";
-    }
-    if (found == FileKind::ptau && wanted == FileKind::zkey) return "`snarkjs groth16 setup` makes a key from it.";
-    return "Are the arguments in the right order?";
-}
-
-}  // namespace
 
 FileKind kind_of(const MappedFile& file) {
     constexpr std::size_t examined_bytes = 256;
@@ -84,11 +89,16 @@ FileKind kind_of(const MappedFile& file) {
     for (const Signature& signature : text_signatures) {
         if (start.starts_with(signature.start)) return signature.kind;
     }
-    return FileKind::unknown;
+    return starts_like_trusted_setup(file.bytes()) ? FileKind::trusted_setup : FileKind::unknown;
 }
 
 void fail_as_wrong_kind(const MappedFile& file, FileKind wanted) {
     const FileKind found = kind_of(file);
+    const bool wants_setup = wanted == FileKind::ptau;
+    const std::string_view expected = wants_setup ? "a KZG setup (.ptau or trusted_setup.txt)" : describe(wanted);
+    if (found == FileKind::unknown && wants_setup) {
+        fail(Fault::input, "{} is not {}: it starts with neither format's header", file.name(), expected);
+    }
     if (found == FileKind::unknown && wanted == FileKind::zkey) {
         fail(Fault::input,
              "{} is not {}: it does not start with that format's header, nor as bellperson's .params does", file.name(),
@@ -97,7 +107,7 @@ void fail_as_wrong_kind(const MappedFile& file, FileKind wanted) {
     if (found == FileKind::unknown) {
         fail(Fault::input, "{} is not {}: it does not start with that format's header", file.name(), describe(wanted));
     }
-    fail(Fault::input, "{} is {}, not {}. {}", file.name(), describe(found), describe(wanted), advice(found, wanted));
+    fail(Fault::input, "{} is {}, not {}. {}", file.name(), describe(found), expected, advice(found, wanted));
 }
 
 }  // namespace millrace

@@ -40,7 +40,10 @@ KeyHeader read_key_header(const MappedFile& file);
 /// Whether it starts like a .ptau or a trusted_setup.txt.
 bool looks_like_setup(const MappedFile& file);
 
-/// As `read_key_header`, for a setup. It counts at most `max_polynomial_scalars` points.
+/// A .ptau with more points than this is read as if it ended there.
+inline constexpr std::uint64_t max_setup_points = std::uint64_t{1} << 28;
+
+/// As `read_key_header`, for a setup.
 KeyHeader read_setup_header(const MappedFile& file);
 
 /// The size of what `decode_params` writes; 0 for a .zkey, which is used as it is.

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "common/formats/point_encoding.hpp"
+
+namespace millrace::encoding {
+
+/// Writes `sizeof(F)` bytes: x and the flags. F is `Fp` or `Fp2`.
+template <class F>
+void compress_point(const Affine<F>& point, std::byte* bytes);
+
+/// Returns what is wrong, or null. The point is then finite and on the curve; its subgroup is not checked.
+template <class F>
+const char* decompress_point(const std::byte* stored, Affine<F>& point);
+
+}  // namespace millrace::encoding
