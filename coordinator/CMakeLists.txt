@@ -1,5 +1,5 @@
 add_subdirectory(http)
-millrace_library(millrace_scheduler scheduler millrace_base)
+millrace_library(millrace_scheduler scheduler millrace_segment)
 millrace_library(millrace_store store millrace_protocol PkgConfig::sqlite PkgConfig::nettle)
 millrace_library(millrace_coordinator . millrace_scheduler millrace_store millrace_http millrace_config millrace_formats
                  millrace_segment)

@@ -2,6 +2,7 @@
 #include "common/base/printable.hpp"
 #include "common/formats/primes.hpp"
 #include "common/os/random_bytes.hpp"
+#include "common/segment/batch.hpp"
 #include "coordinator/coordinator.hpp"
 
 namespace millrace::coordinator {
@@ -150,7 +151,7 @@ void Coordinator::start_job(JobId id, const store::StoredJob& job, const std::ve
     record.user = job.user;
     record.circuit = job.circuit;
     record.shelf_name = job.shelf_name;
-    jobs_.add(std::move(record));
+    const JobRecord& added = jobs_.add(std::move(record));
 
     JobSubmitted event{.job = id,
                        .circuit = job.circuit,
@@ -165,6 +166,14 @@ void Coordinator::start_job(JobId id, const store::StoredJob& job, const std::ve
             {job.input_names[index],
              blindings.empty() ? Blinding{Blinding::Kind::random, random_value<Scalar>(), random_value<Scalar>()}
                                : blindings.at(index)});
+    }
+    if (is_setup(circuits_.at(job.circuit).files.header.format) && !job.produced) {
+        try {
+            for (std::uint32_t index = 0; index < event.partitions.size(); ++index)
+                event.partitions[index].batch = batch_file_size(*courier_.open_input(added, index));
+        } catch (const Error&) {
+            return end_unstarted(id, Failure::current("reading the job's polynomials"));
+        }
     }
     mark("JOB_SUBMIT", id,
          fmt::format("partitions={},priority={},circuit={}", event.partitions.size(),

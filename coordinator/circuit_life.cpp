@@ -16,7 +16,8 @@ void Coordinator::start_circuit(CircuitId id) {
                       .key_name = files.key.name(),
                       .r1cs_name = files.r1cs ? std::optional(files.r1cs->name()) : std::nullopt,
                       .needs_decoding = files.header.format == KeyFormat::params,
-                      .awaits_densities = files.producers_only()});
+                      .awaits_densities = files.producers_only(),
+                      .is_setup = is_setup(files.header.format)});
     if (critical && circuits_.find(id) != nullptr) feed(CriticalWorkExpected{id});
 }
 

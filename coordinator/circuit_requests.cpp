@@ -128,6 +128,10 @@ void Coordinator::add_circuit(const AddCircuit& request, CircuitFiles files, con
     start_circuit(circuit.id);
 }
 
+void Coordinator::serve(const DescribeCircuit& request, const Call& call) {
+    call.respond(circuits_.at(request.name).status());
+}
+
 void Coordinator::serve(const RemoveCircuit& request, const Call& call) {
     require_admin(call, "remove a circuit");
     remove_circuit(circuits_.at(request.name));

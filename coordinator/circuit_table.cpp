@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/printable.hpp"
+#include "common/base/units.hpp"
 #include "common/formats/file_kind.hpp"
 #include "common/formats/r1cs.hpp"
 #include "common/segment/partition_shape.hpp"
@@ -18,7 +19,16 @@ CircuitFiles CircuitFiles::inspect(const AddCircuit& request, const std::vector<
     if (files.size() != 1U + request.r1cs_name.has_value() + request.source.has_value())
         fail(Fault::input, "a request to add a circuit lacks its files");
     const MappedFile key(files[0].duplicate(), request.key_name);
-    CircuitFiles circuit{.key = WatchedFile(key), .header = read_key_header(key)};
+    CircuitFiles circuit{.key = WatchedFile(key),
+                         .header = looks_like_setup(key) ? read_setup_header(key) : read_key_header(key)};
+    KeyHeader& header = circuit.header;
+    if (is_setup(header.format) && files.size() > 1)
+        fail(Fault::input, "{} is a KZG setup, which takes no .r1cs and no witness generator", key.name());
+    if (header.format == KeyFormat::ptau && request.longest_polynomial && !hash) {
+        const std::uint64_t points = std::clamp<std::uint64_t>(*request.longest_polynomial, 1, header.wires);
+        header.point_bytes = header.point_bytes / header.wires * points;
+        header.wires = points;
+    }
     if (request.r1cs_name) {
         const MappedFile r1cs(files[1].duplicate(), *request.r1cs_name);
         check_r1cs_fits_key(r1cs, circuit.header, key.name());
@@ -108,6 +118,13 @@ bool CircuitFiles::extend(const CircuitFiles& old) {
 }
 
 scheduler::CircuitNeeds CircuitFiles::needs(const scheduler::Settings& settings, bool decodes_in_memory) const {
+    if (is_setup(header.format)) {
+        // A CPU back end keeps each scalar in a few forms, and small tables.
+        const BatchSize largest{full_batch.polynomials, std::max(full_batch.scalars, header.wires)};
+        return {.key_bytes = header.point_bytes,
+                .working_bytes = 4 * sizeof(Scalar) * largest.scalars + 32 * mebibyte,
+                .segments = batch_segments(largest, settings.segment_bytes)};
+    }
     // Estimates. The matrices take 8 bytes for each entry and each row, and 72 for each distinct coefficient, of which
     // real circuits have a few thousand. A CPU back end works on three vectors, the quotient and tables of the domain's
     // size, and on the witness in a few forms. Synthesis holds the witness, and its small values as integers.

@@ -100,6 +100,7 @@ private:
     // circuit_requests.cpp
     void serve(const protocol::AddCircuit& request, const Call& call);
     void serve(const protocol::FindCircuit& request, const Call& call);
+    void serve(const protocol::DescribeCircuit& request, const Call& call);
     void serve(const protocol::RemoveCircuit& request, const Call& call);
     void serve(const protocol::Preload& request, const Call& call);
     void serve(const protocol::Evict& request, const Call& call);
@@ -157,7 +158,7 @@ private:
 
     // recovery.cpp
     void recover(const store::Snapshot& snapshot);
-    void end_unstarted(const store::StoredJob& job, protocol::Failure failure);
+    void end_unstarted(protocol::JobId id, protocol::Failure failure);
 
     // upkeep.cpp
     void tick();

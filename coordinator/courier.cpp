@@ -17,6 +17,8 @@ std::optional<Report> Courier::deliver(WorkerId worker, const Order& order) {
     } else if (const auto* synthesise = std::get_if<Synthesise>(&order)) {
         give_matrices(worker, synthesise->circuit);
         return give_input(worker, order, synthesise->task);
+    } else if (const auto* gather = std::get_if<Gather>(&order)) {
+        return give_input(worker, order, gather->task, gather->riders);
     } else if (const auto* drop = std::get_if<DropCircuit>(&order)) {
         given_[worker].circuits.erase(drop->circuit);
     } else if (const auto* prove = std::get_if<Prove>(&order)) {
@@ -62,7 +64,10 @@ void Courier::give_circuit(WorkerId worker, CircuitId id) {
 void Courier::give_key(WorkerId worker, CircuitId id) {
     if (!given_[worker].circuits.insert(id).second) return;
     const CircuitRecord& circuit = circuits_.at(id);
-    hub_.send(worker, OpenCircuit{.circuit = id, .key_name = circuit.files.key.name()},
+    hub_.send(worker,
+              OpenCircuit{.circuit = id,
+                          .key_name = circuit.files.key.name(),
+                          .setup_points = is_setup(circuit.files.header.format) ? circuit.files.header.wires : 0},
               circuit.decoded_key ? std::vector{circuit.decoded_key, circuit.densities}
                                   : std::vector{circuit.files.key.descriptor()});
 }
@@ -124,16 +129,21 @@ void Courier::give_segments(WorkerId worker, const std::vector<SegmentId>& segme
     if (!descriptors.empty()) hub_.send(worker, std::move(order), std::move(descriptors));
 }
 
-std::optional<Report> Courier::give_input(WorkerId worker, const Order& order, const TaskId& task) {
-    const JobRecord& job = jobs_.at(task.job);
+std::optional<Report> Courier::give_input(WorkerId worker, const Order& order, const TaskId& task,
+                                          std::span<const JobId> riders) {
     try {
-        hub_.send(worker, order,
-                  {state_ != nullptr ? share(state_->inputs.open(job.shelf_name, task.partition))
-                                     : job.open_inputs.at(task.partition)});
+        std::vector<SharedDescriptor> inputs{open_input(jobs_.at(task.job), task.partition)};
+        for (const JobId rider : riders) inputs.push_back(open_input(jobs_.at(rider), 0));
+        hub_.send(worker, order, std::move(inputs));
     } catch (const Error& error) {
         return TaskFailed{task, {error.fault(), error.what()}};
     }
     return std::nullopt;
+}
+
+SharedDescriptor Courier::open_input(const JobRecord& job, std::uint32_t partition) const {
+    return job.open_inputs.empty() ? share(state_->inputs.open(job.shelf_name, partition))
+                                   : job.open_inputs.at(partition);
 }
 
 void Courier::destroy_segments(const std::vector<SegmentId>& segments) {

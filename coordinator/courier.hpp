@@ -24,6 +24,9 @@ public:
     /// The segments of a lease, of which the new ones are created. Throws if they cannot be.
     std::vector<protocol::SharedDescriptor> open_segments(const protocol::Lease& lease);
 
+    /// Throws if it is gone.
+    [[nodiscard]] protocol::SharedDescriptor open_input(const JobRecord& job, std::uint32_t partition) const;
+
     void destroy_segments(const std::vector<protocol::SegmentId>& segments);
     void destroy_copy(const protocol::CopyId& copy) { copies_.erase(copy); }
     void drop_circuit(protocol::CircuitId circuit);
@@ -43,7 +46,8 @@ private:
 
     void give_segments(protocol::WorkerId worker, const std::vector<protocol::SegmentId>& segments);
     std::optional<protocol::Report> give_input(protocol::WorkerId worker, const protocol::Order& order,
-                                               const protocol::TaskId& task);
+                                               const protocol::TaskId& task,
+                                               std::span<const protocol::JobId> riders = {});
 
     WorkerHub& hub_;
     CircuitTable& circuits_;

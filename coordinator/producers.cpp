@@ -53,11 +53,23 @@ void Coordinator::ask_lease(const AskLease& request, JobRecord& job, const Call&
     Producer& producer = producer_on(*call.connection);
     if (producer.lease || request.form > VectorForm::plain) fail(Fault::input, "a malformed request for a lease");
 
+    const CircuitFiles& files = circuits_.at(job.circuit).files;
+    const KeyHeader& key = files.header;
+    const BatchSize& batch = request.batch;
+    if (is_setup(key.format) != (batch.polynomials > 0)) {
+        fail(Fault::input, "{} is {}", files.key.name(),
+             is_setup(key.format) ? "a KZG setup, which takes polynomials"
+                                  : "a proving key, which takes no polynomials");
+    }
+    if (!is_within_limits(batch) || batch.scalars > std::max(full_batch.scalars, key.wires))
+        fail(Fault::input, "a batch of {} scalars is too large for {}", batch.scalars, files.key.name());
+
     job.asked[request.partition] = true;
     producer.lease = {job.id, request.partition, 0};
-    const KeyHeader& key = circuits_.at(job.circuit).files.header;
     feed(LeaseWanted{*producer.lease,
-                     worst_case_segments({key.wires, key.domain_size, request.form}, settings_.segment_bytes)});
+                     is_setup(key.format)
+                         ? batch_segments(batch, settings_.segment_bytes)
+                         : worst_case_segments({key.wires, key.domain_size, request.form}, settings_.segment_bytes)});
 }
 
 void Coordinator::execute(const GrantLease& command) {

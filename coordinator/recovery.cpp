@@ -25,9 +25,12 @@ void Coordinator::recover(const store::Snapshot& snapshot) {
     std::set<std::string> shelved;
     for (const store::StoredJob& job : snapshot.jobs) {
         shelved.insert(job.shelf_name);
+        const auto give_up = [&](Failure failure) {
+            jobs_.add({.id = job.id, .user = job.user, .shelf_name = job.shelf_name});
+            end_unstarted(job.id, std::move(failure));
+        };
         if (job.produced) {
-            end_unstarted(
-                job,
+            give_up(
                 {Fault::system,
                  "the coordinator restarted, and the job's partitions were only in its memory. Produce the job again",
                  Reason::restarted});
@@ -35,12 +38,12 @@ void Coordinator::recover(const store::Snapshot& snapshot) {
             const Failure unknown{
                 Fault::system,
                 fmt::format("circuit '{}' could not be stored. Add it, and submit the job again", job.circuit_name)};
-            end_unstarted(job, lost.contains(job.circuit) ? lost.at(job.circuit) : unknown);
+            give_up(lost.contains(job.circuit) ? lost.at(job.circuit) : unknown);
         } else if (const auto blindings = state_->inputs.blindings(job.shelf_name);
                    blindings.empty() || blindings.size() == job.input_names.size()) {
             start_job(job.id, job, blindings, {});
         } else {
-            end_unstarted(job, {Fault::system, "the job's r and s were damaged on disk. Submit the job again"});
+            give_up({Fault::system, "the job's r and s were damaged on disk. Submit the job again"});
         }
     }
     state_->inputs.erase_all_but(shelved);
@@ -58,13 +61,11 @@ void Coordinator::recover(const store::Snapshot& snapshot) {
     }
 }
 
-void Coordinator::end_unstarted(const store::StoredJob& job, Failure failure) {
-    log_info("job {} failed: {}", jobs_.public_id(job.id), failure.message);
-    jobs_.add({.id = job.id,
-               .user = job.user,
-               .shelf_name = job.shelf_name,
-               .ending = store::Ending{.outcome = std::move(failure), .ended_ms = unix_now_ms()}});
-    store_ending(job.id);
+/// Of a job that has a record, and that the scheduler has not heard of.
+void Coordinator::end_unstarted(JobId id, Failure failure) {
+    log_info("job {} failed: {}", jobs_.public_id(id), failure.message);
+    jobs_.at(id).ending = {.outcome = std::move(failure), .ended_ms = unix_now_ms()};
+    store_ending(id);
 }
 
 }  // namespace millrace::coordinator

@@ -1,10 +1,11 @@
 millrace_library(millrace_groth16 groth16 millrace_os millrace_verifier millrace_segment PkgConfig::nettle)
+millrace_library(millrace_kzg kzg millrace_formats)
 millrace_library(millrace_lanes cpu/lanes millrace_algebra)
 set_source_files_properties(cpu/lanes/avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
 set_source_files_properties(cpu/lanes/ifma.cpp PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512ifma")
 millrace_library(millrace_cpu cpu millrace_lanes millrace_segment millrace_parallel)
 add_subdirectory(cuda)
 
-millrace_library(millrace_gpu_worker . millrace_groth16 millrace_cpu millrace_formats millrace_protocol)
+millrace_library(millrace_gpu_worker . millrace_groth16 millrace_kzg millrace_cpu millrace_formats millrace_protocol)
 add_executable(millrace-gpu main.cpp)
 target_link_libraries(millrace-gpu PRIVATE millrace_gpu_worker millrace_cuda)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/protocol/worker_link.hpp"
-#include "gpu_worker/groth16/prover.hpp"
+#include "gpu_worker/backend/loaded_key.hpp"
 
 /// The TIMELINE lines of a GPU worker.
 namespace millrace::gpu_worker {

@@ -34,4 +34,19 @@ std::unique_ptr<Prover> load_prover(Backend& backend, const MappedFile& decoded,
     return load_points(backend, read_decoded_key(decoded, densities), decoded, copies);
 }
 
+std::unique_ptr<Committer> load_committer(Backend& backend, MappedFile setup, std::uint64_t points) {
+    const auto file = std::make_shared<const MappedFile>(std::move(setup));
+    return with_curve(read_setup_header(*file).curve, [&]<class Curve>(Curve) {
+        KzgSetup<Curve> bases = read_setup<Curve>(*file, points);
+        // Points that changed after they were checked must fail a load or a check, and not count against the device.
+        bases.done_with = [file, borrowed = !bases.decoded](std::span<const std::byte> bytes) {
+            if (borrowed) file->check_unchanged();
+            file->drop_pages(bytes);
+        };
+        auto committer = make_committer(backend, std::move(bases));
+        file->check_unchanged();
+        return committer;
+    });
+}
+
 }  // namespace millrace::gpu_worker

@@ -2,6 +2,7 @@
 
 #include "common/os/mapped_file.hpp"
 #include "gpu_worker/groth16/prover.hpp"
+#include "gpu_worker/kzg/committer.hpp"
 
 namespace millrace::gpu_worker {
 
@@ -12,5 +13,8 @@ std::unique_ptr<Prover> load_prover(Backend& backend, const MappedFile& key,
 /// The same for a .params, from what `decode_params` and `write_densities` made.
 std::unique_ptr<Prover> load_prover(Backend& backend, const MappedFile& decoded, const MappedFile& densities,
                                     const SharedCopySource& copies = private_copy);
+
+/// Of the setup's first `points`. It keeps the file mapped.
+std::unique_ptr<Committer> load_committer(Backend& backend, MappedFile setup, std::uint64_t points);
 
 }  // namespace millrace::gpu_worker

@@ -6,15 +6,15 @@ namespace millrace::gpu_worker {
 
 using protocol::CircuitId;
 
-std::shared_ptr<Prover> KeyShelf::take(CircuitId circuit, const Load& load) {
-    if (auto prover = find(circuit)) return prover;
+std::shared_ptr<LoadedKey> KeyShelf::take(CircuitId circuit, const Load& load) {
+    if (auto key = find(circuit)) return key;
     const std::lock_guard changing(changing_);
     for (;;) {
-        if (auto prover = find(circuit)) return prover;
+        if (auto key = find(circuit)) return key;
         try {
             auto loaded = load();
             const std::lock_guard lock(mutex_);
-            entries_[circuit].prover = std::move(loaded);
+            entries_[circuit].key = std::move(loaded);
         } catch (const Error& error) {
             if (error.fault() != Fault::memory || when_full_ == WhenFull::refuse) throw;
             const std::optional<CircuitId> victim = choose_victim();
@@ -30,7 +30,7 @@ void KeyShelf::drop(CircuitId circuit) {
     remove(circuit);
 }
 
-std::shared_ptr<Prover> KeyShelf::find(CircuitId circuit) {
+std::shared_ptr<LoadedKey> KeyShelf::find(CircuitId circuit) {
     std::unique_lock lock(mutex_);
     const auto found = entries_.find(circuit);
     if (found == entries_.end() || found->second.leaving) return nullptr;
@@ -38,7 +38,7 @@ std::shared_ptr<Prover> KeyShelf::find(CircuitId circuit) {
     ++entry.users;
     entry.last_use = ++uses_;
     lock.unlock();
-    return {entry.prover.get(), [this, &entry](Prover*) {
+    return {entry.key.get(), [this, &entry](LoadedKey*) {
                 const std::lock_guard returning(mutex_);
                 --entry.users;
                 returned_.notify_all();

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "common/protocol/types.hpp"
-#include "gpu_worker/groth16/prover.hpp"
+#include "gpu_worker/backend/loaded_key.hpp"
 
 namespace millrace::gpu_worker {
 
@@ -14,29 +14,29 @@ namespace millrace::gpu_worker {
 class KeyShelf {
 public:
     enum class WhenFull : std::uint8_t { refuse, evict };
-    using Load = std::function<std::unique_ptr<Prover>()>;
+    using Load = std::function<std::unique_ptr<LoadedKey>()>;
 
     using OnEvicted = std::function<void(protocol::CircuitId)>;
 
     explicit KeyShelf(WhenFull when_full, OnEvicted on_evicted = nullptr)
         : when_full_(when_full), on_evicted_(std::move(on_evicted)) {}
 
-    /// The circuit's prover, which stays while the pointer lives; a thread may hold only one. If it is not here,
+    /// The circuit's key, which stays while the pointer lives; a thread may hold only one. If it is not here,
     /// `load` makes it. Each time that throws `Fault::memory`, the idle key used longest ago is evicted, or else a busy
     /// one as soon as its partitions end. With none left, the error is passed on.
-    std::shared_ptr<Prover> take(protocol::CircuitId circuit, const Load& load);
+    std::shared_ptr<LoadedKey> take(protocol::CircuitId circuit, const Load& load);
 
     void drop(protocol::CircuitId circuit);
 
 private:
     struct Entry {
-        std::unique_ptr<Prover> prover;
+        std::unique_ptr<LoadedKey> key;
         unsigned users = 0;
         std::uint64_t last_use = 0;
         bool leaving = false;
     };
 
-    std::shared_ptr<Prover> find(protocol::CircuitId circuit);
+    std::shared_ptr<LoadedKey> find(protocol::CircuitId circuit);
     std::optional<protocol::CircuitId> choose_victim();
     void remove(protocol::CircuitId circuit);
 

@@ -6,6 +6,7 @@
 #include "common/base/log.hpp"
 #include "common/parallel/parallel.hpp"
 #include "common/protocol/worker_link.hpp"
+#include "common/segment/batch.hpp"
 #include "common/segment/partition_reader.hpp"
 #include "gpu_worker/backend/phase_clock.hpp"
 #include "gpu_worker/backend_start.hpp"
@@ -32,12 +33,15 @@ struct Circuit {
     FileStamp stamp;
     /// Only for a .params, whose `key_file` is the decoded form.
     Descriptor densities;
+    /// 0 unless it is a setup.
+    std::uint64_t setup_points = 0;
 
-    [[nodiscard]] std::unique_ptr<Prover> load_on(Backend& backend,
-                                                  const SharedCopySource& copies = private_copy) const {
+    [[nodiscard]] std::unique_ptr<LoadedKey> load_on(Backend& backend,
+                                                     const SharedCopySource& copies = private_copy) const {
         // Another key in the same file would give proofs that pass its own check and nobody else's.
-        const MappedFile key(key_file.duplicate(), key_name);
+        MappedFile key(key_file.duplicate(), key_name);
         if (key.stamp() != stamp) fail(Fault::job, "{} has changed since it was added. Add it again", key.name());
+        if (setup_points > 0) return load_committer(backend, std::move(key), setup_points);
         if (!densities) return load_prover(backend, key, copies);
         return load_prover(backend, key, MappedFile(densities.duplicate(), "the circuit"), copies);
     }
@@ -97,9 +101,9 @@ private:
 
     void obey(const OpenCircuit& order, Files& files) {
         const FileStamp stamp = FileStamp::of(files.at(0));
-        circuits_[order.circuit] =
-            std::make_shared<const Circuit>(Circuit{order.circuit, std::move(files.at(0)), order.key_name, stamp,
-                                                    files.size() > 1 ? std::move(files[1]) : Descriptor()});
+        circuits_[order.circuit] = std::make_shared<const Circuit>(
+            Circuit{order.circuit, std::move(files.at(0)), order.key_name, stamp,
+                    files.size() > 1 ? std::move(files[1]) : Descriptor(), order.setup_points});
     }
 
     void obey(const OpenSegments& order, Files& files) {
@@ -176,19 +180,19 @@ private:
         fail(Fault::system, "a GPU worker got an order for a synthesis process");
     }
 
-    std::unique_ptr<Prover> load(const Circuit& circuit, Marks& marks) {
+    std::unique_ptr<LoadedKey> load(const Circuit& circuit, Marks& marks) {
         const KeyLoadMarks loading(marks, circuit.id);
         const Watchdog::Watch watch(watchdog_, "loading " + circuit.key_name,
                                     Watchdog::load_weight(circuit.stamp.size_bytes));
-        auto prover = circuit.load_on(
-            backend_, [&](std::uint32_t part, int node, std::uint64_t size_bytes, const FillCopy& fill) {
-                // The time goes to the disk, or to another worker.
-                const Watchdog::Pause pause(watchdog_);
-                const auto waiting = link_.heartbeat().bounded_wait();
-                return copies_.obtain({circuit.id, part, node, size_bytes}, fill);
-            });
-        if (const std::string plan = prover->plan(); !plan.empty()) log_info("{}: {}", circuit.key_name, plan);
-        return prover;
+        auto key = circuit.load_on(backend_,
+                                   [&](std::uint32_t part, int node, std::uint64_t size_bytes, const FillCopy& fill) {
+                                       // The time goes to the disk, or to another worker.
+                                       const Watchdog::Pause pause(watchdog_);
+                                       const auto waiting = link_.heartbeat().bounded_wait();
+                                       return copies_.obtain({circuit.id, part, node, size_bytes}, fill);
+                                   });
+        if (const std::string plan = key->plan(); !plan.empty()) log_info("{}: {}", circuit.key_name, plan);
+        return key;
     }
 
     Proved prove(const Prove& order, const Circuit& circuit, const Segments& segments, Marks& marks) {
@@ -198,7 +202,6 @@ private:
         for (const auto& segment : segments) bytes.push_back(segment->bytes());
         SegmentTag tag = link_.tag_of(order.task);
         tag.attempt = order.written_attempt;
-        const PartitionView partition = read_partition(bytes, tag);
         if (order.on_cpu) watch.reset();
 
         PhaseClock clock;
@@ -208,8 +211,12 @@ private:
             return loaded;
         };
         const auto cpu = order.on_cpu ? make_cpu_backend() : nullptr;
-        const std::shared_ptr<Prover> prover = order.on_cpu ? circuit.load_on(*cpu) : keys_.take(circuit.id, reload);
-        ProofOutcome outcome = prover->prove(partition, order.blinding, [&] { link_.send(Released{order.task}); });
+        const std::shared_ptr<LoadedKey> key = order.on_cpu ? circuit.load_on(*cpu) : keys_.take(circuit.id, reload);
+        const auto release = [&] { link_.send(Released{order.task}); };
+        ProofOutcome outcome =
+            circuit.setup_points > 0
+                ? dynamic_cast<Committer&>(*key).commit(read_batch(bytes, tag), release)
+                : dynamic_cast<Prover&>(*key).prove(read_partition(bytes, tag), order.blinding, release);
         mark_partition(marks, outcome);
         outcome.phases.insert(outcome.phases.begin(), clock.phases().begin(), clock.phases().end());
 

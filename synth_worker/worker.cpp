@@ -7,6 +7,7 @@
 #include "common/os/shared_memory.hpp"
 #include "common/parallel/parallel.hpp"
 #include "common/protocol/worker_link.hpp"
+#include "common/segment/batch.hpp"
 #include "synth_worker/circuit.hpp"
 #include "synth_worker/one_witness.hpp"
 #include "synth_worker/segment.hpp"
@@ -39,6 +40,8 @@ private:
     struct PendingTask {
         Synthesise order;
         std::optional<MappedFile> witness;
+        /// Instead of a witness.
+        std::vector<MappedFile> batches;
         /// Empty until work on it begins.
         std::unique_ptr<SynthesisSpan> span;
     };
@@ -117,6 +120,17 @@ private:
         link_.send(std::move(answer));
     }
 
+    void obey(const Gather& order, Files& files) {
+        try {
+            PendingTask task{{.task = order.task, .witness_name = "the polynomials"}};
+            for (Descriptor& file : files) task.batches.emplace_back(std::move(file), "the job's polynomials");
+            pending_ = std::move(task);
+            link_.send(WantSegments{order.task});
+        } catch (const std::exception&) {
+            link_.send(TaskFailed{order.task, Failure::current("reading the polynomials")});
+        }
+    }
+
     void obey(const Abandon& order, Files&) {
         if (!pending_ || pending_->order.task != order.task) return;
         if (pending_->span) pending_->span->end("outcome=abandoned");
@@ -133,9 +147,12 @@ private:
             const WritableSegments segments{lease.segments.size(), [&](std::uint64_t index) {
                                                 return segments_.at(lease.segments.at(index)).writable_bytes();
                                             }};
-            const SegmentUsage usage = synthesizer_.synthesize(
-                circuits_.at(task.order.circuit).matrices(), *task.witness,
-                task.order.packed ? VectorForm::packed : VectorForm::plain, segments, link_.tag_of(lease.task));
+            const SegmentTag tag = link_.tag_of(lease.task);
+            const SegmentUsage usage =
+                !task.witness ? write_batch(task.batches, segments, tag)
+                              : synthesizer_.synthesize(circuits_.at(task.order.circuit).matrices(), *task.witness,
+                                                        task.order.packed ? VectorForm::packed : VectorForm::plain,
+                                                        segments, tag);
             task.span->end(fmt::format("bytes={}", usage.bytes));
             link_.send(Filled{lease.task, usage.segments, usage.bytes});
         } catch (const std::exception&) {

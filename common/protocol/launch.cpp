@@ -45,6 +45,7 @@ std::vector<std::string> Launch::arguments() const {
     if (device_timeout_s != 0) words.push_back(fmt::format("device_timeout_s={}", device_timeout_s));
     if (curve) words.push_back(fmt::format("curve={}", curve_name(*curve)));
     if (list_devices) words.emplace_back("list_devices=1");
+    if (time_msm_points != 0) words.push_back(fmt::format("time_msm_points={}", time_msm_points));
     if (node >= 0) words.push_back(fmt::format("node={}", node));
     if (!cpus.empty()) words.push_back("cpus=" + format_cpu_list(cpus));
     if (!huge_pages) words.emplace_back("huge_pages=0");
@@ -102,6 +103,8 @@ Launch Launch::parse(const std::vector<std::string>& arguments) {
             launch.curve = value == curve_name(CurveId::bn254) ? CurveId::bn254 : CurveId::bls12_381;
         } else if (name == "list_devices") {
             launch.list_devices = number() != 0;
+        } else if (name == "time_msm_points") {
+            launch.time_msm_points = number();
         } else if (name == "node") {
             launch.node = static_cast<int>(number());
         } else if (name == "cpus") {

@@ -35,6 +35,8 @@ struct Launch {
     /// Instead of working, print a line for each GPU, or one line that starts with `no_device_prefix`. A GPU's line has
     /// its UUID and, if they are known, its PCI address and its node, with spaces between.
     bool list_devices = false;
+    /// Instead of working, print the milliseconds that a bare MSM of so many points takes on the CPU, on `curve`.
+    std::uint64_t time_msm_points = 0;
 
     /// The node that the worker counts on and takes its memory from; -1 for none.
     int node = -1;

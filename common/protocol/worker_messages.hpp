@@ -52,10 +52,11 @@ struct Synthesise {
     bool packed = true;
 };
 
-/// Carries a batch file for each name, to be written as one batch. Answered by `WantSegments`.
+/// Carries the task's batch file and each rider's, to be written as one batch. Answered by `WantSegments`.
 struct Gather {
     TaskId task;
-    std::vector<std::string> batch_names;
+    /// Jobs of one partition.
+    std::vector<JobId> riders;
 };
 
 /// No lease will come for the task that has asked for one.

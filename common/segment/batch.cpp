@@ -87,7 +87,8 @@ void write_record(Stream& stream, std::span<const Polynomial> polynomials, bool 
 std::uint64_t batch_segments(const BatchSize& size, std::uint64_t segment_bytes) {
     // Each record that is merged brings a header, and lengths padded to a word.
     const std::uint64_t bytes = record_bytes(size) + std::min(size.polynomials, max_merged_batches) * 2 * word_bytes;
-    const std::uint64_t room = segment_bytes / word_bytes * word_bytes - sizeof(SegmentHeader);
+    const std::uint64_t room =
+        std::max(segment_bytes, min_segment_bytes) / word_bytes * word_bytes - sizeof(SegmentHeader);
     return (bytes + room - 1) / room;
 }
 

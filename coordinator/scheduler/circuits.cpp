@@ -6,7 +6,8 @@
 namespace millrace::scheduler {
 
 void Scheduler::handle(const CircuitAdded& event) {
-    const Circuit& circuit = circuits_.emplace(event.circuit, Circuit{.definition = event}).first->second;
+    Circuit& circuit = circuits_.emplace(event.circuit, Circuit{.definition = event}).first->second;
+    if (event.is_setup) circuit.matrices = Circuit::Matrices::built;
     // The key counts only in workers that run the CPU back end, so `settle_circuit` checks that for each of them.
     if (const auto failure = check_fit(circuit, nullptr)) {
         const auto prover = std::find_if(workers_.begin(), workers_.end(),

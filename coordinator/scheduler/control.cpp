@@ -64,7 +64,8 @@ bool Scheduler::holds_work(WorkerId id) const {
 bool Scheduler::is_in_hand(JobId id) const {
     const auto is_its = [id](const auto& entry) { return entry.first.job == id; };
     const Job& job = jobs_.at(id);
-    return std::any_of(workers_.begin(), workers_.end(),
+    return job.is_riding ||
+           std::any_of(workers_.begin(), workers_.end(),
                        [&](const auto& entry) {
                            return std::any_of(entry.second.tasks.begin(), entry.second.tasks.end(), is_its);
                        }) ||

@@ -33,6 +33,8 @@ struct CircuitAdded {
     bool needs_decoding = false;
     /// It is ready once it is decoded, but its key loads only after `DensitiesArrived`.
     bool awaits_densities = false;
+    /// A KZG setup has no matrices, and its partitions are batches.
+    bool is_setup = false;
 };
 
 struct DensitiesArrived {
@@ -52,6 +54,8 @@ struct CriticalWorkExpected {
 struct PartitionInput {
     std::string witness_name;
     Blinding blinding;
+    /// Of a setup's partition, unless a producer writes it.
+    BatchSize batch;
 };
 
 struct PartitionResult {

@@ -17,6 +17,11 @@ std::string device_of(const Task& task, const Worker& worker) {
 }
 
 Failure unsatisfied(const std::string& witness, const CircuitAdded& circuit, bool produced) {
+    if (circuit.is_setup) {
+        return {Fault::job, fmt::format("the commitments failed their check twice, with the same result. Is {} intact, "
+                                        "and is this host's memory sound?",
+                                        circuit.key_name)};
+    }
     if (produced) {
         return {
             Fault::job,
@@ -120,6 +125,11 @@ void Scheduler::handle(WorkerId id, Worker& worker, const Proved& report) {
     Partition* partition = current_partition(report.task);
     if (partition == nullptr) return;
 
+    // What a merged batch gave cannot be compared with what its jobs will give alone.
+    if (!report.valid && !partition->riders.empty()) {
+        blame(device_of(task, worker), report.task.job, "it computed commitments that failed their check");
+        return requeue(partition->turn);
+    }
     const auto verdict =
         partition->history.record_proof({id, device_of(task, worker)}, report.valid, report.proof.bytes);
     follow(verdict.next, task, report, worker);
@@ -136,7 +146,7 @@ void Scheduler::follow(AttemptHistory::Next next, const Task& task, const Proved
     Partition& partition = job.partitions.at(report.task.partition);
     const Circuit& circuit = circuits_.at(job.circuit);
     if (next == Next::diagnose || next == Next::prove_again) {
-        partition.needs_diagnosis = next == Next::diagnose && !job.produced;
+        partition.needs_diagnosis = next == Next::diagnose && !job.produced && !circuit.definition.is_setup;
         requeue(task.turn);
     } else if (next == Next::unsatisfied) {
         end_job(job_id, unsatisfied(partition.input.witness_name, circuit.definition, job.produced));
@@ -150,7 +160,8 @@ void Scheduler::follow(AttemptHistory::Next next, const Task& task, const Proved
             mark("LEASE_END", report.task, "");
         }
         job.result.description = task.on_cpu ? "CPU" : worker.traits.description;
-        const PartitionResult proved{report.proof, {device_of(task, worker), report.timings, task.bytes}};
+        PartitionResult proved{report.proof, {device_of(task, worker), report.timings, task.bytes}};
+        deliver_to_riders(partition, proved, job.result.description);
         if (job.proved + 1 < job.partitions.size())
             commands_.emplace_back(PartitionProved{job_id, report.task.partition, proved});
         record_proof(job_id, report.task.partition, proved);
@@ -178,7 +189,9 @@ void Scheduler::record_proof(JobId id, std::uint32_t index, const PartitionResul
 void Scheduler::handle(WorkerId, Worker& worker, const TaskFailed& report) {
     if (!worker.tasks.contains(report.task)) return;
     close_task(worker, report.task);
-    if (current_partition(report.task) != nullptr) end_job(report.task.job, report.failure);
+    const Partition* partition = current_partition(report.task);
+    if (partition == nullptr) return;
+    partition->riders.empty() ? end_job(report.task.job, report.failure) : requeue(partition->turn);
 }
 
 /// The task's partition, unless its job has ended or a later attempt has begun.
@@ -206,12 +219,14 @@ void Scheduler::requeue(const Turn& turn) {
     ++partition.attempt;
     partition.reached_device = false;
     if (!job.produced) circuits_.at(job.circuit).queue.insert(partition.turn);
+    requeue_riders(partition);
 }
 
 void Scheduler::end_job(JobId id, JobOutcome outcome) {
-    const Job& job = jobs_.at(id);
+    Job& job = jobs_.at(id);
     Circuit& circuit = circuits_.at(job.circuit);
-    for (const Partition& partition : job.partitions) {
+    for (Partition& partition : job.partitions) {
+        requeue_riders(partition);
         circuit.queue.erase(partition.turn);
         producers_waiting_.erase(partition.turn);
         if (const auto filled = filled_.extract(partition.turn)) pool_.release(filled.mapped().lease);

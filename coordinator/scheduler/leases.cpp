@@ -41,7 +41,7 @@ bool Scheduler::grant_leases() {
 bool Scheduler::lease_to_worker(WorkerId id, const TaskId& task_id, std::set<NodeId>& full_nodes) {
     Task& task = workers_.at(id).tasks.at(task_id);
     const NodeId node = workers_.at(id).traits.node;
-    auto lease = take_lease(task.turn, node, circuits_.at(task.circuit).definition.needs.segments, full_nodes);
+    auto lease = take_lease(task.turn, node, task.segments, full_nodes);
     if (!lease) return !lease_refused_;
     task.lease = std::move(*lease);
     task.stage = Task::Stage::writing;

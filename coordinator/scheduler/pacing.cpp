@@ -186,7 +186,9 @@ void Scheduler::start_synthesis(Circuit& circuit, const Turn& turn, WorkerId id,
                           .home = home,
                           .started = now_,
                           .node_work_ms = nodes_.at(worker.traits.node).work_ms,
+                          .segments = circuit.definition.needs.segments,
                           .held_bytes = circuit.definition.needs.witness_bytes};
+    if (circuit.definition.is_setup) return send(id, gather(circuit, task, worker.tasks[task]));
     send(id, partition.needs_diagnosis ? Order{Diagnose{task, circuit_id, witness}}
                                        : Order{Synthesise{task, circuit_id, witness, settings_.packed}});
 }

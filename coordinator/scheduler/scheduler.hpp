@@ -126,6 +126,11 @@ private:
     void end_job(JobId id, JobOutcome outcome);
     void fail_jobs(std::optional<CircuitId> of_circuit, const Failure& failure);
 
+    // merging.cpp
+    Gather gather(Circuit& circuit, const TaskId& task_id, Task& task);
+    void requeue_riders(Partition& carrier);
+    void deliver_to_riders(Partition& carrier, PartitionResult& proved, const std::string& description);
+
     // dispatch.cpp
     void dispatch();
 

@@ -8,7 +8,8 @@
 #include "coordinator/scheduler/synthesis_limit.hpp"
 
 /// The scheduler's records. A partition of an unfinished job is in exactly one place: its circuit's queue, a worker's
-/// task, the filled partitions, or its job's proofs. A producer's is with its producer instead of in the queue.
+/// task, the filled partitions, or its job's proofs. A producer's is with its producer instead of in the queue, and a
+/// rider is wherever its carrier is.
 namespace millrace::scheduler {
 
 /// A partition's place in every queue: the highest priority first, then the earliest deadline, then the oldest job.
@@ -24,6 +25,12 @@ struct Turn {
     }
 };
 
+/// A small job whose batch travels with another's. It may have ended since.
+struct Rider {
+    JobId job = 0;
+    std::uint64_t polynomials = 0;
+};
+
 struct Partition {
     PartitionInput input;
     Turn turn;
@@ -33,6 +40,8 @@ struct Partition {
     /// In this attempt.
     bool reached_device = false;
     AttemptHistory history;
+    /// In this attempt, in the order of their polynomials.
+    std::vector<Rider> riders;
 };
 
 struct Job {
@@ -45,6 +54,7 @@ struct Job {
     JobResult result;
     /// Whether it came before its circuit was ready, so that the circuit's timings are its own.
     bool awaited_circuit = false;
+    bool is_riding = false;
 };
 
 struct Circuit {
@@ -98,6 +108,8 @@ struct Task {
     double lease_wait_ms = 0;
     /// The node's `work_ms` when it started.
     double node_work_ms = 0;
+    /// How many its lease must have.
+    std::uint64_t segments = 0;
     std::vector<SegmentId> lease;
     std::uint64_t bytes = 0;
     /// What its process holds for it outside the segments: a witness, or a key for a second opinion on the CPU.

@@ -4,6 +4,7 @@
 #include "common/os/shared_memory.hpp"
 #include "common/segment/partition_reader.hpp"
 #include "common/segment/partition_writer.hpp"
+#include "gpu_worker/backend/pinned.hpp"
 #include "gpu_worker/groth16/known_answer.hpp"
 
 namespace millrace {
@@ -31,26 +32,6 @@ void write_vector(PartitionWriter& writer, VectorId id, const std::vector<Fr>& v
         writer.write(id, first / block_elements, block);
     }
 }
-
-class Pinned {
-public:
-    Pinned(Backend& backend, std::span<const std::byte> segment) : backend_(backend), segment_(segment) {
-        backend.pin(segment);
-    }
-    Pinned(const Pinned&) = delete;
-    Pinned& operator=(const Pinned&) = delete;
-
-    ~Pinned() {
-        try {
-            backend_.unpin(segment_);
-        } catch (const Error&) {  // A failed device says so again at its next call.
-        }
-    }
-
-private:
-    Backend& backend_;
-    std::span<const std::byte> segment_;
-};
 
 template <class Curve>
 bool gives_known_answer(Backend& backend, KeyFormat format) {

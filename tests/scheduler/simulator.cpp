@@ -99,6 +99,13 @@ void Simulator::take(const SendOrder& command) {
         require(!jobs_.at(synthesise->task.job).submission.produced, "a producer's partition is never synthesised");
         require(synthesise->task.attempt < 40, "a partition is not given up again and again");
     }
+    if (const auto* gather = std::get_if<Gather>(&command.order)) {
+        for (const JobId rider : riders_[gather->task] = gather->riders) {
+            require(jobs_.at(rider).submission.user == jobs_.at(gather->task.job).submission.user,
+                    "only one user's jobs share a segment");
+            ++tally_.merged;
+        }
+    }
     if (const auto* lease = std::get_if<Lease>(&command.order)) hold(command.worker, lease->task, lease->segments);
     if (const auto* load = std::get_if<LoadKey>(&command.order)) {
         require(!lacking_densities_.contains(load->circuit), "a key loads only with its densities");
@@ -182,18 +189,19 @@ void Simulator::kill(WorkerId id) {
 void Simulator::add_circuit() {
     open_circuits_.push_back(++last_circuit_);
 
-    const bool params = chance(40), awaits_densities = params && chance(50);
+    const bool params = chance(40), awaits_densities = params && chance(50), is_setup = !params && chance(30);
     if (awaits_densities) {
         lacking_densities_.insert(last_circuit_);
         producers_only_.insert(last_circuit_);
     }
     feed(circuits_[last_circuit_] =
              CircuitAdded{last_circuit_,
-                          {1 + random_() % 2, 1 + random_() % 4, 1, 1 + random_() % 8, random_() % 4},
+                          {is_setup ? 0 : 1 + random_() % 2, 1 + random_() % 4, 1, 1 + random_() % 8, random_() % 4},
                           "key",
                           std::nullopt,
                           params,
-                          awaits_densities});
+                          awaits_densities,
+                          is_setup});
 }
 
 void Simulator::submit() {
@@ -202,15 +210,17 @@ void Simulator::submit() {
                             static_cast<UserId>(random_() % 2),
                             static_cast<Priority>(random_() % 4),
                             {}};
-    for (auto count = 1 + random_() % 4; count > 0; --count) {
-        submission.partitions.push_back({"witness", {Blinding::Kind::random, Scalar{random_()}, Scalar{}}});
+    const bool is_setup = circuits_.at(submission.circuit).is_setup;
+    for (auto count = is_setup && chance(80) ? 1 : 1 + random_() % 4; count > 0; --count) {
+        submission.partitions.push_back({"witness", {Blinding::Kind::random, Scalar{random_()}, Scalar{}}, {1, 4096}});
     }
     if (chance(30)) submission.deadline = now_ + std::chrono::seconds(random_() % 1000);
     submission.produced = producers_only_.contains(submission.circuit) || chance(15);
     for (std::uint32_t index = 0; submission.produced && index < submission.partitions.size(); ++index)
         unasked_.push_back({submission.job, index, 0});
-    jobs_[submission.job] = {.submission = submission, .bad_witness = chance(10)};
+    jobs_[submission.job] = {.submission = submission, .bad_witness = !is_setup && chance(10)};
     feed(submission);
+    if (is_setup && chance(70)) submit();
 }
 
 void Simulator::disturb() {
@@ -345,6 +355,8 @@ void Simulator::work(WorkerId id, const Order& order) {
         outbox.emplace_back(KeyLoaded{load->circuit});
     } else if (const auto* synthesise = std::get_if<Synthesise>(&order)) {
         outbox.emplace_back(WantSegments{synthesise->task});
+    } else if (const auto* gather = std::get_if<Gather>(&order)) {
+        outbox.emplace_back(WantSegments{gather->task});
     } else if (const auto* lease = std::get_if<Lease>(&order)) {
         for (const SegmentId segment : lease->segments) segments_.at(segment).content = lease->task;
         let_go(id, lease->task);
@@ -367,6 +379,10 @@ void Simulator::prove(WorkerId id, const Prove& order) {
     let_go(id, order.task);
     process.outbox.emplace_back(Released{order.task});
     Proved proved{order.task, !jobs_.at(order.task.job).bad_witness, {.bytes = true_proof(order.blinding)}, {}};
+    for (const JobId rider : riders_[order.task]) {
+        for (const std::uint8_t byte : true_proof(jobs_.at(rider).submission.partitions[0].blinding))
+            proved.proof.bytes.push_back(byte);
+    }
     if (faults_on_ && chance(2)) {
         proved.valid = false;
         proved.proof.bytes.push_back(static_cast<std::uint8_t>(order.task.attempt));

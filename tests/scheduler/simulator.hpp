@@ -12,7 +12,7 @@ namespace millrace::scheduler {
 class Simulator {
 public:
     struct Tally {
-        unsigned proved = 0, failed = 0, deaths = 0, produced = 0, restarts = 0, destroyed_segments = 0;
+        unsigned proved = 0, failed = 0, deaths = 0, produced = 0, merged = 0, restarts = 0, destroyed_segments = 0;
     };
 
     /// With `faults`, workers die, stall, fail and miscompute, and the coordinator restarts; without, only bad
@@ -87,6 +87,8 @@ private:
     std::map<CircuitId, CircuitAdded> circuits_;
     std::vector<CircuitId> open_circuits_;
     CircuitId last_circuit_ = 0;
+    /// The riders of each task that gathers batches.
+    std::map<TaskId, std::vector<JobId>> riders_;
 
     Tally tally_;
 };

@@ -19,6 +19,7 @@ Simulator::Tally simulate(bool faults) {
             total.failed += tally.failed;
             total.deaths += tally.deaths;
             total.restarts += tally.restarts;
+            total.merged += tally.merged;
             total.produced += tally.produced;
             total.destroyed_segments += tally.destroyed_segments;
         } catch (const std::logic_error& error) {
@@ -39,6 +40,7 @@ TEST(Simulator, KeepsEveryRuleWhileProcessesDieStallFailAndMiscompute) {
     EXPECT_GT(total.proved, total.failed);
     EXPECT_GT(total.produced, total.proved / 10);
     EXPECT_GT(total.restarts, 0U);
+    EXPECT_GT(total.merged, total.proved / 20);
     EXPECT_GT(total.deaths, total.proved / 20);
 }
 

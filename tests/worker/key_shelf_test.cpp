@@ -10,14 +10,12 @@ namespace {
 using protocol::CircuitId;
 using ::testing::ElementsAre;
 
-class CountedKey : public Prover {
+class CountedKey : public LoadedKey {
 public:
     CountedKey(std::atomic<int>& room, int size) : room_(room), size_(size) { room_ -= size_; }
     CountedKey(const CountedKey&) = delete;
     CountedKey& operator=(const CountedKey&) = delete;
     ~CountedKey() override { room_ += size_; }
-
-    ProofOutcome prove(const PartitionView&, const Blinding&, const std::function<void()>&) override { return {}; }
 
 private:
     std::atomic<int>& room_;
@@ -27,7 +25,7 @@ private:
 /// A device with room for two keys of size one.
 class Shelf : public ::testing::Test {
 protected:
-    std::shared_ptr<Prover> take(CircuitId circuit, int size = 1) {
+    std::shared_ptr<LoadedKey> take(CircuitId circuit, int size = 1) {
         return shelf_.take(circuit, [&] {
             if (size > room_) {
                 ++refusals_;
@@ -75,7 +73,7 @@ TEST_F(Shelf, RefusesWithTheBackEndsNumbersOnceItIsEmpty) {
 
 TEST_F(Shelf, EvictsNothingForOtherErrors) {
     take(1);
-    EXPECT_THROW(shelf_.take(2, []() -> std::unique_ptr<Prover> { fail(Fault::input, "malformed"); }), Error);
+    EXPECT_THROW(shelf_.take(2, []() -> std::unique_ptr<LoadedKey> { fail(Fault::input, "malformed"); }), Error);
     EXPECT_EQ(room_, 1);
 }
 

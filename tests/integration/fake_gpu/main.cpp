@@ -68,6 +68,23 @@ private:
     std::unique_ptr<ResidentKey<Curve>> real_;
 };
 
+template <class Curve>
+class FakeSetup : public ResidentSetup<Curve> {
+public:
+    explicit FakeSetup(std::unique_ptr<ResidentSetup<Curve>> real) : real_(std::move(real)) { record("load"); }
+
+    BatchSums<Curve> commit(const BatchView& batch, const std::function<void()>& on_input_read) override {
+        if (fault_is("stall")) record("stalled");
+        while (fault_is("stall")) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+        BatchSums<Curve> result = real_->commit(batch, on_input_read);
+        if (fault_is("wrong_sums")) result.sums.back() += Curve::g1;
+        return result;
+    }
+
+private:
+    std::unique_ptr<ResidentSetup<Curve>> real_;
+};
+
 class FakeBackend : public Backend {
 public:
     [[nodiscard]] std::string device() const override { return device_name; }
@@ -83,6 +100,12 @@ public:
     }
     std::unique_ptr<ResidentKey<Bls12381>> load(const ProvingKey<Bls12381>& key) override {
         return std::make_unique<FakeKey<Bls12381>>(real_->load(key));
+    }
+    std::unique_ptr<ResidentSetup<Bn254>> load(const KzgSetup<Bn254>& setup) override {
+        return std::make_unique<FakeSetup<Bn254>>(real_->load(setup));
+    }
+    std::unique_ptr<ResidentSetup<Bls12381>> load(const KzgSetup<Bls12381>& setup) override {
+        return std::make_unique<FakeSetup<Bls12381>>(real_->load(setup));
     }
 
 private:

@@ -1,0 +1,67 @@
+// Small commitment jobs that wait together share one lease and one MSM. The first carries the others, which are in no
+// queue meanwhile. If anything goes wrong, each goes back to the queue and is tried alone.
+#include "coordinator/scheduler/scheduler.hpp"
+
+namespace millrace::scheduler {
+
+/// Takes the carrier's riders out of the queue, and gives the order that writes them all.
+Gather Scheduler::gather(Circuit& circuit, const TaskId& task_id, Task& task) {
+    const auto may_merge = [](const Job& job) { return job.partitions.size() == 1 && job.partitions[0].attempt == 0; };
+    Job& job = jobs_.at(task_id.job);
+    Partition& carrier = job.partitions.at(task_id.partition);
+    Gather order{task_id, {}};
+    BatchSize size = carrier.input.batch;
+
+    auto next = may_merge(job) ? circuit.queue.begin() : circuit.queue.end();
+    // Other users' jobs are passed over, but only so far: this runs for every job of a long queue.
+    for (std::size_t seen = 0; next != circuit.queue.end() && seen < 4 * max_merged_batches; ++seen) {
+        if (next->priority != task.turn.priority || order.riders.size() + 1 == max_merged_batches) break;
+        Job& other = jobs_.at(next->job);
+        const BatchSize together = size + other.partitions[0].input.batch;
+        if (other.user != job.user || !may_merge(other) || !is_within_limits(together)) {
+            ++next;
+            continue;
+        }
+        size = together;
+        other.partitions[0].reached_device = other.is_riding = true;
+        carrier.riders.push_back({next->job, other.partitions[0].input.batch.polynomials});
+        order.riders.push_back(next->job);
+        next = circuit.queue.erase(next);
+    }
+    task.segments = std::min(task.segments, batch_segments(size, settings_.segment_bytes));
+    if (!order.riders.empty()) mark("MERGE", task_id, "jobs={},scalars={}", order.riders.size() + 1, size.scalars);
+    return order;
+}
+
+void Scheduler::requeue_riders(Partition& carrier) {
+    for (const Rider& rider : std::exchange(carrier.riders, {})) {
+        const auto job = jobs_.find(rider.job);
+        if (job == jobs_.end()) continue;
+        job->second.is_riding = false;
+        requeue(job->second.partitions[0].turn);
+    }
+}
+
+/// Ends each rider with its share of the commitments, and leaves the carrier's in `proved`. All have the same timings.
+void Scheduler::deliver_to_riders(Partition& carrier, PartitionResult& proved, const std::string& description) {
+    if (carrier.riders.empty()) return;
+    const std::vector<std::uint8_t> all = std::exchange(proved.proof.bytes, {});
+    std::uint64_t polynomials = carrier.input.batch.polynomials;
+    for (const Rider& rider : carrier.riders) polynomials += rider.polynomials;
+    auto next_share = [at = all.begin(), each = all.size() / polynomials](std::uint64_t count) mutable {
+        const auto begin = std::exchange(at, at + count * each);
+        return std::vector<std::uint8_t>(begin, at);
+    };
+
+    PartitionResult share = proved;
+    share.timings.uploaded_bytes = 0;
+    proved.proof.bytes = next_share(carrier.input.batch.polynomials);
+    for (const Rider& rider : std::exchange(carrier.riders, {})) {
+        share.proof.bytes = next_share(rider.polynomials);
+        if (!jobs_.contains(rider.job)) continue;
+        jobs_.at(rider.job).result.description = description;
+        record_proof(rider.job, 0, share);
+    }
+}
+
+}  // namespace millrace::scheduler

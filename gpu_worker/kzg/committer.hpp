@@ -1,0 +1,20 @@
+#pragma once
+
+#include "gpu_worker/backend/loaded_key.hpp"
+
+namespace millrace {
+
+/// KZG commitments for one setup on one back end.
+class Committer : public LoadedKey {
+public:
+    /// Commits, then checks that each result is on the curve; and, if the batch asks, that a random combination of them
+    /// is right. Otherwise as `Prover::prove`.
+    virtual ProofOutcome commit(const BatchView& batch, const std::function<void()>& on_input_read) = 0;
+};
+
+/// Makes the setup resident, and throws `Fault::device` unless a small batch then comes out right. Checks read the
+/// setup's points again, so they must outlive the committer.
+template <class Curve>
+std::unique_ptr<Committer> make_committer(Backend& backend, KzgSetup<Curve> setup);
+
+}  // namespace millrace
