@@ -2,8 +2,6 @@
 
 #include <poll.h>
 
-#include <thread>
-
 #include "common/os/mapped_file.hpp"
 #include "common/protocol/codec.hpp"
 
@@ -25,7 +23,8 @@ bool wait_for_input(int descriptor, Client::Timeout timeout) {
 Input Input::open(const std::string& path) { return {share(open_input(path)), path}; }
 
 AddCircuit CircuitInputs::request(const std::string& name) const {
-    AddCircuit request{.name = name, .key_name = key.name, .priority = priority};
+    AddCircuit request{
+        .name = name, .key_name = key.name, .priority = priority, .longest_polynomial = longest_polynomial};
     if (r1cs) request.r1cs_name = r1cs->name;
     if (source)
         request.source = {source_is_program ? WitnessSource::Kind::program : WitnessSource::Kind::wasm, source->name};
@@ -40,15 +39,9 @@ std::vector<SharedDescriptor> CircuitInputs::files() const {
 }
 
 Client::Client(const Address& address, Hooks hooks)
-    : address_(address), channel_(address.connect()), hooks_(std::move(hooks)) {
+    : address_(address), channel_(address.try_connect()), hooks_(std::move(hooks)) {
+    if (!channel_.socket()) throw ClusterAway(address.why_unreachable(), Fault::job);
     if (!hooks_.wait) hooks_.wait = wait_for_input;
-}
-
-template <class Answer>
-Answer Client::call(const Request& request, const std::vector<SharedDescriptor>& files, const std::string& stage) {
-    Reply reply = exchange(request, files, stage);
-    if (auto* answer = std::get_if<Answer>(&reply)) return std::move(*answer);
-    fail(Fault::system, "the coordinator gave the answer to another request");
 }
 
 Reply Client::exchange(const Request& request, const std::vector<SharedDescriptor>& files, const std::string& stage) {
@@ -67,14 +60,15 @@ Reply Client::exchange(const Request& request, const std::vector<SharedDescripto
             if (!was_removed) throw;
             return Done{};
         }
-        if (address_.is_private()) fail(Fault::system, "the coordinator died; the host may be out of memory");
-        if (!only_waits && sends == max_sends) {
-            fail(Fault::system, "the coordinator stopped {} times before it answered. {}", sends, advice);
-        }
+        if (address_.is_private()) throw ClusterAway("the coordinator died; the host may be out of memory");
+        if (!only_waits && sends == max_sends)
+            throw ClusterAway(fmt::format("the coordinator stopped {} times before it answered. {}", sends, advice));
         if (!reconnect(patience)) {
-            fail(Fault::system, "the coordinator stopped, and was not back within {} s. {}", max_absence.count(),
-                 advice);
+            throw ClusterAway(
+                fmt::format("the coordinator stopped, and was not back within {} s. {}", max_absence.count(), advice));
         }
+        if (std::holds_alternative<AskLease>(request) || std::holds_alternative<Commit>(request))
+            refuse(Fault::system, Reason::restarted, "the coordinator restarted while the job was being produced");
     }
 }
 
@@ -83,7 +77,7 @@ std::optional<Reply> Client::receive_answer(const Request& request, std::string 
     // Held back until the answer has come, since a repeated request brings it again.
     std::string log;
     for (;;) {
-        while (const auto frame = channel_.try_receive()) {
+        while (auto frame = channel_.try_receive()) {
             auto reply = decode<Reply>(frame->bytes);
             if (const auto* printed = std::get_if<JobLog>(&reply)) {
                 log += printed->text;
@@ -93,6 +87,7 @@ std::optional<Reply> Client::receive_answer(const Request& request, std::string 
             } else {
                 if (hooks_.on_log && !log.empty()) hooks_.on_log(log);
                 if (const auto* failure = std::get_if<Failure>(&reply)) failure->raise();
+                received_files_ = std::move(frame->descriptors);
                 return reply;
             }
         }
@@ -111,7 +106,7 @@ std::optional<Reply> Client::receive_answer(const Request& request, std::string 
 bool Client::reconnect(Patience& patience) {
     while (!patience.has_run_out()) {
         if (hooks_.on_progress) hooks_.on_progress({.stage = "waiting for the coordinator to return"});
-        std::this_thread::sleep_for(reconnect_pause);
+        hooks_.wait(-1, reconnect_pause);
         if (Descriptor socket = address_.try_connect()) {
             channel_ = Channel(std::move(socket));
             patience.note_connected();
@@ -127,6 +122,8 @@ void Client::add_circuit(const std::string& name, const CircuitInputs& inputs, U
     call<Done>(request, inputs.files(), "loading the key");
 }
 
+CircuitStatus Client::describe_circuit(const std::string& name) { return call<CircuitStatus>(DescribeCircuit{name}); }
+
 void Client::remove_circuit(const std::string& name) { call<Done>(RemoveCircuit{name}); }
 
 void Client::preload(const std::string& name) { call<Done>(Preload{name}, {}, "loading the key"); }
@@ -140,7 +137,8 @@ std::string Client::submit(const std::string& circuit, const std::vector<Input>&
                                                             : idempotency_key_or_random(options.idempotency_key),
                    .priority = options.priority,
                    .deadline_ms = options.deadline_ms,
-                   .blindings = options.blindings};
+                   .blindings = options.blindings,
+                   .key_sha256 = options.key_sha256};
     std::vector<SharedDescriptor> files;
     for (const Input& witness : witnesses) {
         request.witness_names.push_back(witness.name);

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "client/retries.hpp"
+#include "common/formats/polynomials.hpp"
 #include "common/protocol/address.hpp"
 #include "common/protocol/channel.hpp"
 #include "common/protocol/client_messages.hpp"
@@ -25,6 +26,8 @@ struct SubmitOptions {
     std::optional<std::uint64_t> deadline_ms;
     /// One for each partition, or none.
     std::vector<Blinding> blindings;
+    /// As in `protocol::Submit`.
+    std::string key_sha256;
 };
 
 struct CircuitInputs {
@@ -34,10 +37,18 @@ struct CircuitInputs {
     std::optional<Input> source;
     bool source_is_program = false;
     std::optional<protocol::Priority> priority;
+    /// As in `protocol::AddCircuit`.
+    std::optional<std::uint64_t> longest_polynomial;
 
     [[nodiscard]] protocol::AddCircuit request(const std::string& name) const;
     /// In the order that the request carries them.
     [[nodiscard]] std::vector<protocol::SharedDescriptor> files() const;
+};
+
+/// There is no coordinator, or it went away before it answered and the client has given up.
+class ClusterAway : public Error {
+public:
+    explicit ClusterAway(const std::string& message, Fault fault = Fault::system) : Error(fault, message) {}
 };
 
 /// One connection to a cluster, for one thread. Each call waits for its answer, and throws the cluster's `Error`.
@@ -47,7 +58,8 @@ public:
     using Timeout = std::optional<std::chrono::milliseconds>;
 
     struct Hooks {
-        /// Replaces the wait for a descriptor to be readable. False if the timeout came first.
+        /// Replaces the wait for a descriptor to be readable. False if the timeout came first. A negative
+        /// descriptor never is.
         std::function<bool(int descriptor, Timeout)> wait;
         /// Called a few times a second during a long call.
         std::function<void(const protocol::Progress&)> on_progress;
@@ -59,6 +71,7 @@ public:
 
     enum class Until : std::uint8_t { accepted, loaded };
     void add_circuit(const std::string& name, const CircuitInputs& inputs, Until until);
+    protocol::CircuitStatus describe_circuit(const std::string& name);
     void remove_circuit(const std::string& name);
     void preload(const std::string& name);
     void evict(const std::string& name);
@@ -66,6 +79,12 @@ public:
     /// One witness for each partition. Returns the job's id.
     std::string submit(const std::string& circuit, const std::vector<Input>& witnesses, const SubmitOptions& options);
     protocol::JobResult await_job(const std::string& job);
+
+    /// Waits for the commitments to polynomials that have passed `check_polynomial`. A small job is submitted, so that
+    /// it can be merged with others. A large one goes straight into segments, and again if the coordinator restarts.
+    /// `options` has no idempotency key. After any exception but a `Refusal`, the connection is of no more use.
+    protocol::JobResult commit(const std::string& setup, std::span<const Polynomial> polynomials, bool check,
+                               const SubmitOptions& options = {});
 
     void cancel(const std::string& job);
     std::vector<protocol::JobSummary> list_jobs(const protocol::ListJobs& request);
@@ -80,17 +99,24 @@ public:
 private:
     template <class Answer>
     Answer call(const protocol::Request& request, const std::vector<protocol::SharedDescriptor>& files = {},
-                const std::string& stage = "waiting for the coordinator");
+                const std::string& stage = "waiting for the coordinator") {
+        protocol::Reply reply = exchange(request, files, stage);
+        if (auto* answer = std::get_if<Answer>(&reply)) return std::move(*answer);
+        fail(Fault::system, "the coordinator gave the answer to another request");
+    }
     protocol::Reply exchange(const protocol::Request& request, const std::vector<protocol::SharedDescriptor>& files,
                              const std::string& stage);
     /// Throws a `Failure`. Empty if the connection closes first.
     std::optional<protocol::Reply> receive_answer(const protocol::Request& request, std::string stage);
     /// False if the patience ran out.
     bool reconnect(Patience& patience);
+    void produce_batch(const std::string& job, std::uint32_t partition, std::span<const Polynomial> batch, bool check);
 
     protocol::Address address_;
     protocol::Channel channel_;
     Hooks hooks_;
+    /// What came with the last answer.
+    std::vector<Descriptor> received_files_;
 };
 
 }  // namespace millrace::client

@@ -2,6 +2,7 @@
 
 #include "client/library/arguments.hpp"
 #include "common/base/printable.hpp"
+#include "common/formats/commitments.hpp"
 
 using namespace millrace;
 using namespace millrace::library;
@@ -111,14 +112,19 @@ millrace_status millrace_describe_circuit(const millrace_circuit* circuit, millr
     return guarded([&] {
         const CircuitStatus& status = required(circuit, "circuit")->status;
         check_struct_size(required(info, "info")->size);
+        constexpr std::array formats{int{MILLRACE_KEY_ZKEY}, int{MILLRACE_KEY_PARAMS}, int{MILLRACE_KEY_PTAU},
+                                     int{MILLRACE_KEY_BLOBS}};
+        const bool commits = is_setup(status.key_format);
         const millrace_circuit_info known{
             .size = info->size,
             .name = status.name.c_str(),
             .curve = status.curve == CurveId::bn254 ? MILLRACE_CURVE_BN254 : MILLRACE_CURVE_BLS12_381,
-            .key_format = status.key_format == KeyFormat::zkey ? MILLRACE_KEY_ZKEY : MILLRACE_KEY_PARAMS,
-            .wires = status.wires,
+            .key_format = formats.at(static_cast<std::size_t>(status.key_format)),
+            .wires = commits ? 0 : status.wires,
             .publics = status.publics,
-            .domain_size = status.domain_size};
+            .domain_size = status.domain_size,
+            .points = commits ? status.wires : 0,
+            .commitment_bytes = commits ? commitment_bytes(status.curve) : 0};
         std::memset(info, 0, known.size);
         std::memcpy(info, &known, std::min(known.size, sizeof(known)));
     });

@@ -5,6 +5,7 @@
 #include "client/library/arguments.hpp"
 #include "client/library/result_text.hpp"
 #include "client/library/scalar_reader.hpp"
+#include "common/base/printable.hpp"
 
 using namespace millrace;
 using namespace millrace::library;
@@ -29,6 +30,10 @@ std::vector<Blinding> read_blindings(const millrace_job_options& options, std::s
 template <class Message>
 Message job_request(const millrace_circuit* circuit, std::size_t partitions, const millrace_job_options& options) {
     const CircuitStatus& status = required(circuit, "circuit")->status;
+    if (is_setup(status.key_format)) {
+        fail(Fault::input, "circuit '{}' is a KZG setup, which proves nothing. Call millrace_commit_polynomials",
+             printable(status.name));
+    }
     if (partitions == 0 || partitions > max_partitions) {
         fail(Fault::input, "a job has from 1 to {} partitions, not {}", max_partitions, partitions);
     }
@@ -231,7 +236,8 @@ millrace_status millrace_cancel(millrace_job* job) {
 millrace_status millrace_result(millrace_job* job, int kind, const char** bytes, size_t* size_bytes) {
     return guarded([&] {
         auto& start = cleared(bytes, "bytes");
-        const std::string& text = required(job, "job")->job->result(read_choice(kind, MILLRACE_RESULT_LOG, "kind"));
+        const std::string& text =
+            required(job, "job")->job->result(read_choice(kind, MILLRACE_RESULT_COMMITMENT_LINES, "kind"));
         start = text.c_str();
         if (size_bytes != nullptr) *size_bytes = text.size();
     });

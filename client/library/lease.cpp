@@ -1,11 +1,8 @@
-#include <sys/mman.h>
-
+#include "client/leased_segments.hpp"
 #include "client/library/arguments.hpp"
 #include "client/library/job.hpp"
 #include "client/library/partition_filler.hpp"
 #include "common/formats/densities.hpp"
-#include "common/os/binding.hpp"
-#include "common/os/shared_memory.hpp"
 
 using namespace millrace;
 using namespace millrace::library;
@@ -20,8 +17,8 @@ public:
     millrace_lease(std::shared_ptr<Job> job, Job::Grant grant, const PartitionShape& shape, const ScalarReader& reader)
         : job_(std::move(job)),
           grant_(std::move(grant)),
-          files_(grant_.link.take_files()),
-          filler_({files_.size(), [this](std::size_t index) { return map(index); }}, grant_.terms.tag, shape, reader) {}
+          segments_(grant_.link.take_files(), grant_.terms.node),
+          filler_(segments_.writable(), grant_.terms.tag, shape, reader) {}
 
     PartitionFiller& filler() { return filler_; }
     [[nodiscard]] bool needs_densities() const { return grant_.terms.needs_densities; }
@@ -43,8 +40,7 @@ public:
             fail(Fault::input, "the cluster has no densities for this .params yet. Call millrace_write_densities");
         }
         const SegmentUsage usage = filler_.finish();
-        mapped_.clear();
-        files_.clear();
+        segments_.close();
         try {
             grant_.link.call<Done>(Commit{usage.segments, usage.bytes}, densities_, job_->cluster().request_deadline());
         } catch (const Error&) {
@@ -53,22 +49,9 @@ public:
     }
 
 private:
-    std::span<std::byte> map(std::size_t index) {
-        SharedMemory memory(files_[index].duplicate(), SharedMemory::Access::read_write);
-        const std::span<std::byte> bytes = memory.writable_bytes();
-        // A child that the caller forks must not be left with a segment that goes on to another job.
-        ::madvise(bytes.data(), bytes.size(), MADV_DONTFORK);
-        if (grant_.terms.node != any_node) prefer_node(bytes, grant_.terms.node);
-        memory.allocate_huge_if_offered();
-        mapped_.push_back(std::move(memory));
-        files_[index].reset();
-        return bytes;
-    }
-
     std::shared_ptr<Job> job_;
     Job::Grant grant_;
-    std::vector<Descriptor> files_;
-    std::vector<SharedMemory> mapped_;
+    client::LeasedSegments segments_;
     PartitionFiller filler_;
 
     std::mutex mutex_;
@@ -88,6 +71,7 @@ millrace_status millrace_lease_partition(millrace_job* job, size_t partition, ui
         auto& handle = cleared(lease, "lease");
         const auto chosen = read_options(options);
         const CircuitStatus& circuit = required(job, "job")->job->circuit();
+        if (is_setup(circuit.key_format)) fail(Fault::input, "a job of polynomials has no partition to lease");
         if (rows == 0 || rows > circuit.domain_size) {
             fail(Fault::input, "the key takes from 1 to {} rows, not {}. Is it this circuit's?", circuit.domain_size,
                  rows);

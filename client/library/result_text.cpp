@@ -2,12 +2,21 @@
 
 #include <millrace/millrace.h>
 
+#include "client/polynomials.hpp"
 #include "common/formats/compressed_proof.hpp"
 #include "common/formats/snarkjs_json.hpp"
 
 namespace millrace::library {
 
 std::string result_text(const protocol::JobResult& result, int kind) {
+    if (kind == MILLRACE_RESULT_COMMITMENTS || kind == MILLRACE_RESULT_COMMITMENT_LINES) {
+        if (!is_setup(result.key_format)) fail(Fault::input, "the job gave proofs, and not commitments");
+        return kind == MILLRACE_RESULT_COMMITMENTS ? client::joined_commitments(result)
+                                                   : client::commitment_lines(result);
+    }
+    if (is_setup(result.key_format))
+        fail(Fault::input, "the job gave commitments, and not proofs. Ask for MILLRACE_RESULT_COMMITMENTS");
+
     std::vector<ProofBytes> proofs;
     std::vector<std::vector<Scalar>> publics;
     std::string raw_proofs, raw_publics;

@@ -1,4 +1,4 @@
-/* libmillrace: Groth16 proofs from a Millrace cluster.
+/* libmillrace: Groth16 proofs and KZG commitments from a Millrace cluster.
  *
  * Any thread may call any function, also on a handle that other threads are using, but for the call that frees that
  * handle. Handles may be freed in any order. The library installs no signal handler and prints nothing.
@@ -89,7 +89,7 @@ typedef struct millrace_circuit_options {
     int64_t priority;
 } millrace_circuit_options;
 
-/* Loads a .zkey or .params under a name, as `millrace circuit add` does. `circuit` may be null. */
+/* Loads a .zkey, a .params or a KZG setup under a name, as `millrace circuit add` does. `circuit` may be null. */
 millrace_status millrace_add_circuit(millrace_cluster* cluster, const char* name, const millrace_input* key,
                                      const millrace_circuit_options* options, int64_t timeout_ms,
                                      millrace_circuit** circuit);
@@ -103,6 +103,8 @@ millrace_status millrace_remove_circuit(millrace_cluster* cluster, const char* n
 
 enum { MILLRACE_CURVE_BN254 = 1, MILLRACE_CURVE_BLS12_381 = 2 };
 enum { MILLRACE_KEY_ZKEY = 1, MILLRACE_KEY_PARAMS = 2 };
+/* KZG setups: snarkjs's .ptau, for coefficients, and Ethereum's trusted_setup.txt, for blobs. */
+enum { MILLRACE_KEY_PTAU = 3, MILLRACE_KEY_BLOBS = 4 };
 
 typedef struct millrace_circuit_info {
     size_t size;
@@ -112,6 +114,9 @@ typedef struct millrace_circuit_info {
     uint64_t wires;       /* The constant 1, then the public signals, then the rest. */
     uint64_t publics;     /* Without the constant. */
     uint64_t domain_size; /* A bound on the rows. */
+    /* For a setup these two are set, and the three above are zero. For a key it is the reverse. */
+    uint64_t points; /* The longest polynomial. A blob has exactly this many scalars. */
+    uint64_t commitment_bytes;
 } millrace_circuit_info;
 
 millrace_status millrace_describe_circuit(const millrace_circuit* circuit, millrace_circuit_info* info);
@@ -158,11 +163,45 @@ enum {
     MILLRACE_RESULT_LOG = 5           /* What the witness source printed. A failed job has it too. */
 };
 
+/* A job of polynomials has these two, and an empty log. */
+enum {
+    MILLRACE_RESULT_COMMITMENTS = 6,     /* Joined, as millrace_commit_polynomials writes them. */
+    MILLRACE_RESULT_COMMITMENT_LINES = 7 /* What `millrace commit` prints. */
+};
+
 /* After millrace_wait has seen the job end. The bytes are followed by a NUL, and are good until the handle is freed.
  * `size_bytes` may be null. */
 millrace_status millrace_result(millrace_job* job, int kind, const char** bytes, size_t* size_bytes);
 /* The job goes on, unless a partition of it can now never be committed. */
 void millrace_job_free(millrace_job* job);
+
+/* KZG commitments: jobs on a circuit whose key is a setup */
+
+/* Unlike other scalars here, these are big-endian, as in EIP-4844. They are plain, and below the modulus. They stay
+ * yours, must not change during the call, and are not needed after it. */
+typedef struct millrace_polynomial {
+    const void* scalars;
+    size_t length; /* In scalars. */
+} millrace_polynomial;
+
+typedef struct millrace_polynomial_options {
+    size_t size;
+    int64_t priority;
+    uint64_t deadline_ms;        /* From now; 0 for none. */
+    int64_t check;               /* If set, a random combination of each batch is also verified on the CPU. */
+    const char* idempotency_key; /* For millrace_submit_polynomials. */
+} millrace_polynomial_options;
+
+/* Commits to up to 2^20 polynomials, and waits, also through a restart of the coordinator. `commitments` has room for
+ * `size_bytes`, and gets each in order: 48 compressed bytes on BLS12-381; on BN254 x then y, big-endian, 64 bytes, with
+ * zeros for infinity. If the call fails, nothing is written. After MILLRACE_TIMEOUT the job is given up. */
+millrace_status millrace_commit_polynomials(millrace_circuit* setup, const millrace_polynomial* polynomials,
+                                            size_t count, const millrace_polynomial_options* options,
+                                            int64_t timeout_ms, void* commitments, size_t size_bytes);
+/* The same as a stored job, for millrace_wait and millrace_result. It costs a copy of the scalars on disk. */
+millrace_status millrace_submit_polynomials(millrace_circuit* setup, const millrace_polynomial* polynomials,
+                                            size_t count, const millrace_polynomial_options* options,
+                                            millrace_job** job);
 
 /* Producers: programs that synthesise by themselves, straight into the cluster's memory */
 

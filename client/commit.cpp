@@ -1,0 +1,59 @@
+// How a client that waits anyway, and holds the polynomials, gets their commitments.
+#include "client/leased_segments.hpp"
+#include "client/polynomials.hpp"
+#include "common/protocol/codec.hpp"
+#include "common/segment/batch.hpp"
+
+namespace millrace::client {
+
+using namespace protocol;
+
+namespace {
+
+/// Up to here a job gains more from being merged with others than its copy in the store costs.
+constexpr std::uint64_t max_submitted_scalars = 1 << 15;
+
+}  // namespace
+
+JobResult Client::commit(const std::string& setup, std::span<const Polynomial> polynomials, bool check,
+                         const SubmitOptions& options) {
+    const bool is_small = size_of(polynomials).scalars <= max_submitted_scalars;
+    for (unsigned attempts = 1;; ++attempts) {
+        std::string job;
+        try {
+            if (is_small) {
+                job = submit(setup, batch_inputs(polynomials, check), options);
+            } else {
+                const auto batches = job_batches(polynomials);
+                job = call<Accepted>(Produce{.circuit = setup,
+                                             .partitions = static_cast<std::uint32_t>(batches.size()),
+                                             .priority = options.priority,
+                                             .deadline_ms = options.deadline_ms,
+                                             .key_sha256 = options.key_sha256})
+                          .job;
+                // Each is committed before the next is asked for, since the cluster may have room for only one.
+                for (std::uint32_t index = 0; index < batches.size(); ++index)
+                    produce_batch(job, index, batches[index], check);
+            }
+            return await_job(job);
+        } catch (const Refusal& refusal) {
+            if (refusal.reason() != Reason::restarted || attempts == max_sends) throw;
+        } catch (...) {
+            // Nobody else knows the job's id.
+            if (!job.empty()) channel_.queue(encode(Request{Cancel{job}}));
+            channel_.flush();
+            throw;
+        }
+    }
+}
+
+void Client::produce_batch(const std::string& job, std::uint32_t partition, std::span<const Polynomial> batch,
+                           bool check) {
+    const auto terms = call<Leased>(AskLease{.job = job, .partition = partition, .batch = size_of(batch)}, {},
+                                    "waiting for room in the cluster");
+    const SegmentUsage usage =
+        write_batch(batch, check, LeasedSegments(std::move(received_files_), terms.node).writable(), terms.tag);
+    call<Done>(Commit{usage.segments, usage.bytes});
+}
+
+}  // namespace millrace::client

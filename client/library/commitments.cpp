@@ -1,0 +1,100 @@
+#include "common/formats/commitments.hpp"
+
+#include "client/library/arguments.hpp"
+#include "client/library/job.hpp"
+#include "client/polynomials.hpp"
+
+using namespace millrace;
+using namespace millrace::library;
+using namespace millrace::protocol;
+
+namespace {
+
+std::vector<Polynomial> read_polynomials(const CircuitStatus& circuit, const millrace_polynomial* given,
+                                         std::size_t count) {
+    const KeyHeader setup = client::setup_header(circuit);
+    client::check_polynomial_count(count);
+    std::vector<Polynomial> polynomials;
+    polynomials.reserve(count);
+    for (const millrace_polynomial& each : std::span(required(given, "polynomials"), count)) {
+        const std::string name = fmt::format("polynomial {}", polynomials.size());
+        if (each.length == 0 || each.length > max_polynomial_scalars)
+            fail(Fault::input, "{} has {} scalars, but the setup has {} points", name, each.length, setup.wires);
+        polynomials.emplace_back(static_cast<const std::byte*>(required(each.scalars, "scalars")),
+                                 each.length * MILLRACE_SCALAR_BYTES);
+        check_polynomial(polynomials.back(), setup, name);
+    }
+    return polynomials;
+}
+
+client::SubmitOptions read_wishes(const millrace_polynomial_options& options, const CircuitStatus& circuit) {
+    return {.priority = read_priority(options.priority),
+            .deadline_ms = options.deadline_ms != 0 ? std::optional(options.deadline_ms) : std::nullopt,
+            .key_sha256 = circuit.key_sha256};
+}
+
+/// Every wait of the client ends at the deadline.
+client::Client::Hooks bounded_by(const Deadline& deadline) {
+    return {.wait = [&deadline](int descriptor, client::Client::Timeout) {
+        if (descriptor < 0) {
+            deadline.pause("the coordinator to return");
+        } else {
+            deadline.wait({descriptor}, "the commitments");
+        }
+        return descriptor >= 0;
+    }};
+}
+
+}  // namespace
+
+millrace_status millrace_commit_polynomials(millrace_circuit* setup, const millrace_polynomial* polynomials,
+                                            size_t count, const millrace_polynomial_options* options,
+                                            int64_t timeout_ms, void* commitments, size_t size_bytes) {
+    return guarded([&] {
+        const Deadline deadline(timeout_ms);
+        const auto chosen = read_options(options);
+        if (chosen.idempotency_key != nullptr)
+            fail(Fault::input, "only millrace_submit_polynomials takes an `idempotency_key`");
+        const CircuitStatus& status = required(setup, "setup")->status;
+        const auto checked = read_polynomials(status, polynomials, count);
+        const std::size_t needed_bytes = count * commitment_bytes(status.curve);
+        required(commitments, "commitments");
+        if (size_bytes < needed_bytes)
+            fail(Fault::input, "{} commitments take {} bytes, but `size_bytes` is {}", count, needed_bytes, size_bytes);
+        try {
+            client::Client client(setup->cluster->address, bounded_by(deadline));
+            const std::string joined = client::joined_commitments(
+                client.commit(status.name, checked, chosen.check != 0, read_wishes(chosen, status)));
+            if (joined.size() != needed_bytes) fail(Fault::system, "the cluster gave another number of commitments");
+            std::memcpy(commitments, joined.data(), needed_bytes);
+        } catch (const client::ClusterAway& away) {
+            throw StatusError(MILLRACE_RETRY, away.what());
+        } catch (const Refusal& refusal) {
+            if (refusal.reason() == Reason::no_such_circuit) setup->origin.check_alive();
+            throw;
+        }
+    });
+}
+
+millrace_status millrace_submit_polynomials(millrace_circuit* setup, const millrace_polynomial* polynomials,
+                                            size_t count, const millrace_polynomial_options* options,
+                                            millrace_job** job) {
+    return guarded([&] {
+        auto& handle = cleared(job, "job");
+        const auto chosen = read_options(options);
+        const CircuitStatus& status = required(setup, "setup")->status;
+        client::SubmitOptions wishes = read_wishes(chosen, status);
+        if (chosen.idempotency_key != nullptr) wishes.idempotency_key = chosen.idempotency_key;
+        Submit request{.circuit = status.name,
+                       .idempotency_key = client::idempotency_key_or_random(wishes.idempotency_key),
+                       .priority = wishes.priority,
+                       .deadline_ms = wishes.deadline_ms,
+                       .key_sha256 = wishes.key_sha256};
+        std::vector<SharedDescriptor> files;
+        for (auto& batch : client::batch_inputs(read_polynomials(status, polynomials, count), chosen.check != 0)) {
+            request.witness_names.push_back(std::move(batch.name));
+            files.push_back(std::move(batch.file));
+        }
+        handle = new millrace_job{std::make_shared<Job>(*setup, request, files, 0)};
+    });
+}

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "client/client.hpp"
+#include "common/formats/polynomials.hpp"
+
+/// What every way in does with a job of commitments, before and after the cluster has it.
+namespace millrace::client {
+
+/// What `check_polynomial` needs of a circuit. Throws `Fault::input` unless it is a setup.
+KeyHeader setup_header(const protocol::CircuitStatus& circuit);
+
+/// The polynomials of one job, from any number of files.
+class PolynomialSet {
+public:
+    /// `length` is as for `PolynomialFile`.
+    PolynomialSet(const KeyHeader& setup, std::optional<std::uint64_t> length) : setup_(setup), length_(length) {}
+
+    void add(MappedFile file);
+
+    [[nodiscard]] std::span<const Polynomial> all() const { return polynomials_; }
+    /// Call it once the polynomials have been copied.
+    void check_unchanged() const;
+
+private:
+    KeyHeader setup_;
+    std::optional<std::uint64_t> length_;
+    std::vector<PolynomialFile> files_;
+    std::vector<Polynomial> polynomials_;
+};
+
+/// Throws `Fault::input` for a number of polynomials that no job has.
+void check_polynomial_count(std::uint64_t count);
+
+/// A job's partitions. Throws `Fault::input` if it is past a job's limits.
+std::vector<std::span<const Polynomial>> job_batches(std::span<const Polynomial> polynomials);
+
+/// What `Submit` carries. It depends on the scalars alone, and not on how files spelled or divided them.
+std::vector<Input> batch_inputs(std::span<const Polynomial> polynomials, bool check);
+
+/// Of a job on a setup, in the order of its polynomials.
+std::string joined_commitments(const protocol::JobResult& result);
+std::vector<std::string> commitment_texts(const protocol::JobResult& result);
+/// Each text, and a newline.
+std::string commitment_lines(const protocol::JobResult& result);
+
+}  // namespace millrace::client
