@@ -7,6 +7,7 @@
 
 #include "cli/command_io.hpp"
 #include "cli/status_text.hpp"
+#include "client/polynomials.hpp"
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
 #include "common/status_json/status_json.hpp"
@@ -28,6 +29,39 @@ std::uint64_t read_deadline_ms(const std::string& text) {
     if (ms && *ms <= protocol::max_deadline_ms) return *ms;
     fail(Fault::input, "--deadline is '{}', but must be a time from now of at most a year, such as 90s, 30m or 1h30m",
          printable(text));
+}
+
+/// Empty if the files are witnesses.
+std::optional<protocol::CircuitStatus> setup_to_submit_to(Client& client, const SubmitOptions& options) {
+    const bool needs_setup = options.polynomials.length || options.polynomials.check;
+    try {
+        protocol::CircuitStatus circuit = client.describe_circuit(options.circuit);
+        if (is_setup(circuit.key_format)) return circuit;
+    } catch (const protocol::Refusal& refusal) {
+        // The answer to `Submit` says more: the id may belong to a job whose circuit has been removed.
+        if (refusal.reason() != protocol::Reason::no_such_circuit || !options.id || needs_setup) throw;
+    }
+    if (!needs_setup) return std::nullopt;
+    fail(Fault::input, "--length and --check are for a KZG setup, but circuit '{}' has a proving key",
+         printable(options.circuit));
+}
+
+std::vector<Input> open_witnesses(const std::vector<std::string>& paths) {
+    using protocol::max_partitions;
+    if (paths.size() > max_partitions)
+        fail(Fault::input, "a job has 1 to {} partitions, not {}", max_partitions, paths.size());
+    std::vector<Input> witnesses;
+    witnesses.reserve(paths.size());
+    for (const std::string& path : paths) witnesses.push_back(Input::open(path));
+    return witnesses;
+}
+
+std::vector<Input> make_batches(const protocol::CircuitStatus& setup, const SubmitOptions& options) {
+    client::PolynomialSet polynomials(client::setup_header(setup), options.polynomials.length);
+    for (const std::string& path : options.files) polynomials.add(MappedFile(path));
+    std::vector<Input> batches = client::batch_inputs(polynomials.all(), options.polynomials.check);
+    polynomials.check_unchanged();
+    return batches;
 }
 
 }  // namespace
@@ -67,22 +101,32 @@ int run_circuit_evict(const std::string& name) {
 }
 
 int run_submit(const SubmitOptions& options) {
-    using protocol::max_partitions;
-    if (options.witnesses.size() > max_partitions) {
-        fail(Fault::input, "a job has 1 to {} partitions, not {}", max_partitions, options.witnesses.size());
-    }
-    std::vector<Input> witnesses;
-    witnesses.reserve(options.witnesses.size());
-    for (const std::string& path : options.witnesses) witnesses.push_back(Input::open(path));
     client::SubmitOptions wishes{options.id, priority_named(options.priority)};
     if (options.deadline) wishes.deadline_ms = read_deadline_ms(*options.deadline);
-    return print_result(with_client([&](Client& client) { return client.submit(options.circuit, witnesses, wishes); }) +
-                        "\n");
+    const std::string job = with_client([&](Client& client) {
+        const auto setup = setup_to_submit_to(client, options);
+        if (!setup) return client.submit(options.circuit, open_witnesses(options.files), wishes);
+        wishes.key_sha256 = setup->key_sha256;
+        return client.submit(options.circuit, make_batches(*setup, options), wishes);
+    });
+    return print_result(job + "\n");
 }
 
 int run_result(const std::string& job, const OutputPaths& paths) {
-    ProofOutputs outputs(paths);
-    outputs.commit(with_client([&](Client& client) { return client.await_job(job); }));
+    const auto await = [&](bool wants_commitments) {
+        protocol::JobResult result = with_client([&](Client& client) { return client.await_job(job); });
+        if (is_setup(result.key_format) == wants_commitments) return result;
+        fail(Fault::input, "job {} gave {}", printable(job),
+             wants_commitments ? "a proof. Name the files PROOF and PUBLIC to write it to"
+                               : "commitments, and no proof. Leave out PROOF and PUBLIC to print them");
+    };
+    if (paths.proof.empty() && paths.publics.empty()) {
+        CommitmentOutputs outputs(paths.timings);
+        outputs.commit(await(true));
+    } else {
+        ProofOutputs outputs(paths);
+        outputs.commit(await(false));
+    }
     return 0;
 }
 

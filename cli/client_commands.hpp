@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/commit_command.hpp"
 #include "cli/proof_outputs.hpp"
 
 /// The commands that talk to the running cluster in MILLRACE_DIR. Each returns 0, or throws.
@@ -14,7 +15,9 @@ struct CircuitAddOptions {
 
 struct SubmitOptions {
     std::string circuit;
-    std::vector<std::string> witnesses;
+    /// Witnesses, or for a setup polynomials.
+    std::vector<std::string> files;
+    PolynomialFlags polynomials;
     std::optional<std::string> id;
     /// One of `protocol::priority_names`, or empty for the circuit's.
     std::string priority;
@@ -27,6 +30,7 @@ int run_circuit_remove(const std::string& name);
 int run_circuit_preload(const std::string& name);
 int run_circuit_evict(const std::string& name);
 int run_submit(const SubmitOptions& options);
+/// For a job of commitments, `paths` names no proof.
 int run_result(const std::string& job, const OutputPaths& paths);
 int run_cancel(const std::string& job);
 

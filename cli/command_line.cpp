@@ -9,6 +9,7 @@
 #include "cli/admin_commands.hpp"
 #include "cli/bench_command.hpp"
 #include "cli/client_commands.hpp"
+#include "cli/commit_command.hpp"
 #include "cli/doctor_command.hpp"
 #include "cli/export_command.hpp"
 #include "cli/prove_command.hpp"
@@ -42,10 +43,21 @@ void add_backend_flags(CLI::App& command, std::string& backend, unsigned& thread
         ->check(CLI::Range(1U, max_threads).description(""));
 }
 
+void add_timings(CLI::App& command, std::string& path) {
+    command.add_option("--timings", path, "Where to write each phase's time, as JSON")->type_name("FILE");
+}
+
+void add_polynomial_flags(CLI::App& command, PolynomialFlags& flags) {
+    command.add_option("--length", flags.length, "Cut each file into polynomials of this many scalars")
+        ->type_name("N")
+        ->check(CLI::Range(std::uint64_t{1}, max_polynomial_scalars).description(""));
+    command.add_flag("--check", flags.check, "Also verify a random combination of the commitments on the CPU");
+}
+
 void add_outputs(CLI::App& command, OutputPaths& paths) {
     add_file(command, "PROOF", paths.proof, "Where to write the proof");
     add_file(command, "PUBLIC", paths.publics, "Where to write the public signals");
-    command.add_option("--timings", paths.timings, "Where to write each phase's time, as JSON")->type_name("FILE");
+    add_timings(command, paths.timings);
 }
 
 void add_r1cs(CLI::App& command, std::optional<std::string>& path) {
@@ -63,11 +75,11 @@ class CommandLine {
 public:
     CommandLine() {
         app_.set_version_flag("--version", "millrace " MILLRACE_VERSION);
-        app_.add_option("--config", cluster_.config, "A YAML configuration (default: $MILLRACE_CONFIG)")
-            ->type_name("FILE");
+        add_config(app_);
         app_.require_subcommand(0, 1)->fallthrough();
         app_.footer("`up` and its clients find the cluster in the folder $MILLRACE_DIR.");
         define_prove();
+        define_commit();
         define_file_commands();
         define_export();
         define_bench();
@@ -106,11 +118,15 @@ private:
 
     void add_json(CLI::App& command) { command.add_flag("--json", json_, "Print JSON"); }
 
+    void add_config(CLI::App& command) {
+        command.add_option("--config", cluster_.config, "A YAML configuration (default: $MILLRACE_CONFIG)")
+            ->type_name("FILE");
+    }
+
     void add_cluster_flags(CLI::App& command) {
         add_backend_flags(command, cluster_.backend, cluster_.threads);
         add_choice(command, "--vectors", cluster_.vectors, {"packed", "plain"}, "How vectors travel (default: packed)");
-        command.add_option("--config", cluster_.config, "A YAML configuration (default: $MILLRACE_CONFIG)")
-            ->type_name("FILE");
+        add_config(command);
     }
 
     void define_prove() {
@@ -135,6 +151,23 @@ private:
         add_file(witness, "WASM", witness_.wasm, "The circuit (.wasm)");
         add_file(witness, "INPUT", witness_.input, "The circuit's inputs (.json)");
         add_file(witness, "WITNESS", witness_.output, "Where to write the witness (.wtns)");
+    }
+
+    void define_commit() {
+        CLI::App& commit = define(app_, "commit", "Print KZG commitments to polynomials",
+                                  [this] { return run_commit(commit_, cluster_); });
+        commit
+            .add_option("FILES", commit_.files,
+                        "The setup (.ptau or trusted_setup.txt), then files of 32-byte big-endian scalars, raw or hex")
+            ->required()
+            ->type_name("FILE");
+        add_polynomial_flags(commit, commit_.polynomials);
+        add_timings(commit, commit_.timings);
+        add_backend_flags(commit, cluster_.backend, cluster_.threads);
+        add_config(commit);
+        commit.add_option("--circuit", commit_.circuit, "Use this setup of the running cluster, instead of a file")
+            ->type_name("NAME")
+            ->excludes("--backend", "--threads");
     }
 
     void define_export() {
@@ -198,7 +231,7 @@ private:
         CLI::App& circuit = *app_.add_subcommand("circuit", "Manage the cluster's circuits");
         CLI::App& add = define(circuit, "add", "Load a key, and keep it", [this] { return run_circuit_add(circuit_); });
         add.add_option("NAME", circuit_.name, "What `submit` will call the circuit")->required();
-        add_file(add, "KEY", circuit_.key, "The proving key (.zkey or .params)");
+        add_file(add, "KEY", circuit_.key, "The proving key (.zkey or .params), or a KZG setup");
         add_r1cs(add, circuit_.r1cs);
         auto* wasm = add.add_option("--wasm", circuit_.wasm, "circom's .wasm, so that jobs may give an input.json")
                          ->type_name("FILE");
@@ -222,9 +255,12 @@ private:
         CLI::App& submit =
             define(app_, "submit", "Queue a job, and print its id", [this] { return run_submit(submit_); });
         submit.add_option("NAME", submit_.circuit, "The circuit")->required();
-        submit.add_option("WITNESS", submit_.witnesses, "One .wtns or input.json for each partition")
+        submit
+            .add_option("WITNESS", submit_.files,
+                        "One .wtns or input.json for each partition; for a setup, polynomials")
             ->required()
             ->type_name("FILE");
+        add_polynomial_flags(submit, submit_.polynomials);
         submit.add_option("--id", submit_.id, "Submitting the same content with the same key gives the same job")
             ->type_name("KEY");
         add_priority(submit, submit_.priority, "Higher priorities go first (default: the circuit's)");
@@ -233,10 +269,13 @@ private:
                         "From now, such as 30m. Within a priority, the earliest goes first")
             ->type_name("TIME");
 
-        CLI::App& result =
-            define(app_, "result", "Wait for a job, and write its proof", [this] { return run_result(job_, result_); });
+        CLI::App& result = define(app_, "result", "Wait for a job, and write its proof or print its commitments",
+                                  [this] { return run_result(job_, result_); });
         result.add_option("JOB", job_, "The id that `submit` printed")->required();
-        add_outputs(result, result_);
+        auto* proof = result.add_option("PROOF", result_.proof, "Where to write the proof")->type_name("FILE");
+        proof->needs(
+            result.add_option("PUBLIC", result_.publics, "Where to write the public signals")->type_name("FILE"));
+        add_timings(result, result_.timings);
 
         define(app_, "cancel", "Fail a job, unless it has ended", [this] { return run_cancel(job_); })
             .add_option("JOB", job_, "The id that `submit` printed")
@@ -301,6 +340,7 @@ private:
 
     ClusterFlags cluster_;
     ProveOptions prove_;
+    CommitOptions commit_;
     VerifyOptions verify_;
     SetupOptions setup_;
     BenchOptions bench_;

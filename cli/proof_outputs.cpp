@@ -5,6 +5,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "cli/command_io.hpp"
+#include "client/polynomials.hpp"
 #include "common/base/printable.hpp"
 #include "common/formats/compressed_proof.hpp"
 #include "common/formats/json.hpp"
@@ -97,6 +99,20 @@ void ProofOutputs::commit(const protocol::JobResult& result) {
     if (!timings_) return OutputFile::commit_all({&proof_, &publics_});
     timings_->write(timings_to_json(result));
     OutputFile::commit_all({&proof_, &publics_, &*timings_});
+}
+
+CommitmentOutputs::CommitmentOutputs(const std::string& timings) {
+    if (!timings.empty()) timings_.emplace(unless_precious(timings));
+}
+
+void CommitmentOutputs::check_distinct_from(const Descriptor& input) const {
+    if (timings_) timings_->check_distinct_from(FileStamp::of(input));
+}
+
+void CommitmentOutputs::commit(const protocol::JobResult& result) {
+    if (timings_) timings_->write(timings_to_json(result));
+    print_result(client::commitment_lines(result));
+    if (timings_) timings_->commit();
 }
 
 }  // namespace millrace::cli

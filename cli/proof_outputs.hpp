@@ -30,4 +30,17 @@ private:
     std::optional<OutputFile> timings_;
 };
 
+/// Where a job's commitments go: to standard output.
+class CommitmentOutputs {
+public:
+    /// `timings` is as in `OutputPaths`. Throws if it cannot be written.
+    explicit CommitmentOutputs(const std::string& timings);
+
+    void check_distinct_from(const Descriptor& input) const;
+    void commit(const protocol::JobResult& result);
+
+private:
+    std::optional<OutputFile> timings_;
+};
+
 }  // namespace millrace::cli

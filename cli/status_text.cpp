@@ -10,6 +10,7 @@
 #include "cli/text_table.hpp"
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
+#include "common/status_json/status_json.hpp"
 
 namespace millrace::cli {
 namespace {
@@ -79,10 +80,13 @@ std::string status_to_text(const Status& status) {
 std::string circuits_to_table(const std::vector<CircuitStatus>& circuits) {
     std::vector<Row> rows{{"CIRCUIT", "CURVE", "WIRES", "DOMAIN", "KEY SHA-256", "PRIORITY", "STATE"}};
     for (const CircuitStatus& circuit : circuits) {
-        rows.push_back({circuit.name, std::string(curve_name(circuit.curve)), to_string(circuit.wires),
-                        to_string(circuit.domain_size), circuit.key_sha256.substr(0, 16),
-                        std::string(priority_name(circuit.priority)),
-                        circuit.error.empty() ? circuit.state : fmt::format("{}: {}", circuit.state, circuit.error)});
+        const bool commits = is_setup(circuit.key_format);
+        rows.push_back(
+            {circuit.name, std::string(curve_name(circuit.curve)),
+             fmt::format("{}{}", circuit.wires, commits ? " points" : ""),
+             commits ? fmt::format("{} setup", key_format_name(circuit.key_format)) : to_string(circuit.domain_size),
+             circuit.key_sha256.substr(0, 16), std::string(priority_name(circuit.priority)),
+             circuit.error.empty() ? circuit.state : fmt::format("{}: {}", circuit.state, circuit.error)});
     }
     return table(rows);
 }

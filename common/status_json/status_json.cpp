@@ -49,13 +49,14 @@ std::string circuit_to_json(const CircuitStatus& circuit) {
          {"state", json_quoted(circuit.state)},
          {"error", text_or_null(circuit.error)},
          {"curve", json_quoted(curve_name(circuit.curve))},
-         {"wires", to_string(circuit.wires)},
+         {"wires", to_string(is_setup(circuit.key_format) ? 0 : circuit.wires)},
          {"publics", to_string(circuit.publics)},
          {"domain_size", to_string(circuit.domain_size)},
+         {"points", is_setup(circuit.key_format) ? to_string(circuit.wires) : "null"},
          {"key_sha256", json_quoted(circuit.key_sha256)},
          {"has_r1cs", fmt::to_string(circuit.has_r1cs)},
          {"priority", json_quoted(priority_name(circuit.priority))},
-         {"key_format", json_quoted(circuit.key_format == KeyFormat::zkey ? "zkey" : "params")},
+         {"key_format", json_quoted(key_format_name(circuit.key_format))},
          {"witness_source", circuit.source
                                 ? json_quoted(circuit.source->kind == WitnessSource::Kind::wasm ? "wasm" : "program")
                                 : "null"}});
@@ -109,6 +110,10 @@ std::string job_to_json(const JobSummary& job) {
 }
 
 std::string jobs_to_json(const std::vector<JobSummary>& jobs) { return json_array(jobs, job_to_json); }
+
+std::string_view key_format_name(KeyFormat format) {
+    return std::array{"zkey", "params", "ptau", "blobs"}.at(static_cast<std::size_t>(format));
+}
 
 std::string_view job_error_code(const Failure& failure) {
     if (failure.reason == Reason::cancelled) return "cancelled";

@@ -10,6 +10,8 @@ std::string circuits_to_json(const std::vector<protocol::CircuitStatus>& circuit
 std::string job_to_json(const protocol::JobSummary& job);
 std::string jobs_to_json(const std::vector<protocol::JobSummary>& jobs);
 
+std::string_view key_format_name(KeyFormat format);
+
 /// Why a job failed, as a word for programs.
 std::string_view job_error_code(const protocol::Failure& failure);
 std::string error_to_json(std::string_view code, std::string_view message);

@@ -25,7 +25,7 @@ _millrace() {
     for ((index = 1; index < COMP_CWORD; ++index)); do
         word=${COMP_WORDS[index]}
         case $word in
-            -h | --help | --version | --all | --insecure | --json | --memory | --resident | --wait | --watch) ;;
+            -h | --help | --version | --all | --check | --insecure | --json | --memory | --resident | --wait | --watch) ;;
             --*)
                 [[ ${COMP_WORDS[index + 1]} == = ]] && ((++index))
                 ((++index)) ;;
@@ -41,13 +41,14 @@ _millrace() {
     case $command in
         '')
             flags='--config --version'
-            choices='prove fullprove witness verify setup export bench up serve circuit submit result cancel jobs status
-                     drain resume config timeline doctor' ;;
+            choices='prove fullprove witness commit verify setup export bench up serve circuit submit result cancel jobs
+                     status drain resume config timeline doctor' ;;
         export) choices='vkey calldata' ;;
         circuit) choices='add list remove preload evict' ;;
         config) choices='check reload' ;;
         prove) flags='--timings --r1cs --backend --threads --vectors --config' ;;
         fullprove) flags='--timings --r1cs --backend --threads --vectors --config' ;;
+        commit) flags='--length --check --circuit --timings --backend --threads --config' ;;
         setup) flags='--insecure --vkey --seed' ;;
         bench) flags='--circuit --size --curve --seed --keep --key --witness --runs --backend --threads --peer
                      --memory --resident --json' ;;
@@ -55,7 +56,7 @@ _millrace() {
         serve) flags='--backend --threads --vectors --config' ;;
         'circuit add') flags='--r1cs --wasm --witness-program --priority' ;;
         'circuit list') flags='--json' ;;
-        submit) flags='--id --priority --deadline' ;;
+        submit) flags='--length --check --id --priority --deadline' ;;
         result) flags='--timings' ;;
         jobs) flags='--all --limit --before --json' ;;
         status) flags='--watch --interval --json' ;;
@@ -71,7 +72,9 @@ _millrace() {
         case $previous in
             --backend) choices='auto cuda cpu' ;;
             --vectors) choices='packed plain' ;;
-            --circuit) choices='bits dense' ;;
+            --circuit)
+                [[ $command == commit ]] && { _millrace_offer < <(_millrace_column circuit list); return; }
+                choices='bits dense' ;;
             --curve) choices='bn254 bls12-381' ;;
             --priority) choices='low normal high critical' ;;
             --before) _millrace_offer < <(_millrace_column jobs --all); return ;;

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "cli/programs.hpp"
+
+namespace millrace::cli {
+
+/// The flags that say what to do with files of polynomials.
+struct PolynomialFlags {
+    std::optional<std::uint64_t> length;
+    bool check = false;
+};
+
+struct CommitOptions {
+    /// The setup comes first, unless there is a `circuit`.
+    std::vector<std::string> files;
+    std::optional<std::string> circuit;
+    PolynomialFlags polynomials;
+    /// Empty if not wanted.
+    std::string timings;
+};
+
+/// `millrace commit`. Returns 0, or throws.
+int run_commit(const CommitOptions& options, const ClusterFlags& flags);
+
+}  // namespace millrace::cli
