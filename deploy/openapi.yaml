@@ -3,7 +3,7 @@ info:
   title: Millrace
   version: "1"
   description: >
-    Groth16 proofs from a Millrace cluster. Members and error codes may be added; none is removed.
+    Groth16 proofs and KZG commitments from a Millrace cluster. Members and error codes may be added; none is removed.
     Times are milliseconds since 1970. docs/http.md has the limits and each error's meaning.
 servers:
   - url: http://127.0.0.1:8080
@@ -19,18 +19,30 @@ paths:
         - {name: circuit, in: query, required: true, schema: {type: string}}
         - {name: priority, in: query, schema: {$ref: "#/components/schemas/Priority"}}
         - {name: deadline, in: query, description: A time from now, schema: {type: string, example: 90s}}
+        - name: length
+          in: query
+          description: For a KZG setup, cuts the body or each part into polynomials of this many scalars
+          schema: {type: integer, minimum: 1, maximum: 268435456}
+        - name: check
+          in: query
+          description: For a KZG setup, also verifies a random combination of each batch on the CPU
+          schema: {type: boolean, default: false}
         - name: Idempotency-Key
           in: header
           description: The same key and content give the same job. Other content gives id_conflict.
           schema: {type: string, minLength: 1, maxLength: 1024}
       requestBody:
         required: true
-        description: A .wtns or an input.json, or one in each part, in the order of the partitions.
+        description: >
+          A .wtns or an input.json, or one in each part, in the order of the partitions. For a KZG setup, the body or
+          each part holds 32-byte big-endian scalars, raw or as hex text.
         content:
           application/octet-stream:
             schema: {type: string, format: binary}
           application/json:
             schema: {type: object}
+          text/plain:
+            schema: {type: string}
           multipart/form-data:
             schema:
               type: object
@@ -79,14 +91,14 @@ paths:
   /v1/jobs/{job}/result:
     get:
       operationId: getResult
-      summary: Each partition's proof and public signals. 409 if the job has not ended, and 422 if it failed.
+      summary: Each partition's proof and public signals, or the commitments. 409 if the job has not ended, and 422 if it failed.
       parameters: [$ref: "#/components/parameters/job", $ref: "#/components/parameters/wait"]
       responses:
         "200":
           description: The job is proved
           content:
             application/json:
-              schema: {$ref: "#/components/schemas/Result"}
+              schema: {oneOf: [$ref: "#/components/schemas/Result", $ref: "#/components/schemas/Commitments"]}
         default: {$ref: "#/components/responses/Error"}
   /v1/jobs/{job}/proof:
     get:
@@ -259,6 +271,16 @@ components:
                   - {type: object, description: "For a .zkey, snarkjs's proof.json"}
                   - {type: string, pattern: "^[0-9a-f]{384}$", description: "For a .params, bellperson's bytes"}
               public: {type: array, items: {type: string}}
+    Commitments:
+      type: object
+      required: [job, key_format, commitments]
+      properties:
+        job: {type: string}
+        key_format: {type: string, enum: [ptau, blobs]}
+        commitments:
+          type: array
+          description: One for each polynomial, in order. 48 compressed bytes on BLS12-381, and x then y on BN254.
+          items: {type: string, pattern: "^0x([0-9a-f]{96}|[0-9a-f]{128})$"}
     Circuit:
       type: object
       required: [name, state, curve, wires, publics, domain_size, key_sha256, key_format]
@@ -270,8 +292,9 @@ components:
         wires: {type: integer, format: int64}
         publics: {type: integer, format: int64}
         domain_size: {type: integer, format: int64}
+        points: {type: integer, format: int64, nullable: true, description: "Of a KZG setup, whose other counts are 0"}
         key_sha256: {type: string}
         has_r1cs: {type: boolean}
         priority: {$ref: "#/components/schemas/Priority"}
-        key_format: {type: string, enum: [zkey, params]}
+        key_format: {type: string, enum: [zkey, params, ptau, blobs]}
         witness_source: {type: string, nullable: true, enum: [wasm, program, null]}

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "client/polynomials.hpp"
 #include "common/base/units.hpp"
 #include "common/formats/compressed_proof.hpp"
 #include "common/formats/json.hpp"
@@ -22,6 +23,8 @@ constexpr std::uint64_t max_wait_ms = 300'000;
 constexpr std::size_t max_key_bytes = 1024;
 /// The coordinator answers once the inputs are hashed and on disk.
 constexpr std::chrono::minutes submit_patience{10};
+/// Larger uploads of polynomials take turns to be decoded and stored.
+constexpr std::uint64_t max_unqueued_bytes = mebibyte;
 
 Upstream as_user(const Call& call, std::chrono::milliseconds patience) {
     Upstream upstream(call.service.address, call.service.waiter, patience);
@@ -45,25 +48,50 @@ JobSummary summary_after_wait(Upstream& upstream, const Call& call) {
     return summary_of_job(upstream, call);
 }
 
-struct Proved {
-    KeyFormat key_format = KeyFormat::zkey;
-    std::vector<ProofBytes> proofs;
-    std::vector<std::vector<Scalar>> publics;
+struct Ended {
+    JobResult result;
     std::string log;
 };
 
-Proved proved_job(const Call& call) {
+Ended ended_job(const Call& call) {
     Upstream upstream = as_user(call, call.patience());
     const JobSummary job = summary_after_wait(upstream, call);
     if (!has_ended(job)) reject(code::unfinished, "job {} is {}. Ask again, with ?wait=30s", job.job, job.state);
     if (job.failure) throw Rejection({job_error_code(*job.failure), code::refused.status}, job.failure->message);
-    auto result = upstream.ask<JobResult>(protocol::AwaitJob{job.job});
-    Proved proved{.key_format = result.key_format, .log = upstream.job_log()};
+    return {upstream.ask<JobResult>(protocol::AwaitJob{job.job}), upstream.job_log()};
+}
+
+struct Proved {
+    KeyFormat key_format = KeyFormat::zkey;
+    std::vector<ProofBytes> proofs;
+    std::vector<std::vector<Scalar>> publics;
+};
+
+Proved proofs_of(JobResult result) {
+    if (is_setup(result.key_format))
+        reject(code::bad_request, "the job gave commitments, and no proof. They are in its /result");
+    Proved proved{.key_format = result.key_format};
     for (protocol::PartitionProof& proof : result.proofs) {
         proved.proofs.push_back({proof.curve, std::move(proof.bytes)});
         proved.publics.push_back(std::move(proof.publics));
     }
     return proved;
+}
+
+bool flag_parameter(const Call& call, std::string_view name) {
+    const std::string value = lower_case(call.target.parameter(name).value_or("false"));
+    if (value != "true" && value != "false") reject(code::bad_request, "'{}' is true or false", name);
+    return value == "true";
+}
+
+std::optional<std::uint64_t> number_parameter(const Call& call, std::string_view name, std::uint64_t most) {
+    const auto text = call.target.parameter(name);
+    if (!text) return std::nullopt;
+    std::uint64_t number = 0;
+    const auto [end, error] = std::from_chars(text->data(), text->data() + text->size(), number);
+    if (error != std::errc{} || *end != '\0' || number == 0 || number > most)
+        reject(code::bad_request, "'{}' is a number from 1 to {}", name, most);
+    return number;
 }
 
 protocol::Submit terms_of_job(const Call& call) {
@@ -94,18 +122,67 @@ void refuse_early(const Call& call, const protocol::Submit& submit) {
         reject(code::no_such_circuit, "there is no circuit '{}'. /v1/circuits lists them", submit.circuit);
 }
 
+struct PolynomialTerms {
+    std::optional<std::uint64_t> length;
+    bool check = false;
+};
+
+/// Empty if the body holds witnesses. A circuit that is unknown is left to `Submit`, whose answer says more.
+std::optional<protocol::CircuitStatus> setup_of_job(const Call& call, const protocol::Submit& submit,
+                                                    const PolynomialTerms& terms) {
+    const bool needs_setup = terms.length || terms.check;
+    try {
+        auto circuit = Upstream(call.service.address, call.service.waiter, call.patience())
+                           .ask<protocol::CircuitStatus>(protocol::DescribeCircuit{submit.circuit});
+        if (is_setup(circuit.key_format)) return circuit;
+    } catch (const Rejection& rejection) {
+        if (rejection.code().name != code::no_such_circuit.name || needs_setup) throw;
+    }
+    if (!needs_setup) return std::nullopt;
+    reject(code::bad_request, "'length' and 'check' are for a KZG setup, but the circuit has a proving key");
+}
+
+std::vector<client::Input> parts_of(const Upload& upload) {
+    std::vector<client::Input> parts;
+    for (const protocol::SharedDescriptor& file : upload.files()) {
+        parts.push_back(
+            {file, upload.files().size() == 1 ? "the upload" : fmt::format("part {} of the upload", parts.size() + 1)});
+    }
+    return parts;
+}
+
+std::vector<client::Input> batches_of(const Upload& upload, const protocol::CircuitStatus& setup,
+                                      const PolynomialTerms& terms) {
+    try {
+        client::PolynomialSet polynomials(client::setup_header(setup), terms.length);
+        for (const client::Input& part : parts_of(upload)) polynomials.add({part.file->duplicate(), part.name});
+        return client::batch_inputs(polynomials.all(), terms.check);
+    } catch (const Error& error) {
+        throw Rejection(error.fault() == Fault::input ? code::bad_input : code::unavailable, error.what());
+    }
+}
+
 }  // namespace
 
 Response submit_job(const Call& call) {
     protocol::Submit submit = terms_of_job(call);
+    const PolynomialTerms terms{.length = number_parameter(call, "length", max_polynomial_scalars),
+                                .check = flag_parameter(call, "check")};
     refuse_early(call, submit);
+    const auto setup = setup_of_job(call, submit, terms);
     Upload upload(call.service.uploads, call.settings.max_upload_bytes);
     upload.receive(call.request);
-    const std::size_t parts = upload.files().size();
-    for (std::size_t part = 1; part <= parts; ++part)
-        submit.witness_names.push_back(parts == 1 ? "the upload" : fmt::format("part {} of the upload", part));
 
-    const auto accepted = as_user(call, submit_patience).ask<protocol::Accepted>(submit, upload.files());
+    std::unique_lock turn(call.service.uploads.decoding, std::defer_lock);
+    if (setup && upload.size_bytes() > max_unqueued_bytes) turn.lock();
+    std::vector<protocol::SharedDescriptor> files;
+    for (client::Input& input : setup ? batches_of(upload, *setup, terms) : parts_of(upload)) {
+        submit.witness_names.push_back(std::move(input.name));
+        files.push_back(std::move(input.file));
+    }
+    if (setup) submit.key_sha256 = setup->key_sha256;
+
+    const auto accepted = as_user(call, submit_patience).ask<protocol::Accepted>(submit, files);
     Response response =
         json_response(json_object({{"job", json_quoted(accepted.job)}, {"is_new", fmt::to_string(accepted.is_new)}}),
                       accepted.is_new ? 202 : 200);
@@ -115,14 +192,8 @@ Response submit_job(const Call& call) {
 }
 
 Response list_jobs(const Call& call) {
-    const std::string all = lower_case(call.target.parameter("all").value_or("false"));
-    if (all != "true" && all != "false") reject(code::bad_request, "'all' is true or false");
-    protocol::ListJobs list{.before = call.target.parameter("before"), .with_finished = all == "true"};
-    if (const auto limit = call.target.parameter("limit")) {
-        const auto [end, error] = std::from_chars(limit->data(), limit->data() + limit->size(), list.limit);
-        if (error != std::errc{} || *end != '\0' || list.limit == 0 || list.limit > protocol::max_listed_jobs)
-            reject(code::bad_request, "'limit' is a number from 1 to {}", protocol::max_listed_jobs);
-    }
+    protocol::ListJobs list{.before = call.target.parameter("before"), .with_finished = flag_parameter(call, "all")};
+    list.limit = number_parameter(call, "limit", protocol::max_listed_jobs).value_or(list.limit);
     const auto jobs = as_user(call, call.patience()).ask<protocol::JobList>(list).jobs;
     return json_response(json_object(
         {{"jobs", jobs_to_json(jobs)}, {"next", jobs.size() == list.limit ? json_quoted(jobs.back().job) : "null"}}));
@@ -140,7 +211,16 @@ Response cancel_job(const Call& call) {
 }
 
 Response show_result(const Call& call) {
-    const Proved proved = proved_job(call);
+    Ended ended = ended_job(call);
+    const std::string job = json_quoted(job_in_path(call));
+    const std::string key_format = json_quoted(key_format_name(ended.result.key_format));
+    if (is_setup(ended.result.key_format)) {
+        return json_response(
+            json_object({{"job", job},
+                         {"key_format", key_format},
+                         {"commitments", json_array(client::commitment_texts(ended.result), json_quoted)}}));
+    }
+    const Proved proved = proofs_of(std::move(ended.result));
     const bool is_zkey = proved.key_format == KeyFormat::zkey;
     std::vector<std::string> partitions;
     for (std::size_t index = 0; index < proved.proofs.size(); ++index) {
@@ -151,18 +231,20 @@ Response show_result(const Call& call) {
             json_object({{"proof", is_zkey ? proofs_to_json(proof) : fmt::format("\"{:02x}\"", fmt::join(digits, ""))},
                          {"public", publics_to_json({&proved.publics[index], 1})}}));
     }
-    return json_response(json_object({{"job", json_quoted(job_in_path(call))},
-                                      {"key_format", json_quoted(is_zkey ? "zkey" : "params")},
+    return json_response(json_object({{"job", job},
+                                      {"key_format", key_format},
                                       {"partitions", fmt::format("[{}]", fmt::join(partitions, ", "))},
-                                      {"log", json_quoted(proved.log)}}));
+                                      {"log", json_quoted(ended.log)}}));
 }
 
 Response show_proof(const Call& call) {
-    const Proved proved = proved_job(call);
+    const Proved proved = proofs_of(ended_job(call).result);
     if (proved.key_format == KeyFormat::zkey) return {200, "application/json", proofs_to_json(proved.proofs)};
     return {200, "application/octet-stream", proofs_to_compressed(proved.proofs)};
 }
 
-Response show_publics(const Call& call) { return {200, "application/json", publics_to_json(proved_job(call).publics)}; }
+Response show_publics(const Call& call) {
+    return {200, "application/json", publics_to_json(proofs_of(ended_job(call).result).publics)};
+}
 
 }  // namespace millrace::http

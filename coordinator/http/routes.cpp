@@ -53,7 +53,7 @@ struct Route {
 
 const std::vector<Route>& all_routes() {
     static const std::vector<Route> routes{
-        {"POST", {"v1", "jobs"}, Audience::users, submit_job, {"circuit", "priority", "deadline"}},
+        {"POST", {"v1", "jobs"}, Audience::users, submit_job, {"circuit", "priority", "deadline", "length", "check"}},
         {"GET", {"v1", "jobs"}, Audience::users, list_jobs, {"all", "limit", "before"}},
         {"GET", {"v1", "jobs", "*"}, Audience::users, show_job, {"wait"}},
         {"POST", {"v1", "jobs", "*", "cancel"}, Audience::users, cancel_job},

@@ -41,7 +41,7 @@ void Upload::receive(const Request& request) {
         parts ? parts->read(piece) : append(piece);
     }
     if (parts) parts->finish();
-    if (counted_bytes_ == 0) reject(code::bad_request, "the body is empty. Send a .wtns or an input.json");
+    if (counted_bytes_ == 0) reject(code::bad_request, "the body is empty. Send a .wtns, an input.json or polynomials");
 }
 
 void Upload::begin_partition() {

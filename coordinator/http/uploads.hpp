@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <filesystem>
+#include <mutex>
 
 #include "common/protocol/channel.hpp"
 #include "coordinator/http/parsers/message.hpp"
@@ -12,6 +13,8 @@ namespace millrace::http {
 struct UploadSpace {
     std::filesystem::path folder;
     std::atomic<std::uint64_t> bytes = 0, files = 0;
+    /// Held while a large upload of polynomials is in memory, so that only one is.
+    std::mutex decoding;
 };
 
 /// A request's partitions, in files with no name. They count against the space by what has arrived, not by what was
@@ -30,6 +33,7 @@ public:
     void receive(const Request& request);
 
     [[nodiscard]] const std::vector<protocol::SharedDescriptor>& files() const { return files_; }
+    [[nodiscard]] std::uint64_t size_bytes() const { return counted_bytes_; }
 
 private:
     void begin_partition();

@@ -74,7 +74,8 @@ function showStatus({state, store_error, coordinator, jobs, memory, segments, ci
     say("memory-detail", `of ${bytes(memory.budget_bytes)}; ${segments.leased} of ${count(segments.total, "segment")} leased`);
     fillTable("circuits", ["Circuit", "State", "Curve", "Wires", "Domain", "Priority", "Key SHA-256"], circuits.map(each => [
         [each.name, "long"], each.error ? [`${each.state}: ${each.error}`, "long bad"] : each.state, each.curve,
-        each.wires.toLocaleString("en"), "2^" + Math.log2(each.domain_size), each.priority, each.key_sha256.slice(0, 16),
+        each.points ? count(each.points, "point") : each.wires.toLocaleString("en"),
+        each.points ? each.key_format + " setup" : "2^" + Math.log2(each.domain_size), each.priority, each.key_sha256.slice(0, 16),
     ]), "None yet. Add one with: millrace circuit add NAME KEY");
     workers.sort((one, other) => one.role.localeCompare(other.role) || one.pid - other.pid);
     fillTable("workers", ["Role", "Pid", "State", "In hand", "Completed", "Node", "Device"], workers.map(each => [
