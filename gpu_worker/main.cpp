@@ -1,4 +1,6 @@
 #include "common/base/error.hpp"
+#include "common/parallel/parallel.hpp"
+#include "gpu_worker/cpu/bare_msm.hpp"
 #include "gpu_worker/cpu/cpu_backend.hpp"
 #include "gpu_worker/cuda/cuda_backend.hpp"
 #include "gpu_worker/worker.hpp"
@@ -15,6 +17,11 @@ std::unique_ptr<Backend> make_backend(const protocol::Launch& launch) {
 }
 
 int run(const protocol::Launch& launch) {
+    if (launch.time_msm_points != 0) {
+        if (launch.threads != 0) limit_threads(launch.threads);
+        fmt::print("{:.3f}\n", time_bare_msm(launch.curve.value_or(CurveId::bn254), launch.time_msm_points));
+        return 0;
+    }
     if (!launch.list_devices) gpu_worker::run_worker(launch, [&] { return make_backend(launch); });
     const CudaDevices devices = find_cuda_devices();
     if (devices.uuids.empty()) fmt::print("{}{}\n", protocol::no_device_prefix, devices.why_none);

@@ -21,10 +21,17 @@ public:
     explicit BucketAccumulator(std::size_t batch_size = default_batch_size)
         : pairs_(batch_size), pair_buckets_(batch_size) {}
 
-    /// Starts again with 2^log_buckets empty buckets.
-    void reset(unsigned log_buckets) {
+    /// Its memory lasts from one sum to the next.
+    static BucketAccumulator& of_this_thread() {
+        static thread_local BucketAccumulator buckets;
+        return buckets;
+    }
+
+    /// Starts again with `sets` runs of 2^log_buckets empty buckets. Each gives its own sum, and all share inversions.
+    void reset(unsigned log_buckets, std::size_t sets = 1) {
         log_buckets_ = log_buckets;
-        buckets_ = bucket_memory_.take(bucket_count() + row_count() + column_count());
+        sets_ = sets;
+        buckets_ = bucket_memory_.take(first_row_of(sets));
         std::fill(buckets_.begin(), buckets_.end(), PointRef<F>{});
         // Alive at once: a point in each bucket, and two operands and a sum for each pair.
         const std::span<Affine<F>> points = point_memory_.take(buckets_.size() + 3 * pairs_.size());
@@ -34,39 +41,65 @@ public:
         pair_count_ = 0;
     }
 
-    /// The point must stay in place until `weighted_sum` returns.
+    /// The point must stay in place until the sums have been taken.
     void add(std::size_t bucket, PointRef<F> point) {
         offer(bucket, point);
         while (pair_count_ == pairs_.size()) add_batch();
     }
 
-    /// The sum of (offset + i + 1) times bucket i.
-    Xyzz<F> weighted_sum(Limb offset = 0) {
+    /// Ends the additions.
+    void reduce() {
         drain();
-        if (log_buckets_ < min_log_grid) return weighted_sum_of(buckets_.first(bucket_count()), offset);
+        if (!uses_grid()) return;
         // Seen as a grid, bucket i has the weight row * columns + (column + 1). Summing each row and each column
         // costs two affine additions a bucket, half of what running sums would.
-        const std::size_t first_row = bucket_count(), first_column = first_row + row_count();
-        for (std::size_t i = 0; i < bucket_count(); ++i) {
-            if (buckets_[i].is_null()) continue;
-            const PointRef<F> borrowed{buckets_[i].word & ~PointRef<F>::owned_bit};
-            if (i >= column_count()) add(first_row + (i >> log_columns()), borrowed);
-            add(first_column + (i & (column_count() - 1)), borrowed);
+        for (std::size_t set = 0; set < sets_; ++set) {
+            const PointRef<F>* const buckets = &buckets_[set * bucket_count()];
+            const std::size_t first_row = first_row_of(set), first_column = first_row + row_count();
+            for (std::size_t i = 0; i < bucket_count(); ++i) {
+                if (buckets[i].is_null()) continue;
+                const PointRef<F> borrowed{buckets[i].word & ~PointRef<F>::owned_bit};
+                if (i >= column_count()) add(first_row + (i >> log_columns()), borrowed);
+                add(first_column + (i & (column_count() - 1)), borrowed);
+            }
         }
         drain();
-        Xyzz<F> rows = weighted_sum_of(buckets_.subspan(first_row + 1, row_count() - 1), 0);
+    }
+
+    /// Of a set's buckets: with bucket i counted i + 1 times, and once.
+    struct Sums {
+        Xyzz<F> weighted, plain;
+    };
+
+    /// Valid after `reduce`.
+    [[nodiscard]] Sums sums_of(std::size_t set) const {
+        if (!uses_grid()) return running_sums(buckets_.subspan(set * bucket_count(), bucket_count()));
+        Xyzz<F> rows = running_sums(buckets_.subspan(first_row_of(set) + 1, row_count() - 1)).weighted;
         for (unsigned i = 0; i < log_columns(); ++i) rows = rows.doubled();
-        return rows + weighted_sum_of(buckets_.subspan(first_column), offset);
+        Sums sums = running_sums(buckets_.subspan(first_row_of(set) + row_count(), column_count()));
+        sums.weighted += rows;
+        return sums;
+    }
+
+    /// Reduces a single set to the sum of (offset + i + 1) times bucket i.
+    Xyzz<F> weighted_sum(Limb offset = 0) {
+        reduce();
+        const Sums sums = sums_of(0);
+        return offset == 0 ? sums.weighted : sums.weighted + multiply(sums.plain, BigInt<1>{offset});
     }
 
 private:
-    /// Below this many buckets, the grid's own inversions cost more than it saves.
-    static constexpr unsigned min_log_grid = 6;
+    /// With fewer buckets in a set the grid saves nothing, and with fewer in all its inversions cost more than it
+    /// saves.
+    [[nodiscard]] bool uses_grid() const { return bucket_count() >= 16 && sets_ * bucket_count() >= 64; }
 
     [[nodiscard]] unsigned log_columns() const { return (log_buckets_ + 1) / 2; }
     [[nodiscard]] std::size_t bucket_count() const { return std::size_t{1} << log_buckets_; }
     [[nodiscard]] std::size_t column_count() const { return std::size_t{1} << log_columns(); }
     [[nodiscard]] std::size_t row_count() const { return bucket_count() >> log_columns(); }
+    [[nodiscard]] std::size_t first_row_of(std::size_t set) const {
+        return sets_ * bucket_count() + set * (row_count() + column_count());
+    }
 
     /// Without a branch: the pair is always written, and counted only if the bucket held a point.
     void offer(std::size_t bucket, PointRef<F> point) {
@@ -109,13 +142,13 @@ private:
         while (pair_count_ > 0) add_batch();
     }
 
-    static Xyzz<F> weighted_sum_of(std::span<const PointRef<F>> points, Limb offset) {
-        Xyzz<F> running{}, total{};
+    static Sums running_sums(std::span<const PointRef<F>> points) {
+        Sums sums{};
         for (std::size_t i = points.size(); i-- > 0;) {
-            running += points[i].value();
-            total += running;
+            sums.plain += points[i].value();
+            sums.weighted += sums.plain;
         }
-        return offset == 0 ? total : total + multiply(running, BigInt<1>{offset});
+        return sums;
     }
 
     PairAdder<F> adder_;
@@ -124,7 +157,8 @@ private:
     std::size_t pair_count_ = 0;
 
     unsigned log_buckets_ = 0;
-    /// The buckets, then the grid's rows, then its columns.
+    std::size_t sets_ = 1;
+    /// All sets' buckets, then for each its grid's rows and columns.
     std::span<PointRef<F>> buckets_;
     Affine<F>* next_fresh_ = nullptr;
     Affine<F>** recycled_ = nullptr;

@@ -5,12 +5,15 @@
 #include "common/algebra/cpu_path.hpp"
 #include "common/parallel/parallel.hpp"
 #include "gpu_worker/cpu/cpu_key.hpp"
+#include "gpu_worker/cpu/cpu_setup.hpp"
 
 namespace millrace {
 namespace {
 
 class CpuBackend final : public Backend {
 public:
+    CpuBackend() { own_tables_.set_limit(own_table_bytes); }
+
     [[nodiscard]] std::string device() const override { return "cpu"; }
 
     [[nodiscard]] std::string description() const override {
@@ -35,10 +38,18 @@ public:
         return load_cpu_key(key, admission_, tables_);
     }
 
+    std::unique_ptr<ResidentSetup<Bn254>> load(const KzgSetup<Bn254>& setup) override {
+        return load_cpu_setup(setup, admission_, own_tables_, tables_);
+    }
+
+    std::unique_ptr<ResidentSetup<Bls12381>> load(const KzgSetup<Bls12381>& setup) override {
+        return load_cpu_setup(setup, admission_, own_tables_, tables_);
+    }
+
 private:
     unsigned threads_ = thread_count();
     Admission admission_{threads_};
-    TableStore tables_;
+    TableStore own_tables_, tables_;
 };
 
 }  // namespace

@@ -80,7 +80,7 @@ private:
         const auto max_additions = static_cast<std::size_t>(max_cost / addition_cost);
         const auto add_piece = [&](double additions, unsigned first_bit, auto sum) {
             Part& part = parts_.emplace_back(Part{first_bit, {}});
-            pieces.push_back({additions * addition_cost, [&part, sum] { part.sum = sum(thread_buckets()); }});
+            pieces.push_back({additions * addition_cost, [&part, sum] { part.sum = sum(Buckets::of_this_thread()); }});
         };
         for (const Window& window : plan_windows(classes_, max_additions)) {
             add_piece(window.cost(), window.first_bit,
@@ -105,11 +105,6 @@ private:
                 });
             }
         }
-    }
-
-    static Buckets& thread_buckets() {
-        static thread_local Buckets buckets;
-        return buckets;
     }
 
     Xyzz<F> sum_window(Buckets& buckets, const Window& window) const {

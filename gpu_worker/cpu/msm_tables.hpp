@@ -5,7 +5,7 @@
 
 #include "common/algebra/batch.hpp"
 #include "gpu_worker/cpu/bases.hpp"
-#include "gpu_worker/cpu/scalar_pair_adder.hpp"
+#include "gpu_worker/cpu/point_multiples.hpp"
 #include "gpu_worker/cpu/table_plan.hpp"
 
 namespace millrace {
@@ -52,24 +52,11 @@ private:
         return (std::max(plan_.wide_bases.size(), plan_.group_count()) + chunk_size - 1) / chunk_size;
     }
 
-    /// Both curves have odd order, so no doubling reaches infinity.
     void fill_multiples(const Bases<F>& bases, std::size_t first, const std::stop_token& stop) {
-        const std::size_t count = std::min(chunk_size, plan_.wide_bases.size() - first);
-        std::vector<Affine<F>> points(count), doubles(count);
-        std::vector<PointPair<F>> pairs(count);
-        ScalarPairAdder<F> adder;
-        for (std::size_t i = 0; i < count; ++i) points[i] = bases.points()[plan_.wide_bases[first + i]];
-        for (unsigned window = 0; window < plan_.window_count; ++window) {
-            for (unsigned bit = 0; window > 0 && bit < plan_.width; ++bit, points.swap(doubles)) {
-                for (std::size_t i = 0; i < count; ++i) {
-                    const auto point = PointRef<F>::to(&points[i], false);
-                    pairs[i] = {point, point, PointRef<F>::to(&doubles[i], false)};
-                }
-                if (stop.stop_requested()) return;
-                adder.add(pairs);
-            }
-            for (std::size_t i = 0; i < count; ++i) multiples_[(first + i) * plan_.window_count + window] = points[i];
-        }
+        std::vector<Affine<F>> points(std::min(chunk_size, plan_.wide_bases.size() - first));
+        for (std::size_t i = 0; i < points.size(); ++i) points[i] = bases.points()[plan_.wide_bases[first + i]];
+        fill_point_multiples(std::move(points), plan_.width, plan_.window_count,
+                             &multiples_[first * plan_.window_count], stop);
     }
 
     void fill_subset_sums(const Bases<F>& bases, std::size_t first, const std::stop_token& stop) {

@@ -57,6 +57,33 @@ private:
     unsigned byte_, left_, right_;
 };
 
+/// Calls `visit(bit, half, negated)` for each term, plus or minus (2 half + 1) 2^bit, of the scalar's non-adjacent
+/// form. `half` is below 2^(width - 2), and `bit` is at most the magnitude's length. That is at most `bit_length`,
+/// which is below 255. `width` is from 2 to 24.
+template <class Visit>
+void for_each_odd_digit(const SignedScalar& scalar, unsigned bit_length, unsigned width, const Visit& visit) {
+    // A read at any byte gives at least 57 bits: enough to skip so many and still hold a window.
+    constexpr unsigned max_skip = 32;
+    const Limb* const word = scalar.word.limb;
+    const Limb magnitude[5] = {word[0], word[1], word[2], word[3] << 1 >> 1, 0};
+    const bool negative = scalar.is_negative();
+    const Limb half_mask = (Limb{1} << (width - 2)) - 1;
+    // All ones after a negative digit, which borrows from the bits above it.
+    Limb borrow = 0;
+    for (unsigned bit = 0; bit <= bit_length;) {
+        Limb bits = 0;
+        std::memcpy(&bits, reinterpret_cast<const char*>(magnitude) + bit / 8, sizeof(bits));
+        bits >>= bit % 8;
+        const auto skip = static_cast<unsigned>(std::countr_zero((bits ^ borrow) | Limb{1} << max_skip));
+        bit += skip;
+        if (skip == max_skip) continue;
+        bits >>= skip;
+        borrow = -(bits >> (width - 1) & 1);
+        visit(bit, (bits >> 1 ^ borrow) & half_mask, (borrow != 0) != negative);
+        bit += width;
+    }
+}
+
 /// Scalars, and beside them their bit lengths, which planning reads many times. -1 counts as two bits, so that a
 /// length of 1 means the value 1.
 struct ScalarTable {

@@ -27,12 +27,12 @@ std::uint64_t TableStore::free_bytes() const {
     return limit_bytes_ - used_bytes_;
 }
 
-void TableStore::add(const void* owner, std::uint64_t bytes, std::shared_ptr<void> tables,
+bool TableStore::add(const void* owner, std::uint64_t bytes, std::shared_ptr<void> tables,
                      const std::function<void(const std::stop_token&)>& fill) {
     const std::lock_guard lock(mutex_);
-    if (bytes > limit_bytes_ - used_bytes_) return;
+    if (bytes > limit_bytes_ - used_bytes_) return false;
     std::unique_ptr<Entry> entry(new Entry{owner, bytes, std::move(tables), {}});
-    for (unsigned i = 0; i < thread_count(); ++i) {
+    for (unsigned i = 0; fill && i < thread_count(); ++i) {
         entry->fillers.emplace_back([fill](const std::stop_token& stop) {
             const sched_param no_priority{};
             sched_setscheduler(0, SCHED_IDLE, &no_priority);
@@ -44,6 +44,7 @@ void TableStore::add(const void* owner, std::uint64_t bytes, std::shared_ptr<voi
     }
     entries_.push_back(std::move(entry));
     used_bytes_ += bytes;
+    return true;
 }
 
 void TableStore::remove(const void* owner) {

@@ -10,7 +10,7 @@
 
 namespace millrace {
 
-/// Owns every key's precomputed tables, within the memory that the back end has been lent. Keys hold them weakly,
+/// Owns precomputed tables, within a limit such as the memory that the back end has been lent. Keys hold them weakly,
 /// so tables can go at any time; a sum that is using them keeps them until it ends. Thread-safe.
 class TableStore {
 public:
@@ -18,8 +18,9 @@ public:
     void set_limit(std::uint64_t bytes);
     [[nodiscard]] std::uint64_t free_bytes() const;
 
-    /// Keeps `tables` if they still fit, and runs `fill` on threads that use only CPU time which nobody else wants.
-    void add(const void* owner, std::uint64_t bytes, std::shared_ptr<void> tables,
+    /// Keeps `tables` if they still fit, and says so. Runs `fill`, unless it is empty, on threads that use only CPU
+    /// time which nobody else wants.
+    bool add(const void* owner, std::uint64_t bytes, std::shared_ptr<void> tables,
              const std::function<void(const std::stop_token&)>& fill);
 
     /// Returns once nothing is filling the owner's tables.

@@ -163,6 +163,10 @@ public:
     void unpin(std::span<const std::byte> /*segment*/) override {}
     std::unique_ptr<ResidentKey<Bn254>> load(const ProvingKey<Bn254>& key) override { return damage(key); }
     std::unique_ptr<ResidentKey<Bls12381>> load(const ProvingKey<Bls12381>& key) override { return damage(key); }
+    std::unique_ptr<ResidentSetup<Bn254>> load(const KzgSetup<Bn254>& setup) override { return sound_->load(setup); }
+    std::unique_ptr<ResidentSetup<Bls12381>> load(const KzgSetup<Bls12381>& setup) override {
+        return sound_->load(setup);
+    }
 
 private:
     template <class Curve>
