@@ -49,6 +49,14 @@ public:
         return load_key(queues_, key, tuning_);
     }
 
+    std::unique_ptr<ResidentSetup<Bn254>> load(const KzgSetup<Bn254>& setup) override {
+        return load_setup(queues_, segments_, setup, tuning_);
+    }
+
+    std::unique_ptr<ResidentSetup<Bls12381>> load(const KzgSetup<Bls12381>& setup) override {
+        return load_setup(queues_, segments_, setup, tuning_);
+    }
+
 private:
     Tuning tuning_;
     Queues queues_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "gpu_worker/cuda/group_launch.hpp"
+
 namespace millrace::cuda {
 namespace {
 
@@ -10,10 +12,6 @@ std::size_t bucket_bytes(const BaseSets& sets) {
     std::size_t bytes = 0;
     for (const DeviceBases* set : sets) bytes += set->group().bucket_bytes();
     return bytes;
-}
-
-LaunchShape shape_for(const GroupKernels& group, std::uint32_t teams) {
-    return {dim3(ceil_divide(teams, group_block_threads / group.team_lanes)), group_block_threads};
 }
 
 template <class T>
@@ -52,18 +50,12 @@ Msm::Capacity Msm::capacity_for(const std::vector<BaseSets>& uses) const {
         for (const DeviceBases* set : sets) {
             MILLRACE_CHECK(set->index().scalars() == scalars && set->multiples() == windows.multiples);
             if (set->index().drops()) raise_to(capacity.lists.filtered_entries, entries);
-            const std::uint32_t teams = teams_for(set->group(), entries);
+            const std::uint32_t teams = teams_for(set->group(), entries, multiprocessors_, tuning_);
             raise_to(capacity.edges, teams);
             raise_to(capacity.edge_bytes, teams * set->group().bucket_bytes());
         }
     }
     return capacity;
-}
-
-std::uint32_t Msm::teams_for(const GroupKernels& group, std::uint64_t entries) const {
-    const std::uint32_t blocks = tuning_.waves * multiprocessors_ * group.resident_blocks;
-    return std::min<std::uint64_t>(blocks * group_block_threads / group.team_lanes,
-                                   ceil_divide<std::uint64_t>(entries, tuning_.min_slice));
 }
 
 Windows Msm::enqueue(const Stream& stream, const Scalar* scalars, std::uint64_t wide_scalars, const BaseSets& sets,
@@ -109,7 +101,7 @@ void Msm::accumulate(const Stream& stream, const GroupKernels& group, const Boun
                      std::byte* buckets) const {
     Edges edges{edge_buckets_[0].data(), edge_sums_[0].data()};
     Edges spare{edge_buckets_[1].data(), edge_sums_[1].data()};
-    std::uint32_t teams = teams_for(group, list.max_size);
+    std::uint32_t teams = teams_for(group, list.max_size, multiprocessors_, tuning_);
     stream.launch(group.accumulate, shape_for(group, teams),
                   {list.list, bases, teams, tuning_.min_slice, buckets, edges});
     // The first team never leaves an edge.

@@ -40,7 +40,6 @@ private:
     };
 
     [[nodiscard]] Capacity capacity_for(const std::vector<BaseSets>& uses) const;
-    [[nodiscard]] std::uint32_t teams_for(const GroupKernels& group, std::uint64_t entries) const;
 
     void add_chunk(const Stream& stream, const Scalar* scalars, const ScalarCounts& counts, std::uint64_t begin,
                    const Windows& windows, const BaseSets& sets, BaseFeed* feed) const;

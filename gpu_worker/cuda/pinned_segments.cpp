@@ -34,17 +34,27 @@ void PinnedSegments::pin(std::span<const std::byte> segment) {
         check(status, fmt::format("pin a segment of {} bytes", segment.size()).c_str());
     }
     const std::lock_guard lock(mutex_);
-    registrations_.try_emplace(segment.data(), status == cudaSuccess ? address : nullptr);
+    const auto [entry, is_new] = segments_.try_emplace(segment.data());
+    if (!is_new) return;
+    entry->second.end = segment.data() + segment.size();
+    if (status == cudaSuccess) entry->second.registration.reset(address);
 }
 
 void PinnedSegments::unpin(std::span<const std::byte> segment) {
     const std::lock_guard lock(mutex_);
-    registrations_.erase(segment.data());
+    segments_.erase(segment.data());
 }
 
 std::size_t PinnedSegments::refused() const {
     const std::lock_guard lock(mutex_);
-    return std::count_if(registrations_.begin(), registrations_.end(), [](const auto& each) { return !each.second; });
+    return std::count_if(segments_.begin(), segments_.end(),
+                         [](const auto& each) { return !each.second.registration; });
+}
+
+bool PinnedSegments::holds(const void* begin, const void* end) const {
+    const std::lock_guard lock(mutex_);
+    const auto next = segments_.upper_bound(begin);
+    return next != segments_.begin() && std::less_equal<const void*>()(end, std::prev(next)->second.end);
 }
 
 }  // namespace millrace::cuda

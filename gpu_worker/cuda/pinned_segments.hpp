@@ -21,12 +21,19 @@ public:
     void unpin(std::span<const std::byte> segment);
 
     [[nodiscard]] std::size_t refused() const;
+    /// Whether the memory from `begin` to `end` is within one segment, refused or not.
+    [[nodiscard]] bool holds(const void* begin, const void* end) const;
 
 private:
+    struct Segment {
+        const std::byte* end;
+        /// Null if it was refused.
+        Owned<void*, cudaHostUnregister> registration;
+    };
+
     bool takes_read_only_;
     mutable std::mutex mutex_;
-    /// Null for a segment that was refused.
-    std::map<const std::byte*, Owned<void*, cudaHostUnregister>> registrations_;
+    std::map<const void*, Segment> segments_;
 };
 
 }  // namespace millrace::cuda

@@ -2,8 +2,19 @@
 
 #include <algorithm>
 
+#include "gpu_worker/cuda/device_setup.hpp"
+
 namespace millrace::cuda {
 namespace {
+
+template <class Result>
+void report_times(const Timeline& times, Result& result) {
+    result.phases = times.phases();
+    result.activities = times.activities();
+    result.started = std::find_if(result.activities.begin(), result.activities.end(), [](const Activity& each) {
+                         return each.kind == Activity::Kind::kernel;
+                     })->begin;
+}
 
 /// Combines the planes of one MSM after another.
 class PlaneReader {
@@ -50,11 +61,7 @@ public:
 
         slot_.times.await(Phase::msm_h);
         sums.c += PlaneReader(slot_.quotient_planes, slot_.quotient_windows).next<G1<Curve>>();
-        sums.phases = slot_.times.phases();
-        sums.activities = slot_.times.activities();
-        sums.started = std::find_if(sums.activities.begin(), sums.activities.end(), [](const Activity& each) {
-                           return each.kind == Activity::Kind::kernel;
-                       })->begin;
+        report_times(slot_.times, sums);
         return sums;
     }
 
@@ -99,6 +106,32 @@ private:
     DeviceKey key_;
 };
 
+template <class Curve>
+class CudaSetup final : public ResidentSetup<Curve> {
+public:
+    CudaSetup(Queues& queues, const PinnedSegments& segments, const KzgSetup<Curve>& setup, const Tuning& tuning)
+        : setup_(queues, segments, Curve::id, {g1_kernels(Curve::id), setup.points.bytes(), 0, setup.done_with},
+                 tuning) {}
+
+    BatchSums<Curve> commit(const BatchView& batch, const std::function<void()>& on_input_read) override {
+        const std::size_t polynomials = batch.lengths.size();
+        const DeviceSetup::HeldSlot slot = setup_.start(batch);
+        slot->times.await(Phase::upload);
+        on_input_read();
+        slot->times.await(Phase::msm);
+        BatchSums<Curve> result;
+        const auto* sums = slot->sums.as<G1<Curve>>();
+        result.sums.assign(sums, sums + polynomials);
+        report_times(slot->times, result);
+        return result;
+    }
+
+    [[nodiscard]] std::string plan() const override { return setup_.description(); }
+
+private:
+    DeviceSetup setup_;
+};
+
 }  // namespace
 
 template <class Curve>
@@ -106,6 +139,16 @@ std::unique_ptr<ResidentKey<Curve>> load_key(Queues& queues, const ProvingKey<Cu
     return std::make_unique<CudaKey<Curve>>(queues, key, tuning);
 }
 
+template <class Curve>
+std::unique_ptr<ResidentSetup<Curve>> load_setup(Queues& queues, const PinnedSegments& segments,
+                                                 const KzgSetup<Curve>& setup, const Tuning& tuning) {
+    return std::make_unique<CudaSetup<Curve>>(queues, segments, setup, tuning);
+}
+
+template std::unique_ptr<ResidentSetup<Bn254>> load_setup(Queues&, const PinnedSegments&, const KzgSetup<Bn254>&,
+                                                          const Tuning&);
+template std::unique_ptr<ResidentSetup<Bls12381>> load_setup(Queues&, const PinnedSegments&, const KzgSetup<Bls12381>&,
+                                                             const Tuning&);
 template std::unique_ptr<ResidentKey<Bn254>> load_key(Queues&, const ProvingKey<Bn254>&, const Tuning&);
 template std::unique_ptr<ResidentKey<Bls12381>> load_key(Queues&, const ProvingKey<Bls12381>&, const Tuning&);
 

@@ -8,4 +8,9 @@ namespace millrace::cuda {
 template <class Curve>
 std::unique_ptr<ResidentKey<Curve>> load_key(Queues& queues, const ProvingKey<Curve>& key, const Tuning& tuning);
 
+/// The same for a KZG setup. `segments` must outlive the result too.
+template <class Curve>
+std::unique_ptr<ResidentSetup<Curve>> load_setup(Queues& queues, const PinnedSegments& segments,
+                                                 const KzgSetup<Curve>& setup, const Tuning& tuning);
+
 }  // namespace millrace::cuda

@@ -24,27 +24,38 @@ Sorter::Sorter(Arena& arena, const Device& device, const ScalarKernels& kernels,
     MILLRACE_CHECK(capacity.entries < std::uint64_t{1} << 31);
 }
 
+template <class Kernels, class Arguments>
+BoundedList Sorter::count_and_scatter(const Stream& stream, const Kernels& kernels, const LaunchShape& shape,
+                                      Arguments digits, std::uint32_t buckets, std::uint64_t max_size) const {
+    MILLRACE_CHECK(buckets <= capacity_.buckets && max_size <= capacity_.entries);
+    const BucketList list{entries_.data(), counters_.data()};
+    digits.counters = counters_.data() + 1;
+    digits.entries = list.entries;
+
+    stream.zero(counters_.data(), (1 + buckets) * sizeof(std::uint32_t));
+    stream.launch(kernels.count_digits, shape, digits);
+    stream.launch(list_kernels().place_buckets, {dim3(ceil_divide(buckets, counters_per_thread * block_threads))},
+                  {digits.counters, buckets, list.size});
+    stream.launch(kernels.scatter_digits, shape, digits);
+    return {list, static_cast<std::uint32_t>(max_size)};
+}
+
 BoundedList Sorter::sort(const Stream& stream, const Scalar* scalars, std::uint32_t count, const Windows& windows,
                          std::uint64_t max_size) const {
-    MILLRACE_CHECK(windows.buckets() <= capacity_.buckets && max_size <= capacity_.entries);
-    const BucketList list{entries_.data(), counters_.data()};
     const DigitArguments digits{.scalars = scalars,
                                 .count = count,
                                 .rounds = std::clamp(count / (2 * full_grid_ * block_threads), 1U, max_digit_rounds),
                                 .windows = windows,
-                                .group_windows = std::max(group_buckets_ >> windows.bucket_bits(), 1U),
-                                .counters = counters_.data() + 1,
-                                .entries = list.entries};
-    const LaunchShape digit_shape{
+                                .group_windows = std::max(group_buckets_ >> windows.bucket_bits(), 1U)};
+    const LaunchShape shape{
         dim3(ceil_divide(count, digits.rounds * block_threads), ceil_divide(windows.count, digits.group_windows))};
+    return count_and_scatter(stream, kernels_, shape, digits, windows.buckets(), max_size);
+}
 
-    stream.zero(counters_.data(), (1 + windows.buckets()) * sizeof(std::uint32_t));
-    stream.launch(kernels_.count_digits, digit_shape, digits);
-    stream.launch(list_kernels().place_buckets,
-                  {dim3(ceil_divide(windows.buckets(), counters_per_thread * block_threads))},
-                  {digits.counters, windows.buckets(), list.size});
-    stream.launch(kernels_.scatter_digits, digit_shape, digits);
-    return {list, static_cast<std::uint32_t>(max_size)};
+BoundedList Sorter::sort_batch(const Stream& stream, const BatchKernels& kernels, BatchDigitArguments digits,
+                               std::uint32_t buckets, std::uint64_t max_size) const {
+    return count_and_scatter(stream, kernels, {dim3(ceil_divide(digits.count, block_threads))}, digits, buckets,
+                             max_size);
 }
 
 BoundedList Sorter::filter(const Stream& stream, const BoundedList& input, const KeptBases* kept,

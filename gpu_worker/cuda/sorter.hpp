@@ -2,6 +2,7 @@
 
 #include "gpu_worker/cuda/arena.hpp"
 #include "gpu_worker/cuda/device.hpp"
+#include "gpu_worker/cuda/kernels/batch_kernels.hpp"
 #include "gpu_worker/cuda/kernels/list_kernels.hpp"
 #include "gpu_worker/cuda/kernels/scalar_kernels.hpp"
 #include "gpu_worker/cuda/tuning.hpp"
@@ -29,11 +30,19 @@ public:
     [[nodiscard]] BoundedList sort(const Stream& stream, const Scalar* scalars, std::uint32_t count,
                                    const Windows& windows, std::uint64_t max_size) const;
 
+    /// Sets the counters and entries of `digits` itself.
+    [[nodiscard]] BoundedList sort_batch(const Stream& stream, const BatchKernels& kernels, BatchDigitArguments digits,
+                                         std::uint32_t buckets, std::uint64_t max_size) const;
+
     /// The entries of `input` whose bases are kept. `kept` is in device memory.
     [[nodiscard]] BoundedList filter(const Stream& stream, const BoundedList& input, const KeptBases* kept,
                                      std::uint32_t multiples, std::uint64_t max_size) const;
 
 private:
+    template <class Kernels, class Arguments>
+    BoundedList count_and_scatter(const Stream& stream, const Kernels& kernels, const LaunchShape& shape,
+                                  Arguments digits, std::uint32_t buckets, std::uint64_t max_size) const;
+
     const ScalarKernels& kernels_;
     Capacity capacity_;
     std::uint32_t group_buckets_;

@@ -23,8 +23,8 @@ Activity::Instant::duration as_duration(double ms) {
 }
 
 /// By `Phase`. A wait has no name.
-constexpr std::array<const char*, 8> activity_names{nullptr,  "upload", nullptr,       nullptr,
-                                                    "unpack", "ntt",    "msm_witness", "msm_h"};
+constexpr std::array<const char*, 9> activity_names{nullptr, "upload",      nullptr, nullptr, "unpack",
+                                                    "ntt",   "msm_witness", "msm_h", "msm"};
 
 }  // namespace
 
@@ -61,7 +61,7 @@ void Timeline::await_quietly() const noexcept {
 }
 
 std::vector<PhaseTime> Timeline::phases() const {
-    std::array<Times, static_cast<std::size_t>(Phase::msm_h) + 1> all;
+    std::array<Times, activity_names.size()> all;
     const auto of = [&](Phase phase) -> Times& { return all[static_cast<std::size_t>(phase)]; };
     double upload_ms = 0;
     double compute_ms = 0;
@@ -75,14 +75,14 @@ std::vector<PhaseTime> Timeline::phases() const {
     // The partition is held up until a staging buffer is free, and again from its arrival until the stream is.
     const double device_wait_ms = of(Phase::staging_wait).first_end_ms +
                                   std::max(of(Phase::device_wait).first_end_ms - of(Phase::upload).first_end_ms, 0.0);
-    return {{"upload", of(Phase::upload).total_ms},
-            {"device_wait", device_wait_ms},
-            {"input_wait", of(Phase::input_wait).total_ms},
-            {"unpack", of(Phase::unpack).total_ms},
-            {"msm_witness", of(Phase::msm_witness).total_ms},
-            {"ntt", of(Phase::ntt).total_ms},
-            {"msm_h", of(Phase::msm_h).total_ms},
-            {"device_hold", of(Phase::msm_h).last_end_ms - of(Phase::input_wait).first_end_ms}};
+    std::vector<PhaseTime> phases{{"upload", of(Phase::upload).total_ms},
+                                  {"device_wait", device_wait_ms},
+                                  {"input_wait", of(Phase::input_wait).total_ms}};
+    for (const Phase phase : {Phase::unpack, Phase::msm_witness, Phase::ntt, Phase::msm_h, Phase::msm}) {
+        if (of(phase).seen) phases.push_back({activity_names[static_cast<std::size_t>(phase)], of(phase).total_ms});
+    }
+    phases.push_back({"device_hold", compute_ms - of(Phase::input_wait).first_end_ms});
+    return phases;
 }
 
 std::vector<Activity> Timeline::activities() const {

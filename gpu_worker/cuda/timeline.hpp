@@ -7,8 +7,9 @@
 
 namespace millrace::cuda {
 
-/// The first two pass on the upload stream, and the rest on the partition's compute stream.
-enum class Phase : std::uint8_t { staging_wait, upload, device_wait, input_wait, unpack, ntt, msm_witness, msm_h };
+/// The first two pass on the upload stream, and the rest on the partition's compute stream. A batch of polynomials
+/// has `msm` in place of the four before it.
+enum class Phase : std::uint8_t { staging_wait, upload, device_wait, input_wait, unpack, ntt, msm_witness, msm_h, msm };
 
 /// One partition's events, all timed from one origin. A phase may come several times, and its times add up.
 class Timeline {

@@ -48,6 +48,15 @@ struct Tuning {
     std::uint64_t staging_bytes = std::uint64_t{3} << 30;
     /// Up to this many rows and wires, one partition leaves much of a device idle, so several run side by side.
     std::uint64_t small_key_size = 1U << 19;
+
+    /// The most multiples of a KZG setup's base, up to 64. With a `max_multiples` of 1, only short tables have any.
+    std::uint32_t max_setup_multiples = 40;
+    /// Up to this many points, a table takes so little memory and time that it always has the multiples that pay.
+    std::uint32_t short_table_points = 1U << 12;
+    /// How many of a batch's scalars are uploaded, sorted and added at a time.
+    std::uint32_t batch_chunk_scalars = 1U << 22;
+    /// The largest batch of several polynomials that a setup has memory for.
+    BatchSize batch_limit = full_batch;
 };
 
 std::unique_ptr<Backend> make_tuned_backend(const std::string& uuid, const Tuning& tuning);

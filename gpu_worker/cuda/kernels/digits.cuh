@@ -46,11 +46,11 @@ private:
 enum class SortPass : std::uint8_t { count, scatter };
 
 /// Lanes that want one bucket share an atomic, so a repeated scalar does not queue on its counters.
-template <SortPass pass>
-__device__ __forceinline__ void enter_digit(const DigitArguments& sort, std::uint32_t window, std::int32_t digit,
+template <SortPass pass, class Arguments>
+__device__ __forceinline__ void enter_digit(const Arguments& sort, std::uint32_t first_bucket, std::int32_t digit,
                                             std::uint32_t index) {
     const std::uint32_t magnitude = digit < 0 ? -digit : digit;
-    const std::uint32_t bucket = digit == 0 ? no_bucket : (window << sort.windows.bucket_bits()) + magnitude - 1;
+    const std::uint32_t bucket = digit == 0 ? no_bucket : first_bucket + magnitude - 1;
     const std::uint32_t peers = __match_any_sync(whole_warp, bucket);
     const std::uint32_t rank = count_below(peers, lane());
     std::uint32_t place = 0;
@@ -96,7 +96,8 @@ __global__ void __launch_bounds__(block_threads) sort_digits(const DigitArgument
             std::uint32_t window = 0;
             for (; window < first_window; ++window) digits.take(sort.windows.width(window));
             for (; window < end_window && any_lane(!digits.is_spent()); ++window) {
-                enter_digit<pass>(sort, window, digits.take(sort.windows.width(window)), index * multiples + piece);
+                enter_digit<pass>(sort, window << sort.windows.bucket_bits(), digits.take(sort.windows.width(window)),
+                                  index * multiples + piece);
             }
             for (; piece + 1 < multiples && window < sort.windows.count; ++window)
                 digits.take(sort.windows.width(window));
