@@ -2,8 +2,11 @@
 
 #include <benchmark/benchmark.h>
 
+#include <thread>
+
 #include "common/algebra/batch.hpp"
 #include "common/algebra/curves.hpp"
+#include "gpu_worker/cpu/cpu_backend.hpp"
 #include "gpu_worker/cpu/msm.hpp"
 #include "gpu_worker/cpu/ntt.hpp"
 #include "tests/support/random.hpp"
@@ -114,6 +117,34 @@ void msm(benchmark::State& state) {
     }
 }
 
+/// Returns once no thread of the process computes any more.
+void await_idle() {
+    for (std::clock_t before = -CLOCKS_PER_SEC; std::clock() - before > CLOCKS_PER_SEC / 1000;) {
+        before = std::clock();
+        std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    }
+}
+
+/// A batch through the back end, after one like it. The arguments are the log of the number of scalars, the number of
+/// polynomials that they make, and whether memory is lent. "each" is a polynomial.
+template <class Curve>
+void commit(benchmark::State& state) {
+    const std::size_t count = std::size_t{1} << state.range(0), polynomials = state.range(1);
+    const std::vector<G1Affine<Curve>> points = random_points<Curve, typename Curve::Fp>(count / polynomials);
+    std::vector<Scalar> scalars;
+    for (const auto& value : random_elements<typename Curve::Fr>(count)) scalars.push_back(value.montgomery);
+    const BatchView batch{std::vector<std::uint32_t>(polynomials, points.size()), {scalars}};
+    const auto backend = make_cpu_backend();
+    backend->lend_memory(state.range(2) << 30);
+    const auto setup = backend->load(KzgSetup<Curve>{.points = UnalignedSpan<G1Affine<Curve>>(points)});
+    double first_ms = 0;
+    for (const PhaseTime& phase : setup->commit(batch, [] {}).phases) first_ms += phase.ms;
+    await_idle();
+    while (state.KeepRunning()) state.counters["recode_ms"] = setup->commit(batch, [] {}).phases[1].ms;
+    state.counters["first_ms"] = first_ms;
+    report_time_each(state, polynomials);
+}
+
 /// Three vectors go to the coset, as in a proof: six NTTs and the scaling between them. "each" is a sixth of that.
 template <class Curve>
 void ntt(benchmark::State& state) {
@@ -150,6 +181,11 @@ void register_kernels(const std::string& curve) {
     // Twice the points with scalars half as long is what GLV would leave to do, after its own costs.
     add_msm("g1_msm", msm<Curve, Fp>)->ArgsProduct({{18, 20}, {255}, {0}})->ArgsProduct({{17, 19}, {127}, {0}});
     add_msm("g2_msm", msm<Curve, Fp2>);
+    add("commit", commit<Curve>)
+        ->ArgNames({"log", "polynomials", "lent"})
+        ->Unit(benchmark::kMillisecond)
+        ->ArgsProduct({{20}, {1, 8, 16, 256, 1024, 4096, 16384}, {0, 1}})
+        ->ArgsProduct({{18}, {64}, {0, 1}});
     add("ntt", ntt<Curve>)->Arg(16)->Arg(20)->Unit(benchmark::kMillisecond);
 }
 
