@@ -4,9 +4,13 @@
 
 #include "common/formats/primes.hpp"
 #include "common/formats/scalar_text.hpp"
+#include "common/os/process_setup.hpp"
+#include "common/segment/batch_size.hpp"
 
 namespace millrace {
 namespace {
+
+static_assert(max_setup_points == max_polynomial_scalars);
 
 Limb limb_of_big_endian(const std::byte* scalar, std::size_t index) {
     Limb limb = 0;
@@ -56,6 +60,10 @@ std::vector<Polynomial> cut_into_polynomials(std::span<const std::byte> bytes, c
              name, scalars / length, scalars, length);
     }
     check_polynomial_length(length, setup, name);
+    if (scalars / length > max_job_polynomials) {
+        fail(Fault::input, "{} has {} polynomials of that length, and a job takes at most {}.", name, scalars / length,
+             max_job_polynomials);
+    }
     check_below_modulus(bytes, setup.curve, name, 0);
     std::vector<Polynomial> polynomials(scalars / length);
     for (std::size_t index = 0; index < polynomials.size(); ++index) {
@@ -81,7 +89,8 @@ PolynomialFile::PolynomialFile(MappedFile file, const KeyHeader& setup, std::opt
         return;
     }
     constexpr std::size_t max_copied_bytes = 1 << 20;
-    const bool stays_mapped = file.bytes().size() > max_copied_bytes;
+    const bool stays_mapped = file.bytes().size() > max_copied_bytes &&
+                              static_cast<std::uint64_t>(file.descriptor().get()) < open_file_limit() / 4;
     if (!stays_mapped) decoded_.assign(file.bytes().begin(), file.bytes().end());
     try {
         polynomials_ = cut_into_polynomials(stays_mapped ? file.bytes() : decoded_, setup, length, file.name());

@@ -26,7 +26,7 @@ public:
     void check_unchanged() const;
 
 private:
-    /// Only a large raw file stays mapped, so that thousands of small ones take no descriptors.
+    /// Only a large raw file stays mapped, and only while descriptors are plentiful.
     std::optional<MappedFile> file_;
     std::vector<std::byte> decoded_;
     std::vector<Polynomial> polynomials_;
