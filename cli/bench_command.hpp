@@ -1,14 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace millrace {
 
 /// Strings are as the user typed them, and empty if not given; `run_bench` checks them.
 struct BenchOptions {
-    std::string circuit = "bits";  ///< "bits" or "dense".
-    std::string size = "2^16";     ///< The rows: "65536" or "2^16".
+    /// Times KZG commitments instead of proofs.
+    bool commit = false;
+    std::string circuit = "bits";     ///< "bits" or "dense".
+    std::optional<std::string> size;  ///< The rows or scalars: "65536" or "2^16".
     std::string curve = "bn254";
     std::uint64_t seed = 1;
     /// The user's own files, instead of a generated circuit.

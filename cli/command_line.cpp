@@ -191,17 +191,25 @@ private:
 
         CLI::App& setup =
             define(app_, "setup", "Make a key for tests and benchmarks", [this] { return run_setup(setup_); });
-        add_file(setup, "R1CS", setup_.r1cs, "The circuit (.r1cs)");
-        add_file(setup, "KEY", setup_.key, "Where to write the key (.zkey)");
+        setup
+            .add_option("FILES", setup_.files,
+                        "The circuit (.r1cs) and the key to write (.zkey), or the .ptau to write")
+            ->required()
+            ->type_name("FILE");
+        auto* ptau = setup.add_option("--ptau", setup_.ptau_power, "Instead, make a .ptau for 2^POWER rows or scalars")
+                         ->type_name("POWER");
+        setup.add_option("--curve", setup_.curve, "Its curve: bn254 or bls12-381")->capture_default_str()->needs(ptau);
         setup.add_flag("--insecure", setup_.insecure, "Required: whoever makes such a key can forge proofs");
-        setup.add_option("--vkey", setup_.vkey, "Where to write the verification key")->type_name("FILE");
+        setup.add_option("--vkey", setup_.vkey, "Where to write the verification key")
+            ->type_name("FILE")
+            ->excludes(ptau);
         setup.add_option("--seed", setup_.seed, "Make the same key every time")->type_name("N");
     }
 
     void define_bench() {
         CLI::App& bench = define(app_, "bench", "Time whole proofs", [this] { return run_bench(bench_); });
         bench.add_option("--circuit", bench_.circuit, "The generated circuit: bits or dense")->capture_default_str();
-        bench.add_option("--size", bench_.size, "Its rows, such as 65536 or 2^16")->capture_default_str();
+        bench.add_option("--size", bench_.size, "Its rows, such as 65536 or 2^16 (default: 2^16; 2^20 with --commit)");
         bench.add_option("--curve", bench_.curve, "Its curve: bn254 or bls12-381")->capture_default_str();
         bench.add_option("--seed", bench_.seed, "Its seed")->type_name("N")->capture_default_str();
         bench.add_option("--keep", bench_.keep, "Save generated files here, and reuse them")->type_name("DIR");
@@ -213,6 +221,9 @@ private:
             ->type_name("PATH");
         bench.add_flag("--memory", bench_.memory, "Also measure the peak memory of all processes together");
         bench.add_flag("--resident", bench_.resident, "Also time `submit` to `result`, with the key resident");
+        auto* commit = bench.add_flag("--commit", bench_.commit, "Instead, time KZG commitments to --size scalars");
+        for (const char* flag : {"--circuit", "--key", "--witness", "--peer", "--memory", "--resident"})
+            commit->excludes(flag);
         bench.add_flag("--json", bench_.json, "Print JSON");
     }
 

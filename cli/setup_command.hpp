@@ -3,12 +3,16 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace millrace {
 
 struct SetupOptions {
-    std::string r1cs;
-    std::string key;
+    /// The circuit and the key; with `ptau_power`, only the .ptau to write.
+    std::vector<std::string> files;
+    std::optional<unsigned> ptau_power;
+    /// Of a .ptau, as the user typed it.
+    std::string curve = "bn254";
     /// Where to write snarkjs's verification key, unless empty.
     std::string vkey;
     /// The user's word that the key is for tests only. Without it the command refuses.

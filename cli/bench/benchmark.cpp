@@ -35,7 +35,8 @@ public:
         report_.peer_path = options.peer;
         report_.memory_wanted = options.memory;
         if (options.key.empty()) {
-            const auto spec = CircuitSpec::parse(options.circuit, options.curve, options.size, options.seed);
+            const auto spec =
+                CircuitSpec::parse(options.circuit, options.curve, options.size.value_or("2^16"), options.seed);
             report_.workload =
                 Workload::generated(spec, options.keep.empty() ? scratch_.path() : fs::path(options.keep));
         } else {

@@ -11,8 +11,6 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr const char* circuit_name = "bench";
-
 }  // namespace
 
 ResidentCluster::ResidentCluster(std::filesystem::path millrace, const std::filesystem::path& folder,

@@ -11,6 +11,8 @@ namespace millrace {
 /// `millrace up` in a folder of its own, with one circuit added.
 class ResidentCluster {
 public:
+    static constexpr const char* circuit_name = "bench";
+
     ResidentCluster(std::filesystem::path millrace, const std::filesystem::path& folder, const std::string& backend,
                     const std::filesystem::path& key);
     ResidentCluster(const ResidentCluster&) = delete;

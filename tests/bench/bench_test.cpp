@@ -108,6 +108,20 @@ TEST_F(BenchCommand, TimesAndVerifiesProveTheClusterAndAPeer) {
     EXPECT_TRUE(fs::is_empty(temporary.path()));
 }
 
+TEST_F(BenchCommand, TimesCommitmentsInEveryShapeThatTheSizeAllows) {
+    CapturedProcess running(bench({"--commit", "--curve", "bls12-381", "--json"}));
+    running.expect_success();
+    const Json report = read_json(file_with(running.output()));
+    EXPECT_EQ(report.find("cpu_msm")->find("runs_ms")->items.size(), 2U);
+    std::vector<std::string> lengths;
+    for (const Json& row : report.find("rows")->items) {
+        lengths.push_back(row.find("length")->text);
+        EXPECT_EQ(row.find("runs_ms")->items.size(), 2U);
+    }
+    EXPECT_THAT(lengths, ::testing::ElementsAre("256", "32", "16", "1"));
+    EXPECT_TRUE(fs::is_empty(temporary.path()));
+}
+
 TEST_F(BenchCommand, FailsForAPeerThatFailsOrGivesNoValidProof) {
     const auto with_peer = [&](const std::string& script) {
         return [=, this] { CapturedProcess(bench({"--peer", peer(script)})).expect_success(); };

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/algebra/curve_id.hpp"
+
+namespace millrace {
+
+/// The scalars as so many polynomials of one length. A time is from the client's call to its results.
+struct CommitRow {
+    std::uint64_t polynomials = 0;
+    std::vector<double> runs_ms;
+    /// Of the one run with `--check`.
+    double checked_ms = 0;
+};
+
+struct CommitReport {
+    CurveId curve = CurveId::bn254;
+    std::uint64_t scalars = 0;
+    std::string processor;
+    unsigned threads = 0;
+    std::string device;
+    /// On the CPU, whatever the device.
+    std::vector<double> bare_msm_ms;
+    std::vector<CommitRow> rows;
+
+    [[nodiscard]] std::string to_text() const;
+    [[nodiscard]] std::string to_json() const;
+};
+
+}  // namespace millrace
