@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <mutex>
+#include <utility>
 
 #include "common/parallel/parallel.hpp"
 #include "gpu_worker/cpu/bucket_accumulator.hpp"

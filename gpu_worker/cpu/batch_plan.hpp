@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -54,9 +52,8 @@ struct BucketMethod {
     [[nodiscard]] unsigned log_buckets() const { return width - (kind == Kind::sliding_windows ? 2 : 1); }
 };
 
-/// The cheapest that gives no set of buckets more than `max_digits`. The polynomial is not zero.
-BucketMethod best_method(const PolynomialShape& polynomial, std::span<const TableShape> tables,
-                         double max_digits = std::numeric_limits<double>::infinity());
+/// The one that so many threads finish soonest. The polynomial is not zero.
+BucketMethod best_method(const PolynomialShape& polynomial, std::span<const TableShape> tables, unsigned threads = 1);
 
 /// One thread's piece of a batch: some sets of buckets, over one part of each of some polynomials.
 struct BatchPiece {

@@ -7,6 +7,19 @@
 #include "common/base/error.hpp"
 
 namespace millrace {
+namespace {
+
+constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
+
+/// One huge page costs less to fault in than the small pages of an eighth of it.
+std::size_t page_bytes_for(std::size_t bytes) { return bytes >= huge_page_bytes / 4 ? huge_page_bytes : 4096; }
+
+}  // namespace
+
+std::size_t HostMemory::footprint_bytes(std::size_t bytes) {
+    const std::size_t unit = page_bytes_for(bytes);
+    return (bytes + unit - 1) / unit * unit;
+}
 
 void HostMemory::Unmap::operator()(void* start) const { munmap(start, bytes); }
 
@@ -15,11 +28,8 @@ void* HostMemory::reserve(std::size_t bytes) {
     mapping_.reset();
     capacity_ = 0;
 
-    // One huge page costs less to fault in than the small pages of an eighth of it.
-    constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
-    const bool huge = bytes >= huge_page_bytes / 4;
-    const std::size_t unit = huge ? huge_page_bytes : 4096;
-    const std::size_t rounded = (bytes + unit - 1) / unit * unit;
+    const std::size_t unit = page_bytes_for(bytes), rounded = footprint_bytes(bytes);
+    const bool huge = unit == huge_page_bytes;
     const std::size_t mapped = huge ? rounded + unit : rounded;
     void* address = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (address == MAP_FAILED) {

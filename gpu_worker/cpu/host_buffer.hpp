@@ -12,6 +12,9 @@ public:
     /// Grows to at least `bytes`, losing the contents if it does. Throws `Fault::memory`.
     void* reserve(std::size_t bytes);
 
+    /// What reserving so much takes from the host, in whole pages.
+    static std::size_t footprint_bytes(std::size_t bytes);
+
 private:
     struct Unmap {
         std::size_t bytes;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <optional>
 
 #include "common/parallel/parallel.hpp"
 #include "gpu_worker/cpu/prefix_table.hpp"
@@ -77,7 +78,9 @@ private:
         double forgone = 0, forgone_without_loan = 0;
     };
 
-    static std::uint64_t bytes_of(const TableShape& shape) { return shape.multiples() * sizeof(Affine<F>); }
+    static std::uint64_t bytes_of(const TableShape& shape) {
+        return HostMemory::footprint_bytes(shape.multiples() * sizeof(Affine<F>));
+    }
 
     /// Every bit costs no more to fill than fixed windows, and only memory speaks against it.
     [[nodiscard]] std::optional<TableShape> choose(unsigned log, std::uint64_t room_bytes,

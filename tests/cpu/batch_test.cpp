@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <future>
+#include <numeric>
 
 #include "common/algebra/linear_combination.hpp"
 #include "gpu_worker/cpu/batch_msm.hpp"
@@ -162,6 +163,18 @@ TEST_F(ToyBatch, GetsLargerTablesFromLentMemoryAndLosesThemWithIt) {
     expect_right_sums(TestBatch({500, 512, 513}, scalar_kinds<Fr>(random)[0]), tables.prepare_for(shapes));
     lent.set_limit(0);
     EXPECT_TRUE(tables.prepare_for(shapes).empty());
+}
+
+TEST(BatchPlan, KeepsAnyNumberOfThreadsBusyWithOneLongPolynomial) {
+    const PolynomialShape polynomial{.length = 1 << 20, .terms = 1 << 20, .mean_bits = 253, .max_bits = 254};
+    for (unsigned threads = 1; threads <= 64; ++threads) {
+        std::vector<double> loads(threads);
+        for (const BatchPiece& piece : plan_batch({&polynomial, 1}, {}, threads)) {
+            *std::min_element(loads.begin(), loads.end()) += piece.cost;
+        }
+        const double mean = std::accumulate(loads.begin(), loads.end(), 0.0) / threads;
+        EXPECT_LT(*std::max_element(loads.begin(), loads.end()), 1.15 * mean) << threads;
+    }
 }
 
 TEST(OddDigits, OfAnyWidthAddUpToTheScalar) {
