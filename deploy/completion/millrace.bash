@@ -25,7 +25,8 @@ _millrace() {
     for ((index = 1; index < COMP_CWORD; ++index)); do
         word=${COMP_WORDS[index]}
         case $word in
-            -h | --help | --version | --all | --check | --insecure | --json | --memory | --resident | --wait | --watch) ;;
+            -h | --help | --version) ;;
+            --all | --check | --commit | --insecure | --json | --memory | --resident | --wait | --watch) ;;
             --*)
                 [[ ${COMP_WORDS[index + 1]} == = ]] && ((++index))
                 ((++index)) ;;
@@ -49,9 +50,9 @@ _millrace() {
         prove) flags='--timings --r1cs --backend --threads --vectors --config' ;;
         fullprove) flags='--timings --r1cs --backend --threads --vectors --config' ;;
         commit) flags='--length --check --circuit --timings --backend --threads --config' ;;
-        setup) flags='--insecure --vkey --seed' ;;
+        setup) flags='--insecure --ptau --curve --vkey --seed' ;;
         bench) flags='--circuit --size --curve --seed --keep --key --witness --runs --backend --threads --peer
-                     --memory --resident --json' ;;
+                     --memory --resident --commit --json' ;;
         up) flags='--backend --threads --vectors --config' ;;
         serve) flags='--backend --threads --vectors --config' ;;
         'circuit add') flags='--r1cs --wasm --witness-program --priority' ;;
