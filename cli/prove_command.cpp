@@ -29,9 +29,6 @@ int run_prove(const ProveOptions& options, const ClusterFlags& flags) {
     const Config config = flags.resolve();
     const Input key = Input::open(options.key);
     const KeyHeader header = read_key_header(MappedFile(key.file->duplicate(), key.name));
-    if (is_setup(header.format)) {
-        fail(Fault::input, "{} is a KZG setup, and not a proving key. `millrace commit` takes it", printable(key.name));
-    }
     if (header.format != KeyFormat::zkey && !options.r1cs) {
         fail(Fault::input, "{} is a bellperson key, which holds no constraints. Name the circuit's .r1cs with --r1cs",
              printable(key.name));

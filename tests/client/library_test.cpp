@@ -5,6 +5,7 @@
 #include <future>
 
 #include "tests/client/fixture.hpp"
+#include "tests/integration/polynomial_cases.hpp"
 
 namespace millrace::testing {
 namespace {
@@ -218,6 +219,86 @@ TEST_F(Library, AnInstalledCopyServesPlainCThroughPkgConfigAndCMake) {
     if (const std::string sanitizers = SANITIZERS; !sanitizers.empty())
         environment_.push_back("CFLAGS=-fsanitize=" + sanitizers);
     EXPECT_TRUE(succeeded(Process(CONSUMER_DIR "/install-and-use", arguments, environment_).finish()));
+}
+
+TEST_F(Library, CommitmentsEqualTheCommandsForSmallLargeAndStoredJobsFromManyThreads) {
+    const std::string scalars = random_scalars(20, 1);
+    write_file(scratch_ / "scalars", scalars);
+    const std::string lines = run({"commit", small_ptau("bls12_381"), scratch_ / "scalars", "--length", "4"}).out;
+    connect();
+    const auto setup = find(small_ptau("bls12_381"));
+    const millrace_circuit_info info = handles::describe(setup.get());
+    EXPECT_EQ(info.key_format, MILLRACE_KEY_PTAU);
+    EXPECT_EQ(info.points, 63U);
+    ASSERT_EQ(info.commitment_bytes, 48U);
+
+    std::vector<millrace_polynomial> polynomials(9000);
+    for (std::size_t index = 0; index < polynomials.size(); ++index)
+        polynomials[index] = {&scalars[index % 5 * 128], 4};
+    const millrace_polynomial_options stored{.size = sizeof(stored), .check = 1, .idempotency_key = "one"};
+    const auto job = make<millrace_job>(millrace_submit_polynomials, setup.get(), polynomials.data(), 5, &stored);
+    EXPECT_EQ(handles::result(job.get(), MILLRACE_RESULT_COMMITMENT_LINES), lines);
+    const std::string five(handles::result(job.get(), MILLRACE_RESULT_COMMITMENTS));
+    EXPECT_EQ(as_hex(five.substr(0, 48)), lines.substr(0, 98));
+    EXPECT_STREQ(
+        millrace_job_id(
+            make<millrace_job>(millrace_submit_polynomials, setup.get(), polynomials.data(), 5, &stored).get()),
+        millrace_job_id(job.get()));
+
+    const auto commit = [&](std::size_t first, std::size_t count) {
+        std::string joined(48 * count, '\0');
+        check(millrace_commit_polynomials(setup.get(), &polynomials[first], count, nullptr, MILLRACE_FOREVER,
+                                          joined.data(), joined.size()));
+        return joined;
+    };
+    std::array<std::future<std::string>, 10> small;
+    for (std::size_t index = 0; index < small.size(); ++index)
+        small[index] = std::async(std::launch::async, commit, index, 1);
+    EXPECT_TRUE(commit(0, polynomials.size()) == repeated(five, polynomials.size() / 5));
+    for (std::size_t index = 0; index < small.size(); ++index)
+        EXPECT_EQ(small[index].get(), five.substr(index % 5 * 48, 48));
+}
+
+TEST_F(Library, EachFailureToCommitHasItsStatusAndCauseAndWritesNothing) {
+    connect();
+    const auto setup = find(small_ptau("bn254")), key = find(tiny_.key);
+    const std::string scalars = random_scalars(2, 2) + std::string(32, '\xff');
+    std::string room(128, '-');
+    const auto commit = [&](millrace_circuit* circuit, std::vector<millrace_polynomial> given,
+                            std::int64_t timeout_ms = MILLRACE_FOREVER) {
+        return millrace_commit_polynomials(circuit, given.data(), given.size(), nullptr, timeout_ms, room.data(),
+                                           room.size());
+    };
+    const millrace_polynomial good{scalars.data(), 2};
+    EXPECT_TRUE(gives(commit(setup.get(), {good, {scalars.data(), 3}}), MILLRACE_INVALID, "polynomial 1: scalar 2"));
+    EXPECT_TRUE(gives(commit(setup.get(), {{scalars.data(), SIZE_MAX / 32 + 2}}), MILLRACE_INVALID, "polynomial 0"));
+    EXPECT_TRUE(gives(commit(setup.get(), {{nullptr, 1}}), MILLRACE_INVALID, "`scalars` is null"));
+    EXPECT_TRUE(gives(commit(setup.get(), {}), MILLRACE_INVALID, "polynomials, not 0"));
+    EXPECT_TRUE(gives(commit(setup.get(), {good, good, good}), MILLRACE_INVALID, "192 bytes"));
+    EXPECT_TRUE(gives(commit(key.get(), {good}), MILLRACE_INVALID, "has a proving key"));
+
+    millrace_job* none = nullptr;
+    const millrace_input witness = path_input(tiny_.witness);
+    EXPECT_TRUE(gives(millrace_submit(setup.get(), &witness, 1, nullptr, &none), MILLRACE_INVALID, "is a KZG setup"));
+    EXPECT_TRUE(gives(millrace_produce(setup.get(), 1, nullptr, &none), MILLRACE_INVALID, "is a KZG setup"));
+    const auto proof = submit_path(key.get(), tiny_.witness);
+    const auto commitment = make<millrace_job>(millrace_submit_polynomials, setup.get(), &good, 1, nullptr);
+    for (millrace_job* job : {proof.get(), commitment.get()}) check(millrace_wait(job, MILLRACE_FOREVER));
+    const char* bytes = nullptr;
+    EXPECT_TRUE(gives(millrace_result(proof.get(), MILLRACE_RESULT_COMMITMENTS, &bytes, nullptr), MILLRACE_INVALID,
+                      "gave proofs"));
+    EXPECT_TRUE(gives(millrace_result(commitment.get(), MILLRACE_RESULT_RAW, &bytes, nullptr), MILLRACE_INVALID,
+                      "gave commitments"));
+
+    // A call whose time runs out before it has the job's id cannot give the job up.
+    ASSERT_TRUE(succeeded(run({"drain", "--worker", std::to_string(pids(protocol::Role::gpu).at(0))})));
+    EXPECT_TRUE(eventually([&] {
+        EXPECT_TRUE(gives(commit(setup.get(), {good}, 100), MILLRACE_TIMEOUT, "the commitments"));
+        return status().load.failed_jobs > 0;
+    }));
+    kill_cluster();
+    EXPECT_TRUE(gives(commit(setup.get(), {good}), MILLRACE_RETRY, "no cluster is running"));
+    EXPECT_EQ(room, std::string(128, '-'));
 }
 
 }  // namespace

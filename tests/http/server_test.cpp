@@ -1,6 +1,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include "tests/http/served.hpp"
+#include "tests/integration/polynomial_cases.hpp"
 
 namespace millrace::testing {
 namespace {
@@ -46,6 +47,33 @@ TEST_F(HttpJobs, GivesBellpersonsBytesForAParams) {
     std::string digits;
     for (const char byte : proof) digits += fmt::format("{:02x}", static_cast<unsigned char>(byte));
     EXPECT_EQ(get(job + "/result").at({"partitions", "0", "proof"}), digits);
+}
+
+TEST_F(HttpJobs, CommitsToRawAndHexPolynomialsAndRefusesBadOnesWithStableCodes) {
+    serve();
+    ASSERT_TRUE(succeeded(run({"circuit", "add", "kzg", small_ptau("bn254")})));
+    const std::string scalars = random_scalars(6, 1), jobs = "/v1/jobs?circuit=kzg", key = "Idempotency-Key: one\r\n";
+    write_file(scratch_ / "scalars", scalars);
+    const WebReply accepted = post(jobs + "&length=3&check=true", scalars, key);
+    ASSERT_EQ(accepted.status, 202) << accepted.body;
+    const WebReply result = get(path_of(accepted) + "/result?wait=100s");
+    EXPECT_EQ(result.at({"key_format"}), "ptau");
+    EXPECT_EQ(result.at({"commitments", "0"}) + "\n" + result.at({"commitments", "1"}) + "\n",
+              run({"commit", small_ptau("bn254"), scratch_ / "scalars", "--length", "3"}).out);
+    const std::string parts = multipart_body({as_hex(scalars.substr(0, 96)), scalars.substr(96)});
+    EXPECT_EQ(post(jobs + "&check=true", parts, key + multipart_header).at({"job"}), accepted.at({"job"}));
+
+    EXPECT_EQ(post(jobs, scalars, key).error(), "409 id_conflict");
+    EXPECT_EQ(get(path_of(accepted) + "/proof").error(), "400 bad_request");
+    EXPECT_EQ(get(path_of(accepted) + "/public").error(), "400 bad_request");
+    for (const std::string& target : Words{jobs + "&length=0", jobs + "&check=1", "/v1/jobs?circuit=tiny&length=3"})
+        EXPECT_EQ(post(target, scalars).error(), "400 bad_request") << target;
+    EXPECT_EQ(post("/v1/jobs?circuit=absent&length=3", scalars).error(), "404 no_such_circuit");
+    EXPECT_EQ(post(jobs + "&length=4", scalars).error(), "422 bad_input");
+    EXPECT_EQ(post(jobs, multipart_body({scalars, ""}), multipart_header).error(), "422 bad_input");
+    const WebReply past = post(jobs, multipart_body({scalars, std::string(32, '\xff')}), multipart_header);
+    EXPECT_EQ(past.error(), "422 bad_input");
+    EXPECT_THAT(past.at({"error", "message"}), HasSubstr("part 2 of the upload: scalar 0"));
 }
 
 TEST_F(HttpJobs, ProvesAnInputJsonInChunksAndFailsOneThatIsNestedTooDeeply) {
