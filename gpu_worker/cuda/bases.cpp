@@ -109,15 +109,15 @@ void DeviceBases::upload(const Stream& stream, const HostPoints& points, const T
     for (std::uint64_t begin = 0; begin < index_.scalars(); begin += tuning.upload_points) {
         const std::size_t size = gather_some(points, begin, gathered.data(), tuning);
         if (size == 0) continue;
-        stream.upload(multiples() > 1 ? arrivals_.data() : destination, gathered.data(), size);
+        stream.await_upload<std::byte>(multiples() > 1 ? arrivals_.data() : destination, {gathered.data(), size});
         if (multiples() > 1) {
             const auto count = static_cast<std::uint32_t>(size / group_.affine_bytes);
             stream.launch(group_.precompute, {dim3(ceil_divide(count, group_block_threads)), group_block_threads},
                           {arrivals_.data(), count, multiples(), storage_.piece_bits, destination});
         }
-        stream.await();
         destination += size * multiples();
     }
+    stream.await();
 }
 
 std::span<const std::byte> DeviceBases::host_chunk(std::uint64_t begin, std::uint64_t end) const {

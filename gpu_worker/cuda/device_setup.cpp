@@ -38,7 +38,8 @@ void DeviceSetup::load_bases(CurveId curve, const HostPoints& points) const {
     for (std::uint32_t begin = 0; begin < memory_->tables.points(); begin += tuning_.upload_points) {
         const std::uint32_t end = std::min(begin + tuning_.upload_points, memory_->tables.points());
         const std::span<const std::byte> bytes = points.range(begin, end);
-        stream.upload(memory_->arrivals.data(), bytes.data(), bytes.size());
+        stream.await_upload(memory_->arrivals.data(), bytes);
+        points.done_with(bytes);
         for (const SetupTables::Table& table : memory_->tables.tables()) {
             if (table.points <= begin) break;
             const std::uint32_t count = std::min(end, table.points) - begin;
@@ -48,9 +49,8 @@ void DeviceSetup::load_bases(CurveId curve, const HostPoints& points) const {
                            piece_bits(scalar_kernels(curve).field_bits, table.multiples),
                            memory_->bases.data() + first_base * points.group.affine_bytes});
         }
-        stream.await();
-        points.done_with(bytes);
     }
+    stream.await();
 }
 
 DeviceSetup::HeldSlot DeviceSetup::take_slot() {

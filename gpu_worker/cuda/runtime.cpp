@@ -54,7 +54,12 @@ void Stream::follow(const Event& event) const {
     check(cudaStreamWaitEvent(handle_.get(), event.handle(), 0), "order two streams");
 }
 
-void Stream::await() const { check(cudaStreamSynchronize(handle_.get()), "finish the device's work"); }
+void Stream::await() const {
+    const cudaError_t status = cudaStreamSynchronize(handle_.get());
+    // A failure that spares the device may leave copies queued, and the caller is about to free what they read.
+    if (status != cudaSuccess) await_quietly();
+    check(status, "finish the device's work");
+}
 
 void Stream::await_quietly() const noexcept { cudaStreamSynchronize(handle_.get()); }
 

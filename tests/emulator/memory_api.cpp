@@ -72,10 +72,17 @@ bool is_writable(const void* memory) {
 }
 
 /// A download holds the host until it is done. An upload may, but nothing promises it, so here it reads late.
+/// Freeing memory overwrites its start, so a source that has changed by then is taken to have been given up.
 cudaError_t copy_pageable(Machine& machine, void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
                           cudaStream_t stream) {
     machine.record.pageable_copy_bytes += bytes;
-    const cudaError_t status = machine.enqueue(stream, {.run = [=] { std::memcpy(to, from, bytes); }});
+    const std::string_view watched(static_cast<const char*>(from),
+                                   kind == cudaMemcpyHostToDevice ? std::min<std::size_t>(bytes, 64) : 0);
+    const auto copy = [=, &machine, before = std::string(watched)] {
+        if (watched != before) machine.violate("pageable memory changed while a stream still had to copy it");
+        std::memcpy(to, from, bytes);
+    };
+    const cudaError_t status = machine.enqueue(stream, {.run = copy});
     return kind == cudaMemcpyHostToDevice ? status : machine.drain(stream);
 }
 

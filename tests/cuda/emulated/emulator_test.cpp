@@ -100,5 +100,18 @@ TEST_F(Emulator, NoticesHostMemoryFreedUnderAStream) {
     EXPECT_THROW(stream.await(), Error);
 }
 
+TEST_F(Emulator, NoticesPageableMemoryReusedUnderAStream) {
+    emulator::reset({});
+    const cuda::Stream stream;
+    cuda::Arena arena;
+    const auto word = arena.plan<std::uint64_t>(1);
+    arena.allocate("the test");
+    std::uint64_t source = 1;
+    stream.upload(word.data(), &source, sizeof(source));
+    ++source;
+    EXPECT_THROW(stream.await(), Error);
+    EXPECT_THAT(emulator::take_violations(), ElementsAre(HasSubstr("still had to copy")));
+}
+
 }  // namespace
 }  // namespace millrace::testing

@@ -204,7 +204,10 @@ TEST_P(FailingCall, GivesTheRightSumsOrTheRightFault) {
         const bool allocates = call.starts_with("cudaMalloc") || call == "cudaHostRegister";
         SCOPED_TRACE(call + ", call " + std::to_string(failing));
         emulator::reset({.seed = failing});
-        emulator::inject_error(failing, allocates ? cudaErrorMemoryAllocation : cudaErrorIllegalAddress);
+        // An error that is not sticky leaves the copy before it queued.
+        const bool follows_copy = failing > 0 && calls[failing - 1].uploads;
+        const cudaError_t fault = follows_copy ? cudaErrorInvalidValue : cudaErrorIllegalAddress;
+        emulator::inject_error(failing, allocates ? cudaErrorMemoryAllocation : fault);
         try {
             EXPECT_EQ(prove(), "");
             EXPECT_FALSE(call.starts_with("cudaMalloc"));
