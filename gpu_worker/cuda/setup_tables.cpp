@@ -31,11 +31,13 @@ SetupTables::SetupTables(std::uint32_t field_bits, std::uint32_t points, std::ui
     MILLRACE_CHECK(points > 0 && tuning.max_window_bits <= 24 && tuning.max_setup_multiples <= 64);
     for (std::size_t log_length = cuts_.size(); log_length-- > 0;) {
         const std::uint32_t length = std::min(1U << log_length, points);
+        // A cut serves lengths from half of this one on. One that suited the longest would double the buckets' memory.
+        const std::uint32_t middle = length - length / 4;
         std::uint64_t least_cost = ~std::uint64_t{0};
         const auto consider = [&](std::uint32_t multiples, std::uint64_t first_base) {
-            const Windows windows = windows_for_length(field_bits, length, multiples, tuning);
-            if (dense_cost(windows, length) >= least_cost) return;
-            least_cost = dense_cost(windows, length);
+            const Windows windows = windows_for_length(field_bits, middle, multiples, tuning);
+            if (dense_cost(windows, middle) >= least_cost) return;
+            least_cost = dense_cost(windows, middle);
             cuts_[log_length] = {windows, first_base};
         };
         for (const Table& table : tables_) consider(table.multiples, table.first_base);

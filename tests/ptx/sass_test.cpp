@@ -101,7 +101,7 @@ TEST_F(Sass, ProductsAreWithinSpparksCounts) {
     }
 }
 
-TEST_F(Sass, NoKernelOfAProofUsesLocalMemoryAndAdditionsKeepTheirProductsFused) {
+TEST_F(Sass, NoKernelOfAProofOrABatchUsesLocalMemoryAndAdditionsKeepTheirProductsFused) {
     const auto kernels = disassemble(MILLRACE_CUDA_LIBRARY);
     if (kernels.empty()) GTEST_SKIP() << "this build has no kernels for sm_90";
     int additions = 0;
