@@ -5,13 +5,14 @@ target_link_libraries(millrace-gpu-cluster PRIVATE millrace_bench millrace_clien
 add_dependencies(millrace-gpu-cluster millrace millrace-coordinator millrace-synth millrace-gpu)
 add_dependencies(integration_test millrace-gpu-cluster)
 
-add_library(gpu_event_timing OBJECT event_timing.cpp ${PROJECT_SOURCE_DIR}/tests/cuda/known_partition.cpp)
-target_link_libraries(gpu_event_timing PUBLIC millrace_groth16)
+add_library(gpu_backend_timing OBJECT commit_table.cpp event_timing.cpp
+            ${PROJECT_SOURCE_DIR}/tests/cuda/known_partition.cpp)
+target_link_libraries(gpu_backend_timing PUBLIC millrace_groth16 millrace_kzg millrace_cpu)
 set(sources main.cpp measurements.cpp kernel_trace.cpp)
 
 if(MILLRACE_HAVE_CUDA)
   add_executable(millrace-gpu-kernels ${sources} products.cu)
-  target_link_libraries(millrace-gpu-kernels PRIVATE gpu_event_timing millrace_cuda ${CMAKE_DL_LIBS})
+  target_link_libraries(millrace-gpu-kernels PRIVATE gpu_backend_timing millrace_cuda ${CMAKE_DL_LIBS})
   find_path(MILLRACE_CUPTI_INCLUDE cupti.h HINTS ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES}
             PATHS /usr/local/cuda/extras/CUPTI/include)
   if(MILLRACE_CUPTI_INCLUDE)
@@ -25,9 +26,10 @@ endif()
 # On the emulator its times mean nothing, but its checks of the results are tested.
 file(CONFIGURE OUTPUT products_on_host.cpp CONTENT "#include \"bench/gpu/products.cu\"\n")
 add_executable(gpu_kernels_emulated ${sources} ${CMAKE_CURRENT_BINARY_DIR}/products_on_host.cpp)
-target_link_libraries(gpu_kernels_emulated PRIVATE gpu_event_timing millrace_cuda_emulated)
+target_link_libraries(gpu_kernels_emulated PRIVATE gpu_backend_timing millrace_cuda_emulated)
 set_target_properties(gpu_kernels_emulated PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 add_test(NAME KernelBenchmark.FindsItsResultsRightOnTheEmulator COMMAND gpu_kernels_emulated 4)
+add_test(NAME KernelBenchmark.FindsItsCommitmentsRightOnTheEmulator COMMAND gpu_kernels_emulated --commit 4)
 add_test(NAME KernelBenchmark.SaysThatTheEmulatorHasNoCupti COMMAND gpu_kernels_emulated --events 4)
 set_tests_properties(KernelBenchmark.SaysThatTheEmulatorHasNoCupti
                      PROPERTIES PASS_REGULAR_EXPRESSION "partition 3 .*not compared")

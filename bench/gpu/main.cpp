@@ -2,11 +2,14 @@
 #include <charconv>
 #include <chrono>
 
+#include "bench/gpu/commit_table.hpp"
 #include "bench/gpu/event_timing.hpp"
 #include "bench/gpu/measurements.hpp"
 #include "common/base/error.hpp"
 #include "common/base/units.hpp"
 #include "common/os/host_memory.hpp"
+#include "gpu_worker/cpu/bare_msm.hpp"
+#include "gpu_worker/cpu/cpu_backend.hpp"
 #include "gpu_worker/cuda/cuda_backend.hpp"
 
 namespace millrace::bench {
@@ -18,7 +21,7 @@ using Seconds = std::chrono::duration<double>;
 constexpr int no_device_status = 3, no_cupti_status = 4;
 
 struct Options {
-    enum class Mode : std::uint8_t { sweep, device, events } mode = Mode::sweep;
+    enum class Mode : std::uint8_t { sweep, device, events, commit } mode = Mode::sweep;
     Seconds limit = std::chrono::hours(24);
     std::vector<unsigned> log_sizes;
 };
@@ -27,7 +30,8 @@ unsigned parse_number(std::string_view text, unsigned max) {
     unsigned number = 0;
     if (std::from_chars(text.begin(), text.end(), number).ptr != text.end() || number < 1 || number > max) {
         fail(Fault::input,
-             "usage: millrace-gpu-kernels [--device | --events | --seconds N] [LOG_SIZE...], with sizes from 1 to 28");
+             "usage: millrace-gpu-kernels [--device | --events | --commit | --seconds N] [LOG_SIZE...], "
+             "with sizes from 1 to 28");
     }
     return number;
 }
@@ -37,6 +41,8 @@ Options parse(const std::vector<std::string_view>& arguments) {
     for (auto word = arguments.begin(); word != arguments.end(); ++word) {
         if (*word == "--device" || *word == "--events") {
             options.mode = *word == "--device" ? Options::Mode::device : Options::Mode::events;
+        } else if (*word == "--commit") {
+            options.mode = Options::Mode::commit;
         } else if (*word == "--seconds" && word + 1 != arguments.end()) {
             options.limit = Seconds(parse_number(*++word, 24 * 60 * 60));
         } else {
@@ -45,7 +51,7 @@ Options parse(const std::vector<std::string_view>& arguments) {
     }
     if (options.log_sizes.empty()) {
         options.log_sizes =
-            options.mode == Options::Mode::events ? std::vector{20U} : std::vector{16U, 18U, 20U, 22U, 24U, 26U};
+            options.mode == Options::Mode::sweep ? std::vector{16U, 18U, 20U, 22U, 24U, 26U} : std::vector{20U};
     }
     std::sort(options.log_sizes.begin(), options.log_sizes.end());
     return options;
@@ -90,16 +96,32 @@ void sweep(const cuda::Device& device, const Options& options) {
     }
 }
 
+/// On the CPU back end if there is no `device`.
+void print_commit_tables(const cuda::Device* device, const Options& options) {
+    const auto backend = device != nullptr ? make_cuda_backend(device->uuid) : make_cpu_backend();
+    for (const unsigned log_size : options.log_sizes) {
+        for (const CurveId curve : {CurveId::bn254, CurveId::bls12_381}) {
+            const double bare_ms = device != nullptr ? measure_bare_msm(*device, curve, log_size)
+                                                     : time_bare_msm(curve, std::size_t{1} << log_size);
+            measure_commitments(*backend, curve, log_size, bare_ms);
+        }
+    }
+}
+
 int run(const Options& options) {
     const CudaDevices devices = find_cuda_devices();
     if (devices.uuids.empty()) {
         fmt::print("no GPU: {}\n", devices.why_none);
-        return no_device_status;
+        if (options.mode != Options::Mode::commit) return no_device_status;
+        fmt::print("These times are the CPU back end's.\n");
+        print_commit_tables(nullptr, options);
+        return 0;
     }
     const cuda::Device device = cuda::open_device(devices.uuids.front());
     fmt::print("{}, sm_{}, {} multiprocessors, {}\n", device.model, device.architecture, device.multiprocessors,
                device.uuid);
     if (options.mode == Options::Mode::sweep) sweep(device, options);
+    if (options.mode == Options::Mode::commit) print_commit_tables(&device, options);
     if (options.mode != Options::Mode::events) return 0;
     return compare_event_timing(device.uuid, options.log_sizes.back()) ? 0 : no_cupti_status;
 }

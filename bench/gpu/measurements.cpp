@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "bench/gpu/known_bases.hpp"
 #include "bench/gpu/limits.hpp"
 #include "bench/gpu/products.hpp"
-#include "common/algebra/batch.hpp"
 #include "common/base/error.hpp"
 #include "gpu_worker/cuda/msm.hpp"
 #include "gpu_worker/cuda/quotient.hpp"
@@ -114,19 +114,6 @@ void ntt(unsigned log_size) {
            ntt_limit(log_size));
 }
 
-/// Base i is (1 + i mod period) times the generator. Each has an address of its own, so caches gain nothing by it.
-constexpr std::size_t period = 4099;
-
-template <class F>
-std::vector<Affine<F>> known_bases(const Affine<F>& generator, std::size_t count) {
-    std::vector<Xyzz<F>> multiples(std::min(period, count), Xyzz<F>::from_affine(generator));
-    for (std::size_t i = 1; i < multiples.size(); ++i) multiples[i] = multiples[i - 1] + generator;
-    std::vector<Affine<F>> bases(count);
-    batch_to_affine<F>(multiples, std::span(bases).first(multiples.size()));
-    for (std::size_t i = period; i < count; ++i) bases[i] = bases[i - period];
-    return bases;
-}
-
 struct Workload {
     const char* name;
     std::vector<Scalar> scalars;
@@ -138,20 +125,18 @@ struct Workload {
 template <class Fr>
 Workload make_workload(const char* name, std::size_t count, const std::function<Scalar()>& draw) {
     Workload workload{name, std::vector<Scalar>(count)};
-    Fr sum = Fr::zero();
-    for (std::size_t i = 0; i < count; ++i) {
-        const Scalar scalar = workload.scalars[i] = draw();
+    for (Scalar& scalar : workload.scalars) {
+        scalar = draw();
         workload.wide_count += Scalar{127} < scalar;
-        sum += Fr{scalar} * Fr{Scalar{1 + i % period}};
     }
-    // Each product of plain values was divided by R.
-    workload.logarithm = Fr::from_int(sum.montgomery).montgomery;
+    workload.logarithm = known_logarithm<Fr>(workload.scalars);
     return workload;
 }
 
+/// Returns the last workload's milliseconds.
 template <class F>
-void msm(const cuda::Device& device, CurveId curve, const char* name, const cuda::GroupKernels& group,
-         const Affine<F>& generator, std::span<const Workload> workloads, unsigned log_size) {
+double msm(const cuda::Device& device, CurveId curve, const char* name, const cuda::GroupKernels& group,
+           const Affine<F>& generator, std::span<const Workload> workloads, unsigned log_size) {
     const std::size_t count = std::size_t{1} << log_size;
     const cuda::Tuning tuning;
     const cuda::Stream stream;
@@ -166,10 +151,11 @@ void msm(const cuda::Device& device, CurveId curve, const char* name, const cuda
     const std::vector<Affine<F>> points = known_bases(generator, count);
     bases.upload(stream, {group, std::as_bytes(std::span(points))}, tuning);
 
+    double ms = 0;
     for (const Workload& workload : workloads) {
         stream.await_upload<Scalar>(scalars.data(), workload.scalars);
         cuda::Windows windows{};
-        const double ms = median_ms(
+        ms = median_ms(
             stream, [] {},
             [&] {
                 windows = engine.enqueue(stream, scalars.data(), workload.wide_count, sets, planes.as<std::byte>());
@@ -179,6 +165,7 @@ void msm(const cuda::Device& device, CurveId curve, const char* name, const cuda
         report(curve, fmt::format("{} MSM 2^{}, {}", name, log_size, workload.name), is_right, ms, "ms",
                msm_limit(curve, name == std::string_view("G2"), log_size, &workload == workloads.data()));
     }
+    return ms;
 }
 
 template <class Curve>
@@ -195,6 +182,15 @@ void msms(const cuda::Device& device, unsigned log_size) {
     msm(device, Curve::id, "G2", cuda::g2_kernels(Curve::id), Curve::g2, workloads, log_size);
 }
 
+template <class Curve>
+double bare_msm(const cuda::Device& device, unsigned log_size) {
+    using Fr = typename Curve::Fr;
+    testing::Random random(3);
+    const Workload workload = make_workload<Fr>("uniform", std::size_t{1} << log_size,
+                                                [&] { return testing::random_element<Fr>(random).montgomery; });
+    return msm(device, Curve::id, "G1", cuda::g1_kernels(Curve::id), Curve::g1, {&workload, 1}, log_size);
+}
+
 }  // namespace
 
 void measure_products(const cuda::Device& device, CurveId curve, unsigned log_size) {
@@ -207,6 +203,10 @@ void measure_ntt(CurveId curve, unsigned log_size) {
 
 void measure_msms(const cuda::Device& device, CurveId curve, unsigned log_size) {
     with_curve(curve, [&]<class Curve>(Curve) { msms<Curve>(device, log_size); });
+}
+
+double measure_bare_msm(const cuda::Device& device, CurveId curve, unsigned log_size) {
+    return with_curve(curve, [&]<class Curve>(Curve) { return bare_msm<Curve>(device, log_size); });
 }
 
 }  // namespace millrace::bench

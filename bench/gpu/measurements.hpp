@@ -9,5 +9,7 @@ namespace millrace::bench {
 void measure_products(const cuda::Device& device, CurveId curve, unsigned log_size);
 void measure_ntt(CurveId curve, unsigned log_size);
 void measure_msms(const cuda::Device& device, CurveId curve, unsigned log_size);
+/// The milliseconds of the prover's kernels for an MSM in G1, with no multiples, and uniform scalars on the device.
+double measure_bare_msm(const cuda::Device& device, CurveId curve, unsigned log_size);
 
 }  // namespace millrace::bench
