@@ -25,6 +25,14 @@ void check_blindings(const std::vector<Blinding>& blindings, std::size_t partiti
     }
 }
 
+Accepted accept_again(const Submit& request, const store::Admitted& same, const std::string& content_sha256,
+                      const JobIds& ids) {
+    if (same.content_sha256 == content_sha256) return {ids.public_id(same.id), false};
+    refuse(Fault::job, Reason::id_conflict,
+           "the id '{}' already belongs to job {}, which has other content. Choose another id",
+           printable(*request.idempotency_key), ids.public_id(same.id));
+}
+
 }  // namespace
 
 /// Checks the terms, and gives all of a job but its inputs.
@@ -44,7 +52,9 @@ store::StoredJob Coordinator::draft_job(const JobTerms& terms, UserId user) {
     if (draining_) {
         refuse(Fault::job, Reason::draining, "the cluster is drained, and takes no new jobs until `millrace resume`");
     }
-    if (const std::uint64_t queued = scheduler_.load().unfinished_partitions + partitions_in_admission_;
+    const std::uint64_t shared = farm_ && !terms.produced ? farm_->claimant().status().unfinished_partitions : 0;
+    if (const std::uint64_t queued =
+            std::max(shared, scheduler_.load().unfinished_partitions) + partitions_in_admission_;
         queued + terms.partitions > config_.max_queued_partitions) {
         refuse(
             Fault::job, Reason::queue_full,
@@ -57,6 +67,7 @@ store::StoredJob Coordinator::draft_job(const JobTerms& terms, UserId user) {
                            .circuit_name = circuit.name,
                            .priority = terms.priority.value_or(circuit.priority),
                            .submitted_ms = unix_now_ms(),
+                           .produced = terms.produced,
                            .input_names = std::vector<std::string>(terms.partitions)};
     if (terms.deadline_ms) draft.deadline_ms = draft.submitted_ms + *terms.deadline_ms;
     return draft;
@@ -69,7 +80,7 @@ std::shared_ptr<void> Coordinator::hold_place(const store::StoredJob& draft) {
     return token([this, id = draft.circuit, partitions = draft.input_names.size()] {
         partitions_in_admission_ -= partitions;
         CircuitRecord& circuit = circuits_.at(id);
-        if (--circuit.jobs_in_admission == 0 && circuit.removed) feed(CircuitRemoved{id});
+        if (--circuit.jobs_in_admission == 0 && circuit.removed && !circuit.lingers) feed(CircuitRemoved{id});
     });
 }
 
@@ -77,39 +88,36 @@ void Coordinator::serve(const Submit& request, const Call& call) {
     if (call.files->size() != request.witness_names.size())
         fail(Fault::input, "a request to submit a job lacks its files");
     const auto& key = request.idempotency_key;
-    if (!key) return admit(request, call);
-    if (key->empty() || key->size() > max_idempotency_key_bytes) {
+    if (key && (key->empty() || key->size() > max_idempotency_key_bytes))
         fail(Fault::input, "--id takes 1 to {} bytes, not {}", max_idempotency_key_bytes, key->size());
-    }
-    // A job that was accepted is answered even when new ones are refused.
-    store_->find_by_key(
-        call.user, *key, then<std::optional<store::Admitted>>(call.respond, [this, request, call](const auto& same) {
-            if (!same) return admit(request, call);
-            if (same->content_sha256.empty()) return answer_again(request, *same, "", call.respond);
-            if (circuits_.find(request.circuit) == nullptr) {
-                refuse(Fault::job, Reason::id_conflict,
-                       "the id '{}' already belongs to job {}, but there is no circuit named '{}' to compare its "
-                       "content with",
-                       printable(*request.idempotency_key), jobs_.public_id(same->id), printable(request.circuit));
-            }
-            prepare(call.respond, [this, request, same, respond = call.respond, descriptors = call.files,
-                                   files = circuits_.at(request.circuit).files] {
-                return [this, request, same, respond, digest = digest_of_content(request, *descriptors, files)] {
-                    answer_again(request, *same, digest, respond);
-                };
-            });
-        }));
+    if (!farm_) return admit_once(request, call, jobs_);
+    farm_->jobs().with_ids(call.respond, [this, request, call](const JobIds& ids) { admit_once(request, call, ids); });
 }
 
-void Coordinator::answer_again(const Submit& request, const store::Admitted& same, const std::string& content_sha256,
-                               const Responder& respond) {
-    if (same.content_sha256 == content_sha256) return respond(Accepted{jobs_.public_id(same.id), false});
-    refuse(Fault::job, Reason::id_conflict,
-           "the id '{}' already belongs to job {}, which has other content. Choose another id",
-           printable(*request.idempotency_key), jobs_.public_id(same.id));
+/// A job that was accepted before is answered even when new ones are refused.
+void Coordinator::admit_once(const Submit& request, const Call& call, const JobIds& ids) {
+    if (!request.idempotency_key) return admit(request, call, ids);
+    const auto on_looked_up = [this, request, call, ids](const std::optional<store::Admitted>& same) {
+        if (!same) return admit(request, call, ids);
+        if (same->content_sha256.empty()) return call.respond(accept_again(request, *same, "", ids));
+        if (circuits_.find(request.circuit) == nullptr) {
+            refuse(
+                Fault::job, Reason::id_conflict,
+                "the id '{}' already belongs to job {}, but there is no circuit named '{}' to compare its content with",
+                printable(*request.idempotency_key), ids.public_id(same->id), printable(request.circuit));
+        }
+        prepare(call.respond, [request, same, ids, respond = call.respond, descriptors = call.files,
+                               files = circuits_.at(request.circuit).files] {
+            const Accepted accepted =
+                accept_again(request, *same, digest_of_content(request, map_inputs(request, *descriptors), files), ids);
+            return [respond, accepted] { respond(accepted); };
+        });
+    };
+    submissions().find_by_key(call.user, *request.idempotency_key,
+                              then<std::optional<store::Admitted>>(call.respond, on_looked_up));
 }
 
-void Coordinator::admit(const Submit& request, const Call& call) {
+void Coordinator::admit(const Submit& request, const Call& call, const JobIds& ids) {
     const auto draft = draft_job({request.circuit, call.files->size(), request.priority, request.deadline_ms,
                                   request.blindings, request.key_sha256},
                                  call.user);
@@ -120,22 +128,31 @@ void Coordinator::admit(const Submit& request, const Call& call) {
              "--r1cs",
              files.key.name());
     }
-    prepare(call.respond, [this, request, draft, files, place = hold_place(draft), respond = call.respond,
+    prepare(call.respond, [this, request, draft, files, ids, place = hold_place(draft), respond = call.respond,
                            descriptors = call.files] {
-        const JobInputs inputs = take_witnesses(request, *descriptors, files, state_ ? &state_->inputs : nullptr);
+        std::vector<MappedFile> inputs = check_inputs(request, *descriptors, files, state_ != nullptr);
         store::StoredJob job = draft;
         job.idempotency_key = request.idempotency_key;
-        job.content_sha256 = inputs.content_sha256;
-        job.shelf_name = inputs.shelf_name;
-        job.input_names = inputs.names;
-        return [this, request, job, place, respond, open_inputs = inputs.open_inputs] {
-            const auto on_admitted = then<store::Admitted>(
-                respond, [this, request, job, respond, open_inputs](const store::Admitted& admitted) {
-                    if (!admitted.is_new) return answer_again(request, admitted, job.content_sha256, respond);
-                    start_job(admitted.id, job, request.blindings, {.open_inputs = open_inputs});
-                    respond(Accepted{jobs_.public_id(admitted.id)});
-                });
-            store_->add_job(job, [this, place, on_admitted, shelf_name = job.shelf_name](const auto& answer) {
+        job.content_sha256 = digest_of_content(request, inputs, files);
+        for (std::size_t index = 0; index < inputs.size(); ++index) job.input_names[index] = inputs[index].name();
+        JobRecord record;
+        if (farm_) {
+            job.shared_inputs = inputs_for_farm(std::move(inputs), request.blindings, files);
+        } else if (state_) {
+            job.shelf_name = state_->inputs.put(inputs, request.blindings);
+        } else {
+            for (const MappedFile& input : inputs) record.open_inputs.push_back(share(input.descriptor().duplicate()));
+        }
+
+        const auto on_admitted =
+            then<store::Admitted>(respond, [this, request, job, record, ids, respond](const auto& admitted) {
+                if (!admitted.is_new) return respond(accept_again(request, admitted, job.content_sha256, ids));
+                // In a farm, it starts when some host claims it.
+                if (!farm_) start_job(admitted.id, job, request.blindings, record);
+                respond(Accepted{ids.public_id(admitted.id)});
+            });
+        return [this, job, place, on_admitted] {
+            submissions().add_job(job, [this, place, on_admitted, shelf_name = job.shelf_name](const auto& answer) {
                 const auto* admitted = std::get_if<store::Admitted>(&answer);
                 if (admitted == nullptr || !admitted->is_new) erase_inputs(shelf_name);
                 on_admitted(answer);

@@ -59,7 +59,8 @@ void Coordinator::remove_circuit(CircuitRecord& circuit) {
                 log_warning("circuit '{}' may return after a restart: {}", name, failure->message);
         });
     }
-    if (circuit.jobs_in_admission == 0) feed(CircuitRemoved{circuit.id});
+    circuit.lingers = farm_ && !circuit.is_new && !circuit.obstacle();
+    if (circuit.jobs_in_admission == 0 && !circuit.lingers) feed(CircuitRemoved{circuit.id});
 }
 
 /// Kept files that no circuit needs are erased when the last of these tokens is gone.

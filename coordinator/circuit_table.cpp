@@ -251,10 +251,10 @@ CircuitRecord& CircuitTable::at(const std::string& name) {
            printable(name));
 }
 
-std::vector<CircuitStatus> CircuitTable::status() const {
-    std::vector<CircuitStatus> result;
+std::vector<const CircuitRecord*> CircuitTable::named() const {
+    std::vector<const CircuitRecord*> result;
     result.reserve(ids_.size());
-    for (const auto& [name, id] : ids_) result.push_back(records_.at(id).status());
+    for (const auto& [name, id] : ids_) result.push_back(&records_.at(id));
     return result;
 }
 

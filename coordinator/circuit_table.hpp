@@ -35,6 +35,11 @@ struct CircuitFiles {
 
     /// A .params says nothing of the constraints, so without an .r1cs only producers can use it.
     [[nodiscard]] bool producers_only() const { return header.format == KeyFormat::params && !r1cs; }
+    /// The hashes of the files that decide what a job gives. Hosts that agree on them can do each other's jobs.
+    [[nodiscard]] std::string content(bool with_source) const {
+        return key_sha256 + (header.format == KeyFormat::params ? "-" + r1cs_sha256 : "") +
+               (with_source ? "+" + source_sha256 : "");
+    }
     /// `decodes_in_memory`: whether a decoded key counts against the budget.
     [[nodiscard]] scheduler::CircuitNeeds needs(const scheduler::Settings& settings, bool decodes_in_memory) const;
 };
@@ -55,8 +60,9 @@ struct CircuitRecord {
     /// Until it has first been ready.
     bool is_new = false;
     bool ready = false, evicted = false, removed = false;
-    /// The scheduler hears that it is removed only once these are over.
+    /// The scheduler hears that it is removed only once these are over, and once a farm's jobs no longer need it here.
     std::uint64_t jobs_in_admission = 0;
+    bool lingers = false;
     /// For people: how far its preparation has come, while it lasts.
     std::string stage;
     std::optional<protocol::Failure> failure;
@@ -102,8 +108,9 @@ public:
     /// Of every circuit's files.
     [[nodiscard]] std::set<std::string> kept_names() const;
 
-    /// Of the named ones, in order of name.
-    [[nodiscard]] std::vector<protocol::CircuitStatus> status() const;
+    [[nodiscard]] const std::map<protocol::CircuitId, CircuitRecord>& all() const { return records_; }
+    /// Those that are not removed, in order of name.
+    [[nodiscard]] std::vector<const CircuitRecord*> named() const;
 
 private:
     std::map<protocol::CircuitId, CircuitRecord> records_;

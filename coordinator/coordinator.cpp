@@ -84,9 +84,20 @@ Coordinator::Coordinator(EventLoop& loop, const Launch& launch)
             log_warning("keeping the configuration that the cluster started with: {}", error.what());
         }
     }
+    if (state_ && !config_.store_url.empty()) join_farm();
     log_info("taking requests, with a memory budget of {}", format_bytes(settings_.budget_bytes));
     accept_connections();
     loop_.after(std::chrono::seconds(state_ ? 0 : 1), [this] { tick(); });
+}
+
+void Coordinator::join_farm() {
+    const auto start_claim = [this](JobId id, const store::StoredJob& job, const std::vector<Blinding>& blindings,
+                                    SharedDescriptor input) {
+        start_job(id, job, blindings, {.open_inputs = {std::move(input)}, .is_claim = true});
+    };
+    farm_ = std::make_unique<Farm>(
+        loop_, Farm::Home{config_, *state_, scheduler_, circuits_, epoch_, [this] { return state_name(); }, start_claim,
+                          [this](Event event) { feed(std::move(event)); }});
 }
 
 /// Once the last copy is gone, on whichever thread, `then` runs on the coordinator's.
@@ -95,6 +106,7 @@ std::shared_ptr<void> Coordinator::token(EventLoop::Callback then) {
 }
 
 void Coordinator::feed(Event event) {
+    if (farm_) farm_->on_scheduled();
     events_.push_back(std::move(event));
     if (events_.size() > 1) return;  // A call further up is working through them.
     try {

@@ -5,6 +5,7 @@
 #include "common/config/config.hpp"
 #include "common/protocol/launch.hpp"
 #include "coordinator/courier.hpp"
+#include "coordinator/farm/farm.hpp"
 #include "coordinator/http/server.hpp"
 #include "coordinator/known_digests.hpp"
 #include "coordinator/recent_marks.hpp"
@@ -27,11 +28,8 @@ public:
 
 private:
     /// One request's origin and files.
-    struct Call {
+    struct Call : Asker {
         std::shared_ptr<Connection> connection;
-        Responder respond;
-        protocol::UserId user;
-        bool is_admin;
         std::shared_ptr<std::vector<Descriptor>> files;
     };
 
@@ -43,6 +41,7 @@ private:
         std::optional<std::uint64_t> deadline_ms;
         const std::vector<Blinding>& blindings;
         const std::string& key_sha256;
+        bool produced = false;
     };
 
     /// A client that writes segments itself.
@@ -59,16 +58,8 @@ private:
     /// Gets a job's record, or an ending that may be given out, or both.
     using JobVisitor = std::function<void(JobRecord*, const store::Ending*)>;
 
-    /// The rest of a request, after a call to the store. A failure of either is the request's answer.
-    template <class Value>
-    static store::Then<Value> then(const Responder& respond, std::function<void(Value)> rest) {
-        return [respond, rest = std::move(rest)](std::variant<protocol::Failure, Value> answer) {
-            if (const auto* failure = std::get_if<protocol::Failure>(&answer)) return respond(*failure);
-            answering_errors(respond, [&] { rest(std::get<Value>(std::move(answer))); });
-        };
-    }
-
     // coordinator.cpp
+    void join_farm();
     std::shared_ptr<void> token(EventLoop::Callback then);
     void feed(scheduler::Event event);
     void on_report(protocol::WorkerId worker, protocol::Report report, std::vector<Descriptor> descriptors);
@@ -81,7 +72,7 @@ private:
     void mark(std::string_view event, std::optional<protocol::JobId> job, const std::string& details);
 
     // requests.cpp
-    static void answering_errors(const Responder& respond, const std::function<void()>& step);
+    [[nodiscard]] std::string state_name() const;
     void accept_connections();
     void on_request(const std::shared_ptr<Connection>& connection, protocol::Frame frame);
     void prepare(const Responder& respond, const std::function<EventLoop::Callback()>& slow_part,
@@ -122,26 +113,27 @@ private:
     [[nodiscard]] store::StoredJob draft_job(const JobTerms& terms, protocol::UserId user);
     std::shared_ptr<void> hold_place(const store::StoredJob& draft);
     void serve(const protocol::Submit& request, const Call& call);
-    void answer_again(const protocol::Submit& request, const store::Admitted& same, const std::string& content_sha256,
-                      const Responder& respond);
-    void admit(const protocol::Submit& request, const Call& call);
+    store::JobStore& submissions() { return farm_ ? farm_->store() : *store_; }
+    void admit_once(const protocol::Submit& request, const Call& call, const JobIds& ids);
+    void admit(const protocol::Submit& request, const Call& call, const JobIds& ids);
     void start_job(protocol::JobId id, const store::StoredJob& job, const std::vector<Blinding>& blindings,
                    JobRecord record);
 
     // job_requests.cpp
     void with_job(const std::string& public_id, const Call& call, bool anyones, const JobVisitor& visit);
-    [[noreturn]] void refuse_as_unknown(protocol::JobId id) const;
+    [[nodiscard]] bool is_shared(const std::string& public_id) const;
     void serve(const protocol::AwaitJob& request, const Call& call);
     void serve(const protocol::AskProgress& request, const Call& call);
     void serve(const protocol::Cancel& request, const Call& call);
     void serve(const protocol::ListJobs& request, const Call& call);
-    void complete_summary(protocol::JobId id, protocol::JobSummary& summary);
+    void list_own_jobs(const protocol::ListJobs& request, const Asker& asker, protocol::JobList list);
+    void add_progress(store::ListedJob& listed);
 
     // endings.cpp
     void execute(const scheduler::PartitionProved& command);
     void execute(const scheduler::JobEnded& command);
     void store_ending(protocol::JobId id);
-    static void answer_with(const store::Ending& ending, const Responder& respond);
+    void hand_over_ending(protocol::JobId id);
     void erase_inputs(const std::string& shelf_name);
 
     // producers.cpp
@@ -203,6 +195,8 @@ private:
     std::uint64_t automatic_circuits_ = 0;
     std::unique_ptr<http::Server> http_;
     std::string http_error_;
+    /// Null for a host on its own.
+    std::unique_ptr<Farm> farm_;
 };
 
 }  // namespace millrace::coordinator

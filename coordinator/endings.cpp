@@ -43,6 +43,7 @@ void Coordinator::execute(const JobEnded& command) {
 
 /// An ending that the store refuses is given out all the same, and offered to it again until it takes it.
 void Coordinator::store_ending(JobId id) {
+    if (jobs_.at(id).is_claim) return hand_over_ending(id);
     store_->end_job(id, *jobs_.at(id).ending, [this, id](const auto& answer) {
         JobRecord& job = jobs_.at(id);
         for (const Responder& respond : std::exchange(job.waiters, {})) answer_with(*job.ending, respond);
@@ -62,9 +63,15 @@ void Coordinator::store_ending(JobId id) {
     });
 }
 
-void Coordinator::answer_with(const store::Ending& ending, const Responder& respond) {
-    if (!ending.log.empty()) respond(JobLog{ending.log});
-    std::visit([&](const auto& outcome) { respond(outcome); }, ending.outcome);
+/// Of a claim. What is wrong with this host, or with its copy of the circuit, need not be wrong with another.
+void Coordinator::hand_over_ending(JobId id) {
+    const JobRecord& job = jobs_.at(id);
+    const Failure* failure = job.failure();
+    const bool host_is_at_fault =
+        failure != nullptr && ((failure->fault != Fault::input && failure->fault != Fault::job) ||
+                               failure->reason == Reason::workers_lost || circuits_.at(job.circuit).obstacle());
+    farm_->claimant().finish(id, *job.ending, host_is_at_fault);
+    loop_.post([this, id] { jobs_.erase(id); });
 }
 
 void Coordinator::erase_inputs(const std::string& shelf_name) {

@@ -2,8 +2,7 @@
 
 #include <map>
 
-#include "coordinator/connection.hpp"
-#include "coordinator/store/store.hpp"
+#include "coordinator/job_answers.hpp"
 
 namespace millrace::coordinator {
 
@@ -11,7 +10,7 @@ struct JobRecord {
     protocol::JobId id = 0;
     protocol::UserId user = 0;
     protocol::CircuitId circuit = 0;
-    /// Its inputs are on the shelf under this name. A private cluster has no shelf, and keeps its client's files open.
+    /// Its inputs are on the shelf under this name. A private cluster and a claim keep them open instead.
     std::string shelf_name;
     std::vector<protocol::SharedDescriptor> open_inputs;
     std::vector<Responder> waiters;
@@ -24,6 +23,9 @@ struct JobRecord {
     /// Whether the store has failed to take the ending, which is then given out from here.
     bool ending_refused = false;
 
+    /// It stands for one partition of a farm's job, and is in no store.
+    bool is_claim = false;
+
     /// Null unless it has ended so.
     [[nodiscard]] const protocol::Failure* failure() const {
         return ending ? std::get_if<protocol::Failure>(&ending->outcome) : nullptr;
@@ -31,9 +33,9 @@ struct JobRecord {
 };
 
 /// The jobs whose endings are not in the store yet.
-class JobTable {
+class JobTable : public JobIds {
 public:
-    explicit JobTable(protocol::Epoch epoch) : epoch_(epoch) {}
+    using JobIds::JobIds;
 
     JobRecord& add(JobRecord record) { return records_.emplace(record.id, std::move(record)).first->second; }
     void erase(protocol::JobId id) { records_.erase(id); }
@@ -44,12 +46,7 @@ public:
     /// Also null if it has ended.
     JobRecord* find_unfinished(protocol::JobId id);
 
-    [[nodiscard]] std::string public_id(protocol::JobId id) const { return protocol::public_job_id(epoch_, id); }
-    /// Throws, saying why, unless this cluster could have given that id.
-    [[nodiscard]] protocol::JobId id_of(const std::string& public_id) const;
-
 private:
-    protocol::Epoch epoch_;
     std::map<protocol::JobId, JobRecord> records_;
 };
 

@@ -15,10 +15,10 @@ using namespace scheduler;
 void Coordinator::serve(const Produce& request, const Call& call) {
     if (stopping_) refuse(Fault::job, Reason::draining, "the cluster is stopping. Produce the job once it is back");
     store::StoredJob job = draft_job({request.circuit, request.partitions, request.priority, request.deadline_ms,
-                                      request.blindings, request.key_sha256},
+                                      request.blindings, request.key_sha256, true},
                                      call.user);
     if (state_) state_->root.check_room(0, "another job");
-    job.produced = true;
+
     for (std::size_t index = 0; index < request.partitions; ++index)
         job.input_names[index] = fmt::format("the producer's partition {}", index);
 

@@ -51,6 +51,8 @@ void Coordinator::recover(const store::Snapshot& snapshot) {
     for (const store::StoredCircuit& stored : snapshot.circuits) {
         if (lost.contains(stored.id)) {
             store_->erase_circuit(stored.id, [hold](const auto&) {});
+        } else if (stored.removed && !config_.store_url.empty()) {
+            circuits_.at(stored.id).lingers = true;
         } else if (stored.removed) {
             feed(CircuitRemoved{stored.id});
         }

@@ -9,15 +9,6 @@ namespace millrace::coordinator {
 
 using namespace scheduler;
 
-/// Runs one step of a request, and answers with its error if it has one.
-void Coordinator::answering_errors(const Responder& respond, const std::function<void()>& step) {
-    try {
-        step();
-    } catch (const std::exception&) {
-        respond(Failure::current("serving a request"));
-    }
-}
-
 void Coordinator::accept_connections() {
     try {
         while (Descriptor socket = accept_from(listener_)) {
@@ -42,8 +33,10 @@ void Coordinator::accept_connections() {
 
 void Coordinator::on_request(const std::shared_ptr<Connection>& connection, Frame frame) {
     const auto request = decode<Request>(frame.bytes);
-    const Call call{connection, Responder(connection), connection->acts_as.value_or(connection->peer().uid),
-                    is_admin(*connection), std::make_shared<std::vector<Descriptor>>(std::move(frame.descriptors))};
+    const Call call{
+        {Responder(connection), connection->acts_as.value_or(connection->peer().uid), is_admin(*connection)},
+        connection,
+        std::make_shared<std::vector<Descriptor>>(std::move(frame.descriptors))};
     answering_errors(call.respond, [&] { std::visit([&](const auto& kind) { serve(kind, call); }, request); });
 }
 
@@ -63,18 +56,20 @@ void Coordinator::prepare(const Responder& respond, const std::function<EventLoo
         lane);
 }
 
+std::string Coordinator::state_name() const { return stopping_ ? "stopping" : draining_ ? "draining" : "serving"; }
+
 void Coordinator::serve(const AskStatus&, const Call& call) {
     const Instant now = std::chrono::steady_clock::now();
     Status status{.coordinator_pid = ::getpid(),
                   .coordinator_version = MILLRACE_VERSION,
                   .devices = scheduler_.devices(now),
-                  .circuits = circuits_.status(),
+
                   .load = scheduler_.load(),
                   .nodes = scheduler_.nodes(),
-                  .state = stopping_   ? "stopping"
-                           : draining_ ? "draining"
-                                       : "serving",
+                  .state = state_name(),
                   .store_error = store_error_};
+    for (const CircuitRecord* circuit : circuits_.named()) status.circuits.push_back(circuit->status());
+    if (farm_) status.farm = farm_->claimant().status();
     for (const auto& [worker, pid] : workers_.pids()) {
         status.workers.emplace_back(scheduler_.worker_status(worker, now)).pid = pid;
     }

@@ -24,6 +24,7 @@ void Coordinator::tick() {
         workers_.kill(worker);
     }
     if (!std::exchange(expiring_, true)) expire_results();
+    if (farm_) farm_->tick();
     start_http();
 }
 
@@ -58,6 +59,7 @@ void Coordinator::stop() {
     notify_service_manager(
         fmt::format("STOPPING=1\nEXTEND_TIMEOUT_USEC={}", (config_.stop_timeout_s + 30ULL) * 1'000'000));
     feed(Stopping{});
+    if (farm_) farm_->tick();
     if (scheduler_.has_work_in_flight()) log_info("stopping once the partitions in flight are proved");
     exit_when_quiet(std::chrono::steady_clock::now() + std::chrono::seconds(config_.stop_timeout_s));
 }
@@ -65,7 +67,10 @@ void Coordinator::stop() {
 void Coordinator::exit_when_quiet(Instant deadline) {
     store_->flush([this, deadline, was_quiet = !scheduler_.has_work_in_flight()](const auto&) {
         const bool late = std::chrono::steady_clock::now() >= deadline;
-        if (!late && !(was_quiet && erasures_ == 0 && partitions_in_admission_ == 0)) {
+        if (farm_ && was_quiet) farm_->claimant().give_back();
+        const bool is_settled =
+            erasures_ == 0 && partitions_in_admission_ == 0 && !(farm_ && farm_->claimant().has_loose_ends());
+        if (!late && !(was_quiet && is_settled)) {
             return loop_.after(5ms, [this, deadline] { exit_when_quiet(deadline); });
         }
         log_info("stopped, with {} jobs stored for the next start",

@@ -1,5 +1,7 @@
 #include "coordinator/witness_intake.hpp"
 
+#include <algorithm>
+
 #include "common/formats/file_kind.hpp"
 #include "common/formats/wtns.hpp"
 #include "common/segment/batch.hpp"
@@ -22,6 +24,8 @@ void check_input(const MappedFile& file, const CircuitFiles& circuit, const std:
     read_witness(file, circuit.header, circuit.key.name());
 }
 
+}  // namespace
+
 std::vector<MappedFile> map_inputs(const protocol::Submit& request, const std::vector<Descriptor>& files) {
     std::vector<MappedFile> mapped;
     mapped.reserve(files.size());
@@ -30,8 +34,8 @@ std::vector<MappedFile> map_inputs(const protocol::Submit& request, const std::v
     return mapped;
 }
 
-std::string digest_of(const protocol::Submit& request, const std::vector<MappedFile>& inputs,
-                      const CircuitFiles& circuit) {
+std::string digest_of_content(const protocol::Submit& request, const std::vector<MappedFile>& inputs,
+                              const CircuitFiles& circuit) {
     // A client that made up a key, so that it can retry, will send the same content.
     if (!request.idempotency_key || request.idempotency_key->starts_with('\x01')) return "";
     std::string digests = circuit.key_sha256;
@@ -43,25 +47,21 @@ std::string digest_of(const protocol::Submit& request, const std::vector<MappedF
     return store::sha256(std::as_bytes(std::span(digests)));
 }
 
-}  // namespace
-
-std::string digest_of_content(const protocol::Submit& request, const std::vector<Descriptor>& files,
-                              const CircuitFiles& circuit) {
-    return digest_of(request, map_inputs(request, files), circuit);
+std::vector<MappedFile> check_inputs(const protocol::Submit& request, const std::vector<Descriptor>& files,
+                                     const CircuitFiles& circuit, bool named_by_user) {
+    std::vector<MappedFile> inputs = map_inputs(request, files);
+    for (const MappedFile& input : inputs) check_input(input, circuit, request.circuit, named_by_user);
+    return inputs;
 }
 
-JobInputs take_witnesses(const protocol::Submit& request, const std::vector<Descriptor>& files,
-                         const CircuitFiles& circuit, const store::InputShelf* shelf) {
-    const std::vector<MappedFile> mapped = map_inputs(request, files);
-    JobInputs inputs;
-    for (const MappedFile& file : mapped) {
-        check_input(file, circuit, request.circuit, shelf != nullptr);
-        inputs.names.push_back(file.name());
-        if (shelf == nullptr) inputs.open_inputs.push_back(protocol::share(file.descriptor().duplicate()));
-    }
-    inputs.content_sha256 = digest_of(request, mapped, circuit);
-    if (shelf != nullptr) inputs.shelf_name = shelf->put(mapped, request.blindings);
-    return inputs;
+std::shared_ptr<const store::SharedInputs> inputs_for_farm(std::vector<MappedFile> inputs,
+                                                           const std::vector<Blinding>& blindings,
+                                                           const CircuitFiles& circuit) {
+    const bool needs_source = circuit.source && std::any_of(inputs.begin(), inputs.end(), [](const MappedFile& input) {
+                                  return kind_of(input) != FileKind::wtns;
+                              });
+    return std::make_shared<const store::SharedInputs>(
+        store::SharedInputs{circuit.content(needs_source), std::move(inputs), blindings});
 }
 
 }  // namespace millrace::coordinator

@@ -1,25 +1,23 @@
 #pragma once
 
 #include "coordinator/circuit_table.hpp"
-#include "coordinator/store/input_shelf.hpp"
 
+/// What is done to a job's files before it is accepted. All of it may be slow.
 namespace millrace::coordinator {
 
-/// A job's witnesses, once their headers have been checked against the key.
-struct JobInputs {
-    std::vector<std::string> names;
-    std::string content_sha256;
-    /// As in `JobRecord`.
-    std::string shelf_name;
-    std::vector<protocol::SharedDescriptor> open_inputs;
-};
+std::vector<MappedFile> map_inputs(const protocol::Submit& request, const std::vector<Descriptor>& files);
 
-/// Of the key, every witness, and any r and s. Empty unless the request has an idempotency key of its user's choosing.
-std::string digest_of_content(const protocol::Submit& request, const std::vector<Descriptor>& files,
+/// Maps them, and checks their headers against the key. `named_by_user`: whether the circuit's name means anything to
+/// the client.
+std::vector<MappedFile> check_inputs(const protocol::Submit& request, const std::vector<Descriptor>& files,
+                                     const CircuitFiles& circuit, bool named_by_user);
+
+/// Of the key, every input, and any r and s. Empty unless the request has an idempotency key of its user's choosing.
+std::string digest_of_content(const protocol::Submit& request, const std::vector<MappedFile>& inputs,
                               const CircuitFiles& circuit);
 
-/// With a `shelf`, the job gets copies there, so the client's files may change from then on.
-JobInputs take_witnesses(const protocol::Submit& request, const std::vector<Descriptor>& files,
-                         const CircuitFiles& circuit, const store::InputShelf* shelf);
+std::shared_ptr<const store::SharedInputs> inputs_for_farm(std::vector<MappedFile> inputs,
+                                                           const std::vector<Blinding>& blindings,
+                                                           const CircuitFiles& circuit);
 
 }  // namespace millrace::coordinator

@@ -22,6 +22,7 @@ millrace_status status_of(const protocol::Failure& failure) {
         case Reason::draining:
         case Reason::queue_full:
         case Reason::disk_full:
+        case Reason::store_away:
             return MILLRACE_RETRY;
         case Reason::cancelled:
             return MILLRACE_CANCELLED;

@@ -56,12 +56,12 @@ public:
         return word == "true" || word == "yes" || word == "on";
     }
 
-    [[nodiscard]] unsigned count(unsigned max) const {
+    [[nodiscard]] unsigned count(unsigned max, unsigned min = 1) const {
         unsigned number = 0;
         const char* const end = text_.data() + text_.size();
         const auto parsed = std::from_chars(text_.data(), end, number);
-        if (parsed.ec == std::errc{} && parsed.ptr == end && number >= 1 && number <= max) return number;
-        fail(Fault::input, "{} is '{}', but must be a whole number from 1 to {}", where_, written_, max);
+        if (parsed.ec == std::errc{} && parsed.ptr == end && number >= min && number <= max) return number;
+        fail(Fault::input, "{} is '{}', but must be a whole number from {} to {}", where_, written_, min, max);
     }
 
     [[nodiscard]] std::uint64_t size(std::uint64_t min, std::uint64_t max) const {
@@ -83,6 +83,24 @@ public:
              where_, written_);
     }
 
+    /// Empty for `sqlite`. No message quotes it, since it may hold a password.
+    [[nodiscard]] std::string store_url() const {
+        if (text_ == "sqlite") return "";
+        if (!written_.starts_with("postgresql://") && !written_.starts_with("postgres://"))
+            fail(Fault::input, "{} must be sqlite, or a URL such as postgresql://millrace@db.example/millrace", where_);
+        const std::string_view rest = std::string_view(text_).substr(text_.find("//") + 2);
+        const std::size_t at =
+            rest.substr(0, rest.find('/') == rest.npos ? rest.npos : rest.find('?', rest.find('/'))).rfind('@');
+        if ((at != rest.npos && rest.find(':') < at) || rest.find("password=") != rest.npos) {
+            fail(
+                Fault::input,
+                "{} holds a password, which other users could read. Put it in a file that only the cluster's user can, "
+                "and end the URL with ?passfile=PATH",
+                where_);
+        }
+        return written_;
+    }
+
     /// As it is written, but empty for `none` or `off`.
     [[nodiscard]] std::string text_or_none() const { return text_ == "none" || text_ == "off" ? "" : written_; }
 
@@ -95,7 +113,12 @@ struct Key {
     void (*read)(const Value&, Config&);
 };
 
-constexpr std::array<Key, 27> keys{{
+constexpr std::array<Key, 30> keys{{
+    {"store", [](const Value& value, Config& config) { config.store_url = value.store_url(); }},
+    {"host_name",
+     [](const Value& value, Config& config) { config.host_name = value.is_auto() ? "" : value.text_or_none(); }},
+    {"claim_timeout_seconds",
+     [](const Value& value, Config& config) { config.claim_timeout_s = value.count(max_timeout_s, 2); }},
     {"max_queued_partitions",
      [](const Value& value, Config& config) { config.max_queued_partitions = value.count(100'000'000); }},
     {"keep_results", [](const Value& value, Config& config) { config.keep_results_ms = value.duration_ms(); }},

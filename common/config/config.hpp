@@ -34,6 +34,12 @@ struct Config {
     /// Groups' names or numbers; empty for none.
     std::string client_group, admin_group;
 
+    /// Of a farm's PostgreSQL database; empty for a host on its own.
+    std::string store_url;
+    /// Empty for the kernel's.
+    std::string host_name;
+    unsigned claim_timeout_s = 30;
+
     /// HOST:PORT, or a port on loopback; empty for no server.
     std::string http_listen;
     std::string http_tokens_file;

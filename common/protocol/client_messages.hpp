@@ -266,6 +266,30 @@ struct Load {
     std::uint64_t unfinished_partitions = 0;
 };
 
+/// A coordinator that shares a farm's queue.
+struct HostStatus {
+    /// That of its own store, so it outlasts a restart.
+    std::string id;
+    std::string name, version;
+    /// As in `Status`; or "stopped" or "lost", once it has not been heard for a lease.
+    std::string state;
+    /// A description for each device that takes work, and the names of the circuits that it offers.
+    std::vector<std::string> devices, circuits;
+    /// The partitions that it holds, and those that it has proved since it started.
+    std::uint64_t claimed = 0, proved = 0;
+    std::uint64_t silent_ms = 0;
+};
+
+/// About a second old.
+struct FarmStatus {
+    /// The id of the host that answers.
+    std::string host;
+    std::vector<HostStatus> hosts;
+    std::uint64_t unfinished_jobs = 0, unfinished_partitions = 0;
+    /// Why the database does not answer. The rest is then as it last did.
+    std::string error;
+};
+
 struct Status {
     std::int32_t coordinator_pid = 0;
     std::string coordinator_version;
@@ -278,6 +302,7 @@ struct Status {
     std::string state;
     /// The latest failure to write to the store, until the write has succeeded.
     std::string store_error;
+    std::optional<FarmStatus> farm;
 };
 
 using Reply = std::variant<Failure, Done, Accepted, JobResult, Progress, Status, Welcome, TimelineText, CircuitStatus,

@@ -1,5 +1,6 @@
 #include "common/protocol/types.hpp"
 
+#include <algorithm>
 #include <new>
 #include <system_error>
 
@@ -7,6 +8,16 @@ namespace millrace::protocol {
 
 std::string public_job_id(Epoch epoch, JobId job) {
     return fmt::format("{:0{}x}-{}", epoch >> (64 - 4 * epoch_digits), epoch_digits, job);
+}
+
+void add_timing(std::vector<Timing>& timings, const Timing& timing) {
+    const auto same =
+        std::find_if(timings.begin(), timings.end(), [&](const Timing& other) { return other.name == timing.name; });
+    if (same == timings.end()) {
+        timings.push_back(timing);
+    } else {
+        same->ms += timing.ms;
+    }
 }
 
 Failure Failure::current(std::string_view activity) {

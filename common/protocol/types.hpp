@@ -106,7 +106,9 @@ enum class Reason : std::uint8_t {
     disk_full,
     forbidden,
     cancelled,
-    restarted,  ///< A producer's job ended with its coordinator.
+    restarted,     ///< A producer's job ended with its coordinator.
+    store_away,    ///< A farm's database does not answer.
+    workers_lost,  ///< Too many workers died while they held one of the job's partitions.
 };
 
 class Refusal : public Error {
@@ -140,6 +142,9 @@ struct Timing {
     std::string name;
     double ms = 0;
 };
+
+/// Adds it to the one of its name, if there is one.
+void add_timing(std::vector<Timing>& timings, const Timing& timing);
 
 /// A verified proof, or one that is only for comparing with another attempt's. For a batch, its commitments joined.
 struct PartitionProof {

@@ -29,7 +29,7 @@ void Scheduler::handle(WorkerId, Worker& worker, const MatricesBuilt& report) {
     if (worker.role != Role::synth || !worker.has(report.circuit, Holding::State::loading)) return;
     Circuit& circuit = circuits_.at(report.circuit);
     circuit.matrices = Circuit::Matrices::built;
-    add_timing(circuit.timings, "matrices", worker.holdings.at(report.circuit).started);
+    add_time_since(circuit.timings, "matrices", worker.holdings.at(report.circuit).started);
     worker.holdings.erase(report.circuit);
     if (report.source_bytes == 0) return;
     circuit.definition.needs.witness_bytes += report.source_bytes;
@@ -42,7 +42,7 @@ void Scheduler::handle(WorkerId, Worker& worker, const KeyLoaded& report) {
     Holding& holding = worker.holdings.at(report.circuit);
     holding.state = Holding::State::resident;
     circuit.key_load_ms = ms_since(holding.started);
-    if (circuit.fitting_devices.empty()) add_timing(circuit.timings, "key_load", holding.started);
+    if (circuit.fitting_devices.empty()) add_time_since(circuit.timings, "key_load", holding.started);
     circuit.fitting_devices.insert(worker.traits.device);
     if (circuit.matrices == Circuit::Matrices::built) circuit.losses = 0;
 }

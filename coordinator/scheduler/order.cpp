@@ -17,7 +17,10 @@ void Scheduler::prevent_starvation(const Turn& started) {
                  : ++started_proofs_ % partitions_between_promotions != 0) {
         return;
     }
-    for (auto entry = jobs_.begin(); entry != jobs_.end() && entry->first < started.job; ++entry) {
+    for (auto entry = jobs_.begin(); entry != jobs_.end(); ++entry) {
+        // A claim's id tells nothing of its age beside the host's own jobs.
+        if (entry->first >= started.job && entry->first < first_claim_id) entry = jobs_.lower_bound(first_claim_id);
+        if (entry == jobs_.end() || (started.job >= first_claim_id && entry->first >= started.job)) return;
         for (Partition& partition : entry->second.partitions) {
             // A producer may take its time, and must not use up every promotion meanwhile.
             const bool with_producer = entry->second.produced && !producers_waiting_.contains(partition.turn) &&

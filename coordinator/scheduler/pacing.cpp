@@ -9,21 +9,6 @@ namespace millrace::scheduler {
 /// Fixed slots stop at this many filled partitions, since every event looks at them all.
 constexpr std::size_t max_filled = 1024;
 
-/// What one node's devices have coming, ahead of some partition.
-struct Scheduler::Supply {
-    NodeId node = any_node;
-    std::set<std::string_view> devices;
-    std::size_t depth = 0, partitions = 0;
-    double device_ms = 0;
-    /// Whether the partition should start now; and whether the devices will idle unless it does.
-    bool wanted = false, overdue = false;
-
-    [[nodiscard]] double lasts_ms() const { return device_ms / std::max<std::size_t>(devices.size(), 1); }
-    [[nodiscard]] double partitions_each() const {
-        return static_cast<double>(partitions) / std::max<std::size_t>(devices.size(), 1);
-    }
-};
-
 /// False if the budget holds back a partition that is due.
 bool Scheduler::start_synthesis() {
     for (bool started = true; std::exchange(started, false);) {
@@ -45,7 +30,7 @@ bool Scheduler::start_synthesis() {
 }
 
 /// For each node with a device that can take the circuit, the worst supplied first.
-std::vector<Scheduler::Supply> Scheduler::supplies(const Circuit& circuit, const Turn& turn) const {
+std::vector<Supply> Scheduler::supplies(const Circuit& circuit, const Turn& turn) const {
     std::map<NodeId, Supply> nodes;
     std::size_t synthesisers = 0;
     for (const auto& [id, worker] : workers_) {
@@ -72,7 +57,7 @@ std::vector<Scheduler::Supply> Scheduler::supplies(const Circuit& circuit, const
     }
     for (const auto& [task, written] : productions_) {
         // Synthesis cannot count on a producer, whose pace is its own.
-        if (jobs_.at(turn.job).produced) count(written.home, written.circuit);
+        if (jobs_.contains(turn.job) && jobs_.at(turn.job).produced) count(written.home, written.circuit);
     }
     std::size_t filled = 0;
     for (auto entry = filled_.begin(); entry != filled_.end() && entry->first < turn && filled < max_filled;
@@ -85,18 +70,18 @@ std::vector<Scheduler::Supply> Scheduler::supplies(const Circuit& circuit, const
         supply.node = node;
         const auto pace = circuit.paces.find(node);
         if (pace == circuit.paces.end() || !pace->second.synthesis_ms.known() || !pace->second.device_ms.known()) {
-            supply.wanted = supply.partitions < supply.depth + std::max(synthesis_limit(node), 1U);
+            supply.due = supply.partitions < supply.depth + std::max(synthesis_limit(node), 1U);
             supply.overdue = supply.partitions < supply.devices.size();
         } else {
             const Estimate& synthesis_ms = pace->second.synthesis_ms;
             const double margin_ms = 3 * synthesis_ms.deviation() + 2 * pace->second.device_ms.mean();
             // One synthesis that stalled must not fill the host.
             const bool bounded = supply.partitions < 2 * (supply.depth + synthesisers);
-            supply.wanted =
+            supply.due =
                 supply.partitions <= supply.depth || (bounded && supply.lasts_ms() < synthesis_ms.mean() + margin_ms);
             supply.overdue = bounded && supply.lasts_ms() < synthesis_ms.mean() + margin_ms / 2;
         }
-        supply.wanted = (supply.wanted || settings_.synthesis_slots != 0) && filled < max_filled;
+        supply.wanted = (supply.due || settings_.synthesis_slots != 0) && filled < max_filled;
         result.push_back(std::move(supply));
     }
     std::stable_sort(result.begin(), result.end(), [](const Supply& left, const Supply& right) {

@@ -73,18 +73,8 @@ Progress Scheduler::progress(JobId id) const {
     return progress;
 }
 
-void Scheduler::add_timing(std::vector<Timing>& timings, const std::string& name, Instant started) const {
+void Scheduler::add_time_since(std::vector<Timing>& timings, const std::string& name, Instant started) const {
     add_timing(timings, {name, ms_since(started)});
-}
-
-void Scheduler::add_timing(std::vector<Timing>& timings, const Timing& timing) {
-    const auto same =
-        std::find_if(timings.begin(), timings.end(), [&](const Timing& other) { return other.name == timing.name; });
-    if (same == timings.end()) {
-        timings.push_back(timing);
-    } else {
-        same->ms += timing.ms;
-    }
 }
 
 }  // namespace millrace::scheduler

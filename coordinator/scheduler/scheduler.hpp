@@ -21,6 +21,12 @@ struct Settings {
     bool huge_pages = false;
 };
 
+/// How many more partitions of a circuit a host would start now, if they had at least that priority.
+struct Hunger {
+    Priority lowest = Priority::low;
+    std::uint32_t partitions = 0;
+};
+
 /// Decides who does what, with which segments. It does no I/O and reads no clock: the same events at the same times
 /// give the same commands.
 class Scheduler {
@@ -42,6 +48,12 @@ public:
     [[nodiscard]] bool holds_work(WorkerId id) const;
     /// Whether stopping now would throw work away that is about to end.
     [[nodiscard]] bool has_work_in_flight() const;
+
+    [[nodiscard]] std::optional<Hunger> hunger_for(CircuitId id) const;
+    /// The description of each device that takes work.
+    [[nodiscard]] std::vector<std::string> serving_devices() const;
+    /// Whether a synthesis process and a device both take work.
+    [[nodiscard]] bool has_both_roles() const;
 
 private:
     // control.cpp
@@ -167,7 +179,7 @@ private:
     bool fail_stranded_producer(std::uint64_t wanted_bytes);
 
     // pacing.cpp
-    struct Supply;
+
     bool start_synthesis();
     [[nodiscard]] std::vector<Supply> supplies(const Circuit& circuit, const Turn& turn) const;
     std::optional<std::pair<WorkerId, NodeId>> place_synthesis(const Circuit& circuit, const Turn& turn);
@@ -192,8 +204,7 @@ private:
         return std::chrono::duration<double, std::milli>(now_ - then).count();
     }
     void send(WorkerId worker, Order order) { commands_.emplace_back(SendOrder{worker, std::move(order)}); }
-    void add_timing(std::vector<Timing>& timings, const std::string& name, Instant started) const;
-    static void add_timing(std::vector<Timing>& timings, const Timing& timing);
+    void add_time_since(std::vector<Timing>& timings, const std::string& name, Instant started) const;
 
     Settings settings_;
     std::map<WorkerId, Worker> workers_;

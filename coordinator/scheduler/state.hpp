@@ -97,6 +97,23 @@ struct Node {
     double work_ms = 0;
 };
 
+/// What one node's devices have coming, ahead of some partition.
+struct Supply {
+    NodeId node = any_node;
+    std::set<std::string_view> devices;
+    std::size_t depth = 0, partitions = 0;
+    double device_ms = 0;
+    /// Whether the partition should start now; and whether the devices will idle unless it does.
+    bool due = false, overdue = false;
+    /// `due`, unless fixed slots replace the pacing.
+    bool wanted = false;
+
+    [[nodiscard]] double lasts_ms() const { return device_ms / std::max<std::size_t>(devices.size(), 1); }
+    [[nodiscard]] double partitions_each() const {
+        return static_cast<double>(partitions) / std::max<std::size_t>(devices.size(), 1);
+    }
+};
+
 /// A task lasts until its worker ends it or exits, even if its job has ended: until then it holds its lease.
 struct Task {
     enum class Stage : std::uint8_t { reading, wanting_segments, writing, diagnosing, proving } stage = Stage::reading;

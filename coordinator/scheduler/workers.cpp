@@ -74,8 +74,10 @@ void Scheduler::write_off(WorkerId id, Worker& worker, const std::string& cause)
         if (partition->history.record_loss({id, worker.traits.device})) {
             requeue(task.turn);
         } else {
-            end_job(task_id.job, Failure{Fault::job, fmt::format("gave up on {} after {} attempts. In the last, {}",
-                                                                 partition->input.witness_name, max_losses, cause)});
+            end_job(task_id.job, Failure{Fault::job,
+                                         fmt::format("gave up on {} after {} attempts. In the last, {}",
+                                                     partition->input.witness_name, max_losses, cause),
+                                         Reason::workers_lost});
         }
     }
     for (const auto& [circuit_id, holding] : worker.holdings) {

@@ -39,18 +39,12 @@ constexpr std::array steps{R"(
     ) STRICT;
 )"};
 
-std::int64_t only_number(Database& database, const char* sql) {
-    Rows rows = database.query(sql);
-    rows.next();
-    return rows.integer(0);
-}
-
 }  // namespace
 
 void open_schema(Database& database) {
-    const std::int64_t version = only_number(database, "PRAGMA user_version");
-    const bool empty = only_number(database, "SELECT count(*) FROM sqlite_schema") == 0 && version == 0;
-    if (!empty && (only_number(database, "PRAGMA application_id") != application_id || version < 1)) {
+    const std::int64_t version = database.number("PRAGMA user_version");
+    const bool empty = database.number("SELECT count(*) FROM sqlite_schema") == 0 && version == 0;
+    if (!empty && (database.number("PRAGMA application_id") != application_id || version < 1)) {
         fail(Fault::input, "{} is not Millrace's database. Move it away, or choose another MILLRACE_DIR",
              database.name());
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "coordinator/store/sqlite.hpp"
+#include "coordinator/store/database.hpp"
 
 namespace millrace::store {
 

@@ -4,7 +4,10 @@
 #include <mutex>
 #include <thread>
 
+#include "coordinator/store/call.hpp"
+#include "coordinator/store/job_tables.hpp"
 #include "coordinator/store/schema.hpp"
+#include "coordinator/store/sqlite.hpp"
 #include "coordinator/store/tables.hpp"
 
 namespace millrace::store {
@@ -21,58 +24,43 @@ public:
     Snapshot load() override { return tables::load(database_); }
 
     void put_circuit(StoredCircuit circuit, Then<Nothing> then) override {
-        call(std::move(then), [this, circuit = std::move(circuit)] { tables::put_circuit(database_, circuit); });
+        submit({then, [circuit = std::move(circuit)](Database& database) { tables::put_circuit(database, circuit); }});
     }
     void erase_circuit(CircuitId id, Then<Nothing> then) override {
-        call(std::move(then), [this, id] { tables::erase_circuit(database_, id); });
+        submit({then, [id](Database& database) { tables::erase_circuit(database, id); }});
     }
     void add_job(StoredJob job, Then<Admitted> then) override {
-        call(std::move(then), [this, job = std::move(job)] { return tables::add_job(database_, job); });
+        submit({then, [job = std::move(job)](Database& database) { return tables::add_job(database, job); }});
     }
     void put_partition(JobId job, std::uint32_t index, scheduler::PartitionResult result, Then<Nothing> then) override {
-        call(std::move(then),
-             [this, job, index, result = std::move(result)] { tables::put_partition(database_, job, index, result); });
+        submit({then, [job, index, result = std::move(result)](Database& database) {
+                    job_tables::put_partition(database, job, index, result);
+                }});
     }
     void end_job(JobId job, Ending ending, Then<Nothing> then) override {
-        call(std::move(then), [this, job, ending = std::move(ending)] { tables::end_job(database_, job, ending); });
+        submit({then,
+                [job, ending = std::move(ending)](Database& database) { job_tables::end_job(database, job, ending); }});
     }
     void find_by_key(UserId user, std::string key, Then<std::optional<Admitted>> then) override {
-        call(std::move(then), [this, user, key = std::move(key)] { return tables::find_by_key(database_, user, key); });
+        submit({then, [user, key = std::move(key)](Database& database) {
+                    return job_tables::find_by_key(database, user, key);
+                }});
     }
     void find_job(JobId job, Then<std::optional<FoundJob>> then) override {
-        call(std::move(then), [this, job] { return tables::find_job(database_, job); });
+        submit({then, [job](Database& database) { return job_tables::find_job(database, job); }});
     }
     void list_jobs(JobQuery query, Then<std::vector<ListedJob>> then) override {
-        call(std::move(then), [this, query] { return tables::list_jobs(database_, query); });
+        submit({then, [query](Database& database) { return job_tables::list_jobs(database, query); }});
     }
     void expire(UnixMs ended_before_ms, Then<std::uint64_t> then) override {
-        call(std::move(then), [this, ended_before_ms] { return tables::expire(database_, ended_before_ms); });
+        submit({then, [ended_before_ms](Database& database) { return job_tables::expire(database, ended_before_ms); }});
     }
     void flush(Then<Nothing> then) override {
-        call(std::move(then), [] {});
+        submit({then, [](Database&) {}});
     }
 
 private:
-    using Answer = std::function<void()>;
-
-    struct Call {
-        /// Each gives what to run on the coordinator's thread.
-        std::function<Answer()> work;
-        std::function<Answer(Failure)> fail;
-    };
-
-    template <class Value, class Work>
-    void call(Then<Value> then, Work work) {
-        Call call{
-            [then, work = std::move(work)]() -> Answer {
-                if constexpr (std::is_same_v<Value, Nothing>) {
-                    work();
-                    return [then] { then(Nothing{}); };
-                } else {
-                    return [then, value = work()]() mutable { then(std::move(value)); };
-                }
-            },
-            [then](Failure failure) -> Answer { return [then, failure = std::move(failure)] { then(failure); }; }};
+    void submit(Call call) {
         if (!thread_.joinable()) return commit({&call, 1});
         const std::lock_guard lock(mutex_);
         queue_.push_back(std::move(call));
@@ -88,10 +76,10 @@ private:
     }
 
     void commit(std::span<const Call> calls) {
-        std::vector<Answer> answers;
+        std::vector<Call::Answer> answers;
         try {
             database_.run("BEGIN");
-            for (const Call& call : calls) answers.push_back(call.work());
+            for (const Call& call : calls) answers.push_back(call.work(database_));
             database_.run("COMMIT");
         } catch (const std::exception&) {
             database_.roll_back();
@@ -102,10 +90,10 @@ private:
             }
             answers = {calls.front().fail(Failure::current("using " + database_.name()))};
         }
-        for (Answer& answer : answers) post_(std::move(answer));
+        for (Call::Answer& answer : answers) post_(std::move(answer));
     }
 
-    Database database_;
+    SqliteDatabase database_;
     Post post_;
     std::mutex mutex_;
     std::condition_variable_any queued_;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 
+#include "common/os/mapped_file.hpp"
 #include "common/protocol/client_messages.hpp"
 #include "coordinator/scheduler/events.hpp"
 
@@ -41,6 +42,15 @@ struct StoredCircuit {
     bool source_is_program = false;
 };
 
+/// What another host needs in order to prove a job.
+struct SharedInputs {
+    /// The hashes of the files that its circuit must have.
+    std::string content;
+    std::vector<MappedFile> files;
+    /// One for each file, or none.
+    std::vector<Blinding> blindings;
+};
+
 struct StoredJob {
     /// The store chooses it, and never chooses it again.
     JobId id = 0;
@@ -59,6 +69,8 @@ struct StoredJob {
     std::vector<std::string> input_names;
     /// The partitions that are proved already.
     std::map<std::uint32_t, scheduler::PartitionResult> proved;
+    /// For a shared queue, instead of a circuit and a shelf.
+    std::shared_ptr<const SharedInputs> shared_inputs;
 };
 
 struct Ending {
@@ -90,8 +102,9 @@ struct JobQuery {
 
 struct ListedJob {
     JobId id = 0;
-    /// Without its public id, or the progress of an unfinished one.
+    /// Without its public id and its state. Only a shared queue knows the progress of an unfinished one.
     protocol::JobSummary summary;
+    bool is_running = false;
 };
 
 /// What a coordinator starts from.
@@ -109,21 +122,15 @@ struct Nothing {};
 template <class Value>
 using Then = std::function<void(std::variant<Failure, Value>)>;
 
-/// Circuits and jobs, across restarts. No call waits, and calls take effect and are answered in order.
-class Store {
+/// Runs a callback on the coordinator's thread. It is called from another.
+using Post = std::function<void(std::function<void()>)>;
+
+/// Jobs and their results. No call waits, and calls take effect and are answered in order.
+class JobStore {
 public:
-    virtual ~Store() = default;
-
-    /// The one call that waits. It comes before any other.
-    virtual Snapshot load() = 0;
-
-    /// Adds it, or replaces the one with its id.
-    virtual void put_circuit(StoredCircuit circuit, Then<Nothing> then) = 0;
-    virtual void erase_circuit(CircuitId id, Then<Nothing> then) = 0;
+    virtual ~JobStore() = default;
 
     virtual void add_job(StoredJob job, Then<Admitted> then) = 0;
-    virtual void put_partition(JobId job, std::uint32_t index, scheduler::PartitionResult result,
-                               Then<Nothing> then) = 0;
     /// A job that has ended keeps its first ending.
     virtual void end_job(JobId job, Ending ending, Then<Nothing> then) = 0;
 
@@ -133,6 +140,20 @@ public:
     virtual void list_jobs(JobQuery query, Then<std::vector<ListedJob>> then) = 0;
     /// Forgets the oldest of the jobs that ended before that time, a bounded number at once, and says how many.
     virtual void expire(UnixMs ended_before_ms, Then<std::uint64_t> then) = 0;
+};
+
+/// One host's circuits and jobs, across restarts.
+class Store : public JobStore {
+public:
+    /// The one call that waits. It comes before any other.
+    virtual Snapshot load() = 0;
+
+    /// Adds it, or replaces the one with its id.
+    virtual void put_circuit(StoredCircuit circuit, Then<Nothing> then) = 0;
+    virtual void erase_circuit(CircuitId id, Then<Nothing> then) = 0;
+
+    virtual void put_partition(JobId job, std::uint32_t index, scheduler::PartitionResult result,
+                               Then<Nothing> then) = 0;
 
     /// Answers once all earlier calls have been.
     virtual void flush(Then<Nothing> then) = 0;

@@ -1,1 +1,1 @@
-millrace_test(coordinator_test . millrace_coordinator)
+millrace_test(coordinator_test . millrace_coordinator millrace_test_postgres)

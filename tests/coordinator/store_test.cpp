@@ -1,14 +1,12 @@
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 
-#include <future>
-
-#include "common/protocol/codec.hpp"
 #include "coordinator/store/digest.hpp"
 #include "coordinator/store/input_shelf.hpp"
 #include "coordinator/store/kept_files.hpp"
 #include "coordinator/store/sqlite.hpp"
 #include "coordinator/store/sqlite_store.hpp"
+#include "tests/coordinator/ask.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/files.hpp"
 
@@ -23,36 +21,8 @@ class Stores : public ::testing::Test {
 protected:
     Snapshot reopen() {
         store_.reset();
-        store_ = open_sqlite_store(path_, [](const std::function<void()>& callback) { callback(); });
+        store_ = open_sqlite_store(path_, run_at_once);
         return store_->load();
-    }
-
-    /// Makes a call, and waits for its answer.
-    template <class Value, class... Parameters, class... Arguments>
-    Value ask(void (Store::*call)(Parameters...), Arguments... arguments) {
-        const auto answer = std::make_shared<std::promise<std::variant<Failure, Value>>>();
-        (*store_.*call)(arguments..., [answer](auto given) { answer->set_value(std::move(given)); });
-        auto given = answer->get_future().get();
-        if (const auto* failure = std::get_if<Failure>(&given)) failure->raise();
-        return std::get<Value>(std::move(given));
-    }
-
-    Admitted add(UserId user, const std::optional<std::string>& key = {}) {
-        return ask<Admitted>(&Store::add_job, StoredJob{.user = user,
-                                                        .circuit = 1,
-                                                        .deadline_ms = 77,
-                                                        .idempotency_key = key,
-                                                        .content_sha256 = "first",
-                                                        .input_names = {"3:a'\n", ""}});
-    }
-    void end(JobId id, const scheduler::JobOutcome& outcome, UnixMs ms) {
-        ask<Nothing>(&Store::end_job, id, Ending{outcome, "log", ms});
-    }
-    std::optional<FoundJob> find(JobId id) { return ask<std::optional<FoundJob>>(&Store::find_job, id); }
-    std::vector<JobId> list(const JobQuery& query) {
-        std::vector<JobId> ids;
-        for (const ListedJob& job : ask<std::vector<ListedJob>>(&Store::list_jobs, query)) ids.push_back(job.id);
-        return ids;
     }
 
     testing::ScratchFolder scratch_;
@@ -62,12 +32,15 @@ protected:
 };
 
 TEST_F(Stores, GiveBackUnfinishedJobsWithTheirProvedPartitions) {
-    ask<Nothing>(&Store::put_circuit,
+    ask<Nothing>(store_, &Store::put_circuit,
                  StoredCircuit{.id = 1, .name = "a", .key = {"k", "kept", "hash"}, .source = StoredFile{"w", "", ""}});
-    const JobId id = add(token_user | 5).id;
-    ask<Nothing>(&Store::put_partition, id, 1U,
+    const JobId id =
+        ask<Admitted>(store_, &Store::add_job,
+                      StoredJob{.user = token_user | 5, .circuit = 1, .deadline_ms = 77, .input_names = {"3:a'\n", ""}})
+            .id;
+    ask<Nothing>(store_, &Store::put_partition, id, 1U,
                  scheduler::PartitionResult{{.bytes = {1, 0, 2}, .publics = {Scalar{9}}}});
-    ask<Nothing>(&Store::erase_circuit, CircuitId{1});
+    ask<Nothing>(store_, &Store::erase_circuit, CircuitId{1});
 
     const Snapshot snapshot = reopen();
     EXPECT_EQ(snapshot.identity, identity_);
@@ -80,45 +53,12 @@ TEST_F(Stores, GiveBackUnfinishedJobsWithTheirProvedPartitions) {
     EXPECT_THAT(job.proved.at(1).proof.bytes, ::testing::ElementsAre(1, 0, 2));
 }
 
-TEST_F(Stores, KeepAJobsFirstEndingWhole) {
-    const JobResult result{{{CurveId::bls12_381, {1}, {}}, {CurveId::bls12_381, {2}, {Scalar{3}}}},
-                           {{"ntt", 0.1}},
-                           7,
-                           "cpu",
-                           "CPU",
-                           {{"GPU-a", {{"ntt", 1e-9}}, 3}, {"cpu", {}, 4}},
-                           KeyFormat::params};
-    const JobId id = add(1).id;
-    end(id, result, 10);
-    end(id, Failure{Fault::job, "too late"}, 20);
-    EXPECT_TRUE(reopen().jobs.empty());
-    const Ending ending = find(id).value().ending.value();
-    EXPECT_EQ(encode(Reply{std::get<JobResult>(ending.outcome)}), encode(Reply{result}));
-    EXPECT_EQ(ending.ended_ms, 10);
-}
-
-TEST_F(Stores, KnowAKeyByItsUserUntilItsJobExpiresAndNeverReuseAnId) {
-    const JobId first = add(1, "key").id, other = add(2, "key").id, unfinished = add(1).id, last = add(1).id;
-    EXPECT_EQ(add(1, "key").id, first);
-    EXPECT_NE(other, first);
-    end(first, Failure{}, 10);
-    end(last, Failure{}, 19);
-    end(other, Failure{}, 20);
-    EXPECT_THAT(list({.limit = 9}), ::testing::ElementsAre(unfinished));
-    EXPECT_THAT(list({.user = 1, .before = last, .with_finished = true, .limit = 9}),
-                ::testing::ElementsAre(unfinished, first));
-    EXPECT_EQ(ask<std::uint64_t>(&Store::expire, UnixMs{20}), 2U);
-    reopen();
-    EXPECT_TRUE(!find(first) && find(other) && find(unfinished));
-    EXPECT_GT(add(1, "key").id, last);
-}
-
 TEST_F(Stores, RefuseALaterReleasesFileAnotherProgramsAndADamagedOne) {
     store_.reset();
-    Database(path_).script("PRAGMA user_version = 99");
+    SqliteDatabase(path_).script("PRAGMA user_version = 99");
     EXPECT_TRUE(fails_with(Fault::input, "from a later release", [&] { reopen(); }));
     path_ = scratch_ / "other.db";
-    Database(path_).script("CREATE TABLE jobs (a)");
+    SqliteDatabase(path_).script("CREATE TABLE jobs (a)");
     EXPECT_TRUE(fails_with(Fault::input, "is not Millrace's database", [&] { reopen(); }));
     testing::write_file(path_, std::string(5000, 'x'));
     EXPECT_TRUE(fails_with(Fault::system, "Restore it from a backup", [&] { reopen(); }));

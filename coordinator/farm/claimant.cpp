@@ -1,0 +1,203 @@
+#include "coordinator/farm/claimant.hpp"
+
+#include <algorithm>
+
+#include "common/base/log.hpp"
+
+namespace millrace::coordinator {
+
+using namespace store;
+
+namespace {
+
+/// A partition that takes its host down must not take the whole farm down.
+constexpr std::uint32_t max_lost_claims = 10;
+/// So that urgent work cannot pass an old job for ever.
+constexpr std::uint64_t claims_between_oldest = 16;
+constexpr std::size_t deliveries_at_once = 64;
+
+bool is_proof(const Delivery& delivery) {
+    return delivery.kind == Delivery::Kind::ended &&
+           std::holds_alternative<protocol::JobResult>(delivery.ending.outcome);
+}
+
+}  // namespace
+
+void Claimant::tick() {
+    rest_s_ -= rest_s_ > 0 ? 1 : 0;
+    unable_s_ = host_.can_work() ? 0 : unable_s_ + 1;
+    if (unable_s_ > lease_s_) give_back();
+    beat();
+    deliver();
+    on_queued();
+}
+
+void Claimant::beat() {
+    if (std::exchange(beating_, true)) return;
+    Beat beat = host_.describe();
+    for (const auto& [id, held] : held_) beat.held.push_back(held.claim);
+    beat.host.claimed = held_.size();
+    beat.host.proved = proved_;
+    status_.host = beat.host.id;
+    queue_.beat(std::move(beat), [this](auto answer) {
+        beating_ = false;
+        if (const auto* failure = std::get_if<Failure>(&answer)) {
+            if (std::exchange(status_.error, failure->message) != failure->message) log_warning("{}", failure->message);
+            return;
+        }
+        if (!status_.error.empty()) log_info("the store answers again");
+        BeatAnswer& news = std::get<BeatAnswer>(answer);
+        if (news.has_twin && !std::exchange(has_twin_, true)) {
+            log_warning("another running host has this one's id, {}. Was its state folder copied? Give each its own",
+                        status_.host);
+        }
+        host_.drop_circuits_but(news.needed_contents);
+        news.farm.host = status_.host;
+        status_ = std::move(news.farm);
+        forget([&](const ClaimId& claim) { return std::count(news.lost.begin(), news.lost.end(), claim) > 0; });
+    });
+}
+
+void Claimant::on_queued() {
+    ++news_;
+    unmet_.reset();
+    claim_if_hungry();
+}
+
+void Claimant::on_ended(JobId shared_job) {
+    forget([shared_job](const ClaimId& claim) { return claim.job == shared_job; });
+}
+
+void Claimant::claim_if_hungry() {
+    // The host's appetite does not count what is still on its way.
+    const auto is_fetching = [](const auto& entry) { return entry.second.is_fetching; };
+    if (claiming_ || rest_s_ > 0 || !status_.error.empty() || std::any_of(held_.begin(), held_.end(), is_fetching))
+        return;
+    // What the store will not take is not worth proving.
+    if (!delivery_error_.empty()) return;
+    Appetite appetite = host_.appetite();
+    if (appetite.wants.empty() || appetite.wants == unmet_) return;
+    appetite.oldest_first = claims_since_oldest_ >= claims_between_oldest;
+    if (appetite.oldest_first) appetite.partitions = 1;
+
+    claiming_ = true;
+    queue_.claim(appetite, [this, appetite, news = news_](const auto& answer) {
+        claiming_ = false;
+        if (const auto* failure = std::get_if<Failure>(&answer)) {
+            if (failure->reason != protocol::Reason::store_away) log_warning("{}", failure->message);
+            rest_s_ = 1;
+            return;
+        }
+        const auto& claims = std::get<std::vector<Claim>>(answer);
+        claims_since_oldest_ = appetite.oldest_first ? 0 : claims_since_oldest_ + claims.size();
+        if (claims.empty() && news == news_) unmet_ = appetite.wants;
+        for (const Claim& claim : claims) take(claim);
+        claim_if_hungry();
+    });
+}
+
+void Claimant::take(const Claim& claim) {
+    const JobId id = next_id_++;
+    held_[id] = {claim.id};
+    if (claim.losses >= max_lost_claims) {
+        const std::string message = fmt::format(
+            "gave up on {} after {} hosts had died or been cut off while they held it", claim.input_name, claim.losses);
+        return settle(id, Delivery::Kind::ended, {.outcome = Failure{Fault::job, message}, .ended_ms = unix_now_ms()});
+    }
+    const auto on_fetched = [this, id, claim](const auto& answer) {
+        const auto held = held_.find(id);
+        if (held == held_.end() || held->second.delivery) return;
+        held->second.is_fetching = false;
+        const auto* failure = std::get_if<Failure>(&answer);
+        if (failure != nullptr && failure->reason == protocol::Reason::disk_full) {
+            log_warning("{}", failure->message);
+            rest_s_ = lease_s_;
+            settle(id, Delivery::Kind::returned);
+        } else if (failure != nullptr && failure->reason != protocol::Reason::store_away) {
+            finish(id, {.outcome = *failure, .ended_ms = unix_now_ms()}, true);
+        } else if (failure != nullptr || !host_.start(id, claim, std::get<protocol::SharedDescriptor>(answer))) {
+            settle(id, Delivery::Kind::returned);
+        }
+        claim_if_hungry();
+    };
+    queue_.fetch_input(
+        claim, [&host = host_, claim] { return host.create_input(claim); }, on_fetched);
+}
+
+void Claimant::finish(JobId id, Ending ending, bool host_is_at_fault) {
+    const auto held = held_.find(id);
+    if (held == held_.end() || held->second.delivery) return;
+    // A broken host fails quickly, and would otherwise go through the whole queue.
+    if (host_is_at_fault) rest_s_ = 2;
+    settle(id, host_is_at_fault ? Delivery::Kind::host_failed : Delivery::Kind::ended, std::move(ending));
+}
+
+void Claimant::settle(JobId id, Delivery::Kind kind, Ending ending) {
+    Held& held = held_.at(id);
+    held.is_fetching = false;
+    held.delivery = {held.claim, kind, std::move(ending)};
+    if (delivery_error_.empty()) deliver();
+}
+
+void Claimant::deliver() {
+    if (delivering_) return;
+    std::vector<JobId> ids;
+    std::vector<Delivery> deliveries;
+    for (const auto& [id, held] : held_) {
+        if (!held.delivery || ids.size() == deliveries_at_once) continue;
+        ids.push_back(id);
+        deliveries.push_back(*held.delivery);
+    }
+    if (ids.empty()) return delivery_error_.clear();
+    delivering_ = true;
+
+    queue_.deliver(std::move(deliveries), [this, ids](const auto& answer) {
+        delivering_ = false;
+        if (const auto* failure = std::get_if<Failure>(&answer)) {
+            if (std::exchange(delivery_error_, failure->message) != failure->message)
+                log_warning("keeping {} results for later: {}", ids.size(), failure->message);
+            return;
+        }
+        delivery_error_.clear();
+        const auto& fenced = std::get<std::vector<ClaimId>>(answer);
+        for (const JobId id : ids) {
+            const Delivery delivery = held_.extract(id).mapped().delivery.value();
+            if (!is_proof(delivery)) continue;
+            if (std::count(fenced.begin(), fenced.end(), delivery.claim) == 0) {
+                ++proved_;
+            } else {
+                log_info("the proof of partition {} of the farm's job number {} came too late",
+                         delivery.claim.partition, delivery.claim.job);
+            }
+        }
+        deliver();
+    });
+}
+
+void Claimant::forget(const std::function<bool(const ClaimId&)>& is_lost) {
+    std::vector<JobId> ids;
+    for (const auto& [id, held] : held_) {
+        if (!held.delivery && is_lost(held.claim)) ids.push_back(id);
+    }
+    for (const JobId id : ids) {
+        if (!held_.extract(id).mapped().is_fetching) host_.abandon(id);
+    }
+}
+
+void Claimant::give_back() {
+    for (const auto& [id, held] : held_) {
+        if (held.delivery) continue;
+        const bool has_started = !held.is_fetching;
+        settle(id, Delivery::Kind::returned);
+        if (has_started) host_.abandon(id);
+    }
+}
+
+bool Claimant::has_loose_ends() const {
+    const bool is_reachable = status_.error.empty() && delivery_error_.empty();
+    return std::any_of(held_.begin(), held_.end(), [is_reachable](const auto& entry) {
+        return is_reachable || (entry.second.delivery && is_proof(*entry.second.delivery));
+    });
+}
+
+}  // namespace millrace::coordinator

@@ -1,0 +1,75 @@
+#pragma once
+
+#include "coordinator/store/shared_queue.hpp"
+
+namespace millrace::coordinator {
+
+/// Takes partitions from the shared queue as fast as the host wants them, keeps their leases, and delivers what comes
+/// of them, however long the database is away. To its host, each claim is a job of one partition.
+class Claimant {
+public:
+    class Host {
+    public:
+        virtual ~Host() = default;
+
+        [[nodiscard]] virtual store::Appetite appetite() const = 0;
+        /// All but what it holds.
+        [[nodiscard]] virtual store::Beat describe() = 0;
+        /// Of the last description.
+        virtual void drop_circuits_but(const std::vector<std::string>& needed_contents) = 0;
+        /// Whether it has workers that can finish what it holds.
+        [[nodiscard]] virtual bool can_work() const = 0;
+        /// An empty file that no other user can read. Called on another thread.
+        [[nodiscard]] virtual Descriptor create_input(const store::Claim& claim) const = 0;
+        /// False if it no longer holds the circuit. Otherwise `finish` follows, unless `abandon` comes first.
+        virtual bool start(protocol::JobId id, const store::Claim& claim, protocol::SharedDescriptor input) = 0;
+        virtual void abandon(protocol::JobId id) = 0;
+    };
+
+    Claimant(store::SharedQueue& queue, Host& host, unsigned lease_s) : queue_(queue), host_(host), lease_s_(lease_s) {}
+
+    /// About once a second.
+    void tick();
+    /// Whenever the host's appetite may have grown.
+    void claim_if_hungry();
+    void on_queued();
+    void on_ended(protocol::JobId shared_job);
+
+    void finish(protocol::JobId id, store::Ending ending, bool host_is_at_fault);
+    /// Returns to the queue whatever is not finished.
+    void give_back();
+    /// Whether exiting now would drop a proof, or leave a claim to run out that could be returned.
+    [[nodiscard]] bool has_loose_ends() const;
+
+    /// As of the last beat.
+    [[nodiscard]] const protocol::FarmStatus& status() const { return status_; }
+
+private:
+    struct Held {
+        store::ClaimId claim;
+        bool is_fetching = true;
+        std::optional<store::Delivery> delivery;
+    };
+
+    void beat();
+    void take(const store::Claim& claim);
+    void settle(protocol::JobId id, store::Delivery::Kind kind, store::Ending ending = {});
+    void deliver();
+    void forget(const std::function<bool(const store::ClaimId&)>& is_lost);
+
+    store::SharedQueue& queue_;
+    Host& host_;
+    unsigned lease_s_;
+    std::map<protocol::JobId, Held> held_;
+    protocol::JobId next_id_ = scheduler::first_claim_id;
+    bool claiming_ = false, delivering_ = false, beating_ = false, has_twin_ = false;
+    /// What the queue had nothing for, since the last news.
+    std::optional<std::vector<store::Appetite::Want>> unmet_;
+    std::uint64_t news_ = 0, claims_since_oldest_ = 0, proved_ = 0;
+    /// Ticks until it claims again after a fault of its own, and ticks for which it has had no workers.
+    unsigned rest_s_ = 0, unable_s_ = 0;
+    protocol::FarmStatus status_;
+    std::string delivery_error_;
+};
+
+}  // namespace millrace::coordinator

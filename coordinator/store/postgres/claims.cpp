@@ -1,0 +1,151 @@
+#include <algorithm>
+#include <cstring>
+
+#include "coordinator/store/columns.hpp"
+#include "coordinator/store/job_tables.hpp"
+#include "coordinator/store/postgres/connection.hpp"
+#include "coordinator/store/postgres/tables.hpp"
+
+namespace millrace::store::postgres {
+namespace {
+
+// A claim that a crash of the database undoes costs only a second proof, so it does not wait for the disk.
+#define MILLRACE_CLAIM(condition, order)                                                                              \
+    "WITH best AS (SELECT job, number FROM unnest(?1::text[], ?2::bigint[]) AS wanted (content, lowest), LATERAL ("   \
+    "SELECT job, number, rank, deadline_ms FROM queue WHERE holder IS NULL AND content = wanted.content AND "         \
+    "?3 <> ALL (failed_at) " condition " ORDER BY " order                                                             \
+    " LIMIT ?4 FOR UPDATE SKIP LOCKED) AS heads "                                                                     \
+    "ORDER BY " order                                                                                                 \
+    " LIMIT ?4) "                                                                                                     \
+    "UPDATE queue SET holder = ?3, attempt = attempt + 1, lease_until = now() + ?5 * interval '1 ms' FROM best "      \
+    "WHERE (queue.job, queue.number) = (best.job, best.number) RETURNING queue.job, queue.number, attempt, content, " \
+    "\"user\", -rank, deadline_ms, input_name, input_bytes, blinding, losses, "                                       \
+    "set_config('synchronous_commit', 'off', true)"
+constexpr const char* claim_most_urgent =
+    MILLRACE_CLAIM("AND rank <= -wanted.lowest", "rank, deadline_ms, job, number");
+constexpr const char* claim_oldest = MILLRACE_CLAIM("", "job, number");
+#undef MILLRACE_CLAIM
+
+// A claim that has run out still counts until another is made. One that is given back ends with its attempt.
+#define MILLRACE_FENCE " WHERE job = ?1 AND number = ?2 AND attempt = ?3 AND coalesce(holder, ?4) = ?4"
+
+/// One transaction's deliveries.
+class Deliveries {
+public:
+    Deliveries(Database& database, protocol::Epoch holder) : database_(database), holder_(holder) {}
+
+    /// False if it is fenced.
+    bool take(const Delivery& delivery) {
+        const ClaimId& claim = delivery.claim;
+        const Rows job = database_.query(
+            "SELECT timings, log, watched AND proved + 1 = partitions FROM jobs WHERE id = ? AND ended_ms IS NULL "
+            "FOR NO KEY UPDATE",
+            claim.job);
+        if (!job->next()) return false;
+        if (delivery.kind == Delivery::Kind::returned) {
+            has_requeued_ = true;
+            return fenced("UPDATE queue SET holder = NULL, attempt = attempt + 1" MILLRACE_FENCE, claim);
+        }
+        if (delivery.kind == Delivery::Kind::host_failed) {
+            if (!fenced(
+                    "UPDATE queue SET holder = NULL, attempt = attempt + 1, failed_at = failed_at || ?4" MILLRACE_FENCE,
+                    claim))
+                return false;
+            has_requeued_ = true;
+            if (has_another_host(claim)) return true;
+        } else if (!fenced("DELETE FROM queue" MILLRACE_FENCE, claim)) {
+            return false;
+        }
+
+        Ending ending = delivery.ending;
+        ending.log.insert(0, job->text(1));
+        if (std::holds_alternative<Failure>(ending.outcome)) {
+            job_tables::end_job(database_, claim.job, ending);
+            database_.run("DELETE FROM queue WHERE job = ?", claim.job);
+            ended_.push_back(claim.job);
+        } else {
+            add_proof(claim, ending, split_timings(job->text(0)));
+            if (job->integer(2) != 0) ended_.push_back(claim.job);
+        }
+        return true;
+    }
+
+    void announce() {
+        if (has_requeued_) notify(database_, std::nullopt);
+        for (const JobId job : ended_) notify(database_, job);
+    }
+
+private:
+    bool fenced(const char* sql, const ClaimId& claim) {
+        return database_.run(sql, claim.job, claim.partition, claim.attempt, holder_) > 0;
+    }
+
+    bool has_another_host(const ClaimId& claim) {
+        return database_.number(
+                   "SELECT count(*) FROM queue, hosts WHERE job = ? AND number = ? AND alive_until > now() AND "
+                   "content = ANY (contents) AND epoch <> ALL (failed_at)",
+                   claim.job, claim.partition) > 0;
+    }
+
+    void add_proof(const ClaimId& claim, const Ending& ending, std::vector<protocol::Timing> timings) {
+        const auto& result = std::get<protocol::JobResult>(ending.outcome);
+        for (const protocol::Timing& timing : result.timings) protocol::add_timing(timings, timing);
+        job_tables::put_partition(database_, claim.job, claim.partition,
+                                  {result.proofs.at(0), result.partitions.at(0)});
+        database_.run(
+            "UPDATE jobs SET proved = proved + 1, ended_ms = CASE WHEN proved + 1 = partitions THEN ? END, log = ?, "
+            "timings = ?, key_format = ?, device = ?, description = ? WHERE id = ?",
+            unix_now_ms(), ending.log, join_timings(timings), result.key_format, result.device, result.description,
+            claim.job);
+    }
+
+    Database& database_;
+    protocol::Epoch holder_;
+    bool has_requeued_ = false;
+    std::vector<JobId> ended_;
+};
+
+#undef MILLRACE_FENCE
+
+}  // namespace
+
+std::vector<Claim> claim(Database& database, const QueueSettings& host, const Appetite& appetite) {
+    using Want = Appetite::Want;
+    const std::string contents = array_text(appetite.wants, [](const Want& want) { return want.content; });
+    const std::string lowest =
+        array_text(appetite.wants, [](const Want& want) { return std::to_string(static_cast<int>(want.lowest)); });
+    const Rows rows = database.query(appetite.oldest_first ? claim_oldest : claim_most_urgent, literal(contents),
+                                     literal(lowest), host.epoch, appetite.partitions, host.lease.count());
+    std::vector<Claim> claims;
+    while (rows->next()) {
+        Claim& claim = claims.emplace_back(
+            Claim{.id = {static_cast<JobId>(rows->integer(0)), static_cast<std::uint32_t>(rows->integer(1)),
+                         static_cast<std::uint32_t>(rows->integer(2))},
+                  .content = rows->text(3),
+                  .user = static_cast<UserId>(rows->integer(4)),
+                  .priority = priority_of(rows->integer(5)),
+                  .deadline_ms = rows->optional_integer(6),
+                  .input_name = rows->text(7),
+                  .input_bytes = static_cast<std::uint64_t>(rows->integer(8)),
+                  .losses = static_cast<std::uint32_t>(rows->integer(10))});
+        if (const auto scalars = items_of<Scalar>(rows->blob(9)); scalars.size() == 2)
+            claim.blinding = {Blinding::Kind::given, scalars[0], scalars[1]};
+    }
+    return claims;
+}
+
+std::vector<ClaimId> deliver(Database& database, const QueueSettings& host, std::vector<Delivery> deliveries) {
+    std::stable_sort(deliveries.begin(), deliveries.end(),
+                     [](const Delivery& left, const Delivery& right) { return left.claim.job < right.claim.job; });
+    Deliveries transaction(database, host.epoch);
+    std::vector<ClaimId> fenced;
+    database.script("BEGIN");
+    for (const Delivery& delivery : deliveries) {
+        if (!transaction.take(delivery)) fenced.push_back(delivery.claim);
+    }
+    database.script("COMMIT");
+    transaction.announce();
+    return fenced;
+}
+
+}  // namespace millrace::store::postgres

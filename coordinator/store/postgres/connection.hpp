@@ -1,0 +1,58 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <vector>
+
+#include "coordinator/store/database.hpp"
+
+struct pg_conn;
+struct pg_result;
+
+namespace millrace::store::postgres {
+
+/// Texts travel as bytea, since users' names need not be in any encoding. A failure that another connection might not
+/// have is a `Reason::store_away`. After any failure, the connection is to be dropped.
+class Connection final : public Database {
+public:
+    /// A server that says nothing for `silence` counts as gone.
+    Connection(const std::string& url, std::chrono::seconds silence);
+
+    void script(const std::string& sql) override;
+    [[nodiscard]] const std::string& name() const override { return name_; }
+
+    [[nodiscard]] int socket() const;
+    /// The payloads that have arrived. It does not wait.
+    std::vector<std::string> take_notifications();
+
+private:
+    class Result;
+    struct Close {
+        void operator()(pg_conn* handle) const;
+        void operator()(pg_result* result) const;
+    };
+
+    Rows execute(const char* sql, std::span<const Value> values) override;
+    /// The last result of what was just sent.
+    std::unique_ptr<pg_result, Close> await_result(int sent);
+    void await_socket(short events);
+    [[noreturn]] void fail_as_away(std::string cause) const;
+
+    std::string name_;
+    std::chrono::seconds silence_;
+    std::unique_ptr<pg_conn, Close> handle_;
+    std::map<const char*, std::string> statements_;
+};
+
+/// The text of an array of numbers, or of hashes.
+template <class Items, class Text>
+std::string array_text(const Items& items, Text text_of) {
+    std::string text;
+    for (const auto& item : items) text += (text.empty() ? "" : ",") + text_of(item);
+    return "{" + text + "}";
+}
+
+/// For text of ours that a statement casts.
+inline Value literal(const std::string& text) { return {Value::Type::literal, std::as_bytes(std::span(text))}; }
+
+}  // namespace millrace::store::postgres

@@ -1,0 +1,26 @@
+#include "coordinator/store/postgres/libpq.hpp"
+
+#include <dlfcn.h>
+
+#include "common/base/error.hpp"
+
+namespace millrace::store::postgres {
+
+const Libpq& Libpq::get() {
+    static const Libpq library;
+    return library;
+}
+
+void* Libpq::open() {
+    void* library = ::dlopen("libpq.so.5", RTLD_NOW);
+    if (library == nullptr) fail(Fault::input, "a PostgreSQL store needs libpq (Debian's libpq5): {}", ::dlerror());
+    return library;
+}
+
+void* Libpq::find(const char* name) const {
+    void* function = ::dlsym(library_, name);
+    if (function == nullptr) fail(Fault::input, "the installed libpq has no {}", name);
+    return function;
+}
+
+}  // namespace millrace::store::postgres

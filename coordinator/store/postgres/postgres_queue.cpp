@@ -1,0 +1,123 @@
+#include <atomic>
+
+#include "common/os/random_bytes.hpp"
+#include "coordinator/store/job_tables.hpp"
+#include "coordinator/store/postgres/libpq.hpp"
+#include "coordinator/store/postgres/session.hpp"
+#include "coordinator/store/postgres/tables.hpp"
+
+namespace millrace::store {
+namespace {
+
+using namespace std::chrono_literals;
+using postgres::Session;
+
+/// Three connections: `watch_` beats, listens and reads, and so never waits for a large input or for a job's lock;
+/// `changes_` adds and ends jobs; `claims_` takes work and brings results.
+class PostgresQueue final : public SharedQueue {
+public:
+    PostgresQueue(QueueSettings settings, const Post& post)
+        : settings_(std::move(settings)),
+          post_(post),
+          watch_(session(15s, true), post),
+          changes_(session(60s, false), post),
+          claims_(session(15s, false), post) {}
+
+    void add_job(StoredJob job, Then<Admitted> then) override {
+        // The key makes it safe to repeat.
+        if (!job.idempotency_key) job.idempotency_key = '\x01' + random_token();
+        changes_.submit(
+            {then, [job = std::move(job)](Database& database) { return postgres::add_job(database, job); }});
+    }
+    void end_job(JobId job, Ending ending, Then<Nothing> then) override {
+        changes_.submit({then, [job, ending = std::move(ending)](Database& database) {
+                             postgres::end_job(database, job, ending);
+                         }});
+    }
+    void find_by_key(UserId user, std::string key, Then<std::optional<Admitted>> then) override {
+        watch_.submit({then, [user, key](Database& database) { return job_tables::find_by_key(database, user, key); }});
+    }
+    void find_job(JobId job, Then<std::optional<FoundJob>> then) override {
+        watch_.submit({then, [job](Database& database) {
+                           // The job may expire between its two reads.
+                           database.script("BEGIN ISOLATION LEVEL REPEATABLE READ");
+                           auto found = job_tables::find_job(database, job);
+                           database.script("COMMIT");
+                           return found;
+                       }});
+    }
+    void list_jobs(JobQuery query, Then<std::vector<ListedJob>> then) override {
+        watch_.submit({then, [query](Database& database) { return postgres::list_jobs(database, query); }});
+    }
+    void expire(UnixMs ended_before_ms, Then<std::uint64_t> then) override {
+        changes_.submit(
+            {then, [ended_before_ms](Database& database) { return job_tables::expire(database, ended_before_ms); }});
+    }
+
+    void identify(Then<std::uint64_t> then) override {
+        watch_.submit({then, [this](Database&) { return identity_.load(); }});
+    }
+    void claim(Appetite appetite, Then<std::vector<Claim>> then) override {
+        claims_.submit({then, [this, appetite = std::move(appetite)](Database& database) {
+                            return postgres::claim(database, settings_, appetite);
+                        }});
+    }
+    void fetch_input(Claim claim, std::function<Descriptor()> create, Then<protocol::SharedDescriptor> then) override {
+        claims_.submit({then, [claim = std::move(claim), create = std::move(create)](Database& database) {
+                            Descriptor file = create();
+                            postgres::fetch_input(database, claim, file);
+                            return protocol::share(std::move(file));
+                        }});
+    }
+    void deliver(std::vector<Delivery> deliveries, Then<std::vector<ClaimId>> then) override {
+        claims_.submit({then, [this, deliveries = std::move(deliveries)](Database& database) {
+                            return postgres::deliver(database, settings_, deliveries);
+                        }});
+    }
+    void beat(Beat beat, Then<BeatAnswer> then) override {
+        watch_.submit({then, [this, beat = std::move(beat)](Database& database) {
+                           BeatAnswer answer = postgres::beat(database, settings_, beat, !has_beaten_);
+                           has_beaten_ = true;
+                           return answer;
+                       }});
+    }
+    void watch(std::vector<JobId> jobs, Then<std::vector<JobId>> then) override {
+        watch_.submit({then, [jobs = std::move(jobs)](Database& database) { return postgres::watch(database, jobs); }});
+    }
+
+private:
+    Session::Settings session(std::chrono::seconds silence, bool listens) {
+        return {settings_.url, silence, settings_.patience,
+                [this, listens](Database& database) {
+                    check_identity(database);
+                    if (listens) database.script(postgres::listen_sql);
+                },
+                [this](const std::string& payload) {
+                    const JobId job = std::strtoull(payload.c_str(), nullptr, 10);
+                    post_(job == 0 ? settings_.on_queued : [on_ended = settings_.on_ended, job] { on_ended(job); });
+                }};
+    }
+
+    /// In another farm, the ids of the claims that this host holds would mean other jobs.
+    void check_identity(Database& database) {
+        const std::uint64_t found = postgres::open_schema(database);
+        if (std::uint64_t known = 0; !identity_.compare_exchange_strong(known, found) && known != found)
+            fail(Fault::system, "{} now holds another farm than before. Restart this host to join it", database.name());
+    }
+
+    QueueSettings settings_;
+    Post post_;
+    std::atomic<std::uint64_t> identity_ = 0;
+    /// Only `watch_`'s thread uses it.
+    bool has_beaten_ = false;
+    Session watch_, changes_, claims_;
+};
+
+}  // namespace
+
+std::unique_ptr<SharedQueue> open_postgres_queue(const QueueSettings& settings, const Post& post) {
+    postgres::Libpq::get();
+    return std::make_unique<PostgresQueue>(settings, post);
+}
+
+}  // namespace millrace::store

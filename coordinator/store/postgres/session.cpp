@@ -1,0 +1,75 @@
+#include "coordinator/store/postgres/session.hpp"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+namespace millrace::store::postgres {
+
+Session::Session(Settings settings, Post post)
+    : settings_(std::move(settings)), post_(std::move(post)), wake_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+    if (!wake_) fail_with_errno(Fault::system, "start", "the store's thread");
+    thread_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
+}
+
+Session::~Session() {
+    thread_.request_stop();
+    wake();
+}
+
+void Session::wake() { ::eventfd_write(wake_.get(), 1); }
+
+void Session::submit(Call call) {
+    const std::lock_guard lock(mutex_);
+    queue_.push_back({std::move(call), Clock::now() + settings_.patience});
+    wake();
+}
+
+void Session::work(const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+        pass_on_notifications();
+        std::unique_lock lock(mutex_);
+        if (!queue_.empty()) {
+            const Pending pending = std::move(queue_.front());
+            queue_.pop_front();
+            lock.unlock();
+            post_(run(pending, stop));
+            continue;
+        }
+        lock.unlock();
+        std::array<pollfd, 2> entries{
+            {{wake_.get(), POLLIN, 0}, {connection_ ? connection_->socket() : -1, POLLIN, 0}}};
+        ::poll(entries.data(), entries.size(), -1);
+        eventfd_t ignored = 0;
+        ::eventfd_read(wake_.get(), &ignored);
+    }
+}
+
+Call::Answer Session::run(const Pending& pending, const std::stop_token& stop) {
+    // Calls that ran out while an earlier one waited in vain do not each wait again.
+    while (connection_ || absent_at_ < pending.deadline) {
+        try {
+            if (!connection_) settings_.on_connected(connection_.emplace(settings_.url, settings_.silence));
+            return pending.call.work(*connection_);
+        } catch (const std::exception&) {
+            connection_.reset();
+            Failure failure = Failure::current("using the store");
+            if (failure.reason != protocol::Reason::store_away || stop.stop_requested())
+                return pending.call.fail(std::move(failure));
+            absence_ = std::move(failure);
+            absent_at_ = Clock::now();
+        }
+        std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+    return pending.call.fail(absence_);
+}
+
+void Session::pass_on_notifications() {
+    if (!connection_) return;
+    try {
+        for (const std::string& payload : connection_->take_notifications()) settings_.on_notification(payload);
+    } catch (const Error&) {
+        connection_.reset();
+    }
+}
+
+}  // namespace millrace::store::postgres

@@ -1,0 +1,113 @@
+#pragma once
+
+#include "common/protocol/channel.hpp"
+#include "coordinator/store/store.hpp"
+
+namespace millrace::store {
+
+/// One host's right to deliver one partition. A later claim of it has a higher attempt, which fences this one.
+struct ClaimId {
+    JobId job = 0;
+    std::uint32_t partition = 0, attempt = 0;
+
+    friend bool operator==(const ClaimId&, const ClaimId&) = default;
+};
+
+struct Appetite {
+    struct Want {
+        /// As in `SharedInputs`.
+        std::string content;
+        protocol::Priority lowest = protocol::Priority::low;
+
+        friend bool operator==(const Want&, const Want&) = default;
+    };
+
+    std::vector<Want> wants;
+    std::uint32_t partitions = 0;
+    /// Instead of the most urgent, and whatever their priority.
+    bool oldest_first = false;
+};
+
+struct Claim {
+    ClaimId id;
+    std::string content;
+    UserId user = 0;
+    protocol::Priority priority = protocol::Priority::normal;
+    std::optional<UnixMs> deadline_ms;
+    std::string input_name;
+    std::uint64_t input_bytes = 0;
+    std::optional<Blinding> blinding;
+    /// How many earlier claims ran out.
+    std::uint32_t losses = 0;
+};
+
+struct Delivery {
+    enum class Kind : std::uint8_t {
+        ended,        ///< With the partition's proof, or the job's failure.
+        host_failed,  ///< The failure is the job's only once every live host that holds its circuit has failed too.
+        returned,     ///< Nothing is wrong with it.
+    };
+
+    ClaimId claim;
+    Kind kind = Kind::ended;
+    /// As of a job with just that partition.
+    Ending ending;
+};
+
+/// What a host says about itself, about once a second.
+struct Beat {
+    protocol::HostStatus host;
+    /// Of the circuits that it holds.
+    std::vector<std::string> contents;
+    std::vector<ClaimId> held;
+    /// Of the circuits that it would drop.
+    std::vector<std::string> removed_contents;
+};
+
+struct BeatAnswer {
+    /// Those of the claims that another host has now, or whose jobs have ended.
+    std::vector<ClaimId> lost;
+    /// Those of the removed contents that jobs still need, and that no other live host holds.
+    std::vector<std::string> needed_contents;
+    /// Whether another running coordinator has this host's id.
+    bool has_twin = false;
+    protocol::FarmStatus farm;
+};
+
+/// The jobs of many hosts. Only calls of one kind keep their order. While the database is
+/// away, a call waits some seconds for it, and then fails as `Reason::store_away`; it may have taken effect all the
+/// same.
+class SharedQueue : public JobStore {
+public:
+    /// What `Snapshot::identity` is to one host.
+    virtual void identify(Then<std::uint64_t> then) = 0;
+
+    /// Each claim lasts for the lease, unless a beat renews it.
+    virtual void claim(Appetite appetite, Then<std::vector<Claim>> then) = 0;
+    /// Writes the claim's input into the empty file that `create` gives, which is called on another thread.
+    virtual void fetch_input(Claim claim, std::function<Descriptor()> create,
+                             Then<protocol::SharedDescriptor> then) = 0;
+    /// Gives those that were fenced.
+    virtual void deliver(std::vector<Delivery> deliveries, Then<std::vector<ClaimId>> then) = 0;
+    /// Renews this host's claims, and frees those of any host that have run out.
+    virtual void beat(Beat beat, Then<BeatAnswer> then) = 0;
+    /// Asks to hear when these jobs end. Gives those that are not unfinished now.
+    virtual void watch(std::vector<JobId> jobs, Then<std::vector<JobId>> then) = 0;
+};
+
+struct QueueSettings {
+    std::string url;
+    /// Its first digits name the host, across restarts.
+    protocol::Epoch epoch = 0;
+    std::chrono::milliseconds lease{};
+    /// How long a call waits for a database that is away.
+    std::chrono::milliseconds patience = std::chrono::seconds(10);
+    /// Hints, which may be lost: there is something to claim; a job has failed, or has ended while it was watched.
+    std::function<void()> on_queued = [] {};
+    std::function<void(JobId)> on_ended = [](JobId) {};
+};
+
+/// It connects, and creates or upgrades the schema, in the background. Throws only if libpq is missing.
+std::unique_ptr<SharedQueue> open_postgres_queue(const QueueSettings& settings, const Post& post);
+
+}  // namespace millrace::store

@@ -1,0 +1,1 @@
+millrace_library(millrace_test_postgres . millrace_test_support millrace_postgres)
