@@ -1,5 +1,8 @@
 #include "common/segment/batch.hpp"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -84,6 +87,16 @@ void write_record(Stream& stream, std::span<const Polynomial> polynomials, bool 
 
 }  // namespace
 
+std::span<const std::byte> batch_layout::checked_record(const MappedFile& file, Fault fault) {
+    if (file.bytes().size() % word_bytes == sizeof(Checksum)) {
+        const auto record = file.bytes().first(file.bytes().size() - sizeof(Checksum));
+        Checksum stored = 0;
+        std::memcpy(&stored, record.data() + record.size(), sizeof(stored));
+        if (stored == XXH3_64bits(record.data(), record.size())) return record;
+    }
+    fail(fault, "the checksum of {} is wrong: the file is damaged. Submit the job again", file.name());
+}
+
 std::uint64_t batch_segments(const BatchSize& size, std::uint64_t segment_bytes) {
     // Each record that is merged brings a header, and lengths padded to a word.
     const std::uint64_t bytes = record_bytes(size) + std::min(size.polynomials, max_merged_batches) * 2 * word_bytes;
@@ -118,9 +131,14 @@ Descriptor make_batch_file(std::span<const Polynomial> polynomials, bool check) 
     // Writing through a buffer that stays in the cache is faster than faulting in a mapping.
     std::vector<std::byte> buffer(std::min<std::uint64_t>(record_bytes(size_of(polynomials)), 256 * 1024));
     std::size_t used = 0;
+    XXH3_state_t hash{};
+    XXH3_64bits_reset(&hash);
+    const auto write = [&](std::span<const std::byte> bytes) {
+        if (!write_fully(file.get(), bytes)) fail_with_errno(Fault::memory, "copy", "the polynomials");
+    };
     const auto flush = [&] {
-        if (!write_fully(file.get(), std::span(buffer).first(std::exchange(used, 0))))
-            fail_with_errno(Fault::memory, "copy", "the polynomials");
+        XXH3_64bits_update(&hash, buffer.data(), used);
+        write(std::span(buffer).first(std::exchange(used, 0)));
     };
     auto take = [&](std::size_t wanted_bytes) {
         if (used == buffer.size()) flush();
@@ -130,6 +148,8 @@ Descriptor make_batch_file(std::span<const Polynomial> polynomials, bool check) 
     };
     write_record(take, polynomials, check);
     flush();
+    const Checksum checksum = XXH3_64bits_digest(&hash);
+    write(std::as_bytes(std::span(&checksum, 1)));
     freeze_memory_file(file);
     return file;
 }
@@ -144,8 +164,7 @@ SegmentUsage write_batch(std::span<const Polynomial> polynomials, bool check, co
 SegmentUsage write_batch(std::span<const MappedFile> files, const WritableSegments& segments, const SegmentTag& tag) {
     SegmentStream stream(segments);
     for (const MappedFile& file : files) {
-        if (file.bytes().size() % word_bytes != 0) fail(Fault::system, "{} was damaged on disk", file.name());
-        append(stream, file.bytes(), copy_words);
+        append(stream, checked_record(file, Fault::system), copy_words);
         file.check_unchanged();
     }
     return stream.finish(tag);

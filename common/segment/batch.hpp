@@ -6,7 +6,8 @@
 #include "common/segment/writable_segments.hpp"
 
 /// A partition of a commitment job is a batch of polynomials. It is written as a record: a header, the lengths, and the
-/// scalars as the kernels take them. A batch file, which the store keeps, is one record. Segments hold one or more.
+/// scalars as the kernels take them. A batch file, which the store keeps, is one record and a checksum.
+/// Segments hold one or more.
 namespace millrace {
 
 BatchSize size_of(std::span<const Polynomial> polynomials);

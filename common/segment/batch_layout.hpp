@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/os/mapped_file.hpp"
 #include "common/segment/batch_size.hpp"
 
 /// Everything is little-endian, and takes whole words. A record is a `RecordHeader`, a 32-bit length for each
@@ -22,6 +23,12 @@ struct SegmentHeader {
 };
 
 static_assert(sizeof(RecordHeader) == word_bytes && sizeof(SegmentHeader) % word_bytes == 0);
+
+/// In a file, the record's XXH3 follows it. Nothing else would tell a scalar that was damaged on disk.
+using Checksum = std::uint64_t;
+
+/// Throws that fault if the checksum is wrong.
+std::span<const std::byte> checked_record(const MappedFile& file, Fault fault);
 
 constexpr std::uint64_t lengths_bytes(std::uint64_t polynomials) {
     return (polynomials * sizeof(std::uint32_t) + word_bytes - 1) / word_bytes * word_bytes;

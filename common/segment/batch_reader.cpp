@@ -82,7 +82,7 @@ void check_batch_file(const MappedFile& file, const KeyHeader& setup) {
         fail(Fault::input, "{} cannot be proved with a KZG setup, which commits to polynomials", file.name());
     }
     RecordReader reader(Fault::input, file.name());
-    reader.add(file.bytes());
+    reader.add(file.bytes().first(file.bytes().size() - sizeof(Checksum)));
     BatchView batch;
     reader.read_record(batch);
     reader.require(reader.at_end(), "it goes on past its scalars");
@@ -91,6 +91,7 @@ void check_batch_file(const MappedFile& file, const KeyHeader& setup) {
         fail(Fault::input, "{} has a polynomial of {} scalars, which does not fit a setup of {} points", file.name(),
              length, setup.wires);
     }
+    checked_record(file, Fault::input);
 }
 
 BatchSize batch_file_size(const Descriptor& file) {

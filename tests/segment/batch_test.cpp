@@ -89,11 +89,24 @@ TEST(Batch, AStoredFileKeepsItsLayout) {
     const Polynomial polynomial(scalar);
     const MappedFile file(make_batch_file({&polynomial, 1}, true), "a batch");
     const std::array<std::uint64_t, 12> words{0x316863746162726d, 1, 1, 1, 1, 0, 0, 0, 9, 0, 0, 0};
-    ASSERT_EQ(file.bytes().size(), sizeof(words));
+    ASSERT_EQ(file.bytes().size(), sizeof(words) + 8);
     EXPECT_EQ(std::memcmp(file.bytes().data(), words.data(), sizeof(words)), 0);
     EXPECT_EQ(batch_file_size(file.descriptor()).scalars, 1U);
     check_batch_file(file, {.format = KeyFormat::ptau, .wires = 1});
     EXPECT_THROW(check_batch_file(file, {.format = KeyFormat::blobs, .wires = 4096}), Error);
+}
+
+TEST(Batch, AFileWithAnyChangedByteIsRefused) {
+    const Batch batch({2, 1});
+    const MappedFile good(make_batch_file(batch.polynomials, false), "a batch");
+    for (std::size_t offset = 0; offset < good.bytes().size(); ++offset) {
+        std::vector<std::byte> bytes(good.bytes().begin(), good.bytes().end());
+        bytes[offset] ^= std::byte{1};
+        Descriptor file = create_memory_file("damaged");
+        ASSERT_TRUE(write_fully(file.get(), bytes));
+        const MappedFile damaged(std::move(file), "a batch");
+        EXPECT_THROW(write_batch({&damaged, 1}, batch.segments, batch_tag), Error) << offset;
+    }
 }
 
 TEST(Batch, AJobIsCutAtEitherLimitButNeverInsideAPolynomial) {
