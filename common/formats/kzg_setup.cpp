@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/algebra/pairing.hpp"
 #include "common/formats/container.hpp"
 #include "common/formats/key_header.hpp"
 #include "common/formats/ptau.hpp"
@@ -52,6 +53,9 @@ template <class Curve>
 const char* defect_of_power(const G1Affine<Curve>& point, std::size_t index) {
     if (point.is_infinity()) return "is all zeros";
     if (!point.is_on_curve(Curve::b1)) return "is off the curve";
+    // A worker's self-test uses the first few, and would blame its device.
+    constexpr std::size_t tested_points = 64;
+    if (index < tested_points && !Pairing<Curve>::is_in_g1(point)) return "is outside the group";
     return index == 0 && point != Curve::g1 ? "is not the generator" : nullptr;
 }
 

@@ -1,6 +1,7 @@
 #include "common/formats/scalar_text.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 #include "common/formats/file_kind.hpp"
 #include "common/formats/hex_digits.hpp"
@@ -73,6 +74,23 @@ std::optional<std::string> narrow_ascii(std::string_view bytes) {
     return std::nullopt;
 }
 
+std::string position_in(std::string_view text, std::size_t offset) {
+    const std::string_view before = text.substr(0, offset);
+    return fmt::format("line {}, column {}", std::count(before.begin(), before.end(), '\n') + 1,
+                       before.size() - (before.rfind('\n') + 1) + 1);
+}
+
+/// On BLS12-381 such text could pass for raw scalars, and give a commitment that nobody meant.
+bool is_mistyped_hex(std::string_view text) {
+    std::size_t others = 0;
+    for (const char character : text) {
+        if (std::isxdigit(static_cast<unsigned char>(character)) != 0 || hex::value_of(character) == hex::space)
+            continue;
+        if (std::iscntrl(static_cast<unsigned char>(character)) != 0 || ++others > text.size() / 16) return false;
+    }
+    return text.size() >= scalar_digits && (text.starts_with("0x") || text.find('\n') != std::string_view::npos);
+}
+
 }  // namespace
 
 std::optional<std::vector<std::byte>> decode_scalar_text(const MappedFile& file) {
@@ -85,6 +103,10 @@ std::optional<std::vector<std::byte>> decode_scalar_text(const MappedFile& file)
     if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
 
     HexScan scan = scan_hex(text);
+    if (scan.stray && is_mistyped_hex(text)) {
+        fail(Fault::input, "{}: {} is neither a hex digit nor white space", file.name(),
+             position_in(text, *scan.stray));
+    }
     if (scan.stray) return std::nullopt;
     if (scan.digits > 0 && scan.digits % scalar_digits == 0) return std::move(scan.bytes);
     if (may_be_raw) return std::nullopt;
@@ -110,10 +132,8 @@ std::string why_not_scalar_text(const MappedFile& file) {
     const std::string text = to_utf8(file.bytes());
     const std::optional<std::size_t> stray = scan_hex(text).stray;
     if (!stray) return {};
-    const std::string_view before = std::string_view(text).substr(0, *stray);
-    return fmt::format(
-        "The file was read as raw bytes because line {}, column {} is neither a hex digit nor white space.",
-        std::count(before.begin(), before.end(), '\n') + 1, before.size() - (before.rfind('\n') + 1) + 1);
+    return fmt::format("The file was read as raw bytes because {} is neither a hex digit nor white space.",
+                       position_in(text, *stray));
 }
 
 }  // namespace millrace

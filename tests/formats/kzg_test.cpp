@@ -78,6 +78,13 @@ TEST(Ptau, NamesTheFirstDamagedPointAmongThoseWanted) {
     }
 }
 
+TEST(Ptau, RefusesAnEarlyPointThatIsOnTheCurveButOutsideTheGroup) {
+    const G1Affine<Bls12381> of_order_three{{}, Bls12381::Fp::from_u64(2)};
+    Sections sections(ptau_sample(CurveId::bls12_381));
+    std::memcpy(&sections[2][5 * sizeof(of_order_three)], &of_order_three, sizeof(of_order_three));
+    EXPECT_TRUE(refuses_setup(sections.joined(), "is outside the group"));
+}
+
 const BlobFr known_tau = BlobFr::from_u64(1337);
 
 const Lines& known_lines() {
@@ -260,6 +267,8 @@ TEST(Polynomials, AreRefusedWithTheCauseAndPosition) {
     EXPECT_TRUE(refuses("A length of 4096", zeros(8192), {}, blobs));
     EXPECT_TRUE(refuses("a job takes at most", zeros((1 << 20) + 1), 1));
     EXPECT_TRUE(refuses("line 2, column 3 is neither", std::string(64, '0') + "\n00O" + std::string(61, '0')));
+    const KeyHeader bls{.curve = CurveId::bls12_381, .format = KeyFormat::ptau, .wires = 8};
+    EXPECT_TRUE(refuses("line 1, column 4 is neither", "0x0O" + std::string(92, '0'), {}, bls));
     EXPECT_TRUE(refuses("looks like JSON", "[1, 2, 3]"));
     EXPECT_TRUE(refuses("looks like a witness", read_file(data_path("edge/one_constraint_bn/witness.wtns"))));
 }
