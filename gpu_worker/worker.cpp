@@ -202,6 +202,18 @@ private:
         for (const auto& segment : segments) bytes.push_back(segment->bytes());
         SegmentTag tag = link_.tag_of(order.task);
         tag.attempt = order.written_attempt;
+        std::optional<BatchView> batch;
+        if (circuit.setup_points > 0) {
+            batch = read_batch(bytes, tag);
+            // An earlier attempt may have failed another job's check, in a merged batch.
+            batch->check |= order.task.attempt > 0;
+            // The check runs on the host, at some seconds for each million scalars.
+            if (batch->check) {
+                watch.emplace(watchdog_, "checking commitments with " + circuit.key_name,
+                              Watchdog::partition_weight(circuit.stamp.size_bytes) + batch->size().scalars / 2e6,
+                              order.task.job);
+            }
+        }
         if (order.on_cpu) watch.reset();
 
         PhaseClock clock;
@@ -214,9 +226,8 @@ private:
         const std::shared_ptr<LoadedKey> key = order.on_cpu ? circuit.load_on(*cpu) : keys_.take(circuit.id, reload);
         const auto release = [&] { link_.send(Released{order.task}); };
         ProofOutcome outcome =
-            circuit.setup_points > 0
-                ? dynamic_cast<Committer&>(*key).commit(read_batch(bytes, tag), release)
-                : dynamic_cast<Prover&>(*key).prove(read_partition(bytes, tag), order.blinding, release);
+            batch ? dynamic_cast<Committer&>(*key).commit(*batch, release)
+                  : dynamic_cast<Prover&>(*key).prove(read_partition(bytes, tag), order.blinding, release);
         mark_partition(marks, outcome);
         outcome.phases.insert(outcome.phases.begin(), clock.phases().begin(), clock.phases().end());
 
