@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "cli/command_io.hpp"
+#include "cli/doctor/findings.hpp"
 #include "cli/status_text.hpp"
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
@@ -135,6 +136,9 @@ int run_config_check(const std::string& path, bool json) {
     if (file.empty()) fail(Fault::input, "there is no file to check. Name one, or set MILLRACE_CONFIG");
     const Config config = load_config(file);
     http::check_config(config);
+    // No error, since the file may be meant for another host.
+    if (const std::string why = config.store_url.empty() ? "" : doctor::why_no_libpq(); !why.empty())
+        fmt::print(stderr, "warning: its store needs libpq (Debian's libpq5), which this host lacks: {}\n", why);
 
     std::vector<std::string> keys;
     keys.reserve(config.written.size());

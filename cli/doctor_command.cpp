@@ -1,10 +1,32 @@
 #include "cli/doctor_command.hpp"
 
+#include <poll.h>
+
 #include "cli/cluster_plan.hpp"
 #include "cli/doctor/report.hpp"
+#include "client/client.hpp"
 #include "common/os/host_memory.hpp"
 
 namespace millrace::cli {
+namespace {
+
+/// Empty too if no cluster answers promptly, since `doctor` needs none.
+std::string running_clusters_database_error() {
+    const auto wait_briefly = [](int descriptor, client::Client::Timeout) {
+        constexpr int patience_ms = 2000;
+        pollfd entry{descriptor, POLLIN, 0};
+        if (::poll(&entry, 1, patience_ms) <= 0) throw client::ClusterAway("the cluster does not answer");
+        return true;
+    };
+    try {
+        const auto farm = client::Client(protocol::Address::from_environment(), {.wait = wait_briefly}).status().farm;
+        return farm ? farm->error : "";
+    } catch (const Error&) {
+        return "";
+    }
+}
+
+}  // namespace
 
 int run_doctor(const ClusterFlags& flags, bool json) {
     const Config config = flags.resolve();
@@ -19,6 +41,10 @@ int run_doctor(const ClusterFlags& flags, bool json) {
                    .segment_bytes = make_service_launch(protocol::Address(""), config).segment_bytes,
                    .wants_huge_pages = config.huge_pages,
                    .binding_refused = config.placement && doctor::binding_is_refused(plan.topology)};
+    if (!config.store_url.empty()) {
+        report.host.why_no_libpq = doctor::why_no_libpq();
+        report.host.database_error = running_clusters_database_error();
+    }
     report.huge_pages = doctor::huge_pages_for_segments(report.host, "/");
     report.findings = doctor::examine(report.host, "/");
     report.bandwidths = doctor::measure_bandwidths(plan.topology, report.host.available_bytes / 4);

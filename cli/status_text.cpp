@@ -40,6 +40,29 @@ std::string time_text(std::optional<std::int64_t> ms) {
 
 std::string proved_text(const JobSummary& job) { return fmt::format("{}/{}", job.proved, job.partitions); }
 
+std::string age_text(std::uint64_t ms) {
+    const std::uint64_t seconds = ms / 1000;
+    if (seconds < 120) return fmt::format("{} s ago", seconds);
+    return seconds < 7200 ? fmt::format("{} min ago", seconds / 60) : fmt::format("{} h ago", seconds / 3600);
+}
+
+/// Every text in it comes from other hosts, by way of the database.
+std::string farm_to_text(const FarmStatus& farm) {
+    const std::string outage = fmt::format("the farm's database does not answer: {}\n", printable(farm.error));
+    if (farm.hosts.empty()) return farm.error.empty() ? "waiting for the farm's database\n" : outage;
+
+    std::vector<Row> hosts{{"HOST", "ID", "STATE", "HEARD", "VERSION", "DEVICES", "CLAIMED", "PROVED", "CIRCUITS"}};
+    for (const HostStatus& host : farm.hosts) {
+        hosts.push_back({printable(host.name) + (host.id == farm.host ? " (this)" : ""), printable(host.id),
+                         printable(host.state), age_text(host.silent_ms), printable(host.version),
+                         to_string(host.devices.size()), to_string(host.claimed), to_string(host.proved),
+                         printable(fmt::to_string(fmt::join(host.circuits, " ")))});
+    }
+    return fmt::format("{}: {} jobs unfinished, {} partitions to prove\n{}",
+                       farm.error.empty() ? "the farm" : outage + "the farm, when it last did", farm.unfinished_jobs,
+                       farm.unfinished_partitions, table(hosts));
+}
+
 }  // namespace
 
 std::string status_to_text(const Status& status) {
@@ -56,6 +79,7 @@ std::string status_to_text(const Status& status) {
 
     if (!status.store_error.empty())
         text += fmt::format("the store cannot be written: {}\n", printable(status.store_error));
+    if (status.farm) text += "\n" + farm_to_text(*status.farm);
 
     std::vector<Row> workers{{"WORKER", "PID", "NODE", "STATE", "PARTITIONS", "COMPLETED", "DEVICE"}};
     for (const WorkerStatus& worker : status.workers) {

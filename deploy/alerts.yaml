@@ -70,3 +70,32 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} keeps answering {{ $labels.code }}"
+
+  # These say nothing on a host that is in no farm. Every host reports the whole farm, so they aggregate by scrape
+  # job: give each farm its own.
+  - name: millrace-farm
+    rules:
+      - alert: MillraceDatabaseUnreachable
+        expr: millrace_farm_database_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot use the farm's database. `millrace status` says why"
+
+      # It ends when the host returns, or after a day.
+      - alert: MillraceHostLost
+        expr: max by (job, id, name) (millrace_farm_lost_host) == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "Host {{ $labels.name }} has fallen silent, and its work has moved to others"
+
+      - alert: MillraceFarmQueueStuck
+        expr: >
+          min by (job) (min_over_time(millrace_farm_unfinished_jobs[10m])) > 0
+          unless sum by (job) (increase(millrace_device_partitions_total[10m])) > 0
+          unless max by (job) (max_over_time(millrace_farm_claimed_partitions[10m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The farm has jobs that no host claims. Does a serving host hold their circuit?"

@@ -52,6 +52,7 @@ paths:
         "202": {$ref: "#/components/responses/Accepted"}
         "200": {$ref: "#/components/responses/Accepted"}
         "429": {$ref: "#/components/responses/Error"}
+        "503": {$ref: "#/components/responses/Error"}
         default: {$ref: "#/components/responses/Error"}
     get:
       operationId: listJobs
@@ -164,6 +165,7 @@ paths:
                   jobs: {type: object}
                   segments: {type: object}
                   memory: {type: object}
+                  farm: {$ref: "#/components/schemas/Farm"}
         default: {$ref: "#/components/responses/Error"}
   /metrics:
     get:
@@ -183,7 +185,7 @@ paths:
       security: []
       responses:
         "200":
-          description: It is not draining, its store works, and it has a worker of each role
+          description: It is not draining, its store and any farm's database work, and it has a worker of each role
           content:
             application/json:
               schema: {type: object, required: [state], properties: {state: {type: string, enum: [serving]}}}
@@ -298,3 +300,29 @@ components:
         priority: {$ref: "#/components/schemas/Priority"}
         key_format: {type: string, enum: [zkey, params, ptau, blobs]}
         witness_source: {type: string, nullable: true, enum: [wasm, program, null]}
+    Farm:
+      type: object
+      nullable: true
+      description: Null for a host on its own. About a second old.
+      required: [host, error, unfinished_jobs, unfinished_partitions, hosts]
+      properties:
+        host: {type: string, description: The id of the host that answers}
+        error: {type: string, nullable: true, description: "Why the database does not answer. The rest is as it last did."}
+        unfinished_jobs: {type: integer, format: int64}
+        unfinished_partitions: {type: integer, format: int64}
+        hosts:
+          type: array
+          description: Empty until the database first answers
+          items:
+            type: object
+            required: [id, name, version, state, silent_ms, devices, circuits, claimed, proved]
+            properties:
+              id: {type: string}
+              name: {type: string}
+              version: {type: string}
+              state: {type: string, enum: [serving, draining, stopping, stopped, lost]}
+              silent_ms: {type: integer, format: int64}
+              devices: {type: array, items: {type: string}}
+              circuits: {type: array, items: {type: string}}
+              claimed: {type: integer, description: Partitions in hand}
+              proved: {type: integer, format: int64, description: Partitions since its coordinator started}

@@ -1,11 +1,13 @@
 #include "cli/doctor/findings.hpp"
 
+#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <fstream>
 #include <sstream>
 
+#include "common/base/printable.hpp"
 #include "common/os/huge_pages.hpp"
 #include "common/os/kernel_files.hpp"
 
@@ -30,6 +32,7 @@ public:
     Examination(const Host& host, fs::path root) : host_(host), root_(std::move(root)) {}
 
     std::vector<Finding> run() && {
+        check_store();
         check_budget();
         check_swap();
         check_huge_pages();
@@ -53,6 +56,18 @@ private:
     }
 
     [[nodiscard]] bool several_nodes() const { return host_.topology.nodes.size() > 1; }
+
+    void check_store() {
+        if (!host_.why_no_libpq.empty()) {
+            add("libpq", "The store is PostgreSQL, but libpq cannot be loaded: " + host_.why_no_libpq + ".",
+                "Install it, or the coordinator will not start.", "sudo apt-get install libpq5");
+        }
+        if (!host_.database_error.empty()) {
+            add("database", "The running cluster has no database: " + printable(host_.database_error) + ".",
+                "Check the server, the `store` URL, and that the password file is the cluster's user's, with mode "
+                "0600.");
+        }
+    }
 
     void check_budget() {
         if (host_.budget_bytes <= host_.available_bytes) return;
@@ -246,5 +261,7 @@ std::string huge_pages_for_segments(const Host& host, const fs::path& root) {
     const bool offered = !mode.empty() && mode != "never" && mode != "deny";
     return offered && host.segment_bytes >= huge_page_size_bytes ? "transparent" : "none";
 }
+
+std::string why_no_libpq() { return ::dlopen("libpq.so.5", RTLD_NOW) != nullptr ? "" : printable(::dlerror()); }
 
 }  // namespace millrace::doctor

@@ -20,6 +20,8 @@ struct Host {
     std::uint64_t segment_bytes = 0;
     bool wants_huge_pages = true;
     bool binding_refused = false;
+    /// Both are empty for a host on its own. The second is what the running cluster reports.
+    std::string why_no_libpq, database_error;
 };
 
 /// Something to fix.
@@ -38,5 +40,8 @@ std::vector<Finding> examine(const Host& host, const std::filesystem::path& root
 
 /// What new segments would get: "pool", "transparent", "none", or "off" if the configuration says so.
 std::string huge_pages_for_segments(const Host& host, const std::filesystem::path& root);
+
+/// Empty if the library that a PostgreSQL store needs can be loaded.
+std::string why_no_libpq();
 
 }  // namespace millrace::doctor

@@ -62,6 +62,26 @@ std::string circuit_to_json(const CircuitStatus& circuit) {
                                 : "null"}});
 }
 
+std::string host_to_json(const HostStatus& host) {
+    return json_object({{"id", json_quoted(host.id)},
+                        {"name", json_quoted(host.name)},
+                        {"version", json_quoted(host.version)},
+                        {"state", json_quoted(host.state)},
+                        {"silent_ms", to_string(host.silent_ms)},
+                        {"devices", json_array(host.devices, json_quoted)},
+                        {"circuits", json_array(host.circuits, json_quoted)},
+                        {"claimed", to_string(host.claimed)},
+                        {"proved", to_string(host.proved)}});
+}
+
+std::string farm_to_json(const FarmStatus& farm) {
+    return json_object({{"host", json_quoted(farm.host)},
+                        {"error", text_or_null(farm.error)},
+                        {"unfinished_jobs", to_string(farm.unfinished_jobs)},
+                        {"unfinished_partitions", to_string(farm.unfinished_partitions)},
+                        {"hosts", json_array(farm.hosts, host_to_json)}});
+}
+
 }  // namespace
 
 std::string status_to_json(const Status& status) {
@@ -84,6 +104,7 @@ std::string status_to_json(const Status& status) {
                                   {"size_bytes", to_string(load.segment_bytes)}})},
         {"memory",
          json_object({{"used_bytes", to_string(load.used_bytes)}, {"budget_bytes", to_string(load.budget_bytes)}})},
+        {"farm", status.farm ? farm_to_json(*status.farm) : "null"},
     });
 }
 

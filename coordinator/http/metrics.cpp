@@ -95,6 +95,30 @@ void expose_parts(Exposition& out, const protocol::Status& status) {
     for (const auto& node : status.nodes) out.sample(node.synthesis_limit, of_node(node));
 }
 
+/// Every host reports all of these, so a series for each host would grow with the square of their number.
+void expose_farm(Exposition& out, const protocol::FarmStatus& farm) {
+    const bool answers = database_answers(farm);
+    out.family("gauge", "farm_database_up", "1 if the farm's database answers this host.").sample(answers);
+    // A gap is truer than the last figures.
+    if (!answers) return;
+    out.family("gauge", "farm_unfinished_jobs", "Jobs in the shared queue.").sample(farm.unfinished_jobs);
+    out.family("gauge", "farm_unfinished_partitions", "Their partitions yet to be proved.")
+        .sample(farm.unfinished_partitions);
+    std::uint64_t claimed = 0;
+    for (const auto& host : farm.hosts) claimed += host.claimed;
+    out.family("gauge", "farm_claimed_partitions", "Those of them that hosts hold.").sample(claimed);
+    out.family("gauge", "farm_hosts", "Hosts by state.");
+    for (const char* state : {"serving", "draining", "stopping", "stopped", "lost"}) {
+        out.sample(
+            std::count_if(farm.hosts.begin(), farm.hosts.end(), [&](const auto& host) { return host.state == state; }),
+            {{"state", state}});
+    }
+    out.family("gauge", "farm_lost_host", "1 for each host that fell silent without stopping.");
+    for (const auto& host : farm.hosts) {
+        if (host.state == "lost") out.sample(1, {{"id", host.id}, {"name", host.name}});
+    }
+}
+
 void expose_timeline(Exposition& out, const timeline::Live& live) {
     out.family("counter", "device_partitions_total", "Partitions that the device worked through, retries included.");
     for (const auto& [name, device] : live.devices()) out.sample(device.partitions, {{"device", name}});
@@ -144,6 +168,7 @@ Response show_metrics(const Call& call) {
     Exposition out;
     expose_load(out, status);
     expose_parts(out, status);
+    if (status.farm) expose_farm(out, *status.farm);
     call.service.monitor.read([&](const timeline::Live& live) { expose_timeline(out, live); });
     expose_server(out, call.service);
     return {200, "text/plain; version=0.0.4; charset=utf-8", std::move(out.text)};

@@ -19,6 +19,8 @@ Response show_health(const Call& call) {
                             .ask<protocol::Status>(protocol::AskStatus{});
     if (status.state != "serving") reject(code::draining, "the cluster takes no new jobs");
     if (!status.store_error.empty()) reject(code::unavailable, "the store cannot be written");
+    if (status.farm && !database_answers(*status.farm))
+        reject(code::unavailable, "the farm's database does not answer");
     for (const protocol::Role role : {protocol::Role::gpu, protocol::Role::synth}) {
         if (std::none_of(status.workers.begin(), status.workers.end(),
                          [&](const auto& worker) { return worker.role == role && takes_work(worker); }))

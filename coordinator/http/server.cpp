@@ -66,8 +66,8 @@ std::jthread thread_without_signals(std::function<void()> work) {
 
 class Server::Running {
 public:
-    Running(Settings settings, const protocol::Address& address)
-        : listener_(listen_on_port(settings.listen)), service_(std::move(settings), address) {}
+    Running(Settings settings, const protocol::Address& address, const store::PrivateFolder& upload_folder)
+        : listener_(listen_on_port(settings.listen)), service_(std::move(settings), address, upload_folder) {}
     ~Running() { service_.waiter.stop(); }
 
     void start() {
@@ -145,8 +145,8 @@ private:
     std::jthread monitor_, acceptor_;
 };
 
-Server::Server(const Config& config, const protocol::Address& address)
-    : running_(std::make_unique<Running>(load_settings(config), address)) {
+Server::Server(const Config& config, const protocol::Address& address, const store::PrivateFolder& upload_folder)
+    : running_(std::make_unique<Running>(load_settings(config), address, upload_folder)) {
     running_->start();
     const auto settings = running_->service().settings();
     log_info("serving HTTP on {}{}", settings->listen.text(),

@@ -4,6 +4,7 @@
 
 #include "common/http_settings/settings.hpp"
 #include "common/protocol/address.hpp"
+#include "coordinator/store/private_folder.hpp"
 
 namespace millrace::http {
 
@@ -11,8 +12,8 @@ namespace millrace::http {
 /// while it is made, reloaded or destroyed.
 class Server {
 public:
-    /// Throws if the settings are bad, or the port cannot be had.
-    Server(const Config& config, const protocol::Address& address);
+    /// Throws if the settings are bad, or the port cannot be had. `upload_folder` must outlive it.
+    Server(const Config& config, const protocol::Address& address, const store::PrivateFolder& upload_folder);
     ~Server();
 
     /// Takes new limits and reads the tokens file again; the port stays. Throws, changing nothing, if they are bad.

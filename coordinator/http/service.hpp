@@ -13,8 +13,8 @@ namespace millrace::http {
 /// What the connections' threads share.
 class Service {
 public:
-    Service(Settings settings, const protocol::Address& cluster)
-        : address(cluster), uploads{cluster.socket_folder()}, monitor(address, waiter) {
+    Service(Settings settings, const protocol::Address& cluster, const store::PrivateFolder& upload_folder)
+        : address(cluster), uploads{upload_folder}, monitor(address, waiter) {
         set(std::move(settings));
     }
 

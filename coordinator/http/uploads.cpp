@@ -1,7 +1,5 @@
 #include "coordinator/http/uploads.hpp"
 
-#include <sys/statvfs.h>
-
 #include <cerrno>
 
 #include "common/base/units.hpp"
@@ -10,12 +8,6 @@
 #include "coordinator/http/parsers/multipart.hpp"
 
 namespace millrace::http {
-namespace {
-
-/// What the store keeps for the results of jobs already accepted.
-constexpr std::uint64_t spare_disk_bytes = 256 * mebibyte;
-
-}  // namespace
 
 Upload::~Upload() {
     space_.bytes -= counted_bytes_;
@@ -53,7 +45,7 @@ void Upload::begin_partition() {
         reject(code::too_large, "the cluster's limit on open files (ulimit -Hn) allows {} parts", most_files);
     ++counted_files_;
     if (++space_.files > most_files) reject(code::uploads_busy, "too many files are being uploaded. Try again later");
-    files_.push_back(protocol::share(create_unnamed_file(space_.folder)));
+    files_.push_back(protocol::share(create_unnamed_file(space_.folder.path())));
 }
 
 void Upload::append(std::string_view bytes) {
@@ -71,11 +63,12 @@ void Upload::check_size(std::uint64_t body_bytes) const {
 }
 
 void Upload::check_disk(std::uint64_t more_bytes) const {
-    struct statvfs disk {};
-    if (::statvfs(space_.folder.c_str(), &disk) != 0) fail_with_errno(Fault::system, "examine", "the uploads' disk");
-    // Every byte in transit is written once more, into the store.
-    if (std::uint64_t{disk.f_bavail} * disk.f_frsize < spare_disk_bytes + space_.bytes + 2 * more_bytes)
+    try {
+        // Every byte in transit is written once more, into the store.
+        space_.folder.check_room(space_.bytes + 2 * more_bytes, "an upload");
+    } catch (const Error&) {
         reject(code::disk_full, "the cluster's disk has no room for this upload");
+    }
 }
 
 }  // namespace millrace::http

@@ -1,17 +1,17 @@
 #pragma once
 
 #include <atomic>
-#include <filesystem>
 #include <mutex>
 
 #include "common/protocol/channel.hpp"
 #include "coordinator/http/parsers/message.hpp"
+#include "coordinator/store/private_folder.hpp"
 
 namespace millrace::http {
 
 /// Where uploads go, and what they hold between them.
 struct UploadSpace {
-    std::filesystem::path folder;
+    const store::PrivateFolder& folder;
     std::atomic<std::uint64_t> bytes = 0, files = 0;
     /// Held while a large upload of polynomials is in memory, so that only one is.
     std::mutex decoding;

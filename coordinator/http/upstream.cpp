@@ -34,9 +34,12 @@ std::optional<protocol::Reply> Upstream::exchange(const protocol::Request& reque
 
 protocol::Reply Upstream::unless_refused(std::optional<protocol::Reply> reply) {
     if (!reply) reject(code::unavailable, "the coordinator did not answer in time");
-    if (const auto* failure = std::get_if<protocol::Failure>(&*reply))
-        throw Rejection(code_of(*failure), failure->message);
-    return std::move(*reply);
+    const auto* failure = std::get_if<protocol::Failure>(&*reply);
+    if (failure == nullptr) return std::move(*reply);
+    // Its own message says where the database is, which is for monitors alone.
+    if (failure->reason == protocol::Reason::store_away)
+        reject(code::unavailable, "the farm's database does not answer. Repeat the request later");
+    throw Rejection(code_of(*failure), failure->message);
 }
 
 }  // namespace millrace::http

@@ -1,9 +1,10 @@
 "use strict";
 // Headless Chromium, driven over its DevTools pipe. It can reach loopback alone.
+const assert = require("node:assert/strict");
 const {spawn} = require("node:child_process");
 const {setTimeout: sleep} = require("node:timers/promises");
 
-exports.openPage = async (url, profileFolder) => {
+const openPage = async (url, profileFolder) => {
     const flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--remote-debugging-pipe",
                    "--disable-background-networking", "--disable-component-update", "--no-first-run", "--no-proxy-server",
                    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--user-data-dir=" + profileFolder];
@@ -39,4 +40,16 @@ exports.openPage = async (url, profileFolder) => {
     for (const domain of ["Runtime", "Log", "Network"]) await call(domain + ".enable");
     await call("Page.navigate", {url});
     return {call, evaluate, until, close, problems};
+};
+
+exports.element = id => `document.getElementById("${id}")`;
+
+// The program's exit status is 0 if `check` passes, and the page has thrown nothing and broken no policy.
+exports.checkPage = async (url, profileFolder, check) => {
+    // If Chromium dies, Node runs out of work and exits by itself.
+    process.exitCode = 1;
+    const page = await openPage(url, profileFolder);
+    await check(page).finally(page.close);
+    assert.deepEqual(page.problems, []);
+    process.exitCode = 0;
 };

@@ -1,14 +1,13 @@
 "use strict";
-// Uses the status page as an operator would. Arguments: PORT MONITOR_TOKEN CIRCUIT WITNESS PROFILE_FOLDER
+// Uses the status page as an operator would. Arguments: PORT PROFILE_FOLDER MONITOR_TOKEN CIRCUIT WITNESS
 const assert = require("node:assert/strict");
 const {readFileSync} = require("node:fs");
-const {openPage} = require("./browser.js");
+const {checkPage, element} = require("./browser.js");
 
-const [port, token, circuit, witness, profileFolder] = process.argv.slice(2);
+const [port, profileFolder, token, circuit, witness] = process.argv.slice(2);
 const url = `http://127.0.0.1:${port}/`;
-const element = id => `document.getElementById("${id}")`;
 
-async function check(page) {
+checkPage(url, profileFolder, async page => {
     const logIn = secret => page.evaluate(`${element("token")}.value = "${secret}"; ${element("login")}.requestSubmit()`);
     const setOffline = offline => page.call("Network.emulateNetworkConditions", {offline, latency: 0, downloadThroughput: -1, uploadThroughput: -1});
     await page.until(`${element("state")}.textContent === "locked"`);
@@ -21,6 +20,7 @@ async function check(page) {
     assert.ok((await page.evaluate(`${element("circuits")}.textContent`)).includes(circuit));
     assert.equal(await page.evaluate(`document.querySelectorAll("img, #circuits b").length`), 0);
     assert.match(await page.evaluate(`${element("waterfall")}.textContent`), /No partition/);
+    assert.ok(await page.evaluate(`${element("farm")}.hidden`));
 
     const form = new FormData();
     for (let part = 0; part < 3; ++part) form.append("witness", new Blob([readFileSync(witness)]));
@@ -38,9 +38,4 @@ async function check(page) {
     await page.until(`${element("state")}.textContent === "serving"`);
     await page.evaluate(`${element("leave")}.click()`);
     await page.until(`${element("cluster")}.hidden && sessionStorage.length === 0`);
-    assert.deepEqual(page.problems, []);
-}
-
-// If Chromium dies, Node runs out of work and exits by itself.
-process.exitCode = 1;
-openPage(url, profileFolder).then(page => check(page).finally(page.close)).then(() => { process.exitCode = 0; });
+});

@@ -85,6 +85,18 @@ protected:
 
     [[nodiscard]] StoppedProcess hold_jobs() const { return StoppedProcess(pids(protocol::Role::gpu).at(0)); }
 
+    [[nodiscard]] static bool has_browser() {
+        const Words find{"sh", "-c", "command -v chromium && command -v node"};
+        return Process("/usr/bin/env", find, {}).finish().out.find("node") != std::string::npos;
+    }
+
+    /// The script gets the port and a folder for the browser's profile, and then the arguments.
+    [[nodiscard]] Process start_page_check(const std::string& script, Words arguments) const {
+        arguments.insert(arguments.begin(), {"node", MILLRACE_SOURCE_DIR "/tests/http/" + script,
+                                             std::to_string(port_.number), scratch_ / "browser"});
+        return {"/usr/bin/env", arguments, {}};
+    }
+
     ReservedPort port_;
 };
 

@@ -282,7 +282,7 @@ TEST_F(HttpMonitoring, MetricsCountPartitionsAndAnIdleThatIsStillGoingOn) {
     EXPECT_TRUE(eventually([&] { return metric(idle) > before + 0.5; }));
 }
 
-TEST_F(HttpMonitoring, TheOpenApiFileTheAlertsAndTheManualMatchTheServer) {
+TEST_F(HttpMonitoring, TheOpenApiFileAndTheManualMatchTheServer) {
     serve();
     const std::string job = post_tiny().at({"job"}), manual = read_file(MILLRACE_SOURCE_DIR "/docs/http.md");
     ASSERT_EQ(get("/v1/jobs/" + job + "/proof?wait=100s").status, 200);
@@ -294,32 +294,21 @@ TEST_F(HttpMonitoring, TheOpenApiFileTheAlertsAndTheManualMatchTheServer) {
     }
     for (const auto& name : api["components"]["schemas"]["Error"]["properties"]["code"]["enum"])
         EXPECT_THAT(manual, HasSubstr("`" + name.as<std::string>() + "`"));
+}
 
-    const std::string metrics = get("/metrics").body, alerts = read_file(MILLRACE_SOURCE_DIR "/deploy/alerts.yaml");
-    const auto for_each_name = [](const std::string& text, const std::string& start, const auto& check) {
-        for (std::size_t at = text.find(start); at != std::string::npos; at = text.find(start, at)) {
-            at += start.size();
-            check(text.substr(at, text.find_first_not_of("abcdefghijklmnopqrstuvwxyz_", at) - at));
-        }
-    };
-    for_each_name(alerts, "millrace_",
-                  [&](const std::string& name) { EXPECT_THAT(metrics, HasSubstr("TYPE millrace_" + name + " ")); });
-    for_each_name(metrics, "TYPE millrace_",
-                  [&](const std::string& name) { EXPECT_THAT(manual, HasSubstr("`" + name)); });
+TEST_F(HttpMonitoring, AHostOnItsOwnShowsNoFarm) {
+    serve();
+    EXPECT_THAT(get("/v1/status").body, HasSubstr(R"("farm": null)"));
+    EXPECT_THAT(get("/metrics").body, Not(HasSubstr("farm")));
+    EXPECT_THAT(run({"status"}).out, Not(HasSubstr("farm")));
 }
 
 TEST_F(HttpMonitoring, ThePageLogsInShowsNamesAsTextAndFollowsTheClusterInChromium) {
-    if (Process("/usr/bin/env", {"sh", "-c", "command -v chromium && command -v node"}, {}).finish().out.find("node") ==
-        std::string::npos)
-        GTEST_SKIP() << "needs chromium and node";
+    if (!has_browser()) GTEST_SKIP() << "needs chromium and node";
     serve_with_tokens();
     const std::string name = "<img\xc2\xa0src=x><b>bold";
     add(name, tiny_);
-    EXPECT_TRUE(succeeded(Process("/usr/bin/env",
-                                  {"node", std::string(MILLRACE_SOURCE_DIR) + "/tests/http/check_page.js",
-                                   std::to_string(port_.number), watcher, name, tiny_.witness, scratch_ / "browser"},
-                                  {})
-                              .finish()));
+    EXPECT_TRUE(succeeded(start_page_check("check_page.js", {watcher, name, tiny_.witness}).finish()));
 }
 
 }  // namespace

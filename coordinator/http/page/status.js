@@ -1,5 +1,5 @@
 "use strict";
-// Text from the server reaches the page only as textContent: users choose the names of circuits.
+// Text from the server reaches the page only as textContent: users choose the names of circuits and hosts.
 
 // In the order of a column's numbers.
 const uses = [["in kernels", "#0b5c46"], ["busy, no kernel", "#2a9d78"], ["no jobs", "#c9ced4"], ["synthesis", "#e69f00"],
@@ -18,6 +18,8 @@ const sum = numbers => numbers.reduce((total, number) => total + number, 0);
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const percent = (part, whole) => whole === 0 ? "\u2013" : part > 0 && part < whole / 100 ? "<1%" : `${Math.round(100 * part / whole)}%`;
 const duration = ms => ms < 1000 ? `${Math.round(ms)} ms` : `${+(ms / 1000).toFixed(1)} s`;
+const age = ms => ms < 3000 ? "now" : ms < 120e3 ? `${Math.floor(ms / 1000)} s ago` : ms < 7200e3 ? `${Math.floor(ms / 60e3)} min ago` : `${Math.floor(ms / 3600e3)} h ago`;
+const tally = names => [...new Set(names)].map(name => `${names.filter(other => other === name).length} \u00d7 ${name}`).join(", ");
 
 function bytes(number) {
     const power = Math.min(Math.floor(Math.log2(Math.max(number, 1)) / 10), 4);
@@ -63,8 +65,24 @@ function showState(state, className, problem) {
     byId("problem").hidden = !problem;
 }
 
-function showStatus({state, store_error, coordinator, jobs, memory, segments, circuits, workers, nodes}) {
-    showState(state, state === "serving" && !store_error ? "good" : "", store_error && "The store cannot be written: " + store_error);
+function showFarm({host, error, unfinished_jobs, unfinished_partitions, hosts}) {
+    say("farm-queue", hosts.length === 0 ? "" :
+        `${count(unfinished_jobs, "job")}, ${count(unfinished_partitions, "partition")} to prove${error ? ", when the database last answered" : ""}`);
+    say("this-host", "This host: " + (hosts.find(each => each.id === host)?.name ?? host));
+    byId("hosts").classList.toggle("stale", error !== null);
+    fillTable("hosts", ["Host", "Id", "State", "Heard", "Version", "Claimed", "Proved", "Devices", "Circuits"], hosts.map(each => [
+        [each.name + (each.id === host ? " (this)" : ""), "long"], each.id, [each.state, each.state === "lost" ? "bad" : ""],
+        error ? "\u2013" : age(each.silent_ms), each.version, each.claimed, each.proved.toLocaleString("en"),
+        [tally(each.devices) || "none", "long"], [each.circuits.join(", "), "long"],
+    ]), "The database has not answered yet.");
+}
+
+function showStatus({state, store_error, coordinator, jobs, memory, segments, circuits, workers, nodes, farm}) {
+    const problem = [store_error && "The store cannot be written: " + store_error,
+                     farm?.error && "The farm's database does not answer: " + farm.error].filter(Boolean).join(". ");
+    showState(state, state === "serving" && !problem ? "good" : "", problem);
+    byId("farm").hidden = !farm;
+    if (farm) showFarm(farm);
     say("version", `version ${coordinator.version}, pid ${coordinator.pid}`);
     say("queue", count(jobs.unfinished, "job"));
     say("queue-detail", count(jobs.unfinished_partitions, "partition") + " to prove");
