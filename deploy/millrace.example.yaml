@@ -60,6 +60,16 @@ keep_results: 7d
 stall_timeout_seconds: 30
 stop_timeout_seconds: 60
 
+# sqlite, or the URL of a database that a farm's hosts share, with no password in it: see docs/farm.md. For example,
+# postgresql://millrace@db.example/millrace?sslmode=verify-full&sslrootcert=/etc/millrace/ca.pem&passfile=/etc/millrace/pgpass
+store: sqlite
+
+# In a farm, what `status` calls this host. auto is the kernel's name for it.
+host_name: auto
+
+# In a farm, how long this host may be silent before others take its partitions.
+claim_timeout_seconds: 30
+
 # Groups whose members may submit jobs, and may also run the cluster.
 client_group: none
 admin_group: none

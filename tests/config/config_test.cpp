@@ -18,7 +18,8 @@ auto fields(const Config& config) {
     return std::tuple(config.backend, config.packed_vectors, config.threads, config.synth_workers,
                       config.workers_per_device, config.memory_budget_bytes, config.segment_bytes, config.precompute,
                       config.pin_segments, config.device_timeout_s, config.synthesis_slots, config.placement,
-                      config.huge_pages, config.timeline, config.witness_memory_bytes, config.witness_timeout_s);
+                      config.huge_pages, config.timeline, config.witness_memory_bytes, config.witness_timeout_s,
+                      config.store_url, config.host_name, config.claim_timeout_s);
 }
 
 TEST(Config, ReadsEveryKey) {
@@ -26,9 +27,14 @@ TEST(Config, ReadsEveryKey) {
         "backend: cpu\nvectors: plain\nthreads: 6\nsynth_workers: 3\nworkers_per_device: 2\n"
         "memory_budget: 1.5 GiB\nsegment_size: 1 MB\nprecompute: off\npin_segments: no\ndevice_timeout_seconds: 7\n"
         "synthesis_slots: 9\nplacement: false\nhuge_pages: false\ntimeline: false\n"
-        "witness_memory: 3 MiB\nwitness_timeout_seconds: 11\n");
-    EXPECT_EQ(fields(config), fields({"cpu", false, 6, 3, 2, 1536 * mebibyte, 245 * 4096, false, false, 7, 9, false,
-                                      false, false, 3 * mebibyte, 11}));
+        "witness_memory: 3 MiB\nwitness_timeout_seconds: 11\n"
+        "store: postgresql://db/farm\nhost_name: Rack 4\nclaim_timeout_seconds: 5\n");
+    Config expected{"cpu", false, 6, 3,     2,     1536 * mebibyte, 245 * 4096,   false,
+                    false, 7,     9, false, false, false,           3 * mebibyte, 11};
+    expected.store_url = "postgresql://db/farm";
+    expected.host_name = "Rack 4";
+    expected.claim_timeout_s = 5;
+    EXPECT_EQ(fields(config), fields(expected));
 }
 
 TEST(Config, HasAnExampleThatStatesTheDefaults) {
@@ -57,6 +63,8 @@ TEST(Config, NamesTheLineAndTheKeyOfAMistake) {
         {"\n\nbackend: opencl\n", "line 3: backend is 'opencl', but must be one of: auto, cuda, cpu"},
         {"threads: 0\n", "line 1: threads is '0', but must be a whole number from 1"},
         {"synthesis_slots: 257\n", "line 1: synthesis_slots is '257', but must be a whole number from 1 to 256"},
+        {"claim_timeout_seconds: 1\n", "claim_timeout_seconds is '1', but must be a whole number from 2"},
+        {"store: mysql://db/farm\n", "line 1: store must be sqlite, or a URL"},
         {"threads: 2.5\n", "line 1: threads is '2.5'"},
         {"threads:\n", "line 1: threads has no value"},
         {"threads: [1, 2]\n", "line 1: threads takes a single value"},
@@ -69,6 +77,64 @@ TEST(Config, NamesTheLineAndTheKeyOfAMistake) {
     };
     for (const auto& mistake : mistakes) {
         EXPECT_THAT([&] { parse(mistake.first); }, ThrowsMessage<Error>(HasSubstr(mistake.second)));
+    }
+}
+
+TEST(Config, PassesAStoresUrlOnAsItIsWritten) {
+    for (const std::string url :
+         {"postgresql://", "postgres://Me@db.example:6432/Farm",
+          "postgresql://me%40corp@[2001:db8::1]:5432,b:5433/farm", "postgresql://me@/farm?host=/run/postgresql",
+          "postgresql://%2Frun%2Fpostgresql/farm",
+          "postgresql://db:5432/farm?user=me%40corp&passfile=/etc/Pass&require_auth=password&hostaddr=::1"}) {
+        EXPECT_EQ(parse("store: " + url).store_url, url);
+        EXPECT_EQ(parse(config_to_yaml(parse("store: >\n  " + url + "\n"))).store_url, url);
+    }
+    EXPECT_EQ(parse("store: ' PostgreSQL://db/Farm '").store_url, "postgresql://db/Farm");
+    EXPECT_EQ(parse("store: SQLite").store_url, "");
+}
+
+/// A refusal that has these words, and no letter of a password, all of which are Q here.
+auto refuses_without_quoting(const std::string& words) {
+    return ThrowsMessage<Error>(::testing::AllOf(HasSubstr(words), ::testing::Not(HasSubstr("Q"))));
+}
+
+TEST(Config, RefusesAPasswordInAnySpellingWithoutQuotingIt) {
+    for (const std::string scheme : {"postgresql://", "postgres://"}) {
+        for (const char* rest : {"me:QQ@db/farm",
+                                 ":QQ@db",
+                                 "me:Q?Q@db/farm",
+                                 "me:Q/Q@db/farm",
+                                 "me:12/Q?Q@db/farm",
+                                 "me:Q@Q@db/farm",
+                                 "me@corp:QQ@db",
+                                 "me:Q#Q@db",
+                                 "me:Q%40%2FQ@db",
+                                 "me%3AQQ@db",
+                                 "me:QQ%40db/farm",
+                                 "me:Q #Q@db/farm",
+                                 "me:[Q]@db",
+                                 "db/farm?password=QQ",
+                                 "db?user=me&PassWord=QQ",
+                                 "db?pass%77ord=QQ",
+                                 "db?password%3DQQ",
+                                 "db?sslpassword=QQ",
+                                 "db/farm password = QQ",
+                                 "db/farm?pwd=QQ"}) {
+            EXPECT_THAT([&] { parse("store: " + scheme + rest); },
+                        refuses_without_quoting("store seems to hold a password"))
+                << rest;
+        }
+    }
+}
+
+TEST(Config, QuotesNoPasswordFromYamlThatHasGoneWrong) {
+    for (const char* yaml :
+         {"store: host=db password=QQ", "store: jdbc:postgresql://me:QQ@db", "store: \"postgresql://me:Q\\Q@db\"",
+          "store: 'postgresql://me:Q'Q@db'", "store: postgresql://me:Q: Q@db", "store:postgresql://me:Q: Q@db",
+          "store:postgresql://me:QQ@db", "{store:postgresql://me:QQ@db}", "{store: postgresql://me:Q,Q@db}",
+          "store: [postgresql://me:QQ@db]", "stroe: postgresql://me:QQ@db", "store:\n  password: QQ",
+          "backend: cpu\n  store:postgresql://me:QQ@db"}) {
+        EXPECT_THAT([&] { parse(yaml); }, refuses_without_quoting("my.yaml, line ")) << yaml;
     }
 }
 
