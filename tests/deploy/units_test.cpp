@@ -97,6 +97,15 @@ TEST_F(Installed, UnitsLeaveGpusAndNumaUsableAndStopTheCoordinatorFirst) {
     for (const char* unit : {gpu_unit, synth_unit}) EXPECT_EQ(setting(unit, "Before"), Words{coordinator_unit});
 }
 
+TEST_F(Installed, TheCoordinatorsUnitWaitsForTheNetworkAndMayReachADatabase) {
+    for (const char* key : {"Wants", "After"})
+        EXPECT_THAT(setting(coordinator_unit, key), ::testing::Contains("network-online.target"));
+    EXPECT_THAT(setting(coordinator_unit, "RestrictAddressFamilies"),
+                ::testing::IsSupersetOf({"AF_UNIX", "AF_INET", "AF_INET6"}));
+    for (const char* key : {"PrivateNetwork", "IPAddressDeny", "InaccessiblePaths"})
+        EXPECT_EQ(setting(coordinator_unit, key), Words{}) << key;
+}
+
 TEST_F(Installed, InstallingAgainKeepsTheOperatorsConfiguration) {
     EXPECT_THAT(read_file(config_), HasSubstr("client_group"));
     write_file(config_, "backend: cpu\n");
