@@ -1,11 +1,12 @@
 add_subdirectory(http)
 millrace_library(millrace_scheduler scheduler millrace_segment millrace_protocol)
-millrace_library(millrace_store store millrace_protocol PkgConfig::sqlite PkgConfig::nettle)
+millrace_library(millrace_store store millrace_protocol PkgConfig::nettle)
+millrace_library(millrace_sqlite store/sqlite millrace_store PkgConfig::sqlite)
 # libpq is loaded at run time.
 millrace_library(millrace_postgres store/postgres millrace_store PkgConfig::zstd ${CMAKE_DL_LIBS})
 target_include_directories(millrace_postgres SYSTEM PUBLIC ${libpq_INCLUDE_DIRS})
-millrace_library(millrace_coordinator . millrace_scheduler millrace_postgres millrace_http millrace_config millrace_formats
-                 millrace_segment)
+millrace_library(millrace_coordinator . millrace_scheduler millrace_sqlite millrace_postgres millrace_http
+                 millrace_config millrace_formats millrace_segment)
 millrace_sources(farm_sources farm)
 target_sources(millrace_coordinator PRIVATE ${farm_sources})
 target_compile_definitions(millrace_coordinator PRIVATE MILLRACE_VERSION="${PROJECT_VERSION}")

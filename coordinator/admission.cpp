@@ -4,6 +4,7 @@
 #include "common/os/random_bytes.hpp"
 #include "common/segment/batch.hpp"
 #include "coordinator/coordinator.hpp"
+#include "coordinator/job_inputs.hpp"
 
 namespace millrace::coordinator {
 
@@ -130,34 +131,39 @@ void Coordinator::admit(const Submit& request, const Call& call, const JobIds& i
     }
     prepare(call.respond, [this, request, draft, files, ids, place = hold_place(draft), respond = call.respond,
                            descriptors = call.files] {
-        std::vector<MappedFile> inputs = check_inputs(request, *descriptors, files, state_ != nullptr);
-        store::StoredJob job = draft;
-        job.idempotency_key = request.idempotency_key;
-        job.content_sha256 = digest_of_content(request, inputs, files);
-        for (std::size_t index = 0; index < inputs.size(); ++index) job.input_names[index] = inputs[index].name();
-        JobRecord record;
-        if (farm_) {
-            job.shared_inputs = inputs_for_farm(std::move(inputs), request.blindings, files);
-        } else if (state_) {
-            job.shelf_name = state_->inputs.put(inputs, request.blindings);
-        } else {
-            for (const MappedFile& input : inputs) record.open_inputs.push_back(share(input.descriptor().duplicate()));
-        }
+        Newcomer job{.stored = draft, .place = place};
+        keep_inputs(job, request, check_inputs(request, *descriptors, files, state_ != nullptr), files);
+        return [this, job, request, ids, respond] { store_job(job, request, ids, respond); };
+    });
+}
 
-        const auto on_admitted =
-            then<store::Admitted>(respond, [this, request, job, record, ids, respond](const auto& admitted) {
-                if (!admitted.is_new) return respond(accept_again(request, admitted, job.content_sha256, ids));
-                // In a farm, it starts when some host claims it.
-                if (!farm_) start_job(admitted.id, job, request.blindings, record);
-                respond(Accepted{ids.public_id(admitted.id)});
-            });
-        return [this, job, place, on_admitted] {
-            submissions().add_job(job, [this, place, on_admitted, shelf_name = job.shelf_name](const auto& answer) {
-                const auto* admitted = std::get_if<store::Admitted>(&answer);
-                if (admitted == nullptr || !admitted->is_new) erase_inputs(shelf_name);
-                on_admitted(answer);
-            });
-        };
+/// Puts them where the job's partitions will look for them. It may be slow, and runs on any thread.
+void Coordinator::keep_inputs(Newcomer& job, const Submit& request, std::vector<MappedFile> inputs,
+                              const CircuitFiles& files) const {
+    store::StoredJob& stored = job.stored;
+    stored.idempotency_key = request.idempotency_key;
+    stored.content_sha256 = digest_of_content(request, inputs, files);
+    for (std::size_t index = 0; index < inputs.size(); ++index) stored.input_names[index] = inputs[index].name();
+    if (farm_) {
+        stored.shared_inputs = inputs_for_farm(std::move(inputs), request.blindings, files);
+    } else if (state_) {
+        stored.shelf_name = state_->inputs.put(inputs, request.blindings);
+    } else {
+        for (const MappedFile& input : inputs) job.open_inputs.push_back(share(input.descriptor().duplicate()));
+    }
+}
+
+void Coordinator::store_job(const Newcomer& job, const Submit& request, const JobIds& ids, const Responder& respond) {
+    const auto accept = then<store::Admitted>(respond, [this, job, request, ids, respond](const auto& admitted) {
+        if (!admitted.is_new) return respond(accept_again(request, admitted, job.stored.content_sha256, ids));
+        // In a farm, it starts when some host claims it.
+        if (!farm_) start_job(admitted.id, job.stored, request.blindings, {.open_inputs = job.open_inputs});
+        respond(Accepted{ids.public_id(admitted.id)});
+    });
+    submissions().add_job(job.stored, [this, accept, shelf_name = job.stored.shelf_name](const auto& answer) {
+        const auto* admitted = std::get_if<store::Admitted>(&answer);
+        if (admitted == nullptr || !admitted->is_new) erase_inputs(shelf_name);
+        accept(answer);
     });
 }
 

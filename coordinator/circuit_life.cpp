@@ -63,6 +63,16 @@ void Coordinator::remove_circuit(CircuitRecord& circuit) {
     if (circuit.jobs_in_admission == 0 && !circuit.lingers) feed(CircuitRemoved{circuit.id});
 }
 
+/// Puts a new circuit of the same files in its place, unless it has been removed. The record may then be gone.
+void Coordinator::renew_circuit(CircuitRecord& circuit) {
+    if (circuits_.find(circuit.name) != &circuit) return;
+    const CircuitRecord old = circuit;
+    remove_circuit(circuit);
+    const AddCircuit request{.name = old.name, .await_load = false, .priority = old.priority};
+    add_circuit(
+        request, old.files, [](const Reply&) {}, old.automatic);
+}
+
 /// Kept files that no circuit needs are erased when the last of these tokens is gone.
 std::shared_ptr<void> Coordinator::hold_kept_files() {
     if (!state_) return nullptr;
@@ -71,6 +81,30 @@ std::shared_ptr<void> Coordinator::hold_kept_files() {
         // After a restart, a job whose ending is not stored would need its circuit.
         if (--kept_file_holds_ == 0 && refused_endings_ == 0) state_->circuits.erase_all_but(circuits_.kept_names());
     });
+}
+
+/// Whether the disk can take the key that a `BuildMatrices` would decode. If not, this either refuses the circuit, or
+/// carries out the command again later.
+bool Coordinator::has_room_to_prepare(const SendOrder& command) {
+    if (!state_) return true;
+    CircuitRecord& circuit = circuits_.at(std::get<BuildMatrices>(command.order).circuit);
+    try {
+        const std::uint64_t bytes = decoded_key_bytes(circuit.files.header);
+        if (bytes > 0) state_->root.check_room(bytes, circuit.files.key.name() + " as decoded");
+        return true;
+    } catch (const Error& error) {
+        if (circuit.is_new || (circuit.removed && scheduler_.load().unfinished_jobs == 0)) {
+            feed(WorkerReported{command.worker, CircuitRefused{circuit.id, Failure::current("decoding")}});
+            return false;
+        }
+        // After a restart it may have jobs, which must not fail for a full disk.
+        const std::string stage = "waiting for room on the disk";
+        if (std::exchange(circuit.stage, stage) != stage) log_warning("{}", error.what());
+        loop_.after(std::chrono::seconds(1), [this, command] {
+            if (workers_.pids().contains(command.worker)) execute(command);
+        });
+        return false;
+    }
 }
 
 void Coordinator::execute(const CircuitReady& command) {

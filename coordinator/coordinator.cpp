@@ -5,7 +5,7 @@
 #include "common/os/host_memory.hpp"
 #include "common/os/random_bytes.hpp"
 #include "common/timeline/mark.hpp"
-#include "coordinator/store/sqlite_store.hpp"
+#include "coordinator/store/sqlite/sqlite_store.hpp"
 
 namespace millrace::coordinator {
 
@@ -72,6 +72,8 @@ Coordinator::Coordinator(EventLoop& loop, const Launch& launch)
                         feed(WorkerExited{worker});
                     }}),
       courier_(workers_, circuits_, jobs_, settings_, state_.get()),
+      producers_({circuits_, jobs_, courier_, settings_, epoch_, [this](Event event) { feed(std::move(event)); },
+                  [this](CircuitRecord& circuit) { renew_circuit(circuit); }}),
       listener_(requests_descriptor),
       listener_watch_(loop, listener_.get()) {
     mark("CLUSTER_START", std::nullopt, "");
@@ -155,23 +157,7 @@ void Coordinator::on_report(WorkerId worker, Report report, std::vector<Descript
 }
 
 void Coordinator::execute(const SendOrder& command) {
-    if (const auto* build = std::get_if<BuildMatrices>(&command.order); build != nullptr && state_) {
-        CircuitRecord& circuit = circuits_.at(build->circuit);
-        try {
-            const std::uint64_t bytes = decoded_key_bytes(circuit.files.header);
-            if (bytes > 0) state_->root.check_room(bytes, circuit.files.key.name() + " as decoded");
-        } catch (const Error& error) {
-            if (circuit.is_new || (circuit.removed && scheduler_.load().unfinished_jobs == 0)) {
-                return feed(WorkerReported{command.worker, CircuitRefused{circuit.id, Failure::current("decoding")}});
-            }
-            // After a restart it may have jobs, which must not fail for a full disk.
-            const std::string stage = "waiting for room on the disk";
-            if (std::exchange(circuit.stage, stage) != stage) log_warning("{}", error.what());
-            return loop_.after(std::chrono::seconds(1), [this, command] {
-                if (workers_.pids().contains(command.worker)) execute(command);
-            });
-        }
-    }
+    if (std::holds_alternative<BuildMatrices>(command.order) && !has_room_to_prepare(command)) return;
     if (auto refusal = courier_.deliver(command.worker, command.order)) {
         feed(WorkerReported{command.worker, std::move(*refusal)});
     }
@@ -193,7 +179,8 @@ void Coordinator::execute(const Mark& command) {
 }
 
 void Coordinator::mark(std::string_view event, std::optional<JobId> job, const std::string& details) {
-    if (settings_.timeline) recent_marks_.add(timeline::mark(event, job ? jobs_.public_id(*job) : "-", details));
+    if (settings_.timeline)
+        recent_marks_.add(timeline::mark(event, job ? jobs_.public_id(*job) : timeline::no_job, details));
 }
 
 }  // namespace millrace::coordinator

@@ -8,14 +8,18 @@
 #include "coordinator/farm/farm.hpp"
 #include "coordinator/http/server.hpp"
 #include "coordinator/known_digests.hpp"
+#include "coordinator/producers.hpp"
 #include "coordinator/recent_marks.hpp"
-#include "coordinator/witness_intake.hpp"
 
 namespace millrace::coordinator {
 
 using store::unix_now_ms;
 
 /// The I/O around the scheduler: it turns requests and reports into events, and carries out the commands.
+///
+/// A submitted job goes through `on_request`, `serve(Submit)`, `admit`, `store_job` and `start_job`. Then `feed` passes
+/// events to the scheduler, `execute(SendOrder)` its orders to the workers, and `on_report` their reports back, until
+/// `execute(JobEnded)`. `store_ending` answers those whom `serve(AwaitJob)` has left waiting.
 class Coordinator {
 public:
     /// Takes up the stored circuits and jobs, and the listeners that the process was started with.
@@ -44,15 +48,13 @@ private:
         bool produced = false;
     };
 
-    /// A client that writes segments itself.
-    struct Producer {
-        /// Those that it began.
-        std::set<protocol::JobId> jobs;
-        std::optional<protocol::TaskId> lease;
-        /// 0 until the lease is granted.
-        std::uint64_t segments = 0;
-        /// A child that it forked may keep the connection open after it has died.
-        Descriptor pidfd;
+    /// A submitted job on its way into the store.
+    struct Newcomer {
+        store::StoredJob stored;
+        /// As in `JobRecord`.
+        std::vector<protocol::SharedDescriptor> open_inputs;
+        /// From `hold_place`.
+        std::shared_ptr<void> place;
     };
 
     /// Gets a job's record, or an ending that may be given out, or both.
@@ -103,7 +105,9 @@ private:
     CircuitRecord::Waiter store_circuit(const CircuitRecord& circuit, const CircuitRecord::Waiter& respond);
     void await_circuit(CircuitRecord& circuit, const CircuitRecord::Waiter& respond);
     void remove_circuit(CircuitRecord& circuit);
+    void renew_circuit(CircuitRecord& circuit);
     std::shared_ptr<void> hold_kept_files();
+    bool has_room_to_prepare(const scheduler::SendOrder& command);
     void execute(const scheduler::CircuitReady& command);
     void execute(const scheduler::CircuitEvicted& command);
     void execute(const scheduler::CircuitFailed& command);
@@ -116,6 +120,9 @@ private:
     store::JobStore& submissions() { return farm_ ? farm_->store() : *store_; }
     void admit_once(const protocol::Submit& request, const Call& call, const JobIds& ids);
     void admit(const protocol::Submit& request, const Call& call, const JobIds& ids);
+    void keep_inputs(Newcomer& job, const protocol::Submit& request, std::vector<MappedFile> inputs,
+                     const CircuitFiles& files) const;
+    void store_job(const Newcomer& job, const protocol::Submit& request, const JobIds& ids, const Responder& respond);
     void start_job(protocol::JobId id, const store::StoredJob& job, const std::vector<Blinding>& blindings,
                    JobRecord record);
 
@@ -136,17 +143,11 @@ private:
     void hand_over_ending(protocol::JobId id);
     void erase_inputs(const std::string& shelf_name);
 
-    // producers.cpp
+    // producer_requests.cpp
     void serve(const protocol::Produce& request, const Call& call);
     void serve(const protocol::AskLease& request, const Call& call);
-    void ask_lease(const protocol::AskLease& request, JobRecord& job, const Call& call);
-    void serve(const protocol::Commit& request, const Call& call);
     void execute(const scheduler::GrantLease& command);
-    void take_densities(CircuitRecord& circuit, std::vector<Descriptor>& files);
-    void refuse_leases(protocol::JobId job, const protocol::Failure& failure);
-    Producer& producer_on(Connection& connection);
-    void drop_dead_producers();
-    void on_client_left(Connection* connection);
+    void serve(const protocol::Commit& request, const Call& call);
 
     // recovery.cpp
     void recover(const store::Snapshot& snapshot);
@@ -187,11 +188,11 @@ private:
     JobTable jobs_;
     WorkerHub workers_;
     Courier courier_;
+    Producers producers_;
 
     Descriptor listener_;
     EventLoop::Watch listener_watch_;
     std::set<std::shared_ptr<Connection>> clients_;
-    std::map<Connection*, Producer> producers_;
     std::uint64_t automatic_circuits_ = 0;
     std::unique_ptr<http::Server> http_;
     std::string http_error_;

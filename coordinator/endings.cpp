@@ -25,7 +25,7 @@ void Coordinator::execute(const JobEnded& command) {
         const bool may_quote = circuit.files.source && failure->reason == Reason::other &&
                                (failure->fault == Fault::input || failure->fault == Fault::job);
         log_info("job {} failed: {}", jobs_.public_id(job.id), may_quote ? "its result says why" : failure->message);
-        refuse_leases(job.id, *failure);
+        producers_.refuse_leases(job.id, *failure);
         if (circuit.densities && circuit.densities_state == CircuitRecord::Densities::untried) {
             circuit.densities_state = CircuitRecord::Densities::doubted;
         }

@@ -19,7 +19,7 @@ void Coordinator::accept_connections() {
             Connection* const own = connection.get();
             connection->serve({[this, own](Frame frame) { on_request(own->shared_from_this(), std::move(frame)); },
                                [this, own] {
-                                   on_client_left(own);
+                                   producers_.on_client_left(own);
                                    clients_.erase(own->shared_from_this());
                                }});
         }
@@ -63,7 +63,6 @@ void Coordinator::serve(const AskStatus&, const Call& call) {
     Status status{.coordinator_pid = ::getpid(),
                   .coordinator_version = MILLRACE_VERSION,
                   .devices = scheduler_.devices(now),
-
                   .load = scheduler_.load(),
                   .nodes = scheduler_.nodes(),
                   .state = state_name(),
@@ -83,7 +82,7 @@ void Coordinator::serve(const AskTimeline& request, const Call& call) {
 
 void Coordinator::serve(const Enlist& request, const Call& call) {
     workers_.enlist(call.connection, request.role);
-    on_client_left(call.connection.get());
+    producers_.on_client_left(call.connection.get());
     clients_.erase(call.connection);
 }
 

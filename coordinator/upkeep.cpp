@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 void Coordinator::tick() {
     loop_.after(1s, [this] { tick(); });
     feed(Tick{});
-    drop_dead_producers();
+    producers_.drop_dead();
     for (const JobId id : std::exchange(endings_to_retry_, {})) store_ending(id);
     for (const auto& [worker, pid] : workers_.count_stopped_seconds(config_.stall_timeout_s)) {
         if (!scheduler_.holds_work(worker)) continue;
@@ -48,7 +48,7 @@ void Coordinator::expire_results() {
 void Coordinator::start_http() {
     if (http_ || !state_ || config_.http_listen.empty()) return;
     try {
-        http_ = std::make_unique<http::Server>(config_, address_);
+        http_ = std::make_unique<http::Server>(config_, address_, state_->root);
     } catch (const Error& error) {
         if (std::exchange(http_error_, error.what()) != error.what()) log_warning("no HTTP for now: {}", error.what());
     }

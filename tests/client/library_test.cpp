@@ -172,6 +172,20 @@ TEST_F(Library, AWaitOutlastsTheWholeClusterAndADrainMeansRetry) {
     EXPECT_EQ(millrace_wait(job.get(), MILLRACE_FOREVER), MILLRACE_OK);
 }
 
+TEST_F(Library, AKeyThatWasFoundBeforeItWasAddedTakesTheOperatorsName) {
+    connect();
+    ASSERT_NE(find(tiny_.key), nullptr);
+    EXPECT_THAT(status().circuits.at(0).name, ::testing::StartsWith("key-"));
+    add("tiny", tiny_);
+    const auto job = submit_path(find(tiny_.key).get(), tiny_.witness);
+    EXPECT_EQ(millrace_wait(job.get(), MILLRACE_FOREVER), MILLRACE_OK);
+    kill_cluster();
+    up();
+    const auto circuits = status().circuits;
+    ASSERT_EQ(circuits.size(), 1U);
+    EXPECT_EQ(circuits[0].name, "tiny");
+}
+
 TEST_F(Library, AHandleNeverProvesWithAnotherKeyOfTheSameName) {
     connect();
     add("main", tiny_);

@@ -3,7 +3,7 @@
 
 #include "common/protocol/codec.hpp"
 #include "coordinator/store/shared_queue.hpp"
-#include "coordinator/store/sqlite_store.hpp"
+#include "coordinator/store/sqlite/sqlite_store.hpp"
 #include "tests/coordinator/ask.hpp"
 #include "tests/postgres/server.hpp"
 #include "tests/support/files.hpp"

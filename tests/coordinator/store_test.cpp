@@ -1,11 +1,14 @@
 #include <gmock/gmock.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
+
+#include <future>
 
 #include "coordinator/store/digest.hpp"
 #include "coordinator/store/input_shelf.hpp"
 #include "coordinator/store/kept_files.hpp"
-#include "coordinator/store/sqlite.hpp"
-#include "coordinator/store/sqlite_store.hpp"
+#include "coordinator/store/sqlite/sqlite_database.hpp"
+#include "coordinator/store/sqlite/sqlite_store.hpp"
 #include "tests/coordinator/ask.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/files.hpp"
@@ -91,6 +94,24 @@ TEST_F(Stores, KeepAFileThroughDeletionAndANewTimeButNotThroughAWrite) {
     EXPECT_TRUE(files.open(linked));
     fs::resize_file(scratch_ / "moved", 3);
     EXPECT_FALSE(files.open(linked));
+}
+
+TEST_F(Stores, TakeAKeptFileThatMayNoLongerBeReadForOneThatIsGone) {
+    const KeptFiles files(scratch_ / "circuits");
+    const MappedFile key = file_with("key");
+    const std::string kept = files.keep(key, sha256(key));
+    // Root may read anything, so a thread of its own reads as another user, who may enter the folder.
+    fs::permissions(scratch_ / "circuits", fs::perms::group_exec | fs::perms::others_exec, fs::perm_options::add);
+    const auto open_unprivileged = [&] {
+        ::setfsuid(65534);
+        return static_cast<bool>(files.open(kept));
+    };
+    const auto opens_with = [&](fs::perms permissions) {
+        fs::permissions(scratch_ / "circuits" / kept, permissions);
+        return std::async(std::launch::async, open_unprivileged).get();
+    };
+    EXPECT_TRUE(opens_with(fs::perms::owner_read | fs::perms::group_read | fs::perms::others_read));
+    EXPECT_FALSE(opens_with(fs::perms::none));
 }
 
 }  // namespace

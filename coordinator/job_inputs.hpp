@@ -1,6 +1,6 @@
 #pragma once
 
-#include "coordinator/circuit_table.hpp"
+#include "coordinator/circuit_files.hpp"
 
 /// What is done to a job's files before it is accepted. All of it may be slow.
 namespace millrace::coordinator {

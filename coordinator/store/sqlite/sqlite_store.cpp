@@ -1,4 +1,4 @@
-#include "coordinator/store/sqlite_store.hpp"
+#include "coordinator/store/sqlite/sqlite_store.hpp"
 
 #include <condition_variable>
 #include <mutex>
@@ -6,9 +6,9 @@
 
 #include "coordinator/store/call.hpp"
 #include "coordinator/store/job_tables.hpp"
-#include "coordinator/store/schema.hpp"
-#include "coordinator/store/sqlite.hpp"
-#include "coordinator/store/tables.hpp"
+#include "coordinator/store/sqlite/schema.hpp"
+#include "coordinator/store/sqlite/sqlite_database.hpp"
+#include "coordinator/store/sqlite/tables.hpp"
 
 namespace millrace::store {
 namespace {
@@ -17,20 +17,20 @@ namespace {
 class SqliteStore final : public Store {
 public:
     SqliteStore(const std::optional<std::string>& path, Post post) : database_(path), post_(std::move(post)) {
-        open_schema(database_);
+        sqlite::open_schema(database_);
         if (path) thread_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
     }
 
-    Snapshot load() override { return tables::load(database_); }
+    Snapshot load() override { return sqlite::load(database_); }
 
     void put_circuit(StoredCircuit circuit, Then<Nothing> then) override {
-        submit({then, [circuit = std::move(circuit)](Database& database) { tables::put_circuit(database, circuit); }});
+        submit({then, [circuit = std::move(circuit)](Database& database) { sqlite::put_circuit(database, circuit); }});
     }
     void erase_circuit(CircuitId id, Then<Nothing> then) override {
-        submit({then, [id](Database& database) { tables::erase_circuit(database, id); }});
+        submit({then, [id](Database& database) { sqlite::erase_circuit(database, id); }});
     }
     void add_job(StoredJob job, Then<Admitted> then) override {
-        submit({then, [job = std::move(job)](Database& database) { return tables::add_job(database, job); }});
+        submit({then, [job = std::move(job)](Database& database) { return sqlite::add_job(database, job); }});
     }
     void put_partition(JobId job, std::uint32_t index, scheduler::PartitionResult result, Then<Nothing> then) override {
         submit({then, [job, index, result = std::move(result)](Database& database) {

@@ -1,4 +1,4 @@
-#include "coordinator/witness_intake.hpp"
+#include "coordinator/job_inputs.hpp"
 
 #include <algorithm>
 

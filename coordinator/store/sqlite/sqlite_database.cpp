@@ -1,4 +1,4 @@
-#include "coordinator/store/sqlite.hpp"
+#include "coordinator/store/sqlite/sqlite_database.hpp"
 
 #include <sqlite3.h>
 

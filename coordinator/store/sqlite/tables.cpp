@@ -1,9 +1,9 @@
-#include "coordinator/store/tables.hpp"
+#include "coordinator/store/sqlite/tables.hpp"
 
 #include "coordinator/store/columns.hpp"
 #include "coordinator/store/job_tables.hpp"
 
-namespace millrace::store::tables {
+namespace millrace::store::sqlite {
 namespace {
 
 std::optional<std::string> file_column(const std::optional<StoredFile>& file) {
@@ -76,4 +76,4 @@ Admitted add_job(Database& database, const StoredJob& job) {
     return {id, true, job.content_sha256};
 }
 
-}  // namespace millrace::store::tables
+}  // namespace millrace::store::sqlite

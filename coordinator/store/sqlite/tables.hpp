@@ -4,11 +4,11 @@
 #include "coordinator/store/store.hpp"
 
 /// What `Store` does beyond `job_tables`, within the caller's transaction.
-namespace millrace::store::tables {
+namespace millrace::store::sqlite {
 
 Snapshot load(Database& database);
 void put_circuit(Database& database, const StoredCircuit& circuit);
 void erase_circuit(Database& database, CircuitId id);
 Admitted add_job(Database& database, const StoredJob& job);
 
-}  // namespace millrace::store::tables
+}  // namespace millrace::store::sqlite

@@ -1,11 +1,11 @@
-#include "coordinator/store/schema.hpp"
+#include "coordinator/store/sqlite/schema.hpp"
 
 #include <array>
 
 #include "common/base/error.hpp"
 #include "common/os/random_bytes.hpp"
 
-namespace millrace::store {
+namespace millrace::store::sqlite {
 namespace {
 
 /// "MLRC".
@@ -66,4 +66,4 @@ void open_schema(Database& database) {
         fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT", application_id, steps.size()));
 }
 
-}  // namespace millrace::store
+}  // namespace millrace::store::sqlite
