@@ -7,7 +7,7 @@ add_subdirectory(timeline)
 millrace_library(millrace_cli . millrace_client millrace_config millrace_segment millrace_verify millrace_setup
                  millrace_bench millrace_placement millrace_doctor millrace_timeline_report millrace_status_json
                  millrace_http_settings CLI11::CLI11)
-set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS MILLRACE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(millrace_cli PRIVATE MILLRACE_VERSION="${PROJECT_VERSION}")
 
 add_executable(millrace main.cpp)
 target_link_libraries(millrace PRIVATE millrace_cli)

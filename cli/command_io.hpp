@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 
 #include "cli/progress_meter.hpp"
@@ -19,6 +20,13 @@ auto with_client(Call call) {
                                std::fwrite(text.data(), 1, text.size(), stderr);
                            }});
     return call(client);
+}
+
+/// Empty unless it is one of `protocol::priority_names`.
+inline std::optional<protocol::Priority> priority_named(const std::string& name) {
+    const auto& names = protocol::priority_names;
+    const auto* found = std::find(names.begin(), names.end(), name);
+    return found == names.end() ? std::nullopt : std::optional(static_cast<protocol::Priority>(found - names.begin()));
 }
 
 /// Writes to standard output, and returns the exit status 0; or throws.

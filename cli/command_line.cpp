@@ -8,10 +8,11 @@
 
 #include "cli/admin_commands.hpp"
 #include "cli/bench_command.hpp"
-#include "cli/client_commands.hpp"
+#include "cli/circuit_commands.hpp"
 #include "cli/commit_command.hpp"
 #include "cli/doctor_command.hpp"
 #include "cli/export_command.hpp"
+#include "cli/job_commands.hpp"
 #include "cli/prove_command.hpp"
 #include "cli/serve_command.hpp"
 #include "cli/setup_command.hpp"

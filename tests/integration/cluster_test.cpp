@@ -68,6 +68,7 @@ TEST_F(Cluster, AddsListsAndRemovesCircuits) {
     EXPECT_EQ(run({"circuit", "list", "--json"}).out, "[]\n");
     EXPECT_EQ(status().load.used_bytes, 0U);
     EXPECT_TRUE(failed(run({"submit", "tiny", tiny_.witness}), 1, "no circuit named 'tiny'"));
+    EXPECT_TRUE(failed(run({"submit", "tiny", scratch_ / "absent.wtns"}), 2, "absent.wtns"));
     add("tiny", other);
     ASSERT_TRUE(succeeded(result(submit({"tiny", other.witness}))));
     EXPECT_TRUE(outputs_verify(other));

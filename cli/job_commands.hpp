@@ -3,15 +3,8 @@
 #include "cli/commit_command.hpp"
 #include "cli/proof_outputs.hpp"
 
-/// The commands that talk to the running cluster in MILLRACE_DIR. Each returns 0, or throws.
+/// The commands that give the running cluster a job, and collect or cancel it. Each returns 0, or throws.
 namespace millrace::cli {
-
-struct CircuitAddOptions {
-    std::string name, key;
-    std::optional<std::string> r1cs, wasm, witness_program;
-    /// One of `protocol::priority_names`, or empty.
-    std::string priority;
-};
 
 struct SubmitOptions {
     std::string circuit;
@@ -24,11 +17,6 @@ struct SubmitOptions {
     std::optional<std::string> deadline;
 };
 
-int run_circuit_add(const CircuitAddOptions& options);
-int run_circuit_list(bool json);
-int run_circuit_remove(const std::string& name);
-int run_circuit_preload(const std::string& name);
-int run_circuit_evict(const std::string& name);
 int run_submit(const SubmitOptions& options);
 /// For a job of commitments, `paths` names no proof.
 int run_result(const std::string& job, const OutputPaths& paths);

@@ -1,28 +1,15 @@
-#include "cli/client_commands.hpp"
-
-#include <unistd.h>
-
-#include <algorithm>
-#include <filesystem>
+#include "cli/job_commands.hpp"
 
 #include "cli/command_io.hpp"
-#include "cli/status_text.hpp"
 #include "client/polynomials.hpp"
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
-#include "common/status_json/status_json.hpp"
 
 namespace millrace::cli {
 namespace {
 
 using client::Client;
 using client::Input;
-
-std::optional<protocol::Priority> priority_named(const std::string& name) {
-    const auto& names = protocol::priority_names;
-    const auto* found = std::find(names.begin(), names.end(), name);
-    return found == names.end() ? std::nullopt : std::optional(static_cast<protocol::Priority>(found - names.begin()));
-}
 
 std::uint64_t read_deadline_ms(const std::string& text) {
     const auto ms = parse_duration_ms(text);
@@ -46,19 +33,22 @@ std::optional<protocol::CircuitStatus> setup_to_submit_to(Client& client, const 
          printable(options.circuit));
 }
 
-std::vector<Input> open_witnesses(const std::vector<std::string>& paths) {
+std::vector<Input> as_witnesses(std::vector<Descriptor> files, const SubmitOptions& options) {
     using protocol::max_partitions;
-    if (paths.size() > max_partitions)
-        fail(Fault::input, "a job has 1 to {} partitions, not {}", max_partitions, paths.size());
+    if (files.size() > max_partitions)
+        fail(Fault::input, "a job has 1 to {} partitions, not {}", max_partitions, files.size());
     std::vector<Input> witnesses;
-    witnesses.reserve(paths.size());
-    for (const std::string& path : paths) witnesses.push_back(Input::open(path));
+    witnesses.reserve(files.size());
+    for (std::size_t index = 0; index < files.size(); ++index)
+        witnesses.push_back({protocol::share(std::move(files[index])), options.files[index]});
     return witnesses;
 }
 
-std::vector<Input> make_batches(const protocol::CircuitStatus& setup, const SubmitOptions& options) {
+std::vector<Input> as_batches(std::vector<Descriptor> files, const SubmitOptions& options,
+                              const protocol::CircuitStatus& setup) {
     client::PolynomialSet polynomials(client::setup_header(setup), options.polynomials.length);
-    for (const std::string& path : options.files) polynomials.add(MappedFile(path));
+    for (std::size_t index = 0; index < files.size(); ++index)
+        polynomials.add(MappedFile(std::move(files[index]), options.files[index]));
     std::vector<Input> batches = client::batch_inputs(polynomials.all(), options.polynomials.check);
     polynomials.check_unchanged();
     return batches;
@@ -66,48 +56,19 @@ std::vector<Input> make_batches(const protocol::CircuitStatus& setup, const Subm
 
 }  // namespace
 
-int run_circuit_add(const CircuitAddOptions& options) {
-    client::CircuitInputs inputs{.key = Input::open(options.key), .priority = priority_named(options.priority)};
-    if (options.r1cs) inputs.r1cs = Input::open(*options.r1cs);
-    if (options.wasm) inputs.source = Input::open(*options.wasm);
-    if (const auto& path = options.witness_program) {
-        inputs.source = Input::open(*path);
-        if (::access(path->c_str(), X_OK) != 0) fail_with_errno(Fault::input, "run", printable(*path));
-        inputs.source->name = std::filesystem::absolute(*path).string();
-        inputs.source_is_program = true;
-    }
-    with_client([&](Client& client) { client.add_circuit(options.name, inputs, Client::Until::loaded); });
-    return 0;
-}
-
-int run_circuit_list(bool json) {
-    const auto circuits = with_client([](Client& client) { return client.status(); }).circuits;
-    return print_result(json ? circuits_to_json(circuits) + "\n" : circuits_to_table(circuits));
-}
-
-int run_circuit_remove(const std::string& name) {
-    with_client([&](Client& client) { client.remove_circuit(name); });
-    return 0;
-}
-
-int run_circuit_preload(const std::string& name) {
-    with_client([&](Client& client) { client.preload(name); });
-    return 0;
-}
-
-int run_circuit_evict(const std::string& name) {
-    with_client([&](Client& client) { client.evict(name); });
-    return 0;
-}
-
 int run_submit(const SubmitOptions& options) {
+    // First, so that a missing file is bad usage whatever state the cluster is in.
+    std::vector<Descriptor> files;
+    files.reserve(options.files.size());
+    for (const std::string& path : options.files) files.push_back(open_input(path));
+
     client::SubmitOptions wishes{options.id, priority_named(options.priority)};
     if (options.deadline) wishes.deadline_ms = read_deadline_ms(*options.deadline);
     const std::string job = with_client([&](Client& client) {
         const auto setup = setup_to_submit_to(client, options);
-        if (!setup) return client.submit(options.circuit, open_witnesses(options.files), wishes);
+        if (!setup) return client.submit(options.circuit, as_witnesses(std::move(files), options), wishes);
         wishes.key_sha256 = setup->key_sha256;
-        return client.submit(options.circuit, make_batches(*setup, options), wishes);
+        return client.submit(options.circuit, as_batches(std::move(files), options, *setup), wishes);
     });
     return print_result(job + "\n");
 }

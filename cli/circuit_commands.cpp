@@ -1,0 +1,51 @@
+#include "cli/circuit_commands.hpp"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "cli/command_io.hpp"
+#include "cli/status_text.hpp"
+#include "common/base/printable.hpp"
+#include "common/status_json/status_json.hpp"
+
+namespace millrace::cli {
+
+using client::Client;
+using client::Input;
+
+int run_circuit_add(const CircuitAddOptions& options) {
+    client::CircuitInputs inputs{.key = Input::open(options.key), .priority = priority_named(options.priority)};
+    if (options.r1cs) inputs.r1cs = Input::open(*options.r1cs);
+    if (options.wasm) inputs.source = Input::open(*options.wasm);
+    if (const auto& path = options.witness_program) {
+        inputs.source = Input::open(*path);
+        if (::access(path->c_str(), X_OK) != 0) fail_with_errno(Fault::input, "run", printable(*path));
+        inputs.source->name = std::filesystem::absolute(*path).string();
+        inputs.source_is_program = true;
+    }
+    with_client([&](Client& client) { client.add_circuit(options.name, inputs, Client::Until::loaded); });
+    return 0;
+}
+
+int run_circuit_list(bool json) {
+    const auto circuits = with_client([](Client& client) { return client.status(); }).circuits;
+    return print_result(json ? circuits_to_json(circuits) + "\n" : circuits_to_table(circuits));
+}
+
+int run_circuit_remove(const std::string& name) {
+    with_client([&](Client& client) { client.remove_circuit(name); });
+    return 0;
+}
+
+int run_circuit_preload(const std::string& name) {
+    with_client([&](Client& client) { client.preload(name); });
+    return 0;
+}
+
+int run_circuit_evict(const std::string& name) {
+    with_client([&](Client& client) { client.evict(name); });
+    return 0;
+}
+
+}  // namespace millrace::cli
