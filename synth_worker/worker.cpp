@@ -4,7 +4,6 @@
 
 #include <map>
 
-#include "common/os/shared_memory.hpp"
 #include "common/parallel/parallel.hpp"
 #include "common/protocol/worker_link.hpp"
 #include "common/segment/batch.hpp"
@@ -13,7 +12,7 @@
 #include "synth_worker/segment.hpp"
 #include "synth_worker/synthesis/diagnosis.hpp"
 #include "synth_worker/synthesis/preparation.hpp"
-#include "synth_worker/synthesis/synthesizer.hpp"
+#include "synth_worker/synthesis/synthesiser.hpp"
 #include "synth_worker/synthesis_span.hpp"
 
 namespace millrace::synth_worker {
@@ -150,7 +149,7 @@ private:
             const SegmentTag tag = link_.tag_of(lease.task);
             const SegmentUsage usage =
                 !task.witness ? write_batch(task.batches, segments, tag)
-                              : synthesizer_.synthesize(circuits_.at(task.order.circuit).matrices(), *task.witness,
+                              : synthesiser_.synthesise(circuits_.at(task.order.circuit).matrices(), *task.witness,
                                                         task.order.packed ? VectorForm::packed : VectorForm::plain,
                                                         segments, tag);
             task.span->end(fmt::format("bytes={}", usage.bytes));
@@ -190,7 +189,7 @@ private:
     std::map<SegmentId, Segment> segments_;
     /// The task that has asked for segments.
     std::optional<PendingTask> pending_;
-    Synthesizer synthesizer_;
+    Synthesiser synthesiser_;
 };
 
 }  // namespace

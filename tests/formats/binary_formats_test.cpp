@@ -6,13 +6,10 @@
 #include "common/os/output_file.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/sample.hpp"
 
 namespace millrace::testing {
 namespace {
-
-std::string sample(const std::string& name, const std::string& folder = "edge/one_constraint_bn") {
-    return read_file(data_path(folder) / name);
-}
 
 void read_whole_key(const std::string& content) {
     const MappedFile file = file_with(content);

@@ -3,17 +3,15 @@
 #include "common/formats/integer_text.hpp"
 #include "common/formats/snarkjs_json.hpp"
 #include "common/formats/zkey.hpp"
+#include "tests/formats/wide_text.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/sample.hpp"
 
 namespace millrace::testing {
 namespace {
 
 using Publics = std::vector<std::vector<Scalar>>;
-
-std::string sample(const std::string& name, const std::string& folder = "one_constraint_bn") {
-    return read_file(data_path("edge") / folder / name);
-}
 
 std::string replaced(std::string text, const std::string& old_part, const std::string& new_part) {
     EXPECT_NE(text.find(old_part), std::string::npos) << old_part;
@@ -21,12 +19,6 @@ std::string replaced(std::string text, const std::string& old_part, const std::s
         text.replace(at, old_part.size(), new_part);
     }
     return text;
-}
-
-std::string widened(const std::string& ascii, std::size_t zeros_before, std::size_t zeros_after) {
-    std::string wide;
-    for (const char character : ascii) wide.append(zeros_before, '\0').append(1, character).append(zeros_after, '\0');
-    return wide;
 }
 
 Publics publics_of(const std::string& text) { return read_publics_json(file_with(text)); }
@@ -49,7 +41,7 @@ TEST(SnarkjsJson, IsWrittenByteForByteAsSnarkjsWroteIt) {
 
 TEST(SnarkjsJson, HoldsSeveralPartitionsInAnArray) {
     const std::vector proofs{proofs_of(sample("proof_r0_s0.json")).at(0),
-                             proofs_of(sample("proof_r0_s0.json", "zero_witness_bn")).at(0)};
+                             proofs_of(sample("proof_r0_s0.json", "edge/zero_witness_bn")).at(0)};
     EXPECT_TRUE(proofs[1].c.is_infinity());
     EXPECT_EQ(proofs_of(proofs_to_json(std::vector{ProofBytes::of(proofs[0]), ProofBytes::of(proofs[1])})), proofs);
     for (const Publics& publics : {Publics{{Scalar{1}}, {Scalar{2}}}, Publics(2), Publics(1)}) {
@@ -63,10 +55,10 @@ TEST(SnarkjsJson, ReadsAProofAsPeopleAndOtherProversSaveIt) {
     const std::string variants[] = {
         "\xef\xbb\xbf" + clean,
         replaced(clean, "\n", "\r\n") + "\r\n\r\n",
-        "\xff\xfe" + widened(clean, 0, 1),
-        "\xfe\xff" + widened(clean, 1, 0),
-        widened(clean, 0, 1),
-        widened(clean, 0, 3),
+        "\xff\xfe" + widened(clean, 2, false),
+        "\xfe\xff" + widened(clean, 2, true),
+        widened(clean, 2, false),
+        widened(clean, 4, false),
         "// saved by hand\n" + replaced(clean, "\"bn128\"", "\"bn128\","),
         replaced(clean, '"' + x + '"', x),
         replaced(clean, "\"1\"", "\"0x01\""),
@@ -101,7 +93,7 @@ TEST(SnarkjsJson, TakesAThirdCoordinateAsJacobian) {
 
 TEST(SnarkjsJson, FindsTheCurveOfAKeyThatNamesNone) {
     EXPECT_EQ(read_verifying_key_curve(file_with(replaced(sample("vkey.json"), "\"curve\"", "\"c\""))), CurveId::bn254);
-    const std::string key = sample("vkey.json", "one_constraint_bls");
+    const std::string key = sample("vkey.json", "edge/one_constraint_bls");
     EXPECT_EQ(read_verifying_key_curve(file_with(replaced(key, "\"curve\"", "\"c\""))), CurveId::bls12_381);
     EXPECT_EQ(read_verifying_key_curve(file_with(replaced(key, "bls12381", "BLS12-381"))), CurveId::bls12_381);
 }
@@ -112,7 +104,7 @@ TEST(SnarkjsJson, NamesWhatIsWrongWithAFile) {
         {sample("public.json"), "is a list of public signals, not a proof. Are the arguments"},
         {sample("vkey.json"), "is a verification key, not a proof"},
         {sample("witness.wtns"), "is a witness (.wtns), not JSON"},
-        {sample("proof_r0_s0.json", "one_constraint_bls"), "curve BLS12-381, but the key is for BN254"},
+        {sample("proof_r0_s0.json", "edge/one_constraint_bls"), "curve BLS12-381, but the key is for BN254"},
         {replaced(proof, "groth16", "plonk"), "protocol \"plonk\""},
         {replaced(proof, "bn128", "pallas"), "curve \"pallas\""},
         {replaced(proof, "pi_c", "pi_d"), "pi_c is missing"},

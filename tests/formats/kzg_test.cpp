@@ -3,6 +3,7 @@
 #include "common/formats/kzg_setup.hpp"
 #include "common/formats/polynomials.hpp"
 #include "common/formats/primes.hpp"
+#include "tests/formats/wide_text.hpp"
 #include "tests/support/blob_setup.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/files.hpp"
@@ -30,12 +31,6 @@ std::string setup_points(const std::string& content, std::optional<std::uint64_t
 
 ::testing::AssertionResult refuses_setup(const std::string& content, std::string_view words) {
     return fails_with(Fault::input, words, [&] { setup_points(content); });
-}
-
-std::string widened(std::string_view text, std::size_t width, bool is_big_endian) {
-    std::string wide(text.size() * width, '\0');
-    for (std::size_t i = 0; i < text.size(); ++i) wide[i * width + (is_big_endian ? width - 1 : 0)] = text[i];
-    return wide;
 }
 
 std::string upper_case(std::string text) {

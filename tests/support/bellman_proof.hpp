@@ -10,7 +10,7 @@
 #include "common/os/shared_memory.hpp"
 #include "gpu_worker/groth16/prover.hpp"
 #include "synth_worker/synthesis/preparation.hpp"
-#include "synth_worker/synthesis/synthesizer.hpp"
+#include "synth_worker/synthesis/synthesiser.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/heap_partition.hpp"
 
@@ -39,7 +39,7 @@ public:
 
     ProofOutcome prove(const MappedFile& witness, const Blinding& blinding, VectorForm form = VectorForm::packed) {
         HeapSegments segments({matrices_->key().wires, matrices_->rows(), form}, 4 * min_segment_bytes);
-        Synthesizer().synthesize(*matrices_, witness, form, segments.writable(), {});
+        Synthesiser().synthesise(*matrices_, witness, form, segments.writable(), {});
         for (const auto segment : segments.readable()) backend_.pin(segment);
         ProofOutcome outcome = prover_->prove(read_partition(segments.readable(), {}), blinding, [] {});
         for (const auto segment : segments.readable()) backend_.unpin(segment);

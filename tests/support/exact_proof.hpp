@@ -7,7 +7,7 @@
 #include "common/formats/snarkjs_json.hpp"
 #include "common/formats/zkey.hpp"
 #include "gpu_worker/groth16/prover.hpp"
-#include "synth_worker/synthesis/synthesizer.hpp"
+#include "synth_worker/synthesis/synthesiser.hpp"
 #include "tests/support/heap_partition.hpp"
 
 namespace millrace::testing {
@@ -22,7 +22,7 @@ public:
           key_(key),
           matrices_(build_matrices(key_)),
           segments_({matrices_.key().wires, matrices_.rows(), form}, 4 * min_segment_bytes) {
-        Synthesizer().synthesize(matrices_, MappedFile(witness), form, segments_.writable(), {});
+        Synthesiser().synthesise(matrices_, MappedFile(witness), form, segments_.writable(), {});
         partition_ = read_partition(segments_.readable(), {});
         prover_ = with_curve(matrices_.key().curve,
                              [&]<class Curve>(Curve) { return make_prover(backend, read_proving_key<Curve>(key_)); });

@@ -3,13 +3,10 @@
 #include "common/algebra/bigint.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/sample.hpp"
 
 namespace millrace::testing {
 namespace {
-
-std::string sample(const std::string& name, const std::string& folder = "edge/one_constraint_bn") {
-    return read_file(data_path(folder) / name);
-}
 
 std::function<void()> checking(const std::string& r1cs, const std::string& witness, const std::string& key) {
     return [=] { check_witness_satisfies(file_with(r1cs), file_with(witness), file_with(key)); };

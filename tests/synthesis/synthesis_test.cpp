@@ -9,10 +9,11 @@
 #include "common/formats/wtns.hpp"
 #include "common/os/output_file.hpp"
 #include "synth_worker/synthesis/matrix_layout.hpp"
-#include "synth_worker/synthesis/synthesizer.hpp"
+#include "synth_worker/synthesis/synthesiser.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/heap_partition.hpp"
+#include "tests/support/sample.hpp"
 
 namespace millrace::testing {
 namespace {
@@ -33,23 +34,21 @@ Scalar scalar_of(mpz_class number, const mpz_class& modulus) {
     return value;
 }
 
-std::string sample(const std::string& name) { return read_file(data_path("edge/one_constraint_bn") / name); }
-
-void synthesize(const std::string& key, const std::string& witness) {
+void synthesise(const std::string& key, const std::string& witness) {
     const Matrices matrices(build_matrices(file_with(key)));
     HeapSegments lease({matrices.key().wires, matrices.rows()}, min_segment_bytes);
-    Synthesizer().synthesize(matrices, file_with(witness), VectorForm::packed, lease.writable(), {});
+    Synthesiser().synthesise(matrices, file_with(witness), VectorForm::packed, lease.writable(), {});
 }
 
 /// Synthesises in both forms, and compares with unreduced integers.
 void expect_vectors(const MappedFile& key, const MappedFile& witness_file, const Numbers& w, const Numbers& a,
                     const Numbers& b, const Numbers& c) {
-    static Synthesizer reused;
+    static Synthesiser reused;
     const Matrices matrices(build_matrices(key));
     const Scalar modulus = scalar_modulus(matrices.key().curve);
     for (const VectorForm form : {VectorForm::packed, VectorForm::plain}) {
         HeapSegments lease({w.size(), matrices.key().domain_size, form}, 1 << 20);
-        reused.synthesize(matrices, witness_file, form, lease.writable(), {});
+        reused.synthesise(matrices, witness_file, form, lease.writable(), {});
         const PartitionView view = read_partition(lease.readable(), {});
         const Numbers none;
         const Numbers* expected[] = {&w, &a, &b, form == VectorForm::plain ? &c : &none};
@@ -182,11 +181,11 @@ TEST(Synthesis, TakesEntriesInAnyOrder) {
 TEST(Synthesis, NamesTheFirstWirePastTheModulus) {
     const std::string key = sample("circuit.zkey");
     EXPECT_TRUE(fails_with(Fault::input, "wire 1 is not below the modulus",
-                           [&] { synthesize(key, read_file(data_path("bad/public_plus_r.wtns"))); }));
+                           [&] { synthesise(key, read_file(data_path("bad/public_plus_r.wtns"))); }));
     Sections witness(sample("witness.wtns"));
     const Scalar modulus = scalar_modulus(CurveId::bn254);
     witness[2] = patched(witness[2], 2 * sizeof(Scalar), std::array{modulus, modulus});
-    EXPECT_TRUE(fails_with(Fault::input, "wire 2 is not", [&] { synthesize(key, witness.joined()); }));
+    EXPECT_TRUE(fails_with(Fault::input, "wire 2 is not", [&] { synthesise(key, witness.joined()); }));
 }
 
 TEST(Matrices, RefuseAKeyWithAnEntryOutOfRange) {
@@ -196,7 +195,7 @@ TEST(Matrices, RefuseAKeyWithAnEntryOutOfRange) {
         EXPECT_TRUE(fails_with(Fault::input, "is damaged", [&] { build_matrices(file_with(key.joined())); })) << offset;
     }
     const std::string witness = sample("witness.wtns");
-    EXPECT_GT(count_refused_mutations(sample("circuit.zkey"), 1000, [&](auto& key) { synthesize(key, witness); }), 50U);
+    EXPECT_GT(count_refused_mutations(sample("circuit.zkey"), 1000, [&](auto& key) { synthesise(key, witness); }), 50U);
 }
 
 TEST(Matrices, RefuseAFileThatIsNotFrozenOrHasAnIndexOutOfBounds) {
@@ -236,7 +235,7 @@ void expect_bellpersons_vectors(const std::filesystem::path& folder, const Mappe
     const Matrices matrices(std::move(built.matrices));
     HeapSegments segments({matrices.key().wires, matrices.rows(), VectorForm::plain}, 4 * min_segment_bytes);
     const MappedFile witness(folder / ("witness" + partition_suffixes(folder).front() + ".wtns"));
-    Synthesizer().synthesize(matrices, witness, VectorForm::plain, segments.writable(), {});
+    Synthesiser().synthesise(matrices, witness, VectorForm::plain, segments.writable(), {});
     const PartitionView partition = read_partition(segments.readable(), {});
     std::string abc;
     for (const VectorId id : {VectorId::a, VectorId::b, VectorId::c}) {

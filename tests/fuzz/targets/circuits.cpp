@@ -3,7 +3,7 @@
 #include "common/formats/r1cs.hpp"
 #include "common/formats/wtns.hpp"
 #include "synth_worker/synthesis/diagnosis.hpp"
-#include "synth_worker/synthesis/synthesizer.hpp"
+#include "synth_worker/synthesis/synthesiser.hpp"
 #include "tests/fuzz/target.hpp"
 #include "tests/support/heap_partition.hpp"
 
@@ -37,12 +37,12 @@ void read_r1cs_input(std::string_view input) {
 }
 
 /// The witness, a and b, as they come out of the segments.
-std::vector<std::vector<Scalar>> synthesized(const Matrices& matrices, const MappedFile& witness, VectorForm form) {
+std::vector<std::vector<Scalar>> synthesised(const Matrices& matrices, const MappedFile& witness, VectorForm form) {
     const KeyHeader& key = matrices.key();
     read_witness(witness, key, "the key");  // Bounds the wires before memory is taken for them.
     const PartitionShape shape{key.wires, matrices.rows(), form};
     testing::HeapSegments segments(shape, worst_case_bytes(shape));
-    Synthesizer().synthesize(matrices, witness, form, segments.writable(), seed_tag);
+    Synthesiser().synthesise(matrices, witness, form, segments.writable(), seed_tag);
     std::vector<std::vector<Scalar>> vectors;
     expect_of_copy(
         [&] {
@@ -56,13 +56,13 @@ std::vector<std::vector<Scalar>> synthesized(const Matrices& matrices, const Map
     return vectors;
 }
 
-void prepare_and_synthesize(std::string_view input) {
+void prepare_and_synthesise(std::string_view input) {
     const auto parts = split(input, 3);
     const MappedFile key = file_of(parts[0]), witness = file_of(parts[1]), r1cs = file_of(parts[2]);
     const KeyHeader header = read_key_header(key);
     const Matrices matrices(header.format == KeyFormat::zkey ? build_matrices(key)
                                                              : build_matrices(r1cs, header, "the key").matrices);
-    expect(synthesized(matrices, witness, VectorForm::packed) == synthesized(matrices, witness, VectorForm::plain),
+    expect(synthesised(matrices, witness, VectorForm::packed) == synthesised(matrices, witness, VectorForm::plain),
            "both forms hold the same vectors");
     check_witness_satisfies(r1cs, witness, key);
     check_key_points(key);
@@ -86,7 +86,7 @@ Seeds matrix_seeds() {
 
 void read_matrices_input(std::string_view input) {
     const auto parts = split(input, 2);
-    synthesized(Matrices(descriptor_of(parts[0])), file_of(parts[1]), VectorForm::packed);
+    synthesised(Matrices(descriptor_of(parts[0])), file_of(parts[1]), VectorForm::packed);
 }
 
 Seeds segment_seeds() {
@@ -123,7 +123,7 @@ void read_segments_input(std::string_view input) {
 std::vector<Parser> circuit_parsers() {
     return {{"wtns", [] { return files_ending(".wtns", 1024); }, read_wtns_input},
             {"r1cs", [] { return files_ending(".r1cs", 4096); }, read_r1cs_input},
-            {"synthesis", whole_cases, prepare_and_synthesize},
+            {"synthesis", whole_cases, prepare_and_synthesise},
             {"matrices", matrix_seeds, read_matrices_input},
             {"segments", segment_seeds, read_segments_input}};
 }

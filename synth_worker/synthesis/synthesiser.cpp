@@ -1,4 +1,4 @@
-#include "synth_worker/synthesis/synthesizer.hpp"
+#include "synth_worker/synthesis/synthesiser.hpp"
 
 #include <atomic>
 
@@ -138,7 +138,7 @@ private:
 
 }  // namespace
 
-SegmentUsage Synthesizer::synthesize(const Matrices& matrices, const MappedFile& witness_file, VectorForm form,
+SegmentUsage Synthesiser::synthesise(const Matrices& matrices, const MappedFile& witness_file, VectorForm form,
                                      WritableSegments segments, const SegmentTag& tag) {
     const KeyHeader& key = matrices.key();
     const Witness witness = read_witness(witness_file, key, "the key");

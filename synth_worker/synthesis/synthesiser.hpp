@@ -10,11 +10,11 @@
 namespace millrace {
 
 /// Turns witnesses into partitions, one at a time and on all threads. Keep it between jobs: it reuses its memory.
-class Synthesizer {
+class Synthesiser {
 public:
     /// Writes the witness, a and b (and c, in the plain form) into a lease's segments. A .wtns that is malformed,
     /// does not fit the key, has a value past the modulus or changes meanwhile is a `Fault::input`.
-    SegmentUsage synthesize(const Matrices& matrices, const MappedFile& witness_file, VectorForm form,
+    SegmentUsage synthesise(const Matrices& matrices, const MappedFile& witness_file, VectorForm form,
                             WritableSegments segments, const SegmentTag& tag);
 
 private:
