@@ -6,6 +6,7 @@
 #include "gpu_worker/cuda/setup_memory.hpp"
 #include "gpu_worker/cuda/windows.hpp"
 #include "tests/cuda/device_test.hpp"
+#include "tests/cuda/emulated/failures.hpp"
 #include "tests/cuda/known_batch.hpp"
 #include "tests/emulator/emulator.hpp"
 
@@ -16,12 +17,6 @@ using ::testing::AnyOf;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using Batch = KnownBatch<Bn254>;
-
-auto batch_fails_with(Fault fault, const std::string& pattern) {
-    return ::testing::Throws<Error>(
-        ::testing::AllOf(::testing::Property(&Error::fault, fault),
-                         ::testing::Property(&Error::what, ::testing::ContainsRegex(pattern))));
-}
 
 std::size_t count_uploads(const std::vector<emulator::Operation>& operations) {
     return std::count_if(operations.begin(), operations.end(), [](const auto& each) { return each.uploads; });
@@ -163,21 +158,13 @@ TEST_F(BatchHost, LeavesNothingQueuedAndLosesNoSlotWhenABatchFails) {
     const auto device = backend(chunked);
     const auto resident = device->load(setup);
     const Batch batch = make_batch(*device, {40, 20});
-    const auto queued_operations = [] {
-        emulator::take_record();
-        // Freeing waits for every stream.
-        void* memory = nullptr;
-        cudaMalloc(&memory, 1);
-        cudaFree(memory);
-        return emulator::take_record().executed.size();
-    };
-    queued_operations();
+    run_queued_operations();
     std::size_t calls = 0;
     resident->commit(batch.view, [&] { calls = emulator::take_record().calls.size(); });
     for (std::size_t failing = 0; failing < calls; ++failing) {
         emulator::inject_error(failing, cudaErrorInvalidValue);
-        EXPECT_THAT([&] { return batch.wrong_sums(*resident); }, batch_fails_with(Fault::device, "CUDA cannot"));
-        ASSERT_EQ(queued_operations(), 0) << "call " << failing;
+        EXPECT_THAT([&] { return batch.wrong_sums(*resident); }, throws_error(Fault::device, "CUDA cannot"));
+        ASSERT_EQ(run_queued_operations(), 0) << "call " << failing;
     }
     EXPECT_EQ(batch.wrong_sums(*resident), "");
 }
@@ -189,7 +176,7 @@ TEST_F(BatchHost, RefusesASetupWhileOthersAreInItsWayAndTakesItOnceTheyAreGone) 
     emulator::reset({.devices = {{}, {.memory_bytes = bytes * 5 / 4}}});
     const auto device = backend(tuning);
     auto first = device->load(setup);
-    EXPECT_THAT([&] { device->load(setup); }, batch_fails_with(Fault::memory, "40 points.*other keys leave only"));
+    EXPECT_THAT([&] { device->load(setup); }, throws_error(Fault::memory, "40 points.*other keys leave only"));
     first.reset();
     EXPECT_EQ(make_batch(*device, {40}).wrong_sums(*device->load(setup)), "");
 }
@@ -204,7 +191,7 @@ TEST(SetupPlan, GivesUpMultiplesBeforeItRefusesWithTheNumbers) {
     EXPECT_THAT(plan_setup_for(1 << 24, 23 * gibibyte)->description(), ::testing::ContainsRegex(" [2-6] multiples"));
     EXPECT_THAT(plan_setup_for(1 << 24, 5 * gibibyte)->description(), HasSubstr("resident"));
     EXPECT_THAT([] { plan_setup_for(1 << 28, 16 * gibibyte); },
-                batch_fails_with(Fault::memory, "268435456 points needs at least 2[0-9.]+ GiB.* only 16"));
+                throws_error(Fault::memory, "268435456 points needs at least 2[0-9.]+ GiB.* only 16"));
 }
 
 TEST(SetupPlan, HoldsASetupOfBlobsInUnderAGibibyte) {

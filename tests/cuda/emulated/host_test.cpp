@@ -7,24 +7,17 @@
 #include "gpu_worker/cuda/device.hpp"
 #include "gpu_worker/cuda/kernels/group_kernels.hpp"
 #include "tests/cuda/device_test.hpp"
+#include "tests/cuda/emulated/failures.hpp"
 #include "tests/cuda/known_partition.hpp"
 #include "tests/emulator/emulator.hpp"
 
 namespace millrace::testing {
 namespace {
 
-using ::testing::AllOf;
-using ::testing::ContainsRegex;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
-using ::testing::Property;
-using ::testing::Throws;
 using Partition = KnownPartition<Bn254>;
-
-auto fails_with(Fault fault, const std::string& pattern) {
-    return Throws<Error>(AllOf(Property(&Error::fault, fault), Property(&Error::what, ContainsRegex(pattern))));
-}
 
 class Host : public DeviceTest {
 protected:
@@ -52,13 +45,13 @@ TEST_F(Host, NamesDevicesByUuid) {
     EXPECT_THAT(devices.uuids,
                 ElementsAre("GPU-00112233-4455-6677-8899-aabbccddeeff", "GPU-01122334-4556-6778-899a-abbccddeef00"));
     EXPECT_EQ(make_cuda_backend(uuid)->device(), devices.uuids[1]);
-    EXPECT_THAT([] { make_cuda_backend("GPU-7"); }, fails_with(Fault::job, "GPU-7: no device has that UUID"));
+    EXPECT_THAT([] { make_cuda_backend("GPU-7"); }, throws_error(Fault::job, "GPU-7: no device has that UUID"));
 }
 
 TEST_F(Host, SaysWhyThereIsNoDevice) {
     emulator::reset({.has_driver = false});
     EXPECT_THAT(find_cuda_devices().why_none, HasSubstr("no NVIDIA driver"));
-    EXPECT_THAT([&] { make_cuda_backend(uuid); }, fails_with(Fault::job, "no NVIDIA driver"));
+    EXPECT_THAT([&] { make_cuda_backend(uuid); }, throws_error(Fault::job, "no NVIDIA driver"));
     emulator::reset({.devices = {}});
     EXPECT_THAT(find_cuda_devices().why_none, HasSubstr("shows no device"));
 }
@@ -67,7 +60,7 @@ TEST_F(Host, ReportsAnArchitectureThatTheBuildLacks) {
     const emulator::DeviceModel other{.architecture = 86, .has_kernel_images = false};
     restart_with(other);
     EXPECT_EQ(find_cuda_devices().uuids.size(), 1);
-    EXPECT_THAT([&] { make_cuda_backend(uuid); }, fails_with(Fault::job, "is sm_86.*-DCMAKE_CUDA_ARCHITECTURES=86"));
+    EXPECT_THAT([&] { make_cuda_backend(uuid); }, throws_error(Fault::job, "is sm_86.*-DCMAKE_CUDA_ARCHITECTURES=86"));
     emulator::reset({.devices = {other}});
     EXPECT_THAT(find_cuda_devices().uuids, IsEmpty());
     EXPECT_THAT(find_cuda_devices().why_none, HasSubstr("is sm_86"));
@@ -140,7 +133,7 @@ TEST_F(Host, RefusesAKeyThatCanNeverFitWithTheNumbersAndCarriesOn) {
     const auto device = backend(tuning);
     const TransparentKey<Bn254> large(10'000, 1, 10, 50);
     EXPECT_THAT([&] { device->load(large.key()); },
-                fails_with(Fault::memory, "10000 wires and 1024 rows needs at least [0-9.]+ MiB.* only 992.* KiB"));
+                throws_error(Fault::memory, "10000 wires and 1024 rows needs at least [0-9.]+ MiB.* only 992.* KiB"));
     EXPECT_EQ(Partition(*device, key, draw()).wrong_sums(*device->load(key.key())), "");
 }
 
@@ -151,7 +144,7 @@ TEST_F(Host, AsksForAnotherKeysRoomRatherThanStream) {
     auto first = device->load(large.key());
     const std::string plan = first->plan();
     EXPECT_THAT(plan, HasSubstr("resident"));
-    EXPECT_THAT([&] { device->load(large.key()); }, fails_with(Fault::memory, "other keys leave only"));
+    EXPECT_THAT([&] { device->load(large.key()); }, throws_error(Fault::memory, "other keys leave only"));
     first.reset();
     EXPECT_EQ(device->load(large.key())->plan(), plan);
 }
@@ -225,18 +218,10 @@ TEST_F(Host, LeavesNothingQueuedWhenItReportsThatAStartFailed) {
         const auto device = backend(placed(tuning, placement));
         const auto resident = device->load(key.key());
         const Partition partition(*device, key, draw());
-        const auto queued_operations = [] {
-            emulator::take_record();
-            // Freeing waits for every stream.
-            void* memory = nullptr;
-            cudaMalloc(&memory, 1);
-            cudaFree(memory);
-            return emulator::take_record().executed.size();
-        };
         emulator::take_record();
         auto computation = resident->start(partition.view(), B1Sum::skip);
         const std::size_t calls = emulator::take_record().calls.size();
-        EXPECT_GT(queued_operations(), 0);
+        EXPECT_GT(run_queued_operations(), 0);
         computation.reset();
 
         // A small key's slots have a stream each, so take one slot after another.
@@ -245,8 +230,8 @@ TEST_F(Host, LeavesNothingQueuedWhenItReportsThatAStartFailed) {
             for (std::size_t failing = 0; failing < calls; ++failing) {
                 emulator::inject_error(failing, cudaErrorInvalidValue);
                 EXPECT_THAT([&] { resident->start(partition.view(), B1Sum::skip); },
-                            fails_with(Fault::device, "CUDA cannot"));
-                ASSERT_EQ(queued_operations(), 0) << "call " << failing;
+                            throws_error(Fault::device, "CUDA cannot"));
+                ASSERT_EQ(run_queued_operations(), 0) << "call " << failing;
             }
             holders.push_back(resident->start(partition.view(), B1Sum::skip));
             EXPECT_EQ(partition.wrong_sums(holders.back()->await_sums(), B1Sum::skip), "");
