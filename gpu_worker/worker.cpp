@@ -10,10 +10,10 @@
 #include "common/segment/partition_reader.hpp"
 #include "gpu_worker/backend/phase_clock.hpp"
 #include "gpu_worker/backend_start.hpp"
+#include "gpu_worker/circuit.hpp"
 #include "gpu_worker/copy_requests.hpp"
 #include "gpu_worker/cpu/cpu_backend.hpp"
 #include "gpu_worker/device_marks.hpp"
-#include "gpu_worker/key_loading.hpp"
 #include "gpu_worker/key_shelf.hpp"
 #include "gpu_worker/pinned_segment.hpp"
 #include "gpu_worker/task_threads.hpp"
@@ -25,27 +25,15 @@ namespace {
 using namespace protocol;
 using Files = std::vector<Descriptor>;
 
-struct Circuit {
-    CircuitId id = 0;
-    Descriptor key_file;
-    std::string key_name;
-    /// Taken before the first load, after which the coordinator checks that the file is still the one added.
-    FileStamp stamp;
-    /// Only for a .params, whose `key_file` is the decoded form.
-    Descriptor densities;
-    /// 0 unless it is a setup.
-    std::uint64_t setup_points = 0;
-
-    [[nodiscard]] std::unique_ptr<LoadedKey> load_on(Backend& backend,
-                                                     const SharedCopySource& copies = private_copy) const {
-        // Another key in the same file would give proofs that pass its own check and nobody else's.
-        MappedFile key(key_file.duplicate(), key_name);
-        if (key.stamp() != stamp) fail(Fault::job, "{} has changed since it was added. Add it again", key.name());
-        if (setup_points > 0) return load_committer(backend, std::move(key), setup_points);
-        if (!densities) return load_prover(backend, key, copies);
-        return load_prover(backend, key, MappedFile(densities.duplicate(), "the circuit"), copies);
-    }
-};
+/// Adds the worker's own phases before the back end's.
+Proved report_of(const TaskId& task, ProofOutcome outcome, const PhaseClock& clock) {
+    outcome.phases.insert(outcome.phases.begin(), clock.phases().begin(), clock.phases().end());
+    Proved report{.task = task,
+                  .valid = outcome.valid,
+                  .proof = {outcome.proof.curve, std::move(outcome.proof.bytes), std::move(outcome.publics)}};
+    for (PhaseTime& phase : outcome.phases) report.timings.push_back({std::move(phase.name), phase.ms});
+    return report;
+}
 
 /// The message loop never waits for the device: keys load on one thread, and each partition has one of its own.
 class Worker {
@@ -229,13 +217,7 @@ private:
             batch ? dynamic_cast<Committer&>(*key).commit(*batch, release)
                   : dynamic_cast<Prover&>(*key).prove(read_partition(bytes, tag), order.blinding, release);
         mark_partition(marks, outcome);
-        outcome.phases.insert(outcome.phases.begin(), clock.phases().begin(), clock.phases().end());
-
-        Proved report{.task = order.task,
-                      .valid = outcome.valid,
-                      .proof = {outcome.proof.curve, std::move(outcome.proof.bytes), std::move(outcome.publics)}};
-        for (PhaseTime& phase : outcome.phases) report.timings.push_back({std::move(phase.name), phase.ms});
-        return report;
+        return report_of(order.task, std::move(outcome), clock);
     }
 
     void report_failure(const Failure& failure, std::optional<JobId> job, Report if_unharmed) {

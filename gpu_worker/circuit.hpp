@@ -1,0 +1,31 @@
+#pragma once
+
+#include "common/protocol/types.hpp"
+#include "gpu_worker/key_loading.hpp"
+
+namespace millrace::gpu_worker {
+
+/// A circuit's open files, from which its key can be loaded at any time, on any back end.
+struct Circuit {
+    protocol::CircuitId id = 0;
+    Descriptor key_file;
+    std::string key_name;
+    /// Taken before the first load, after which the coordinator checks that the file is still the one added.
+    FileStamp stamp;
+    /// Only for a .params, whose `key_file` is the decoded form.
+    Descriptor densities;
+    /// 0 unless it is a setup.
+    std::uint64_t setup_points = 0;
+
+    [[nodiscard]] std::unique_ptr<LoadedKey> load_on(Backend& backend,
+                                                     const SharedCopySource& copies = private_copy) const {
+        // Another key in the same file would give proofs that pass its own check and nobody else's.
+        MappedFile key(key_file.duplicate(), key_name);
+        if (key.stamp() != stamp) fail(Fault::job, "{} has changed since it was added. Add it again", key.name());
+        if (setup_points > 0) return load_committer(backend, std::move(key), setup_points);
+        if (!densities) return load_prover(backend, key, copies);
+        return load_prover(backend, key, MappedFile(densities.duplicate(), "the circuit"), copies);
+    }
+};
+
+}  // namespace millrace::gpu_worker
