@@ -15,8 +15,6 @@ std::atomic<bool> marks_enabled = false;
 
 void write_marks(bool enabled) { marks_enabled = enabled; }
 
-bool writes_marks() { return marks_enabled; }
-
 std::int64_t mark_ms(Clock::time_point when) {
     return std::chrono::floor<std::chrono::milliseconds>(when.time_since_epoch()).count();
 }

@@ -15,7 +15,6 @@ inline constexpr std::string_view no_job = "-";
 
 /// Whether `mark` writes to standard error. It does not until told.
 void write_marks(bool enabled);
-[[nodiscard]] bool writes_marks();
 
 /// The time as lines give it.
 [[nodiscard]] std::int64_t mark_ms(Clock::time_point when);

@@ -11,7 +11,6 @@ namespace millrace::cuda {
 
 /// A key's sets of bases. The numbers also name their shared copies.
 enum class Part : std::uint8_t { a, l, b1, b2, h };
-inline constexpr std::size_t part_count = 5;
 
 /// Every array that a key has on the device. Making one calls no CUDA function and allocates nothing there, so the
 /// planner measures the very layout that the loader allocates.

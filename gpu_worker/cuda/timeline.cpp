@@ -15,7 +15,6 @@ struct Times {
     bool seen = false;
     double total_ms = 0;
     double first_end_ms = 0;
-    double last_end_ms = 0;
 };
 
 Activity::Instant::duration as_duration(double ms) {
@@ -69,7 +68,7 @@ std::vector<PhaseTime> Timeline::phases() const {
         double& stream_ms = each.ended <= Phase::upload ? upload_ms : compute_ms;
         const double end_ms = each.event.ms_since(origin_);
         Times& times = of(each.ended);
-        times = {true, times.total_ms + end_ms - stream_ms, times.seen ? times.first_end_ms : end_ms, end_ms};
+        times = {true, times.total_ms + end_ms - stream_ms, times.seen ? times.first_end_ms : end_ms};
         stream_ms = end_ms;
     }
     // The partition is held up until a staging buffer is free, and again from its arrival until the stream is.
