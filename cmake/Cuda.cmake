@@ -5,7 +5,6 @@ option(MILLRACE_CUDA_RELEASE "Build kernels for sm_80, 86, 89, 90 and 120, not o
 # The back end's sources, which the tests also build against their emulator.
 function(millrace_cuda_sources host_result kernel_result)
   file(GLOB host CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/gpu_worker/cuda/*.cpp)
-  list(FILTER host EXCLUDE REGEX "/absent\\.cpp$")
   file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/gpu_worker/cuda/kernels/*.cu)
   set(${host_result} ${host} PARENT_SCOPE)
   set(${kernel_result} ${kernels} PARENT_SCOPE)

@@ -5,7 +5,7 @@ target_link_libraries(millrace-gpu-cluster PRIVATE millrace_bench millrace_clien
 add_dependencies(millrace-gpu-cluster millrace millrace-coordinator millrace-synth millrace-gpu)
 add_dependencies(integration_test millrace-gpu-cluster)
 
-add_library(gpu_backend_timing OBJECT commit_table.cpp event_timing.cpp
+add_library(gpu_backend_timing OBJECT backend/commit_table.cpp backend/event_timing.cpp
             ${PROJECT_SOURCE_DIR}/tests/cuda/known_partition.cpp)
 target_link_libraries(gpu_backend_timing PUBLIC millrace_groth16 millrace_kzg millrace_cpu)
 set(sources main.cpp measurements.cpp kernel_trace.cpp)

@@ -2,8 +2,8 @@
 #include <charconv>
 #include <chrono>
 
-#include "bench/gpu/commit_table.hpp"
-#include "bench/gpu/event_timing.hpp"
+#include "bench/gpu/backend/commit_table.hpp"
+#include "bench/gpu/backend/event_timing.hpp"
 #include "bench/gpu/measurements.hpp"
 #include "common/base/error.hpp"
 #include "common/base/units.hpp"

@@ -1,4 +1,4 @@
-#include "bench/gpu/event_timing.hpp"
+#include "bench/gpu/backend/event_timing.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "bench/gpu/commit_table.hpp"
+#include "bench/gpu/backend/commit_table.hpp"
 
 #include "bench/gpu/known_bases.hpp"
 #include "common/base/error.hpp"

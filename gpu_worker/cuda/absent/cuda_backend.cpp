@@ -1,6 +1,6 @@
 // The CUDA back end of a build without nvcc.
-#include "common/base/error.hpp"
 #include "gpu_worker/cuda/cuda_backend.hpp"
+#include "common/base/error.hpp"
 
 namespace millrace {
 
