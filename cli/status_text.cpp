@@ -46,21 +46,31 @@ std::string age_text(std::uint64_t ms) {
     return seconds < 7200 ? fmt::format("{} min ago", seconds / 60) : fmt::format("{} h ago", seconds / 3600);
 }
 
-/// Every text in it comes from other hosts, by way of the database.
+/// Some terminals also obey U+0080 to U+009F, which `printable` passes.
+std::string foreign_text(const std::string& raw) {
+    std::string text = printable(raw);
+    for (std::size_t at = 0; (at = text.find('\xc2', at)) != std::string::npos; ++at) {
+        const auto code = static_cast<unsigned char>(text[at + 1]);
+        if (code >= 0x80 && code < 0xa0) text.replace(at, 2, fmt::format("\\xc2\\x{:02x}", code));
+    }
+    return text;
+}
+
 std::string farm_to_text(const FarmStatus& farm) {
-    const std::string outage = fmt::format("the farm's database does not answer: {}\n", printable(farm.error));
-    if (farm.hosts.empty()) return farm.error.empty() ? "waiting for the farm's database\n" : outage;
+    const bool is_away = !farm.error.empty();
+    const std::string outage =
+        is_away ? fmt::format("the farm's database does not answer: {}\n", foreign_text(farm.error)) : "";
+    if (farm.hosts.empty()) return is_away ? outage : "waiting for the farm's database\n";
 
     std::vector<Row> hosts{{"HOST", "ID", "STATE", "HEARD", "VERSION", "DEVICES", "CLAIMED", "PROVED", "CIRCUITS"}};
     for (const HostStatus& host : farm.hosts) {
-        hosts.push_back({printable(host.name) + (host.id == farm.host ? " (this)" : ""), printable(host.id),
-                         printable(host.state), age_text(host.silent_ms), printable(host.version),
+        hosts.push_back({foreign_text(host.name) + (host.id == farm.host ? " (this)" : ""), foreign_text(host.id),
+                         foreign_text(host.state), is_away ? "-" : age_text(host.silent_ms), foreign_text(host.version),
                          to_string(host.devices.size()), to_string(host.claimed), to_string(host.proved),
-                         printable(fmt::to_string(fmt::join(host.circuits, " ")))});
+                         foreign_text(fmt::to_string(fmt::join(host.circuits, " ")))});
     }
-    return fmt::format("{}: {} jobs unfinished, {} partitions to prove\n{}",
-                       farm.error.empty() ? "the farm" : outage + "the farm, when it last did", farm.unfinished_jobs,
-                       farm.unfinished_partitions, table(hosts));
+    return fmt::format("{}the farm{}: {} jobs unfinished, {} partitions to prove\n{}", outage,
+                       is_away ? " as last seen" : "", farm.unfinished_jobs, farm.unfinished_partitions, table(hosts));
 }
 
 }  // namespace

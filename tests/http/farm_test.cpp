@@ -83,6 +83,8 @@ TEST_F(HttpFarm, TheAlertsAndTheManualMatchTheMetrics) {
 }
 
 TEST_F(HttpFarm, ALostHostAndAnOutageAreShownAndRequestsAreToldToComeBack) {
+    far_.add("red\u009bm", tiny_);
+    ASSERT_TRUE(eventually([&] { return run({"status"}).out.find(R"(red\xc2\x9bm)") != std::string::npos; }));
     far_.kill_cluster();
     ASSERT_TRUE(eventually([&] { return metric("farm_hosts{state=\"lost\"}") == 1; }));
     EXPECT_THAT(get("/metrics").body, HasSubstr(R"(name="<img src=x><b>\"far\\"} 1)"));

@@ -69,6 +69,7 @@ function showFarm({host, error, unfinished_jobs, unfinished_partitions, hosts}) 
     say("farm-queue", hosts.length === 0 ? "" :
         `${count(unfinished_jobs, "job")}, ${count(unfinished_partitions, "partition")} to prove${error ? ", when the database last answered" : ""}`);
     say("this-host", "This host: " + (hosts.find(each => each.id === host)?.name ?? host));
+    append(byId("this-host"), "span", " \u00b7 each partition that it claims counts as a job", "faint");
     byId("hosts").classList.toggle("stale", error !== null);
     fillTable("hosts", ["Host", "Id", "State", "Heard", "Version", "Claimed", "Proved", "Devices", "Circuits"], hosts.map(each => [
         [each.name + (each.id === host ? " (this)" : ""), "long"], each.id, [each.state, each.state === "lost" ? "bad" : ""],
