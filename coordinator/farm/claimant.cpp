@@ -12,8 +12,8 @@ namespace {
 
 /// A partition that takes its host down must not take the whole farm down.
 constexpr std::uint32_t max_lost_claims = 10;
-/// So that urgent work cannot pass an old job for ever.
-constexpr std::uint64_t claims_between_oldest = 16;
+/// So that neither urgent work nor the host's own can pass an old job for ever.
+constexpr std::uint64_t turns_between_oldest = 16;
 constexpr std::size_t deliveries_at_once = 64;
 
 bool is_proof(const Delivery& delivery) {
@@ -32,15 +32,22 @@ void Claimant::tick() {
     on_queued();
 }
 
+std::vector<ClaimId> Claimant::held_claims() const {
+    std::vector<ClaimId> claims;
+    claims.reserve(held_.size());
+    for (const auto& [id, held] : held_) claims.push_back(held.claim);
+    return claims;
+}
+
 void Claimant::beat() {
-    if (std::exchange(beating_, true)) return;
+    if (beats_due_++ > 0) return;
     Beat beat = host_.describe();
-    for (const auto& [id, held] : held_) beat.held.push_back(held.claim);
+    beat.held = held_claims();
     beat.host.claimed = held_.size();
     beat.host.proved = proved_;
     status_.host = beat.host.id;
     queue_.beat(std::move(beat), [this](auto answer) {
-        beating_ = false;
+        const bool is_stale = std::exchange(beats_due_, 0) > 1;
         if (const auto* failure = std::get_if<Failure>(&answer)) {
             if (std::exchange(status_.error, failure->message) != failure->message) log_warning("{}", failure->message);
             return;
@@ -55,6 +62,7 @@ void Claimant::beat() {
         news.farm.host = status_.host;
         status_ = std::move(news.farm);
         forget([&](const ClaimId& claim) { return std::count(news.lost.begin(), news.lost.end(), claim) > 0; });
+        if (is_stale) this->beat();
     });
 }
 
@@ -77,7 +85,9 @@ void Claimant::claim_if_hungry() {
     if (!delivery_error_.empty()) return;
     Appetite appetite = host_.appetite();
     if (appetite.wants.empty() || appetite.wants == unmet_) return;
-    appetite.oldest_first = claims_since_oldest_ >= claims_between_oldest;
+    appetite.held = held_claims();
+    appetite.oldest_first =
+        std::max(claims_since_oldest_, host_.proved_jobs() - proved_jobs_at_oldest_) >= turns_between_oldest;
     if (appetite.oldest_first) appetite.partitions = 1;
 
     claiming_ = true;
@@ -90,6 +100,7 @@ void Claimant::claim_if_hungry() {
         }
         const auto& claims = std::get<std::vector<Claim>>(answer);
         claims_since_oldest_ = appetite.oldest_first ? 0 : claims_since_oldest_ + claims.size();
+        if (appetite.oldest_first) proved_jobs_at_oldest_ = host_.proved_jobs();
         if (claims.empty() && news == news_) unmet_ = appetite.wants;
         for (const Claim& claim : claims) take(claim);
         claim_if_hungry();
@@ -195,6 +206,9 @@ void Claimant::give_back() {
 
 bool Claimant::has_loose_ends() const {
     const bool is_reachable = status_.error.empty() && delivery_error_.empty();
+    // Only the list of hosts depends on the last beat, so it gets no more than a second or two.
+    constexpr unsigned max_beats_due = 2;
+    if (is_reachable && beats_due_ <= max_beats_due && (beats_due_ > 0 || claiming_)) return true;
     return std::any_of(held_.begin(), held_.end(), [is_reachable](const auto& entry) {
         return is_reachable || (entry.second.delivery && is_proof(*entry.second.delivery));
     });

@@ -19,6 +19,8 @@ public:
         virtual void drop_circuits_but(const std::vector<std::string>& needed_contents) = 0;
         /// Whether it has workers that can finish what it holds.
         [[nodiscard]] virtual bool can_work() const = 0;
+        /// Claims, and its own.
+        [[nodiscard]] virtual std::uint64_t proved_jobs() const = 0;
         /// An empty file that no other user can read. Called on another thread.
         [[nodiscard]] virtual Descriptor create_input(const store::Claim& claim) const = 0;
         /// False if it no longer holds the circuit. Otherwise `finish` follows, unless `abandon` comes first.
@@ -38,7 +40,7 @@ public:
     void finish(protocol::JobId id, store::Ending ending, bool host_is_at_fault);
     /// Returns to the queue whatever is not finished.
     void give_back();
-    /// Whether exiting now would drop a proof, or leave a claim to run out that could be returned.
+    /// Whether exiting now would drop a proof, leave a claim to run out that could be returned, or cut a beat short.
     [[nodiscard]] bool has_loose_ends() const;
 
     /// As of the last beat.
@@ -51,6 +53,7 @@ private:
         std::optional<store::Delivery> delivery;
     };
 
+    [[nodiscard]] std::vector<store::ClaimId> held_claims() const;
     void beat();
     void take(const store::Claim& claim);
     void settle(protocol::JobId id, store::Delivery::Kind kind, store::Ending ending = {});
@@ -62,10 +65,14 @@ private:
     unsigned lease_s_;
     std::map<protocol::JobId, Held> held_;
     protocol::JobId next_id_ = scheduler::first_claim_id;
-    bool claiming_ = false, delivering_ = false, beating_ = false, has_twin_ = false;
+    bool claiming_ = false, delivering_ = false, has_twin_ = false;
+    /// Ticks that have asked for a beat since the last answer. One beat is under way, unless it is 0.
+    unsigned beats_due_ = 0;
     /// What the queue had nothing for, since the last news.
     std::optional<std::vector<store::Appetite::Want>> unmet_;
-    std::uint64_t news_ = 0, claims_since_oldest_ = 0, proved_ = 0;
+    std::uint64_t news_ = 0, proved_ = 0;
+    /// Since it last asked for the oldest partition: its claims, and what `proved_jobs` was then.
+    std::uint64_t claims_since_oldest_ = 0, proved_jobs_at_oldest_ = 0;
     /// Ticks until it claims again after a fault of its own, and ticks for which it has had no workers.
     unsigned rest_s_ = 0, unable_s_ = 0;
     protocol::FarmStatus status_;

@@ -107,6 +107,8 @@ void Farm::drop_circuits_but(const std::vector<std::string>& needed_contents) {
 
 bool Farm::can_work() const { return home_.scheduler.has_both_roles(); }
 
+std::uint64_t Farm::proved_jobs() const { return home_.scheduler.load().proved_jobs; }
+
 Descriptor Farm::create_input(const store::Claim& claim) const {
     home_.state.root.check_room(claim.input_bytes, claim.input_name);
     return create_unnamed_file(home_.state.root.path());

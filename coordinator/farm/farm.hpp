@@ -43,6 +43,7 @@ private:
     [[nodiscard]] store::Beat describe() override;
     void drop_circuits_but(const std::vector<std::string>& needed_contents) override;
     [[nodiscard]] bool can_work() const override;
+    [[nodiscard]] std::uint64_t proved_jobs() const override;
     [[nodiscard]] Descriptor create_input(const store::Claim& claim) const override;
     bool start(protocol::JobId id, const store::Claim& claim, protocol::SharedDescriptor input) override;
     void abandon(protocol::JobId id) override;

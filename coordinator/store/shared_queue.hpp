@@ -26,6 +26,9 @@ struct Appetite {
     std::uint32_t partitions = 0;
     /// Instead of the most urgent, and whatever their priority.
     bool oldest_first = false;
+    /// Their partitions are passed over even if their leases have run out, since a new attempt would fence their
+    /// proofs.
+    std::vector<ClaimId> held;
 };
 
 struct Claim {

@@ -13,7 +13,8 @@ namespace {
 #define MILLRACE_CLAIM(condition, order)                                                                              \
     "WITH best AS (SELECT job, number FROM unnest(?1::text[], ?2::bigint[]) AS wanted (content, lowest), LATERAL ("   \
     "SELECT job, number, rank, deadline_ms FROM queue WHERE holder IS NULL AND content = wanted.content AND "         \
-    "?3 <> ALL (failed_at) " condition " ORDER BY " order                                                             \
+    "?3 <> ALL (failed_at) AND (job, number) NOT IN (SELECT * FROM unnest(?6::bigint[], ?7::bigint[])) " condition    \
+    " ORDER BY " order                                                                                                \
     " LIMIT ?4 FOR UPDATE SKIP LOCKED) AS heads "                                                                     \
     "ORDER BY " order                                                                                                 \
     " LIMIT ?4) "                                                                                                     \
@@ -114,8 +115,11 @@ std::vector<Claim> claim(Database& database, const QueueSettings& host, const Ap
     const std::string contents = array_text(appetite.wants, [](const Want& want) { return want.content; });
     const std::string lowest =
         array_text(appetite.wants, [](const Want& want) { return std::to_string(static_cast<int>(want.lowest)); });
-    const Rows rows = database.query(appetite.oldest_first ? claim_oldest : claim_most_urgent, literal(contents),
-                                     literal(lowest), host.epoch, appetite.partitions, host.lease.count());
+    const std::string held_jobs = array_of(appetite.held, &ClaimId::job);
+    const std::string held_numbers = array_of(appetite.held, &ClaimId::partition);
+    const Rows rows =
+        database.query(appetite.oldest_first ? claim_oldest : claim_most_urgent, literal(contents), literal(lowest),
+                       host.epoch, appetite.partitions, host.lease.count(), literal(held_jobs), literal(held_numbers));
     std::vector<Claim> claims;
     while (rows->next()) {
         Claim& claim = claims.emplace_back(

@@ -52,6 +52,11 @@ std::string array_text(const Items& items, Text text_of) {
     return "{" + text + "}";
 }
 
+template <class Item, class Number>
+std::string array_of(const std::vector<Item>& items, Number Item::*member) {
+    return array_text(items, [member](const Item& item) { return std::to_string(item.*member); });
+}
+
 /// For text of ours that a statement casts.
 inline Value literal(const std::string& text) { return {Value::Type::literal, std::as_bytes(std::span(text))}; }
 

@@ -9,11 +9,8 @@ namespace {
 /// Gives the claims that are no longer this host's.
 std::vector<ClaimId> renew(Database& database, const QueueSettings& host, const std::vector<ClaimId>& held) {
     if (held.empty()) return {};
-    const auto column = [&](auto member) {
-        return array_text(held, [member](const ClaimId& claim) { return std::to_string(claim.*member); });
-    };
-    const std::string jobs = column(&ClaimId::job), numbers = column(&ClaimId::partition),
-                      attempts = column(&ClaimId::attempt);
+    const std::string jobs = array_of(held, &ClaimId::job), numbers = array_of(held, &ClaimId::partition),
+                      attempts = array_of(held, &ClaimId::attempt);
     const Rows rows = database.query(
         R"(WITH held AS (
                SELECT * FROM unnest(?1::bigint[], ?2::bigint[], ?3::bigint[]) WITH ORDINALITY AS h (job, number, attempt, place)

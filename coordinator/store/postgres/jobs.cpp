@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <thread>
 
 #include "coordinator/store/job_tables.hpp"
 #include "coordinator/store/postgres/connection.hpp"
@@ -48,7 +49,7 @@ void end_job(Database& database, JobId job, const Ending& ending) {
 
 std::vector<ListedJob> list_jobs(Database& database, const JobQuery& query) {
     std::vector<ListedJob> jobs = job_tables::list_jobs(database, query);
-    const std::string ids = array_text(jobs, [](const ListedJob& job) { return std::to_string(job.id); });
+    const std::string ids = array_of(jobs, &ListedJob::id);
     const Rows rows = database.query(
         "SELECT id, proved, proved > 0 OR EXISTS (SELECT FROM queue WHERE job = id AND holder IS NOT NULL) FROM jobs "
         "WHERE id = ANY (?::bigint[]) ORDER BY id DESC",
@@ -63,21 +64,28 @@ std::vector<ListedJob> list_jobs(Database& database, const JobQuery& query) {
 
 std::vector<JobId> watch(Database& database, const std::vector<JobId>& jobs) {
     const std::string ids = array_text(jobs, [](JobId job) { return std::to_string(job); });
-    // A job that is locked may end unannounced, and the next call finds that.
-    database.run(
-        "UPDATE jobs SET watched = true WHERE id IN (SELECT id FROM jobs WHERE id = ANY (?::bigint[]) AND NOT watched "
-        "AND "
-        "ended_ms IS NULL FOR NO KEY UPDATE SKIP LOCKED) RETURNING set_config('synchronous_commit', 'off', true)",
-        literal(ids));
-    std::vector<JobId> over;
-    for (const Rows rows =
-             database.query("SELECT wanted FROM unnest(?::bigint[]) AS wanted WHERE NOT EXISTS (SELECT FROM "
-                            "jobs WHERE id = wanted AND ended_ms IS NULL)",
-                            literal(ids));
-         rows->next();) {
-        over.push_back(rows->integer(0));
+    // A job that is locked may be about to end unannounced. A delivery is worth waiting for, but a host that was cut
+    // off in the middle of one is not: the next call finds what it did.
+    constexpr unsigned max_tries = 20;
+    for (unsigned tries = 1;; ++tries) {
+        database.run(
+            R"(UPDATE jobs SET watched = true WHERE id IN (
+                   SELECT id FROM jobs WHERE id = ANY (?::bigint[]) AND NOT watched AND ended_ms IS NULL
+                   FOR NO KEY UPDATE SKIP LOCKED) RETURNING set_config('synchronous_commit', 'off', true))",
+            literal(ids));
+        const Rows rows = database.query(
+            R"(SELECT wanted, (SELECT watched FROM jobs WHERE id = wanted AND ended_ms IS NULL)
+               FROM unnest(?::bigint[]) AS wanted)",
+            literal(ids));
+        std::vector<JobId> over;
+        bool has_skipped = false;
+        while (rows->next()) {
+            if (rows->is_null(1)) over.push_back(rows->integer(0));
+            has_skipped |= !rows->is_null(1) && rows->integer(1) == 0;
+        }
+        if (!has_skipped || tries == max_tries) return over;
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
-    return over;
 }
 
 }  // namespace millrace::store::postgres
