@@ -1,4 +1,4 @@
-millrace_library(millrace_soak . millrace_client millrace_verify)
+millrace_library(millrace_soak . millrace_client millrace_verify millrace_test_postgres)
 target_compile_options(millrace_soak PRIVATE -O1)
 
 add_executable(millrace-soak main.cpp)

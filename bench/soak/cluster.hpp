@@ -13,6 +13,10 @@ inline double ms_since(Clock::time_point start) {
 
 struct Setting {
     std::filesystem::path millrace, key, witness, folder;
+
+    [[nodiscard]] Setting for_host(std::size_t index) const {
+        return {millrace, key, witness, folder / std::to_string(index)};
+    }
 };
 
 /// A process of the cluster.

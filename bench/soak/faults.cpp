@@ -168,8 +168,6 @@ std::size_t count_files(const std::filesystem::path& folder) {
 }  // namespace
 
 bool prove_through_faults(const Setting& setting, std::size_t jobs, std::size_t faults, std::uint64_t seed) {
-    if (std::filesystem::exists(setting.folder))
-        fail(Fault::input, "{} exists. Name a new folder", setting.folder.string());
     const auto start = Clock::now();
     Cluster cluster(setting, fmt::format("stall_timeout_seconds: {}\n", stall_timeout.count()));
     Clients clients(cluster, setting);

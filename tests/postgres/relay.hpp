@@ -1,0 +1,43 @@
+#pragma once
+
+#include <condition_variable>
+#include <list>
+#include <thread>
+
+#include "tests/postgres/server.hpp"
+
+namespace millrace::testing {
+
+/// Stands between a host and a server's socket, as a network does.
+class Relay {
+public:
+    explicit Relay(const PostgresServer& server);
+    Relay(const Relay&) = delete;
+    Relay& operator=(const Relay&) = delete;
+    ~Relay();
+
+    [[nodiscard]] std::string url() const { return PostgresServer::url_through(folder_.path()); }
+
+    /// While it is cut, nothing passes either way, not even the end of a connection. Nothing is lost.
+    void set_cut(bool is_cut);
+
+private:
+    struct Link {
+        Descriptor host, server;
+        std::jthread outward, inward;
+    };
+
+    void accept_links();
+    void pass(const Descriptor& from, const Descriptor& to);
+
+    ScratchFolder folder_;
+    std::filesystem::path server_path_;
+    Descriptor listener_;
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    bool is_cut_ = false;
+    std::list<Link> links_;
+    std::jthread acceptor_;
+};
+
+}  // namespace millrace::testing
