@@ -1,1 +1,1 @@
-millrace_test(farm_test . millrace_harness millrace_test_postgres)
+millrace_test(farm_test . millrace_harness millrace_test_postgres millrace_coordinator)

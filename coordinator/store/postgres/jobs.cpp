@@ -35,7 +35,12 @@ Admitted add_job(Database& database, const StoredJob& job) {
         put_input(database, id, index, inputs.files[index]);
     }
     database.script("COMMIT");
-    notify(database, std::nullopt);
+    // Waking every host costs more than the rest of a submission. While a line of such partitions waits, none is idle.
+    constexpr unsigned long_line = 32;
+    database.run(R"(SELECT pg_notify('millrace', '') WHERE (SELECT job FROM queue
+                        WHERE holder IS NULL AND content = ?::text AND rank = -? AND job < ?
+                        ORDER BY deadline_ms DESC, job DESC, number DESC OFFSET ? LIMIT 1) IS NULL)",
+                 literal(inputs.content), job.priority, id, long_line);
     return {id, true, job.content_sha256};
 }
 

@@ -1,0 +1,89 @@
+#include "coordinator/farm/claimant.hpp"
+
+#include <gmock/gmock.h>
+
+namespace millrace::store {
+namespace {
+
+/// Records claims and beats, which the test answers.
+class ScriptedQueue final : public SharedQueue {
+public:
+    void claim(Appetite appetite, Then<std::vector<Claim>> then) override {
+        appetites.push_back(std::move(appetite));
+        on_claimed = std::move(then);
+    }
+    void beat(Beat beat, Then<BeatAnswer> then) override {
+        states.push_back(beat.host.state);
+        on_beaten = std::move(then);
+    }
+    void answer_claim() { std::exchange(on_claimed, nullptr)(std::vector<Claim>{}); }
+    void answer_beat() { std::exchange(on_beaten, nullptr)(BeatAnswer{}); }
+
+    void add_job(StoredJob, Then<Admitted>) override {}
+    void end_job(JobId, Ending, Then<Nothing>) override {}
+    void find_by_key(UserId, std::string, Then<std::optional<Admitted>>) override {}
+    void find_job(JobId, Then<std::optional<FoundJob>>) override {}
+    void list_jobs(JobQuery, Then<std::vector<ListedJob>>) override {}
+    void expire(UnixMs, Then<std::uint64_t>) override {}
+    void identify(Then<std::uint64_t>) override {}
+    void fetch_input(Claim, std::function<Descriptor()>, Then<protocol::SharedDescriptor>) override {}
+    void deliver(std::vector<Delivery>, Then<std::vector<ClaimId>>) override {}
+    void watch(std::vector<JobId>, Then<std::vector<JobId>>) override {}
+
+    std::vector<Appetite> appetites;
+    std::vector<std::string> states;
+    Then<std::vector<Claim>> on_claimed;
+    Then<BeatAnswer> on_beaten;
+};
+
+/// A host whose own jobs leave room only for urgent ones.
+class ABusyClaimant : public ::testing::Test, private coordinator::Claimant::Host {
+protected:
+    std::string state_ = "serving";
+    std::uint64_t own_jobs_ = 0;
+    ScriptedQueue queue_;
+    coordinator::Claimant claimant_{queue_, *this, 30};
+
+private:
+    [[nodiscard]] Appetite appetite() const override {
+        return state_ == "serving" ? Appetite{{{"x", protocol::Priority::high}}, 1} : Appetite{};
+    }
+    [[nodiscard]] Beat describe() override { return {.host = {.state = state_}}; }
+    void drop_circuits_but(const std::vector<std::string>&) override {}
+    [[nodiscard]] bool can_work() const override { return true; }
+    [[nodiscard]] std::uint64_t proved_jobs() const override { return own_jobs_; }
+    [[nodiscard]] Descriptor create_input(const Claim&) const override { return {}; }
+    bool start(JobId, const Claim&, protocol::SharedDescriptor) override { return true; }
+    void abandon(JobId) override {}
+};
+
+TEST_F(ABusyClaimant, AsksForTheOldestPartitionAfterEverySixteenJobsOfItsOwn) {
+    std::vector<std::uint64_t> turns;
+    for (; own_jobs_ < 40; ++own_jobs_) {
+        claimant_.tick();
+        if (queue_.appetites.back().oldest_first) turns.push_back(own_jobs_);
+        queue_.answer_claim();
+    }
+    EXPECT_THAT(turns, ::testing::ElementsAre(16, 32));
+}
+
+TEST_F(ABusyClaimant, StopsOnlyOnceItsLastClaimIsAnsweredAndTheFarmHasHeard) {
+    claimant_.tick();
+    state_ = "stopping";
+    claimant_.tick();
+    queue_.answer_beat();
+    ASSERT_THAT(queue_.states, ::testing::ElementsAre("serving", "stopping"));
+    queue_.answer_beat();
+    EXPECT_TRUE(claimant_.has_loose_ends());
+    queue_.answer_claim();
+    EXPECT_FALSE(claimant_.has_loose_ends());
+
+    claimant_.tick();
+    EXPECT_TRUE(claimant_.has_loose_ends());
+    claimant_.tick();
+    claimant_.tick();
+    EXPECT_FALSE(claimant_.has_loose_ends()) << "a silent database must not hold up a stop";
+}
+
+}  // namespace
+}  // namespace millrace::store
