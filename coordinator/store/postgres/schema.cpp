@@ -8,7 +8,8 @@ namespace {
 //
 // `jobs` and `partitions` are encoded as SQLite's are. `queue` has a row for each partition that is not yet proved: its
 // rank is minus its priority, a holder is a coordinator's epoch, and a blinding is r then s, little-endian. An input is
-// cut into chunks, each a Zstandard frame.
+// cut into chunks, each a Zstandard frame. Every claim steps over the rows that have left the queue since its last
+// vacuum, so vacuums do not pause.
 constexpr std::array steps{R"(
     CREATE TABLE farm (
         version bigint NOT NULL, identity bigint NOT NULL, swept_at timestamptz NOT NULL DEFAULT '-infinity',
@@ -26,7 +27,7 @@ constexpr std::array steps{R"(
         watched boolean NOT NULL DEFAULT false, ended_ms bigint, fault bigint, reason bigint, message bytea,
         log bytea NOT NULL DEFAULT '', timings bytea, key_format bigint, device bytea, description bytea,
         UNIQUE ("user", idempotency_key)
-    );
+    ) WITH (autovacuum_vacuum_cost_delay = 0);
     CREATE INDEX ON jobs ("user", id);
     CREATE INDEX ON jobs (id) WHERE ended_ms IS NULL;
     CREATE INDEX ON jobs (ended_ms) WHERE ended_ms IS NOT NULL;
@@ -41,7 +42,7 @@ constexpr std::array steps{R"(
         input_bytes bigint NOT NULL, blinding bytea NOT NULL, attempt bigint NOT NULL DEFAULT 0, holder bigint,
         lease_until timestamptz, losses bigint NOT NULL DEFAULT 0, failed_at bigint[] NOT NULL DEFAULT '{}',
         PRIMARY KEY (job, number)
-    ) WITH (autovacuum_vacuum_scale_factor = 0.02);
+    ) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_cost_delay = 0, vacuum_index_cleanup = on);
     CREATE INDEX ON queue (content, rank, deadline_ms, job, number) WHERE holder IS NULL;
     CREATE INDEX ON queue (content, job, number) WHERE holder IS NULL;
     CREATE INDEX ON queue (content) WHERE failed_at <> '{}';
@@ -49,7 +50,7 @@ constexpr std::array steps{R"(
     CREATE TABLE inputs (
         job bigint, number bigint, chunk bigint, frame bytea NOT NULL, PRIMARY KEY (job, number, chunk),
         FOREIGN KEY (job, number) REFERENCES queue ON DELETE CASCADE
-    ) WITH (autovacuum_vacuum_scale_factor = 0.02);
+    ) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_cost_delay = 0);
     ALTER TABLE inputs ALTER frame SET STORAGE EXTERNAL;
 )"};
 
