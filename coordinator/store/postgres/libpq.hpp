@@ -18,6 +18,7 @@ private:
     void* library_ = open();
 
 public:
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares that name.
 #define MILLRACE_PQ(name) decltype(&PQ##name) name = reinterpret_cast<decltype(&PQ##name)>(find("PQ" #name))
     MILLRACE_PQ(connectdbParams);
     MILLRACE_PQ(finish);
