@@ -131,7 +131,7 @@ std::string jobs_to_table(const std::vector<JobSummary>& jobs) {
     std::map<UserId, std::string> users;
     for (const JobSummary& job : jobs) {
         if (!users.contains(job.user)) users[job.user] = user_name(job.user);
-        rows.push_back({job.job, users[job.user], printable(job.circuit), std::string(priority_name(job.priority)),
+        rows.push_back({job.job, users[job.user], foreign_text(job.circuit), std::string(priority_name(job.priority)),
                         job.state, proved_text(job), time_text(job.submitted_ms), time_text(job.deadline_ms)});
     }
     return table(rows);
@@ -140,14 +140,14 @@ std::string jobs_to_table(const std::vector<JobSummary>& jobs) {
 std::string job_to_text(const JobSummary& job) {
     std::vector<Row> rows{{"job", job.job},
                           {"user", user_name(job.user)},
-                          {"circuit", printable(job.circuit)},
+                          {"circuit", foreign_text(job.circuit)},
                           {"priority", std::string(priority_name(job.priority))},
                           {"state", job.state},
                           {"proved", proved_text(job)},
                           {"submitted", time_text(job.submitted_ms)},
                           {"deadline", time_text(job.deadline_ms)},
                           {"ended", time_text(job.ended_ms)}};
-    if (job.failure && !job.failure->message.empty()) rows.push_back({"error", printable(job.failure->message)});
+    if (job.failure && !job.failure->message.empty()) rows.push_back({"error", foreign_text(job.failure->message)});
     return table(rows);
 }
 

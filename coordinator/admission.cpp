@@ -53,7 +53,7 @@ store::StoredJob Coordinator::draft_job(const JobTerms& terms, UserId user) {
     if (draining_) {
         refuse(Fault::job, Reason::draining, "the cluster is drained, and takes no new jobs until `millrace resume`");
     }
-    const std::uint64_t shared = farm_ && !terms.produced ? farm_->claimant().status().unfinished_partitions : 0;
+    const std::uint64_t shared = farm_ && !terms.produced ? farm_->claimant().shared_partitions() : 0;
     if (const std::uint64_t queued =
             std::max(shared, scheduler_.load().unfinished_partitions) + partitions_in_admission_;
         queued + terms.partitions > config_.max_queued_partitions) {

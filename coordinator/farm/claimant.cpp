@@ -27,6 +27,7 @@ void Claimant::tick() {
     rest_s_ -= rest_s_ > 0 ? 1 : 0;
     unable_s_ = host_.can_work() ? 0 : unable_s_ + 1;
     if (unable_s_ > lease_s_) give_back();
+    undelivered_s_ = status_.error.empty() && !delivery_error_.empty() ? undelivered_s_ + 1 : 0;
     beat();
     deliver();
     on_queued();
@@ -42,11 +43,13 @@ std::vector<ClaimId> Claimant::held_claims() const {
 void Claimant::beat() {
     if (beats_due_++ > 0) return;
     Beat beat = host_.describe();
-    beat.held = held_claims();
+    // Other hosts must get the partitions that this one cannot deliver. Until one does, its results still count.
+    if (undelivered_s_ <= lease_s_) beat.held = held_claims();
     beat.host.claimed = held_.size();
     beat.host.proved = proved_;
     status_.host = beat.host.id;
-    queue_.beat(std::move(beat), [this](auto answer) {
+    const bool is_last = beat.host.state == "stopping";
+    queue_.beat(std::move(beat), [this, is_last](auto answer) {
         const bool is_stale = std::exchange(beats_due_, 0) > 1;
         if (const auto* failure = std::get_if<Failure>(&answer)) {
             if (std::exchange(status_.error, failure->message) != failure->message) log_warning("{}", failure->message);
@@ -62,7 +65,7 @@ void Claimant::beat() {
         news.farm.host = status_.host;
         status_ = std::move(news.farm);
         forget([&](const ClaimId& claim) { return std::count(news.lost.begin(), news.lost.end(), claim) > 0; });
-        if (is_stale) this->beat();
+        if (is_stale && !is_last) this->beat();
     });
 }
 
@@ -84,6 +87,7 @@ void Claimant::claim_if_hungry() {
     // What the store will not take is not worth proving.
     if (!delivery_error_.empty()) return;
     Appetite appetite = host_.appetite();
+    if (appetite.wants.empty()) claim_error_.clear();
     if (appetite.wants.empty() || appetite.wants == unmet_) return;
     appetite.held = held_claims();
     appetite.oldest_first =
@@ -94,10 +98,12 @@ void Claimant::claim_if_hungry() {
     queue_.claim(appetite, [this, appetite, news = news_](const auto& answer) {
         claiming_ = false;
         if (const auto* failure = std::get_if<Failure>(&answer)) {
-            if (failure->reason != protocol::Reason::store_away) log_warning("{}", failure->message);
+            if (std::exchange(claim_error_, failure->message) != failure->message)
+                log_warning("cannot claim work: {}", failure->message);
             rest_s_ = 1;
             return;
         }
+        claim_error_.clear();
         const auto& claims = std::get<std::vector<Claim>>(answer);
         claims_since_oldest_ = appetite.oldest_first ? 0 : claims_since_oldest_ + claims.size();
         if (appetite.oldest_first) proved_jobs_at_oldest_ = host_.proved_jobs();
@@ -202,6 +208,12 @@ void Claimant::give_back() {
         settle(id, Delivery::Kind::returned);
         if (has_started) host_.abandon(id);
     }
+}
+
+protocol::FarmStatus Claimant::status() const {
+    protocol::FarmStatus status = status_;
+    if (status.error.empty()) status.error = delivery_error_.empty() ? claim_error_ : delivery_error_;
+    return status;
 }
 
 bool Claimant::has_loose_ends() const {

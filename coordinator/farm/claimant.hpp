@@ -43,8 +43,9 @@ public:
     /// Whether exiting now would drop a proof, leave a claim to run out that could be returned, or cut a beat short.
     [[nodiscard]] bool has_loose_ends() const;
 
-    /// As of the last beat.
-    [[nodiscard]] const protocol::FarmStatus& status() const { return status_; }
+    /// As of the last beat. Its error is also that of claims and deliveries, which have a connection of their own.
+    [[nodiscard]] protocol::FarmStatus status() const;
+    [[nodiscard]] std::uint64_t shared_partitions() const { return status_.unfinished_partitions; }
 
 private:
     struct Held {
@@ -76,7 +77,9 @@ private:
     /// Ticks until it claims again after a fault of its own, and ticks for which it has had no workers.
     unsigned rest_s_ = 0, unable_s_ = 0;
     protocol::FarmStatus status_;
-    std::string delivery_error_;
+    std::string claim_error_, delivery_error_;
+    /// Ticks for which beats have got through and deliveries have not.
+    unsigned undelivered_s_ = 0;
 };
 
 }  // namespace millrace::coordinator

@@ -14,6 +14,7 @@ public:
     }
     void beat(Beat beat, Then<BeatAnswer> then) override {
         states.push_back(beat.host.state);
+        renewed = beat.held;
         on_beaten = std::move(then);
     }
     void answer_claim() { std::exchange(on_claimed, nullptr)(std::vector<Claim>{}); }
@@ -27,11 +28,14 @@ public:
     void expire(UnixMs, Then<std::uint64_t>) override {}
     void identify(Then<std::uint64_t>) override {}
     void fetch_input(Claim, std::function<Descriptor()>, Then<protocol::SharedDescriptor>) override {}
-    void deliver(std::vector<Delivery>, Then<std::vector<ClaimId>>) override {}
+    void deliver(std::vector<Delivery>, Then<std::vector<ClaimId>> then) override {
+        then(Failure{Fault::system, "too many clients", protocol::Reason::store_away});
+    }
     void watch(std::vector<JobId>, Then<std::vector<JobId>>) override {}
 
     std::vector<Appetite> appetites;
     std::vector<std::string> states;
+    std::vector<ClaimId> renewed;
     Then<std::vector<Claim>> on_claimed;
     Then<BeatAnswer> on_beaten;
 };
@@ -65,6 +69,18 @@ TEST_F(ABusyClaimant, AsksForTheOldestPartitionAfterEverySixteenJobsOfItsOwn) {
         queue_.answer_claim();
     }
     EXPECT_THAT(turns, ::testing::ElementsAre(16, 32));
+}
+
+TEST_F(ABusyClaimant, ShowsThatItCannotDeliverAndLetsThoseClaimsRunOut) {
+    claimant_.claim_if_hungry();
+    std::exchange(queue_.on_claimed, nullptr)(std::vector<Claim>{{.id = {7, 0, 1}}});
+    claimant_.finish(scheduler::first_claim_id, {}, false);
+    for (unsigned second = 1; second <= 31; ++second) {
+        claimant_.tick();
+        queue_.answer_beat();
+        EXPECT_EQ(queue_.renewed.size(), second <= 30 ? 1U : 0U);
+        EXPECT_EQ(claimant_.status().error, "too many clients");
+    }
 }
 
 TEST_F(ABusyClaimant, StopsOnlyOnceItsLastClaimIsAnsweredAndTheFarmHasHeard) {

@@ -71,8 +71,7 @@ void Connection::Close::operator()(pg_conn* handle) const { pq().finish(handle);
 
 void Connection::Close::operator()(pg_result* result) const { pq().clear(result); }
 
-Connection::Connection(const std::string& url, std::chrono::seconds silence)
-    : name_("the store " + printable(url)), silence_(silence) {
+Connection::Connection(const std::string& url, std::chrono::seconds silence) : url_(printable(url)), silence_(silence) {
     // The URL overrides the settings before it.
     const char* const keys[] = {
         "fallback_application_name", "connect_timeout",      "tcp_user_timeout", "keepalives_idle",
@@ -168,7 +167,7 @@ std::vector<std::string> Connection::take_notifications() {
 
 void Connection::fail_as_away(std::string cause) const {
     cause.resize(std::min(cause.size(), cause.find('\n')));
-    protocol::refuse(Fault::system, Reason::store_away, "cannot reach {}: {}", name_, printable(cause));
+    protocol::refuse(Fault::system, Reason::store_away, "cannot reach the store {}: {}", url_, printable(cause));
 }
 
 }  // namespace millrace::store::postgres

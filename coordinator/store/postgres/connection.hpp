@@ -38,7 +38,8 @@ private:
     void await_socket(short events);
     [[noreturn]] void fail_as_away(std::string cause) const;
 
-    std::string name_;
+    /// Users see the name. Only a `store_away` gives the URL, and HTTP keeps that from them.
+    std::string name_ = "the farm's database", url_;
     std::chrono::seconds silence_;
     std::unique_ptr<pg_conn, Close> handle_;
     std::map<const char*, std::string> statements_;

@@ -21,7 +21,7 @@ public:
           post_(post),
           watch_(session(15s, true), post),
           changes_(session(60s, false), post),
-          claims_(session(15s, false), post) {}
+          claims_(session(60s, false), post) {}
 
     void add_job(StoredJob job, Then<Admitted> then) override {
         // The key makes it safe to repeat.
