@@ -52,13 +52,17 @@ TEST_F(JobOrder, LetsACriticalJobOvertakeAFullQueue) {
     ::kill(prover, SIGCONT);
     ASSERT_TRUE(succeeded(result(first)));
 
-    // The worker held two partitions, and has room for the critical one as soon as either ends.
+    // The worker held two partitions, whichever were filled first, and has room for the critical one as soon as either
+    // ends. If both end together, its two threads may start in either order.
     const std::string log = client.timeline();
     const auto picked_up_ms = [&](const std::string& what) {
         const std::size_t at = log.find(",GPU_PICKUP," + what);
         return std::stoull(log.substr(log.rfind(',', at - 1) + 1));
     };
-    EXPECT_LE(picked_up_ms(critical + ","), picked_up_ms(first + ",partition=2,"));
+    unsigned ahead = 0;
+    for (unsigned partition = 0; partition < 100; ++partition)
+        ahead += picked_up_ms(fmt::format("{},partition={},", first, partition)) < picked_up_ms(critical + ",") ? 1 : 0;
+    EXPECT_LE(ahead, 3U);
 }
 
 TEST_F(JobOrder, QueuesTwoHundredJobsInABudgetOfTwoPartitions) {
