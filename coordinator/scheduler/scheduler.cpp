@@ -8,7 +8,12 @@ namespace millrace::scheduler {
 std::vector<Command> Scheduler::on(const Event& event, Instant now) {
     advance_clock(now);
     std::visit([this](const auto& alternative) { this->handle(alternative); }, event);
-    dispatch();
+    // A job that fails in the middle of a pass may free what an earlier step of it lacked.
+    std::uint64_t failed_before = 0;
+    do {
+        failed_before = failed_jobs_;
+        dispatch();
+    } while (failed_jobs_ != failed_before);
     if (settings_.precompute) lend_spare_memory();
     // Destruction goes first, so that memory is given back before the orders that will take it.
     if (auto retired = pool_.take_retired(); !retired.empty()) {

@@ -35,6 +35,8 @@ TEST(Simulator, KeepsEveryRuleUnderTightBudgetsAndRepeatedMessages) {
     EXPECT_GT(total.destroyed_segments, 0U);
 }
 
+TEST(Simulator, HandsOutWhatAJobFreesByFailingInTheSamePass) { EXPECT_NO_THROW(Simulator(728, false).run()); }
+
 TEST(Simulator, KeepsEveryRuleWhileProcessesDieStallFailAndMiscompute) {
     const Simulator::Tally total = simulate(true);
     EXPECT_GT(total.proved, total.failed);
