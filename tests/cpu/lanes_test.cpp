@@ -4,37 +4,11 @@
 #include "gpu_worker/cpu/ntt.hpp"
 #include "gpu_worker/cpu/pair_adder.hpp"
 #include "tests/support/cpu_paths.hpp"
+#include "tests/support/ifma_twin.hpp"
 #include "tests/support/random.hpp"
 
 namespace millrace::testing {
 namespace {
-
-/// AVX-512 IFMA's lane type in plain C++, after Intel's description of the two instructions. It also checks what
-/// they would let pass in silence: an operand cut to 52 bits, and a sum that wraps.
-struct IfmaTwin {
-    using Vector = lanes::Words8;
-    static constexpr std::size_t width = 8;
-    static constexpr unsigned max_limb_bits = 52;
-    static constexpr bool splits_products = true;
-    static constexpr Limb mask = (Limb{1} << 52) - 1;
-
-    [[gnu::noinline]] static Vector multiply_low(const Vector& a, const Vector& b) { return a * b & mask; }
-
-    [[gnu::noinline]] static void multiply_add(Vector& low, Vector& high, const Vector& a, const Vector& b) {
-        for (std::size_t lane = 0; lane < width; ++lane) {
-            MILLRACE_CHECK((a[lane] | b[lane]) <= mask && (low[lane] | high[lane]) >> 63 == 0);
-            const DoubleLimb product = DoubleLimb{a[lane]} * b[lane];
-            low[lane] += static_cast<Limb>(product) & mask;
-            high[lane] += static_cast<Limb>(product >> 52);
-        }
-    }
-
-    static bool any(const Vector& lanes) {
-        Limb bits = 0;
-        for (std::size_t lane = 0; lane < width; ++lane) bits |= lanes[lane];
-        return bits != 0;
-    }
-};
 
 template <class Curve>
 class Lanes : public ::testing::Test {

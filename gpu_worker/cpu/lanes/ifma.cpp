@@ -1,34 +1,10 @@
 // Compiled with -mavx512ifma. It must emit no function that other files share: see tests/cpu/CMakeLists.txt.
 
-#include <immintrin.h>
+#include "common/algebra/lanes/ifma.hpp"
 
 #include "gpu_worker/cpu/lanes/make_kernels.hpp"
 
 namespace millrace::lanes {
-namespace {
-
-/// Eight lanes of 52-bit limbs. The tests have a twin in plain C++.
-struct Ifma {
-    using Vector = Words8;
-    static constexpr std::size_t width = 8;
-    static constexpr unsigned max_limb_bits = 52;
-    static constexpr bool splits_products = true;
-
-    MILLRACE_LANE_INLINE static Vector multiply_low(const Vector& a, const Vector& b) {
-        return Vector(_mm512_madd52lo_epu64(__m512i{}, __m512i(a), __m512i(b)));
-    }
-
-    MILLRACE_LANE_INLINE static void multiply_add(Vector& low, Vector& high, const Vector& a, const Vector& b) {
-        low = Vector(_mm512_madd52lo_epu64(__m512i(low), __m512i(a), __m512i(b)));
-        high = Vector(_mm512_madd52hi_epu64(__m512i(high), __m512i(a), __m512i(b)));
-    }
-
-    MILLRACE_LANE_INLINE static bool any(const Vector& mask) {
-        return _mm512_test_epi64_mask(__m512i(mask), __m512i(mask)) != 0;
-    }
-};
-
-}  // namespace
 
 constinit const Kernels<Bn254> ifma_bn254 = make_kernels<Ifma, Bn254>();
 constinit const Kernels<Bls12381> ifma_bls12_381 = make_kernels<Ifma, Bls12381>();

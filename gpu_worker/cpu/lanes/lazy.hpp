@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu_worker/cpu/lanes/lane_radix.hpp"
+#include "common/algebra/lanes/lane_radix.hpp"
 
 namespace millrace::lanes {
 

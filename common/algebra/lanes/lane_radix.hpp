@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "common/algebra/field.hpp"
-#include "gpu_worker/cpu/lanes/lane_words.hpp"
+#include "common/algebra/lanes/lane_words.hpp"
 
 namespace millrace::lanes {
 
@@ -103,6 +103,43 @@ struct Radix {
             add_row(t, c, d.limb[i]);
             reduce_row(t);
         }
+        carry(out.limb, t);
+    }
+
+    /// A number that every lane shares, in limbs.
+    using Shared = Limb[limb_count];
+
+    /// The most terms that `weighted_sum` takes. Their sum over R' is then below p.
+    static constexpr std::size_t max_weighted_terms = 30;
+
+    /// The sum of weights[k] values[indices[k]] / R', plus `constant`: carried, and below 3p. Every operand is carried
+    /// and below p.
+    [[gnu::noinline]] static void weighted_sum(Limbs& out, const Limbs* values, const std::uint16_t* indices,
+                                               const Shared* weights, std::size_t count, const Shared& constant) {
+        static_assert(max_weighted_terms <= headroom);
+        // Where whole products are summed, a column has room for so many of them.
+        constexpr std::size_t room = Lanes::splits_products ? 1024 : (std::size_t{1} << (64 - 2 * limb_bits)) - 1;
+        Vector t[limb_count + 1] = {};
+        for (std::size_t i = 0, products = 0; i < limb_count; ++i, products += count + 1) {
+            if (products + count + 1 > room) {
+                carry(t, t);
+                products = 0;
+            }
+            for (std::size_t k = 0; k < count; ++k) add_row(t, values[indices[k]], Vector{} + weights[k][i]);
+            reduce_row(t);
+        }
+        MILLRACE_LANE_UNROLL
+        for (unsigned i = 0; i < limb_count; ++i) t[i] += constant[i];
+        carry(out.limb, t);
+    }
+
+    /// a / R', carried and at most p. `a` is carried.
+    [[gnu::noinline]] static void leave_montgomery_form(Limbs& out, const Limbs& a) {
+        Vector t[limb_count + 1] = {};
+        MILLRACE_LANE_UNROLL
+        for (unsigned i = 0; i < limb_count; ++i) t[i] = a.limb[i];
+        MILLRACE_LANE_UNROLL
+        for (unsigned i = 0; i < limb_count; ++i) reduce_row(t);
         carry(out.limb, t);
     }
 
