@@ -1,5 +1,6 @@
 add_subdirectory(verify)
 add_subdirectory(setup)
+add_subdirectory(fabricate)
 add_subdirectory(bench)
 add_subdirectory(doctor)
 add_subdirectory(timeline)

@@ -1,6 +1,7 @@
 add_subdirectory(synthesis)
 add_subdirectory(witness)
+add_subdirectory(filecoin)
 
-millrace_library(millrace_synth_worker . millrace_synthesis millrace_witness millrace_protocol)
+millrace_library(millrace_synth_worker . millrace_synthesis millrace_witness millrace_filecoin_synthesis millrace_protocol)
 add_executable(millrace-synth main.cpp)
 target_link_libraries(millrace-synth PRIVATE millrace_synth_worker)

@@ -19,6 +19,9 @@ public:
 
     static constexpr std::size_t max_object_size = -1, max_array_size = -1, max_key_size = -1, max_string_size = -1;
 
+    explicit TreeBuilder(const JsonOptions& options) : options_(options) {}
+
+    [[nodiscard]] bool is_too_large() const { return values_ > options_.max_values; }
     Json& root() { return open_.front().items.front(); }
     [[nodiscard]] const std::string& repeated_key() const { return repeated_key_; }
 
@@ -47,7 +50,7 @@ public:
     bool on_string_part(Text part, std::size_t, Code&) { return append(part); }
     bool on_string(Text part, std::size_t, Code&) { return add(Json::Kind::string, part); }
     bool on_number_part(Text part, Code&) { return append(part); }
-    bool on_int64(std::int64_t, Text part, Code&) { return add(Json::Kind::number, part); }
+    bool on_int64(std::int64_t value, Text part, Code&) { return fold(value) || add(Json::Kind::number, part); }
     bool on_uint64(std::uint64_t, Text part, Code&) { return add(Json::Kind::number, part); }
     bool on_double(double, Text part, Code&) { return add(Json::Kind::number, part); }
     bool on_bool(bool value, Code&) { return add(Json::Kind::boolean, value ? "true" : "false"); }
@@ -64,7 +67,32 @@ private:
     bool close() {
         Json done = std::move(open_.back());
         open_.pop_back();
-        open_.back().items.push_back(std::move(done));
+        return push(std::move(done));
+    }
+
+    bool push(Json value) {
+        Json& parent = open_.back();
+        if (parent.kind == Json::Kind::bytes) {
+            values_ += parent.text.size();
+            if (is_too_large()) return false;
+            parent.kind = Json::Kind::array;
+            for (const unsigned char byte : std::exchange(parent.text, {}))
+                parent.items.push_back({.kind = Json::Kind::number, .text = std::to_string(byte)});
+        }
+        parent.items.push_back(std::move(value));
+        ++values_;
+        return !is_too_large();
+    }
+
+    bool fold(std::int64_t value) {
+        Json& parent = open_.back();
+        if (!options_.folds_bytes || value < 0 || value > UINT8_MAX || parent.kind == Json::Kind::object ||
+            !parent.items.empty() || open_.size() == 1) {
+            return false;
+        }
+        parent.kind = Json::Kind::bytes;
+        parent.text.push_back(static_cast<char>(value));
+        pending_.clear();
         return true;
     }
 
@@ -78,11 +106,10 @@ private:
         return std::exchange(pending_, {});
     }
 
-    bool add(Json::Kind kind, Text last_part) {
-        open_.back().items.push_back({.kind = kind, .text = take(last_part)});
-        return true;
-    }
+    bool add(Json::Kind kind, Text last_part) { return push({.kind = kind, .text = take(last_part)}); }
 
+    JsonOptions options_;
+    std::size_t values_ = 0;
     /// The containers being read, outermost first, under one that holds the document.
     std::vector<Json> open_;
     std::string pending_;
@@ -101,26 +128,29 @@ Json read_json(const MappedFile& file) {
     if (kind != FileKind::json && kind != FileKind::unknown) fail_as_wrong_kind(file, FileKind::json);
     const std::string text = to_utf8(file.bytes());
     file.check_unchanged();
+    return parse_json(text, file.name());
+}
 
-    boost::json::parse_options options;
-    options.allow_comments = true;
-    options.allow_trailing_commas = true;
-    options.allow_invalid_utf8 = true;  // A remark in a legacy encoding changes no number.
-    boost::json::basic_parser<TreeBuilder> parser(options);
+Json parse_json(std::string_view text, const std::string& name, const JsonOptions& options) {
+    boost::json::parse_options syntax;
+    syntax.allow_comments = true;
+    syntax.allow_trailing_commas = true;
+    syntax.allow_invalid_utf8 = true;  // A remark in a legacy encoding changes no number.
+    boost::json::basic_parser<TreeBuilder> parser(syntax, options);
     boost::json::error_code code;
     const std::size_t consumed = parser.write_some(false, text.data(), text.size(), code);
+    if (parser.handler().is_too_large()) fail(Fault::input, "{} has more than {} values", name, options.max_values);
     if (!code && consumed == text.size()) return std::move(parser.handler().root());
 
     if (!parser.handler().repeated_key().empty()) {
-        fail(Fault::input, "{} has the key {} twice", file.name(), printable(parser.handler().repeated_key()));
+        fail(Fault::input, "{} has the key {} twice", name, printable(parser.handler().repeated_key()));
     }
-    if (text.starts_with("```"))
-        fail(Fault::input, "{} is wrapped in a Markdown fence. Remove the ``` lines.", file.name());
+    if (text.starts_with("```")) fail(Fault::input, "{} is wrapped in a Markdown fence. Remove the ``` lines.", name);
     if (code == boost::json::error::incomplete) {
-        fail(Fault::input, "{} is truncated: it ends before its JSON is complete", file.name());
+        fail(Fault::input, "{} is truncated: it ends before its JSON is complete", name);
     }
     const auto line = 1 + std::count(text.data(), text.data() + std::min(consumed, text.size()), '\n');
-    fail(Fault::input, "{} is not valid JSON: {} on line {}", file.name(),
+    fail(Fault::input, "{} is not valid JSON: {} on line {}", name,
          code ? code.message() : "more text follows the value", line);
 }
 

@@ -11,10 +11,10 @@ namespace millrace {
 
 /// A JSON value whose numbers keep their spelling, so that integers of any length stay exact.
 struct Json {
-    enum class Kind : std::uint8_t { null, boolean, number, string, array, object };
+    enum class Kind : std::uint8_t { null, boolean, number, string, array, object, bytes };
 
     Kind kind = Kind::null;
-    /// A string's content, or a number or boolean as it was written.
+    /// A string's content, a number or boolean as it was written, or the bytes.
     std::string text;
     /// An array's elements, or an object's values.
     std::vector<Json> items;
@@ -28,6 +28,16 @@ struct Json {
 /// Takes UTF-8, UTF-16 and UTF-32, with or without a byte order mark; comments and trailing commas too.
 /// Anything else is a `Fault::input` that names the line.
 Json read_json(const MappedFile& file);
+
+struct JsonOptions {
+    /// Keeps an array of nothing but integers from 0 to 255 as `Kind::bytes`, in a hundredth of the memory.
+    bool folds_bytes = false;
+    /// A document with more values is refused. Folded bytes count as one.
+    std::size_t max_values = SIZE_MAX;
+};
+
+/// As `read_json`, for UTF-8 with no byte order mark. `name` is for messages.
+Json parse_json(std::string_view text, const std::string& name, const JsonOptions& options = {});
 
 /// `text` as a JSON string, with its quotes.
 std::string json_quoted(std::string_view text);

@@ -31,9 +31,8 @@ std::byte* PartitionWriter::reserve(std::uint64_t bytes) {
     return record;
 }
 
-void PartitionWriter::write(VectorId vector, std::uint64_t index, const BlockBuilder& block) {
-    const std::span<const std::int8_t> bytes = block.bytes();
-    const std::span<const Scalar> wide = block.wide();
+void PartitionWriter::write(VectorId vector, std::uint64_t index, std::span<const std::int8_t> bytes,
+                            std::span<const Scalar> wide, const Scalar& modulus) {
     const std::uint64_t size = layout::vector_size(shape_, vector);
     MILLRACE_CHECK(index < block_count(size) && bytes.size() == block_size(size, index));
 
@@ -52,7 +51,7 @@ void PartitionWriter::write(VectorId vector, std::uint64_t index, const BlockBui
         std::memcpy(data, wide.data(), wide.size_bytes());
         std::memcpy(data + wide.size_bytes(), bytes.data(), bytes.size());
     } else {
-        unpack(bytes, wide, block.modulus(), reinterpret_cast<Scalar*>(data));
+        unpack(bytes, wide, modulus, reinterpret_cast<Scalar*>(data));
     }
 }
 

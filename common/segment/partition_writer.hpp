@@ -17,7 +17,12 @@ public:
 
     /// Stores block `index` of a vector. Thread-safe; blocks come in any order, once each. Throws if the segments
     /// are full, which `worst_case_segments` rules out.
-    void write(VectorId vector, std::uint64_t index, const BlockBuilder& block);
+    void write(VectorId vector, std::uint64_t index, const BlockBuilder& block) {
+        write(vector, index, block.bytes(), block.wide(), block.modulus());
+    }
+    /// The same for a block that was packed elsewhere. `wide` has a value for each marker among the bytes.
+    void write(VectorId vector, std::uint64_t index, std::span<const std::int8_t> bytes, std::span<const Scalar> wide,
+               const Scalar& modulus);
 
     /// Instead of `write`: room for a plain block, which the caller fills with reduced values before `finish`.
     std::span<Scalar> place(VectorId vector, std::uint64_t index);

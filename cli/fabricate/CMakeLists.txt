@@ -1,0 +1,1 @@
+millrace_library(millrace_fabricate . millrace_filecoin_requests)

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "common/filecoin/element.hpp"
+#include "common/filecoin/proof_type.hpp"
+#include "common/protocol/types.hpp"
+
+namespace millrace::filecoin {
+
+/// Bytes from a user, and what messages call them.
+struct Payload {
+    std::string name;
+    std::span<const std::byte> bytes;
+};
+
+/// What cuzk's SubmitProofRequest says beside its payloads.
+struct Request {
+    std::string name;
+    ProofType type;
+    /// If not, `type` has only been told the size, and a C1 output's own name decides the rules.
+    bool is_registered = true;
+    std::optional<protocol::Priority> priority;
+    /// Of a PoRep. Without a miner, the replica id in its payload is taken as it is.
+    std::optional<std::uint64_t> miner_id, sector_number;
+    /// Of a PoSt. The randomness is cut to 254 bits, as the chain cuts it.
+    Element randomness{};
+    std::uint32_t partition_index = 0;
+    /// Of SnapDeals.
+    Element comm_r_old{}, comm_r_new{}, comm_d_new{};
+};
+
+/// cuzk's names, in the order of `Kind`.
+inline constexpr std::array<std::string_view, 4> proof_kind_names{"POREP_SEAL_COMMIT", "SNAP_DEALS_UPDATE",
+                                                                  "WINDOW_POST_PARTITION", "WINNING_POST"};
+
+/// Reads those fields from a JSON object, with enums by name and bytes in hex. Faults are `Fault::input`.
+Request read_request(const Payload& file);
+
+}  // namespace millrace::filecoin

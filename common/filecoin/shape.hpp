@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace millrace::filecoin {
+
+/// A partition file keeps these numbers: add only at the end.
+enum class Kind : std::uint8_t { porep, snap, window, winning };
+
+/// The levels of a Merkle tree over a sector's nodes, from the leaves up: those of arity 8, and then the binary ones.
+struct Tree {
+    unsigned octal_levels = 0, binary_levels = 0;
+    /// If not, it is hashed with Poseidon.
+    bool uses_sha256 = false;
+
+    [[nodiscard]] constexpr unsigned levels() const { return octal_levels + binary_levels; }
+    [[nodiscard]] constexpr unsigned arity(unsigned level) const { return level < octal_levels ? 8 : 2; }
+    /// How many bits of a leaf's index the levels below this one use.
+    [[nodiscard]] constexpr unsigned bits_below(unsigned level) const { return level + 2 * octal_below(level); }
+    /// How many children the levels below this one have along one path.
+    [[nodiscard]] constexpr unsigned children_below(unsigned level) const { return 2 * level + 6 * octal_below(level); }
+    /// Which child the path to a leaf takes at this level.
+    [[nodiscard]] constexpr unsigned position(std::uint64_t leaf, unsigned level) const {
+        return (leaf >> bits_below(level)) % arity(level);
+    }
+
+private:
+    [[nodiscard]] constexpr unsigned octal_below(unsigned level) const {
+        return level < octal_levels ? level : octal_levels;
+    }
+};
+
+/// A node of the stacked graph has this many parents in its own layer, and then this many in the layer before.
+inline constexpr unsigned drg_parents = 6, expander_parents = 8, all_parents = drg_parents + expander_parents;
+/// A label hashes its parents' labels over and over, until there are so many.
+inline constexpr unsigned hashed_parents = 37;
+
+/// All that decides one circuit, and so one key.
+struct Shape {
+    Kind kind = Kind::porep;
+    /// A sector has 2 to this power nodes, of 32 bytes each.
+    std::uint32_t node_bits = 0;
+    /// In one partition. For a PoSt, in each of its sectors.
+    std::uint32_t challenges = 0;
+    /// Of a PoSt's partition. A WinningPoSt repeats its one sector for each challenge.
+    std::uint32_t sectors = 0;
+    /// Of a PoRep.
+    std::uint32_t layers = 0;
+
+    /// Empty unless Filecoin has sectors of that size, or rust-fil-proofs tests with them (16 and 32 KiB).
+    static std::optional<Shape> standard(Kind kind, std::uint64_t sector_bytes);
+    /// From an id such as "porep-32g", in either case.
+    static std::optional<Shape> named(std::string_view id);
+    /// The same, but an unknown id is a `Fault::input` that lists the known ones.
+    static Shape parse(std::string_view id);
+
+    [[nodiscard]] std::string id() const;
+    /// What rust-fil-proofs calls the .params in its parameter folder.
+    [[nodiscard]] std::string key_file_name() const;
+
+    [[nodiscard]] bool is_post() const { return kind == Kind::window || kind == Kind::winning; }
+    [[nodiscard]] std::uint64_t nodes() const { return std::uint64_t{1} << node_bits; }
+    [[nodiscard]] std::uint64_t sector_bytes() const { return 32 * nodes(); }
+    [[nodiscard]] Tree data_tree() const { return {0, node_bits, true}; }
+    /// Also the tree of a PoRep's columns.
+    [[nodiscard]] Tree replica_tree() const { return {node_bits / 3, node_bits % 3, false}; }
+    /// rust-fil-proofs stores a large replica's tree in parts, and keeps this many of its last levels apart.
+    [[nodiscard]] unsigned compound_levels() const;
+
+    /// Of one proof. A WindowPoSt has as many as its sectors need, and counts 1 here.
+    [[nodiscard]] unsigned partitions() const;
+    /// The circuit repeats one step this often: for each challenge, or for each sector of a PoSt.
+    [[nodiscard]] unsigned steps() const { return is_post() ? sectors : challenges; }
+    /// How many paths a PoSt's payload has for one sector.
+    [[nodiscard]] unsigned paths_per_sector() const { return kind == Kind::winning ? sectors : challenges; }
+    /// With the constant one.
+    [[nodiscard]] unsigned inputs() const;
+
+    friend bool operator==(const Shape&, const Shape&) = default;
+};
+
+/// How SnapDeals cuts a challenge's bits, from the lowest: a path up to an apex leaf, that leaf, and the partition.
+struct SnapLayout {
+    explicit SnapLayout(const Shape& shape);
+
+    unsigned partition_bits, apex_bits, path_bits;
+    /// The circuit lets the prover choose among these for how many of a node's top bits pick its encoding factor.
+    std::vector<unsigned> region_bit_choices;
+    /// The choice that the chain verifies.
+    unsigned choice;
+
+    [[nodiscard]] unsigned region_bits() const { return region_bit_choices[choice]; }
+    /// A challenge's bits below those of the partition come from a hash, which gives several challenges.
+    [[nodiscard]] unsigned random_bits() const { return path_bits + apex_bits; }
+    [[nodiscard]] unsigned challenges_per_digest() const { return 254 / random_bits(); }
+    [[nodiscard]] unsigned digests(const Shape& shape) const {
+        return (shape.challenges + challenges_per_digest() - 1) / challenges_per_digest();
+    }
+};
+
+/// Such as "WindowPoSt".
+std::string_view kind_name(Kind kind);
+
+}  // namespace millrace::filecoin

@@ -1,0 +1,3 @@
+millrace_library(millrace_filecoin_plain plain millrace_filecoin millrace_formats)
+millrace_library(millrace_filecoin_fast fast millrace_filecoin millrace_segment)
+millrace_library(millrace_filecoin_synthesis . millrace_filecoin_plain millrace_filecoin_fast)
