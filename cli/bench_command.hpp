@@ -10,6 +10,9 @@ namespace millrace {
 struct BenchOptions {
     /// Times KZG commitments instead of proofs.
     bool commit = false;
+    /// Or one of Filecoin's circuits, on a fabricated request: whole proofs, or only synthesis.
+    std::optional<std::string> filecoin;
+    bool synthesis = false;
     std::string circuit = "bits";     ///< "bits" or "dense".
     std::optional<std::string> size;  ///< The rows or scalars: "65536" or "2^16".
     std::string curve = "bn254";

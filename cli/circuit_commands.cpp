@@ -7,6 +7,7 @@
 #include "cli/command_io.hpp"
 #include "cli/status_text.hpp"
 #include "common/base/printable.hpp"
+#include "common/filecoin/shape.hpp"
 #include "common/status_json/status_json.hpp"
 
 namespace millrace::cli {
@@ -16,6 +17,7 @@ using client::Input;
 
 int run_circuit_add(const CircuitAddOptions& options) {
     client::CircuitInputs inputs{.key = Input::open(options.key), .priority = priority_named(options.priority)};
+    if (options.filecoin) inputs.filecoin = filecoin::Shape::parse(*options.filecoin).id();
     if (options.r1cs) inputs.r1cs = Input::open(*options.r1cs);
     if (options.wasm) inputs.source = Input::open(*options.wasm);
     if (const auto& path = options.witness_program) {

@@ -12,6 +12,7 @@
 #include "cli/commit_command.hpp"
 #include "cli/doctor_command.hpp"
 #include "cli/export_command.hpp"
+#include "cli/filecoin_commands.hpp"
 #include "cli/job_commands.hpp"
 #include "cli/prove_command.hpp"
 #include "cli/serve_command.hpp"
@@ -57,12 +58,17 @@ void add_polynomial_flags(CLI::App& command, PolynomialFlags& flags) {
 
 void add_outputs(CLI::App& command, OutputPaths& paths) {
     add_file(command, "PROOF", paths.proof, "Where to write the proof");
-    add_file(command, "PUBLIC", paths.publics, "Where to write the public signals");
+    command.add_option("PUBLIC", paths.publics, "Where to write the public signals")->required()->type_name("FILE");
     add_timings(command, paths.timings);
 }
 
 void add_r1cs(CLI::App& command, std::optional<std::string>& path) {
     command.add_option("--r1cs", path, "The circuit's .r1cs, to name the constraint that a bad witness fails")
+        ->type_name("FILE");
+}
+
+void add_request(CLI::App& command, std::optional<std::string>& path) {
+    command.add_option("--request", path, "A Filecoin request's other fields, as JSON. A PoRep needs none")
         ->type_name("FILE");
 }
 
@@ -81,6 +87,7 @@ public:
         app_.footer("`up` and its clients find the cluster in the folder $MILLRACE_DIR.");
         define_prove();
         define_commit();
+        define_filecoin();
         define_file_commands();
         define_export();
         define_bench();
@@ -171,6 +178,35 @@ private:
             ->excludes("--backend", "--threads");
     }
 
+    void define_filecoin() {
+        const auto add_payloads = [this](CLI::App& command) {
+            command
+                .add_option("PAYLOAD", filecoin_.files.payloads,
+                            "A PoRep's C1 output, or the vanilla proofs in bincode")
+                ->required()
+                ->type_name("FILE");
+            add_request(command, filecoin_.files.request);
+        };
+        CLI::App& parent = *app_.add_subcommand("filecoin", "Prove or export one of Filecoin's proofs");
+        CLI::App& prove = define(parent, "prove", "Prove a PoRep, SnapDeals, a WindowPoSt or a WinningPoSt",
+                                 [this] { return run_filecoin_prove(filecoin_, cluster_); });
+        add_file(prove, "KEY", filecoin_.key, "The proving key (.params)");
+        add_file(prove, "PROOF", filecoin_.outputs.proof, "Where to write the proof");
+        add_payloads(prove);
+        prove.add_option("--public", filecoin_.outputs.publics, "Where to write the public inputs")->type_name("FILE");
+        add_timings(prove, filecoin_.outputs.timings);
+        add_backend_flags(prove, cluster_.backend, cluster_.threads);
+        add_config(prove);
+
+        CLI::App& exported = define(parent, "export", "Write a partition's witness and circuit in circom's formats",
+                                    [this] { return run_filecoin_export(filecoin_); });
+        add_payloads(exported);
+        exported.add_option("--partition", filecoin_.partition, "Which one, from 0 (default: the first)")
+            ->type_name("N");
+        exported.add_option("--wtns", filecoin_.wtns, "Where to write the witness")->type_name("FILE");
+        exported.add_option("--r1cs", filecoin_.r1cs, "Where to write the circuit")->type_name("FILE");
+    }
+
     void define_export() {
         CLI::App& parent = *app_.add_subcommand("export", "Write a verification key or a verifier's arguments");
         CLI::App& vkey = define(parent, "vkey", "A key's verification key, as snarkjs's JSON",
@@ -194,12 +230,17 @@ private:
             define(app_, "setup", "Make a key for tests and benchmarks", [this] { return run_setup(setup_); });
         setup
             .add_option("FILES", setup_.files,
-                        "The circuit (.r1cs) and the key to write (.zkey), or the .ptau to write")
+                        "The circuit (.r1cs) and the key to write (.zkey or .params), or the .ptau to write")
             ->required()
             ->type_name("FILE");
         auto* ptau = setup.add_option("--ptau", setup_.ptau_power, "Instead, make a .ptau for 2^POWER rows or scalars")
                          ->type_name("POWER");
         setup.add_option("--curve", setup_.curve, "Its curve: bn254 or bls12-381")->capture_default_str()->needs(ptau);
+        setup
+            .add_option("--filecoin", setup_.filecoin,
+                        "Instead of an .r1cs, one of Filecoin's circuits, such as wpost-2k")
+            ->type_name("ID")
+            ->excludes(ptau);
         setup.add_flag("--insecure", setup_.insecure, "Required: whoever makes such a key can forge proofs");
         setup.add_option("--vkey", setup_.vkey, "Where to write the verification key")
             ->type_name("FILE")
@@ -225,6 +266,14 @@ private:
         auto* commit = bench.add_flag("--commit", bench_.commit, "Instead, time KZG commitments to --size scalars");
         for (const char* flag : {"--circuit", "--key", "--witness", "--peer", "--memory", "--resident"})
             commit->excludes(flag);
+        auto* filecoin =
+            bench.add_option("--filecoin", bench_.filecoin, "Instead, one of Filecoin's circuits, such as porep-32g")
+                ->type_name("ID");
+        for (const char* flag : {"--circuit", "--size", "--curve", "--witness", "--peer", "--memory", "--commit"})
+            filecoin->excludes(flag);
+        bench.add_flag("--synthesis", bench_.synthesis, "Time only the synthesis of one partition, which needs no key")
+            ->needs(filecoin)
+            ->excludes("--key", "--resident");
         bench.add_flag("--json", bench_.json, "Print JSON");
     }
 
@@ -251,7 +300,10 @@ private:
                        "Instead, a program that takes INPUT.json OUT.wtns")
             ->type_name("FILE")
             ->excludes(wasm);
-        add_priority(add, circuit_.priority, "For its jobs that name none (default: normal)");
+        add.add_option("--filecoin", circuit_.filecoin, "Filecoin's circuit that the .params is for, such as porep-32g")
+            ->type_name("ID")
+            ->excludes("--r1cs", "--wasm", "--witness-program");
+        add_priority(add, circuit_.priority, "For its jobs that name none (default: normal, but higher for a PoSt)");
         add_json(define(circuit, "list", "List the circuits", [this] { return run_circuit_list(json_); }));
         const auto by_name = [&](const char* name, const char* help, int (*run)(const std::string&)) {
             define(circuit, name, help, [this, run] { return run(circuit_.name); })
@@ -269,9 +321,10 @@ private:
         submit.add_option("NAME", submit_.circuit, "The circuit")->required();
         submit
             .add_option("WITNESS", submit_.files,
-                        "One .wtns or input.json for each partition; for a setup, polynomials")
+                        "One .wtns or input.json for each partition; for a setup, polynomials; for Filecoin, payloads")
             ->required()
             ->type_name("FILE");
+        add_request(submit, submit_.request);
         add_polynomial_flags(submit, submit_.polynomials);
         submit.add_option("--id", submit_.id, "Submitting the same content with the same key gives the same job")
             ->type_name("KEY");
@@ -353,6 +406,7 @@ private:
     ClusterFlags cluster_;
     ProveOptions prove_;
     CommitOptions commit_;
+    FilecoinOptions filecoin_;
     VerifyOptions verify_;
     SetupOptions setup_;
     BenchOptions bench_;

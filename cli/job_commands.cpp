@@ -1,6 +1,10 @@
 #include "cli/job_commands.hpp"
 
+#include <filesystem>
+
 #include "cli/command_io.hpp"
+#include "cli/filecoin_job.hpp"
+#include "client/filecoin_inputs.hpp"
 #include "client/polynomials.hpp"
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
@@ -18,37 +22,41 @@ std::uint64_t read_deadline_ms(const std::string& text) {
          printable(text));
 }
 
-/// Empty if the files are witnesses.
-std::optional<protocol::CircuitStatus> setup_to_submit_to(Client& client, const SubmitOptions& options) {
+/// Empty if there is none, and the answer to `Submit` will say more: the id may belong to a job whose circuit has been
+/// removed.
+std::optional<protocol::CircuitStatus> circuit_to_submit_to(Client& client, const SubmitOptions& options) {
     const bool needs_setup = options.polynomials.length || options.polynomials.check;
+    protocol::CircuitStatus circuit;
     try {
-        protocol::CircuitStatus circuit = client.describe_circuit(options.circuit);
-        if (is_setup(circuit.key_format)) return circuit;
+        circuit = client.describe_circuit(options.circuit);
     } catch (const protocol::Refusal& refusal) {
-        // The answer to `Submit` says more: the id may belong to a job whose circuit has been removed.
         if (refusal.reason() != protocol::Reason::no_such_circuit || !options.id || needs_setup) throw;
+        return std::nullopt;
     }
-    if (!needs_setup) return std::nullopt;
-    fail(Fault::input, "--length and --check are for a KZG setup, but circuit '{}' has a proving key",
-         printable(options.circuit));
+    if (needs_setup && !is_setup(circuit.key_format)) {
+        fail(Fault::input, "--length and --check are for a KZG setup, but circuit '{}' has a proving key",
+             printable(options.circuit));
+    }
+    if (options.request && circuit.filecoin.empty()) {
+        fail(Fault::input, "--request is for Filecoin's circuits, but circuit '{}' was not added with --filecoin",
+             printable(options.circuit));
+    }
+    return circuit;
 }
 
-std::vector<Input> as_witnesses(std::vector<Descriptor> files, const SubmitOptions& options) {
+std::vector<Input> as_witnesses(const SubmitOptions& options) {
     using protocol::max_partitions;
-    if (files.size() > max_partitions)
-        fail(Fault::input, "a job has 1 to {} partitions, not {}", max_partitions, files.size());
+    if (options.files.size() > max_partitions)
+        fail(Fault::input, "a job has 1 to {} partitions, not {}", max_partitions, options.files.size());
     std::vector<Input> witnesses;
-    witnesses.reserve(files.size());
-    for (std::size_t index = 0; index < files.size(); ++index)
-        witnesses.push_back({protocol::share(std::move(files[index])), options.files[index]});
+    witnesses.reserve(options.files.size());
+    for (const std::string& path : options.files) witnesses.push_back(Input::open(path));
     return witnesses;
 }
 
-std::vector<Input> as_batches(std::vector<Descriptor> files, const SubmitOptions& options,
-                              const protocol::CircuitStatus& setup) {
+std::vector<Input> as_batches(const SubmitOptions& options, const protocol::CircuitStatus& setup) {
     client::PolynomialSet polynomials(client::setup_header(setup), options.polynomials.length);
-    for (std::size_t index = 0; index < files.size(); ++index)
-        polynomials.add(MappedFile(std::move(files[index]), options.files[index]));
+    for (const std::string& path : options.files) polynomials.add(MappedFile(path));
     std::vector<Input> batches = client::batch_inputs(polynomials.all(), options.polynomials.check);
     polynomials.check_unchanged();
     return batches;
@@ -58,17 +66,23 @@ std::vector<Input> as_batches(std::vector<Descriptor> files, const SubmitOptions
 
 int run_submit(const SubmitOptions& options) {
     // First, so that a missing file is bad usage whatever state the cluster is in.
-    std::vector<Descriptor> files;
-    files.reserve(options.files.size());
-    for (const std::string& path : options.files) files.push_back(open_input(path));
+    // A pipe can be read only once, and a WindowPoSt has too many files to keep open.
+    for (const std::string& path : options.files) {
+        if (std::error_code absent; !std::filesystem::is_other(path, absent)) open_input(path);
+    }
 
     client::SubmitOptions wishes{options.id, priority_named(options.priority)};
     if (options.deadline) wishes.deadline_ms = read_deadline_ms(*options.deadline);
     const std::string job = with_client([&](Client& client) {
-        const auto setup = setup_to_submit_to(client, options);
-        if (!setup) return client.submit(options.circuit, as_witnesses(std::move(files), options), wishes);
-        wishes.key_sha256 = setup->key_sha256;
-        return client.submit(options.circuit, as_batches(std::move(files), options, *setup), wishes);
+        const auto circuit = circuit_to_submit_to(client, options);
+        if (!circuit || (!is_setup(circuit->key_format) && circuit->filecoin.empty()))
+            return client.submit(options.circuit, as_witnesses(options), wishes);
+        wishes.key_sha256 = circuit->key_sha256;
+        if (circuit->filecoin.empty()) return client.submit(options.circuit, as_batches(options, *circuit), wishes);
+        const auto request =
+            FilecoinJob::read({options.files, options.request}, filecoin::Shape::parse(circuit->filecoin));
+        if (!wishes.priority) wishes.priority = request.priority;
+        return client.submit(options.circuit, client::filecoin_inputs(request.partitions), wishes);
     });
     return print_result(job + "\n");
 }
@@ -81,7 +95,7 @@ int run_result(const std::string& job, const OutputPaths& paths) {
              wants_commitments ? "a proof. Name the files PROOF and PUBLIC to write it to"
                                : "commitments, and no proof. Leave out PROOF and PUBLIC to print them");
     };
-    if (paths.proof.empty() && paths.publics.empty()) {
+    if (paths.proof.empty() && paths.publics.value_or("").empty()) {
         CommitmentOutputs outputs(paths.timings);
         outputs.commit(await(true));
     } else {

@@ -8,8 +8,9 @@ namespace millrace::cli {
 
 struct SubmitOptions {
     std::string circuit;
-    /// Witnesses, or for a setup polynomials.
+    /// Witnesses; polynomials for a setup; or payloads for one of Filecoin's circuits.
     std::vector<std::string> files;
+    std::optional<std::string> request;
     PolynomialFlags polynomials;
     std::optional<std::string> id;
     /// One of `protocol::priority_names`, or empty for the circuit's.

@@ -14,8 +14,8 @@ int main(int argc, char** argv) {
         ::signal(interruption.signal, SIG_DFL);
         ::raise(interruption.signal);
         return 128 + interruption.signal;
-    } catch (const cli::ErrorWasReported&) {
-        return 1;
+    } catch (const cli::ErrorWasReported& error) {
+        return error.exit_status;
     } catch (const std::exception&) {
         const auto failure = protocol::Failure::current("running the command");
         std::fprintf(stderr, "error: %s\n", failure.message.c_str());

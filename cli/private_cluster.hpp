@@ -7,9 +7,6 @@
 
 namespace millrace::cli {
 
-/// Thrown when a program has already told the user what went wrong.
-struct ErrorWasReported {};
-
 /// A coordinator, a synthesis process and a GPU worker for one command. It has no file, and dies with this process.
 class PrivateCluster {
 public:

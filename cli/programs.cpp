@@ -1,5 +1,11 @@
 #include "cli/programs.hpp"
 
+#include <unistd.h>
+
+#include <csignal>
+
+#include "common/base/printable.hpp"
+
 namespace millrace::cli {
 
 using namespace protocol;
@@ -63,5 +69,20 @@ ChildProcess::Command synth_command(const Launch& launch, int log) {
 }
 
 ChildProcess::Command gpu_command(const Launch& launch, int log) { return worker_command("millrace-gpu", launch, log); }
+
+void run_synth_task(Launch launch, const std::map<int, int>& files) {
+    launch.address = Address::make_private();
+    ChildProcess::Command task = synth_command(launch, STDERR_FILENO);
+    task.descriptors.resize(r1cs_descriptor + 1, -1);
+    for (const auto& [number, file] : files) task.descriptors.at(number) = file;
+    ::signal(SIGCHLD, SIG_DFL);  // If our parent ignored it, the kernel would keep no exit status.
+    const ExitStatus status = ChildProcess(task).wait();
+    if (!status.killed && (status.code == exit_error || status.code == exit_bad_input))
+        throw ErrorWasReported{status.code};
+    if (status.killed || status.code != 0) {
+        fail(Fault::system, "{} {}; the host may be out of memory", printable(task.program.string()),
+             status.describe());
+    }
+}
 
 }  // namespace millrace::cli

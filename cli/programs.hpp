@@ -9,6 +9,11 @@ namespace millrace::cli {
 
 inline constexpr const char* coordinator_program = "millrace-coordinator";
 
+/// Thrown when a program has already told the user what went wrong.
+struct ErrorWasReported {
+    int exit_status = protocol::exit_error;
+};
+
 /// The flags of the commands that start a cluster. Each overrides the configuration, unless it is empty or 0.
 struct ClusterFlags {
     std::string config;
@@ -28,5 +33,9 @@ ChildProcess::Command coordinator_command(const protocol::Launch& launch, const 
                                           int log);
 ChildProcess::Command synth_command(const protocol::Launch& launch, int log);
 ChildProcess::Command gpu_command(const protocol::Launch& launch, int log);
+
+/// Runs a synthesis process that joins no cluster, and waits for it to succeed. `files` gives its descriptors by
+/// number.
+void run_synth_task(protocol::Launch launch, const std::map<int, int>& files);
 
 }  // namespace millrace::cli

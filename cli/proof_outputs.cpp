@@ -56,13 +56,14 @@ std::string timings_to_json(const protocol::JobResult& result) {
 
 }  // namespace
 
-const std::string& unless_precious(const std::string& path) {
+const std::string& unless_precious(const std::string& path, std::string_view replaceable) {
     constexpr std::streamsize examined_bytes = 1024;
     std::error_code absent;
     std::string start(examined_bytes, ' ');
     if (std::filesystem::is_regular_file(path, absent))
         std::ifstream(path, std::ios::binary).read(start.data(), examined_bytes);
     const std::string kind = starts_like_params(std::as_bytes(std::span(start))) ? "params or .vk" : start.substr(0, 4);
+    if (kind == replaceable) return path;
     if (kind == "zkey" || kind == "wtns" || kind == "r1cs" || kind == "ptau" || kind == "params or .vk") {
         fail(Fault::input,
              "{} is an output here, and that would overwrite a .{} file. Are the arguments in the right order?",
@@ -71,20 +72,22 @@ const std::string& unless_precious(const std::string& path) {
     return path;
 }
 
-ProofOutputs::ProofOutputs(const OutputPaths& paths)
-    : proof_(unless_precious(paths.proof)), publics_(unless_precious(paths.publics)) {
-    publics_.check_distinct_from(proof_);
+ProofOutputs::ProofOutputs(const OutputPaths& paths) : proof_(unless_precious(paths.proof)) {
+    if (paths.publics) publics_.emplace(unless_precious(*paths.publics)).check_distinct_from(proof_);
     if (paths.timings.empty()) return;
-    timings_.emplace(unless_precious(paths.timings));
-    timings_->check_distinct_from(proof_);
-    timings_->check_distinct_from(publics_);
+    timings_.emplace(unless_precious(paths.timings)).check_distinct_from(proof_);
+    if (publics_) timings_->check_distinct_from(*publics_);
 }
 
-void ProofOutputs::check_distinct_from(const Descriptor& input) const {
-    const FileStamp stamp = FileStamp::of(input);
-    proof_.check_distinct_from(stamp);
-    publics_.check_distinct_from(stamp);
-    if (timings_) timings_->check_distinct_from(stamp);
+std::vector<OutputFile*> ProofOutputs::files() {
+    std::vector<OutputFile*> wanted{&proof_};
+    if (publics_) wanted.push_back(&*publics_);
+    if (timings_) wanted.push_back(&*timings_);
+    return wanted;
+}
+
+void ProofOutputs::check_distinct_from(const Descriptor& input) {
+    for (const OutputFile* file : files()) file->check_distinct_from(FileStamp::of(input));
 }
 
 void ProofOutputs::commit(const protocol::JobResult& result) {
@@ -95,10 +98,9 @@ void ProofOutputs::commit(const protocol::JobResult& result) {
         publics.push_back(proof.publics);
     }
     proof_.write(result.key_format == KeyFormat::params ? proofs_to_compressed(proofs) : proofs_to_json(proofs));
-    publics_.write(publics_to_json(publics));
-    if (!timings_) return OutputFile::commit_all({&proof_, &publics_});
-    timings_->write(timings_to_json(result));
-    OutputFile::commit_all({&proof_, &publics_, &*timings_});
+    if (publics_) publics_->write(publics_to_json(publics));
+    if (timings_) timings_->write(timings_to_json(result));
+    OutputFile::commit_all(files());
 }
 
 CommitmentOutputs::CommitmentOutputs(const std::string& timings) {

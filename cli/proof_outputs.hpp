@@ -8,10 +8,12 @@
 namespace millrace::cli {
 
 /// Returns an output's path, unless a key, a witness or a circuit is there: then the arguments must have been mixed up.
-const std::string& unless_precious(const std::string& path);
+/// `replaceable` is the kind that the output itself is, such as "wtns".
+const std::string& unless_precious(const std::string& path, std::string_view replaceable = {});
 
 struct OutputPaths {
-    std::string proof, publics;
+    std::string proof;
+    std::optional<std::string> publics;
     /// Empty if not wanted.
     std::string timings;
 };
@@ -22,12 +24,15 @@ public:
     /// Throws if one cannot be written, or if two are the same file.
     explicit ProofOutputs(const OutputPaths& paths);
 
-    void check_distinct_from(const Descriptor& input) const;
+    void check_distinct_from(const Descriptor& input);
     void commit(const protocol::JobResult& result);
 
 private:
-    OutputFile proof_, publics_;
-    std::optional<OutputFile> timings_;
+    /// Those that are wanted.
+    [[nodiscard]] std::vector<OutputFile*> files();
+
+    OutputFile proof_;
+    std::optional<OutputFile> publics_, timings_;
 };
 
 /// Where a job's commitments go: to standard output.

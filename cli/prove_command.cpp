@@ -30,7 +30,9 @@ int run_prove(const ProveOptions& options, const ClusterFlags& flags) {
     const Input key = Input::open(options.key);
     const KeyHeader header = read_key_header(MappedFile(key.file->duplicate(), key.name));
     if (header.format != KeyFormat::zkey && !options.r1cs) {
-        fail(Fault::input, "{} is a bellperson key, which holds no constraints. Name the circuit's .r1cs with --r1cs",
+        fail(Fault::input,
+             "{} is a bellperson key, which holds no constraints. Name the circuit's .r1cs with --r1cs, or for one of "
+             "Filecoin's keys use `millrace filecoin prove`",
              printable(key.name));
     }
     const Input witness = Input::open(options.witness);
@@ -42,6 +44,13 @@ int run_prove(const ProveOptions& options, const ClusterFlags& flags) {
     outputs.check_distinct_from(*witness.file);
     if (r1cs) outputs.check_distinct_from(*r1cs->file);
     if (wasm) outputs.check_distinct_from(*wasm->file);
+    prove_privately({key, r1cs, wasm}, header, {witness}, config, flags, outputs);
+    return 0;
+}
+
+void prove_privately(const client::CircuitInputs& circuit, const KeyHeader& header,
+                     const std::vector<client::Input>& inputs, const Config& config, const ClusterFlags& flags,
+                     ProofOutputs& outputs) {
     if (const Descriptor file(::open(config_path(flags.config).c_str(), O_PATH | O_CLOEXEC)); file)
         outputs.check_distinct_from(file);
 
@@ -52,11 +61,10 @@ int run_prove(const ProveOptions& options, const ClusterFlags& flags) {
         ProgressMeter progress;
         PrivateCluster cluster(launch, progress);
         client::Client client = cluster.connect();
-        client.add_circuit("circuit", {key, r1cs, wasm}, client::Client::Until::accepted);
-        result = client.await_job(client.submit("circuit", {witness}, {}));
+        client.add_circuit("circuit", circuit, client::Client::Until::accepted);
+        result = client.await_job(client.submit("circuit", inputs, {}));
     }
     outputs.commit(result);
-    return 0;
 }
 
 }  // namespace millrace::cli

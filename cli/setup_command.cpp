@@ -1,10 +1,15 @@
 #include "cli/setup_command.hpp"
 
+#include <deque>
+
+#include "cli/programs.hpp"
 #include "cli/setup/powers_of_tau.hpp"
 #include "cli/setup/setup.hpp"
 #include "common/base/printable.hpp"
+#include "common/filecoin/shape.hpp"
 #include "common/formats/primes.hpp"
 #include "common/formats/r1cs.hpp"
+#include "common/os/unnamed_file.hpp"
 
 namespace millrace {
 namespace {
@@ -29,6 +34,46 @@ void make_ptau(const SetupOptions& options) {
     file.commit();
 }
 
+/// The .r1cs may be large, so it goes to the disk that the key will lie on, in a file with no name.
+MappedFile filecoin_r1cs(const filecoin::Shape& shape, const std::string& key_path) {
+    Descriptor file = create_unnamed_file(std::filesystem::absolute(key_path).parent_path());
+    const std::string name = "the circuit " + shape.id();
+    cli::run_synth_task({.filecoin = shape.id(), .r1cs_name = name}, {{protocol::r1cs_descriptor, file.get()}});
+    return {std::move(file), name};
+}
+
+void make_key(const SetupOptions& options) {
+    const auto shape = options.filecoin ? std::optional(filecoin::Shape::parse(*options.filecoin)) : std::nullopt;
+    std::optional<MappedFile> r1cs;
+    if (!shape) read_r1cs_header(r1cs.emplace(options.files.front()));
+
+    const std::string& key_path = options.files.back();
+    std::deque<OutputFile> files;
+    std::vector<OutputFile*> outputs;
+    const auto add_output = [&](const std::string& path) {
+        OutputFile& file = files.emplace_back(path);
+        if (r1cs) file.check_distinct_from(r1cs->stamp());
+        for (const OutputFile* other : outputs) file.check_distinct_from(*other);
+        return outputs.emplace_back(&file);
+    };
+    const bool is_params = key_path.ends_with(".params"), names_vk = is_params && options.vkey.ends_with(".vk");
+    OutputFile& key = *add_output(key_path);
+    OutputFile* const vk = !is_params ? nullptr
+                           : names_vk ? add_output(options.vkey)
+                                      : add_output(std::filesystem::path(key_path).replace_extension(".vk"));
+    OutputFile* const json = options.vkey.empty() || names_vk ? nullptr : add_output(options.vkey);
+
+    fmt::print(stderr, "warning: this key is insecure: {} can forge proofs with it. Use it for tests only.\n",
+               who_knows_the_trapdoor(options));
+    if (shape) r1cs = filecoin_r1cs(*shape, key_path);
+    if (read_r1cs_header(*r1cs).uses_custom_gates)
+        fmt::print(stderr, "warning: {} uses custom gates, which Groth16 does not enforce\n", r1cs->name());
+    const std::string verifying_key =
+        is_params ? write_insecure_params(*r1cs, key, *vk, options.seed) : write_insecure_key(*r1cs, key, options.seed);
+    if (json != nullptr) json->write(verifying_key);
+    OutputFile::commit_all(outputs);
+}
+
 }  // namespace
 
 int run_setup(const SetupOptions& options) {
@@ -41,31 +86,11 @@ int run_setup(const SetupOptions& options) {
         make_ptau(options);
         return 0;
     }
-    if (options.files.size() != 2)
+    if (options.filecoin && (options.files.size() != 1 || !options.files[0].ends_with(".params")))
+        fail(Fault::input, "with --filecoin, name only the key to write, as KEY.params");
+    if (!options.filecoin && options.files.size() != 2)
         fail(Fault::input, "R1CS and KEY are required, and no more. See `millrace setup --help`");
-    const MappedFile r1cs(options.files[0]);
-    const R1csHeader circuit = read_r1cs_header(r1cs);
-    OutputFile key(options.files[1]);
-    key.check_distinct_from(r1cs.stamp());
-    std::optional<OutputFile> vkey;
-    if (!options.vkey.empty()) {
-        vkey.emplace(options.vkey);
-        vkey->check_distinct_from(r1cs.stamp());
-        vkey->check_distinct_from(key);
-    }
-
-    fmt::print(stderr, "warning: this key is insecure: {} can forge proofs with it. Use it for tests only.\n",
-               who_knows_the_trapdoor(options));
-    if (circuit.uses_custom_gates) {
-        fmt::print(stderr, "warning: {} uses custom gates, which Groth16 does not enforce\n", r1cs.name());
-    }
-    const std::string verifying_key = write_insecure_key(r1cs, key, options.seed);
-    if (vkey) {
-        vkey->write(verifying_key);
-        OutputFile::commit_all({&key, &*vkey});
-    } else {
-        key.commit();
-    }
+    make_key(options);
     return 0;
 }
 

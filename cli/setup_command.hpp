@@ -8,12 +8,13 @@
 namespace millrace {
 
 struct SetupOptions {
-    /// The circuit and the key; with `ptau_power`, only the .ptau to write.
+    /// The circuit and the key; with `filecoin`, only the key; with `ptau_power`, only the .ptau to write.
     std::vector<std::string> files;
+    std::optional<std::string> filecoin;
     std::optional<unsigned> ptau_power;
     /// Of a .ptau, as the user typed it.
     std::string curve = "bn254";
-    /// Where to write snarkjs's verification key, unless empty.
+    /// Where to write snarkjs's verification key, unless empty. For a .params, a name that ends in .vk is its .vk's.
     std::string vkey;
     /// The user's word that the key is for tests only. Without it the command refuses.
     bool insecure = false;

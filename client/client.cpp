@@ -23,8 +23,11 @@ bool wait_for_input(int descriptor, Client::Timeout timeout) {
 Input Input::open(const std::string& path) { return {share(open_input(path)), path}; }
 
 AddCircuit CircuitInputs::request(const std::string& name) const {
-    AddCircuit request{
-        .name = name, .key_name = key.name, .priority = priority, .longest_polynomial = longest_polynomial};
+    AddCircuit request{.name = name,
+                       .key_name = key.name,
+                       .priority = priority,
+                       .longest_polynomial = longest_polynomial,
+                       .filecoin = filecoin};
     if (r1cs) request.r1cs_name = r1cs->name;
     if (source)
         request.source = {source_is_program ? WitnessSource::Kind::program : WitnessSource::Kind::wasm, source->name};

@@ -39,6 +39,7 @@ struct CircuitInputs {
     std::optional<protocol::Priority> priority;
     /// As in `protocol::AddCircuit`.
     std::optional<std::uint64_t> longest_polynomial;
+    std::string filecoin;
 
     [[nodiscard]] protocol::AddCircuit request(const std::string& name) const;
     /// In the order that the request carries them.

@@ -6,7 +6,7 @@ millrace_library(millrace_sqlite store/sqlite millrace_store PkgConfig::sqlite)
 millrace_library(millrace_postgres store/postgres millrace_store PkgConfig::zstd ${CMAKE_DL_LIBS})
 target_include_directories(millrace_postgres SYSTEM PUBLIC ${libpq_INCLUDE_DIRS})
 millrace_library(millrace_coordinator . millrace_scheduler millrace_sqlite millrace_postgres millrace_http
-                 millrace_config millrace_formats millrace_segment)
+                 millrace_config millrace_formats millrace_segment millrace_filecoin)
 millrace_sources(farm_sources farm)
 target_sources(millrace_coordinator PRIVATE ${farm_sources})
 target_compile_definitions(millrace_coordinator PRIVATE MILLRACE_VERSION="${PROJECT_VERSION}")

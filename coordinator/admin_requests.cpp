@@ -24,7 +24,8 @@ void copy_member(const Config& from, Config& to) {
     to.*Member = from.*Member;
 }
 
-constexpr std::array<Reloadable, 9> reloadable_keys{{
+constexpr std::array<Reloadable, 10> reloadable_keys{{
+    {"filecoin_params", copy_member<&Config::filecoin_params>},
     {"synthesis_slots", copy_member<&Config::synthesis_slots>},
     {"max_queued_partitions", copy_member<&Config::max_queued_partitions>},
     {"keep_results", copy_member<&Config::keep_results_ms>},

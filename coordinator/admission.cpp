@@ -126,7 +126,7 @@ void Coordinator::admit(const Submit& request, const Call& call, const JobIds& i
     if (files.producers_only()) {
         fail(Fault::input,
              "{} is a .params, which holds no constraints. To prove a witness with it, give the circuit's .r1cs with "
-             "--r1cs",
+             "--r1cs. If it is one of Filecoin's keys, add it with --filecoin",
              files.key.name());
     }
     prepare(call.respond, [this, request, draft, files, ids, place = hold_place(draft), respond = call.respond,

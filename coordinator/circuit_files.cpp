@@ -15,6 +15,23 @@ namespace millrace::coordinator {
 
 using namespace protocol;
 
+namespace {
+
+/// Only what the key's header can tell. A synthesis process compares the rest.
+filecoin::Shape filecoin_shape(const AddCircuit& request, const KeyHeader& key, const std::string& key_name) {
+    const auto shape = filecoin::Shape::parse(request.filecoin);
+    if (request.r1cs_name || request.source)
+        fail(Fault::input, "Filecoin's circuits are built in, so they take no .r1cs and no witness generator");
+    if (key.format != KeyFormat::params) fail(Fault::input, "{} is not a .params, as Filecoin's keys are", key_name);
+    if (key.publics + 1 != shape.inputs()) {
+        fail(Fault::input, "{} is not a key for {}: it has {} public inputs, and that circuit has {}", key_name,
+             shape.id(), key.publics, shape.inputs() - 1);
+    }
+    return shape;
+}
+
+}  // namespace
+
 CircuitFiles CircuitFiles::inspect(const AddCircuit& request, const std::vector<Descriptor>& files, bool hash) {
     if (files.size() != 1U + request.r1cs_name.has_value() + request.source.has_value())
         fail(Fault::input, "a request to add a circuit lacks its files");
@@ -22,6 +39,7 @@ CircuitFiles CircuitFiles::inspect(const AddCircuit& request, const std::vector<
     CircuitFiles circuit{.key = WatchedFile(key),
                          .header = looks_like_setup(key) ? read_setup_header(key) : read_key_header(key)};
     KeyHeader& header = circuit.header;
+    if (!request.filecoin.empty()) circuit.filecoin = filecoin_shape(request, header, key.name());
     if (is_setup(header.format) && files.size() > 1)
         fail(Fault::input, "{} is a KZG setup, which takes no .r1cs and no witness generator", key.name());
     if (header.format == KeyFormat::ptau && request.longest_polynomial && !hash) {
@@ -66,7 +84,7 @@ CircuitFiles CircuitFiles::reopen(const store::StoredCircuit& stored, const stor
              "{} has changed on disk since circuit '{}' was added, or may no longer be read. Add the circuit again",
              printable(file.name), stored.name);
     };
-    AddCircuit request{.key_name = open(stored.key)};
+    AddCircuit request{.key_name = open(stored.key), .filecoin = stored.filecoin};
     if (stored.r1cs) request.r1cs_name = open(*stored.r1cs);
     if (stored.source)
         request.source = {stored.source_is_program ? WitnessSource::Kind::program : WitnessSource::Kind::wasm,
@@ -101,6 +119,8 @@ void CircuitFiles::keep(const store::KeptFiles& kept, const std::set<std::string
 }
 
 bool CircuitFiles::extend(const CircuitFiles& old) {
+    if (!r1cs && !filecoin) filecoin = old.filecoin;
+    if (filecoin) return filecoin != old.filecoin;
     if (!r1cs && old.r1cs && !old.r1cs->rewritten()) {
         r1cs = old.r1cs;
         r1cs_sha256 = old.r1cs_sha256;
@@ -115,6 +135,11 @@ bool CircuitFiles::extend(const CircuitFiles& old) {
     const bool other_program =
         source && old.source && source->kind == WitnessSource::Kind::program && source->name != old.source->name;
     return r1cs_sha256 != old.r1cs_sha256 || source_sha256 != old.source_sha256 || other_program;
+}
+
+Priority CircuitFiles::usual_priority() const {
+    if (!filecoin || !filecoin->is_post()) return Priority::normal;
+    return filecoin->kind == filecoin::Kind::winning ? Priority::critical : Priority::high;
 }
 
 scheduler::CircuitNeeds CircuitFiles::needs(const scheduler::Settings& settings, bool decodes_in_memory) const {
@@ -135,12 +160,13 @@ scheduler::CircuitNeeds CircuitFiles::needs(const scheduler::Settings& settings,
     const bool params = header.format == KeyFormat::params;
     const std::uint64_t entries = params && r1cs ? r1cs->stamp().size_bytes / r1cs_term_bytes : header.matrix_entries;
     const std::uint64_t matrices =
-        producers_only() ? 0 : 8 * (entries + header.domain_size) + 72 * std::min(entries, usual_coefficients);
+        params && !r1cs ? 0 : 8 * (entries + header.domain_size) + 72 * std::min(entries, usual_coefficients);
+    // What a partition of Filecoin's needs is reported once the circuit has been prepared.
     return {.matrices_bytes = matrices + (params && decodes_in_memory ? decoded_key_bytes(header) : 0),
             .key_bytes = header.point_bytes,
             .working_bytes = sizeof(Scalar) * (5 * header.domain_size + 3 * header.wires),
-            .segments = worst_case_segments(shape, settings.segment_bytes),
-            .witness_bytes = (sizeof(Scalar) + sizeof(std::int32_t)) * header.wires};
+            .segments = filecoin ? 1 : worst_case_segments(shape, settings.segment_bytes),
+            .witness_bytes = filecoin ? 0 : (sizeof(Scalar) + sizeof(std::int32_t)) * header.wires};
 }
 
 }  // namespace millrace::coordinator

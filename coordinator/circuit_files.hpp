@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/filecoin/shape.hpp"
 #include "common/formats/key_header.hpp"
 #include "common/protocol/client_messages.hpp"
 #include "coordinator/scheduler/scheduler.hpp"
@@ -14,6 +15,8 @@ struct CircuitFiles {
     WatchedFile key;
     std::optional<WatchedFile> r1cs, source_file;
     std::optional<protocol::WitnessSource> source;
+    /// Instead of an .r1cs and a source.
+    std::optional<filecoin::Shape> filecoin;
     KeyHeader header;
     /// Empty in a private cluster.
     std::string key_sha256, r1cs_sha256, source_sha256;
@@ -28,14 +31,19 @@ struct CircuitFiles {
     /// Keeps each file, unless one of `kept_names` has its content.
     void keep(const store::KeptFiles& kept, const std::set<std::string>& kept_names);
 
-    /// Takes over the .r1cs and the witness source that only `old` has. False if nothing then differs from `old`.
+    /// Takes over the .r1cs, the witness source or the Filecoin circuit that only `old` has. False if nothing then
+    /// differs from `old`.
     bool extend(const CircuitFiles& old);
 
-    /// A .params says nothing of the constraints, so without an .r1cs only producers can use it.
-    [[nodiscard]] bool producers_only() const { return header.format == KeyFormat::params && !r1cs; }
+    /// A .params says nothing of the constraints, so on its own only producers can use it.
+    [[nodiscard]] bool producers_only() const { return header.format == KeyFormat::params && !r1cs && !filecoin; }
+    /// Empty unless it is one of Filecoin's.
+    [[nodiscard]] std::string filecoin_id() const { return filecoin ? filecoin->id() : ""; }
+    /// For its jobs, unless someone says otherwise. A late PoSt costs its miner money.
+    [[nodiscard]] protocol::Priority usual_priority() const;
     /// The hashes of the files that decide what a job gives. Hosts that agree on them can do each other's jobs.
     [[nodiscard]] std::string content(bool with_source) const {
-        return key_sha256 + (header.format == KeyFormat::params ? "-" + r1cs_sha256 : "") +
+        return key_sha256 + (header.format == KeyFormat::params ? "-" + r1cs_sha256 + filecoin_id() : "") +
                (with_source ? "+" + source_sha256 : "");
     }
     /// `decodes_in_memory`: whether a decoded key counts against the budget.

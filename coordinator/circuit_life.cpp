@@ -17,7 +17,8 @@ void Coordinator::start_circuit(CircuitId id) {
                       .r1cs_name = files.r1cs ? std::optional(files.r1cs->name()) : std::nullopt,
                       .needs_decoding = files.header.format == KeyFormat::params,
                       .awaits_densities = files.producers_only(),
-                      .is_setup = is_setup(files.header.format)});
+                      .is_setup = is_setup(files.header.format),
+                      .filecoin = files.filecoin_id()});
     if (critical && circuits_.find(id) != nullptr) feed(CriticalWorkExpected{id});
 }
 

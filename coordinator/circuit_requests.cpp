@@ -4,6 +4,7 @@
 #include "common/base/log.hpp"
 #include "common/base/printable.hpp"
 #include "coordinator/coordinator.hpp"
+#include "coordinator/filecoin_params.hpp"
 
 namespace millrace::coordinator {
 
@@ -99,9 +100,10 @@ void Coordinator::add_circuit(const AddCircuit& request, CircuitFiles files, con
         circuits_.rename(*found, request.name);
         found->automatic = false;
     }
-    Priority priority = request.priority.value_or(Priority::normal);
+    Priority priority = request.priority.value_or(files.usual_priority());
     if (CircuitRecord* old = circuits_.find(request.name)) {
-        priority = request.priority.value_or(old->priority);
+        const bool becomes_filecoins = files.filecoin && !old->files.filecoin && old->priority == Priority::normal;
+        if (!becomes_filecoins) priority = request.priority.value_or(old->priority);
         const bool same_key = !files.key_sha256.empty() && old->files.key_sha256 == files.key_sha256;
         const bool stale = old->obstacle() || (old->files.r1cs && old->files.r1cs->rewritten());
         if (!same_key && !stale) {
@@ -128,8 +130,36 @@ void Coordinator::add_circuit(const AddCircuit& request, CircuitFiles files, con
     start_circuit(circuit.id);
 }
 
+/// Keys in `filecoin_params` are tens of gigabytes, and few hosts need them all, so each is added when it is first
+/// named.
+void Coordinator::with_circuit(const std::string& name, const Call& call,
+                               const std::function<void(CircuitRecord&)>& visit) {
+    const auto path = state_ ? filecoin_key_path(config_.filecoin_params, name) : std::nullopt;
+    const auto needs_adding = [this, name, path] {
+        const CircuitRecord* circuit = circuits_.find(name);
+        if (circuit == nullptr) return true;
+        const WatchedFile& key = circuit->files.key;
+        return key.name() == *path && (key.rewritten() || key.replaced());
+    };
+    if (!path || !needs_adding()) return visit(circuits_.at(name));
+    prepare(
+        call.respond,
+        [this, name, path, needs_adding, visit, hold = hold_kept_files(), kept_names = circuits_.kept_names()] {
+            CircuitFiles files = inspect_filecoin_key(*path, name);
+            files.key_sha256 = known_digests_.sha256(MappedFile(files.key.descriptor()->duplicate(), *path));
+            files.keep(state_->circuits, kept_names);
+            return [this, name, needs_adding, visit, files, hold] {
+                if (needs_adding())
+                    add_circuit(
+                        {.name = name, .await_load = false}, files, [](const Reply&) {}, false);
+                visit(circuits_.at(name));
+            };
+        },
+        EventLoop::Lane::circuits);
+}
+
 void Coordinator::serve(const DescribeCircuit& request, const Call& call) {
-    call.respond(circuits_.at(request.name).status());
+    with_circuit(request.name, call, [respond = call.respond](CircuitRecord& circuit) { respond(circuit.status()); });
 }
 
 void Coordinator::serve(const RemoveCircuit& request, const Call& call) {
@@ -141,9 +171,10 @@ void Coordinator::serve(const RemoveCircuit& request, const Call& call) {
 
 void Coordinator::serve(const Preload& request, const Call& call) {
     require_admin(call, "preload a circuit");
-    CircuitRecord& circuit = circuits_.at(request.name);
-    if (const auto obstacle = circuit.obstacle()) obstacle->raise();
-    await_circuit(circuit, call.respond);
+    with_circuit(request.name, call, [this, respond = call.respond](CircuitRecord& circuit) {
+        if (const auto obstacle = circuit.obstacle()) obstacle->raise();
+        await_circuit(circuit, respond);
+    });
 }
 
 void Coordinator::serve(const Evict& request, const Call& call) {

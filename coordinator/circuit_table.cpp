@@ -22,12 +22,14 @@ CircuitStatus CircuitRecord::status() const {
             .has_r1cs = files.r1cs.has_value(),
             .priority = priority,
             .key_format = files.header.format,
-            .source = files.source};
+            .source = files.source,
+            .filecoin = files.filecoin_id()};
 }
 
 store::StoredCircuit CircuitRecord::stored() const {
     store::StoredCircuit stored{id,        name,     removed,
                                 automatic, priority, {files.key.name(), files.key_kept_name, files.key_sha256}};
+    stored.filecoin = files.filecoin_id();
     if (files.r1cs) stored.r1cs = {files.r1cs->name(), files.r1cs_kept_name, files.r1cs_sha256};
     if (files.source) {
         stored.source = {files.source->name, files.source_kept_name, files.source_sha256};

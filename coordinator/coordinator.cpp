@@ -149,8 +149,9 @@ void Coordinator::on_report(WorkerId worker, Report report, std::vector<Descript
             report = CircuitRefused{*id, circuit->changed(circuit->files.key)};
         } else if (std::holds_alternative<MatricesBuilt>(report)) {
             circuit->stage.clear();
-            if (!descriptors.empty()) circuit->matrices = share(std::move(descriptors[0]));
-            if (descriptors.size() > 1) circuit->densities = share(std::move(descriptors[1]));
+            auto next = descriptors.begin();
+            if (next != descriptors.end() && !circuit->files.filecoin) circuit->matrices = share(std::move(*next++));
+            if (next != descriptors.end()) circuit->densities = share(std::move(*next));
         }
     }
     feed(WorkerReported{worker, std::move(report)});

@@ -99,6 +99,7 @@ private:
     void serve(const protocol::Evict& request, const Call& call);
     void add_circuit(const protocol::AddCircuit& request, CircuitFiles files, const CircuitRecord::Waiter& respond,
                      bool automatic);
+    void with_circuit(const std::string& name, const Call& call, const std::function<void(CircuitRecord&)>& visit);
 
     // circuit_life.cpp
     void start_circuit(protocol::CircuitId id);

@@ -48,7 +48,7 @@ std::optional<Report> Courier::deliver(WorkerId worker, const Order& order) {
 void Courier::give_circuit(WorkerId worker, CircuitId id) {
     if (!given_[worker].circuits.insert(id).second) return;
     const CircuitFiles& files = circuits_.at(id).files;
-    OpenCircuit order{.circuit = id, .key_name = files.key.name()};
+    OpenCircuit order{.circuit = id, .key_name = files.key.name(), .filecoin = files.filecoin_id()};
     std::vector<SharedDescriptor> descriptors{files.key.descriptor()};
     if (files.r1cs) {
         order.r1cs_name = files.r1cs->name();
@@ -91,7 +91,8 @@ std::optional<Report> Courier::give_preparation(WorkerId worker, const BuildMatr
 
 void Courier::give_matrices(WorkerId worker, CircuitId id) {
     give_circuit(worker, id);
-    if (given_[worker].matrices.insert(id).second) hub_.send(worker, OpenMatrices{id}, {circuits_.at(id).matrices});
+    const SharedDescriptor& matrices = circuits_.at(id).matrices;
+    if (matrices && given_[worker].matrices.insert(id).second) hub_.send(worker, OpenMatrices{id}, {matrices});
 }
 
 std::optional<Report> Courier::give_copy(WorkerId worker, const OpenCopy& order) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/filecoin/partition_file.hpp"
 #include "common/formats/file_kind.hpp"
 #include "common/formats/wtns.hpp"
 #include "common/segment/batch.hpp"
@@ -13,6 +14,7 @@ namespace {
 /// An input.json is read only when its turn comes.
 void check_input(const MappedFile& file, const CircuitFiles& circuit, const std::string& name, bool named_by_user) {
     if (is_setup(circuit.header.format)) return check_batch_file(file, circuit.header);
+    if (circuit.filecoin) return static_cast<void>(filecoin::read_partition_file(file, *circuit.filecoin));
     const FileKind kind = kind_of(file);
     if (circuit.source && (kind == FileKind::json || kind == FileKind::unknown)) return;
     if (kind == FileKind::json && named_by_user) {

@@ -17,6 +17,12 @@ const Matrices& Circuit::matrices() {
     return *matrices_;
 }
 
+const filecoin::NativeCircuit* Circuit::native() {
+    if (names_.filecoin.empty()) return nullptr;
+    if (!native_) native_.emplace(filecoin::Shape::parse(names_.filecoin));
+    return &*native_;
+}
+
 const witness::Source& Circuit::source() {
     if (source_) return *source_;
     const auto& [kind, name] = names_.source.value();

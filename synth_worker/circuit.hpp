@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/protocol/worker_messages.hpp"
+#include "synth_worker/filecoin/native_circuit.hpp"
 #include "synth_worker/synthesis/matrices.hpp"
 #include "synth_worker/witness/witness_source.hpp"
 
@@ -20,6 +21,9 @@ public:
     void set_matrices(Descriptor file) { matrices_file_ = std::move(file); }
     const Matrices& matrices();
 
+    /// Null unless it is one of Filecoin's, which has neither matrices nor a source.
+    const filecoin::NativeCircuit* native();
+
     [[nodiscard]] bool has_source() const { return names_.source.has_value(); }
     /// A source that does not fit the key is a `Fault::input`.
     const witness::Source& source();
@@ -36,6 +40,7 @@ private:
     Descriptor matrices_file_;
     std::optional<Matrices> matrices_;
     std::unique_ptr<witness::Source> source_;
+    std::optional<filecoin::NativeCircuit> native_;
 };
 
 }  // namespace millrace::synth_worker

@@ -8,6 +8,7 @@
 #include "common/protocol/worker_link.hpp"
 #include "common/segment/batch.hpp"
 #include "synth_worker/circuit.hpp"
+#include "synth_worker/filecoin_task.hpp"
 #include "synth_worker/one_witness.hpp"
 #include "synth_worker/segment.hpp"
 #include "synth_worker/synthesis/diagnosis.hpp"
@@ -84,14 +85,20 @@ private:
         try {
             // The source comes first: one that does not fit is refused before a large key has been decoded.
             if (circuit.has_source()) progress("preparing the witness generator");
-            const std::uint64_t source_bytes = circuit.has_source() ? circuit.source().memory_bytes() : 0;
-            const auto r1cs = circuit.map_r1cs();
+            MatricesBuilt report{order.circuit, circuit.has_source() ? circuit.source().memory_bytes() : 0};
             std::vector<SharedDescriptor> built;
+            if (const auto* native = circuit.native()) {
+                progress("comparing the key with its circuit");
+                built.push_back(share(native->densities_for(circuit.map_key())));
+                report.source_bytes = native->working_bytes();
+                report.segments = native->synthesiser().segments(link_.segment_bytes());
+            }
+            const auto r1cs = circuit.map_r1cs();
             for (Descriptor& file : prepare_key(circuit.map_key(), r1cs ? &*r1cs : nullptr,
                                                 files.empty() ? nullptr : files.data(), progress)) {
                 built.push_back(share(std::move(file)));
             }
-            link_.send(MatricesBuilt{order.circuit, source_bytes}, std::move(built));
+            link_.send(report, std::move(built));
         } catch (const std::exception&) {
             link_.send(
                 CircuitRefused{order.circuit, Failure::current("reading the matrices of " + circuit.key_name())});
@@ -146,18 +153,24 @@ private:
             const WritableSegments segments{lease.segments.size(), [&](std::uint64_t index) {
                                                 return segments_.at(lease.segments.at(index)).writable_bytes();
                                             }};
-            const SegmentTag tag = link_.tag_of(lease.task);
-            const SegmentUsage usage =
-                !task.witness ? write_batch(task.batches, segments, tag)
-                              : synthesiser_.synthesise(circuits_.at(task.order.circuit).matrices(), *task.witness,
-                                                        task.order.packed ? VectorForm::packed : VectorForm::plain,
-                                                        segments, tag);
+            const SegmentUsage usage = write(task, segments, link_.tag_of(lease.task));
             task.span->end(fmt::format("bytes={}", usage.bytes));
             link_.send(Filled{lease.task, usage.segments, usage.bytes});
         } catch (const std::exception&) {
             task.span->end("outcome=failed");
             link_.send(TaskFailed{lease.task, Failure::current("synthesising " + task.order.witness_name)});
         }
+    }
+
+    SegmentUsage write(const PendingTask& task, const WritableSegments& segments, const SegmentTag& tag) {
+        if (!task.witness) return write_batch(task.batches, segments, tag);
+        Circuit& circuit = circuits_.at(task.order.circuit);
+        if (const auto* native = circuit.native()) {
+            using Threads = filecoin::Synthesiser::Threads;
+            return native->synthesise(*task.witness, task.order.urgent ? Threads::all : Threads::one, segments, tag);
+        }
+        return synthesiser_.synthesise(circuit.matrices(), *task.witness,
+                                       task.order.packed ? VectorForm::packed : VectorForm::plain, segments, tag);
     }
 
     void obey(const Diagnose& order, Files& files) {
@@ -197,6 +210,7 @@ private:
 int run_worker(const Launch& launch) {
     if (launch.threads != 0) limit_threads(launch.threads);
     if (!launch.module_name.empty()) return calculate_one_witness(launch);
+    if (!launch.filecoin.empty()) return run_filecoin_task(launch);
     Worker(launch).run();
     return exit_coordinator_gone;
 }

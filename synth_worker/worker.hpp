@@ -4,7 +4,7 @@
 
 namespace millrace::synth_worker {
 
-/// Serves the coordinator, one order at a time and on all threads, until it is gone or lets this process go.
+/// Serves the coordinator, one order at a time, until it is gone or lets this process go.
 /// Returns the exit status.
 int run_worker(const protocol::Launch& launch);
 

@@ -1,1 +1,1 @@
-millrace_library(millrace_bench . millrace_setup millrace_verify millrace_client)
+millrace_library(millrace_bench . millrace_setup millrace_verify millrace_client millrace_fabricate)

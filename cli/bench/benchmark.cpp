@@ -19,8 +19,9 @@ namespace fs = std::filesystem;
 
 void check_options(const BenchOptions& options) {
     if (options.runs == 0) fail(Fault::input, "--runs must be at least 1");
-    if (options.key.empty() != options.witness.empty()) fail(Fault::input, "--key and --witness go together");
-    if (!options.key.empty() && !options.keep.empty())
+    if (!options.filecoin && options.key.empty() != options.witness.empty())
+        fail(Fault::input, "--key and --witness go together");
+    if (!options.filecoin && !options.key.empty() && !options.keep.empty())
         fail(Fault::input, "--keep is for generated circuits, not --key");
     if (options.peer.empty()) return;
     if (access(options.peer.c_str(), X_OK) != 0) fail_with_errno(Fault::input, "run", printable(options.peer));
@@ -34,11 +35,13 @@ public:
         report_.threads = restrict_cpus(options.threads);
         report_.peer_path = options.peer;
         report_.memory_wanted = options.memory;
-        if (options.key.empty()) {
-            const auto spec =
-                CircuitSpec::parse(options.circuit, options.curve, options.size.value_or("2^16"), options.seed);
-            report_.workload =
-                Workload::generated(spec, options.keep.empty() ? scratch_.path() : fs::path(options.keep));
+        const fs::path folder = options.keep.empty() ? scratch_.path() : fs::path(options.keep);
+        if (options.filecoin) {
+            report_.workload = Workload::fabricated(*options.filecoin, options.seed, options.key, folder, millrace_);
+        } else if (options.key.empty()) {
+            report_.workload = Workload::generated(
+                CircuitSpec::parse(options.circuit, options.curve, options.size.value_or("2^16"), options.seed),
+                folder);
         } else {
             report_.workload = Workload::of_files(options.key, options.witness);
         }
@@ -65,9 +68,10 @@ private:
         if (!options_.peer.empty()) turns.emplace_back([&] { time_peer(); });
         if (options_.resident) {
             progress_.show("bench: starting a cluster");
-            cluster.emplace(millrace_, scratch_.path() / "cluster", options_.backend, report_.workload.key);
+            cluster.emplace(millrace_, scratch_.path() / "cluster", options_.backend,
+                            report_.workload.circuit_arguments());
             progress_.show("bench: waiting for the cluster to precompute its tables");
-            cluster->prove(report_.workload.witness, proof_, publics_);
+            cluster->prove(report_.workload.job_arguments(), proof_, publics_);
             verify_and_remove_proof("the cluster");
             cluster->await_rest();
             turns.emplace_back([&] { time_resident(*cluster); });
@@ -92,9 +96,9 @@ private:
     }
 
     [[nodiscard]] ChildProcess::Command prove_command() const {
-        return {millrace_,
-                {"prove", report_.workload.key, report_.workload.witness, proof_, publics_, "--backend",
-                 options_.backend, "--timings", timings_}};
+        std::vector<std::string> words = report_.workload.prove_arguments(proof_, publics_);
+        words.insert(words.end(), {"--backend", options_.backend, "--timings", timings_});
+        return {millrace_, words};
     }
 
     static void record(Series& series, const RunTime& time) {
@@ -114,7 +118,7 @@ private:
     }
 
     void time_resident(ResidentCluster& cluster) {
-        report_.resident.value().wall_ms.push_back(cluster.prove(report_.workload.witness, proof_, publics_));
+        report_.resident.value().wall_ms.push_back(cluster.prove(report_.workload.job_arguments(), proof_, publics_));
         verify_and_remove_proof("the cluster");
     }
 
@@ -138,8 +142,11 @@ private:
     /// Removing it keeps the next prover from passing on this one's proof.
     void verify_and_remove_proof(std::string_view prover) {
         std::optional<std::string> fault;
+        const auto& request = report_.workload.filecoin;
         try {
-            fault = verify_files(MappedFile(report_.workload.key), MappedFile(publics_), MappedFile(proof_)).fault;
+            fault = verify_files(MappedFile(report_.workload.key), MappedFile(request ? request->publics : publics_),
+                                 MappedFile(proof_))
+                        .fault;
         } catch (const Error& error) {
             fault = error.what();
         }

@@ -78,7 +78,7 @@ public:
     CommitReport run(const fs::path& millrace, const BareMsmCommand& bare_msm) {
         progress_.show("bench: starting a cluster");
         const fs::path folder = scratch_.path() / "cluster";
-        ResidentCluster cluster(millrace, folder, options_.backend, setup_);
+        ResidentCluster cluster(millrace, folder, options_.backend, {setup_});
         client::Client client(protocol::Address(folder.string()), {});
 
         progress_.show("bench: warming up, and waiting for the cluster to precompute its tables");

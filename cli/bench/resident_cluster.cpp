@@ -14,12 +14,13 @@ using Clock = std::chrono::steady_clock;
 }  // namespace
 
 ResidentCluster::ResidentCluster(std::filesystem::path millrace, const std::filesystem::path& folder,
-                                 const std::string& backend, const std::filesystem::path& key)
+                                 const std::string& backend, std::vector<std::string> circuit)
     : millrace_(std::move(millrace)),
       folder_setting_("MILLRACE_DIR=" + folder.string()),
       up_(command({"up", "--backend", backend})) {
     await_start();
-    CapturedProcess(command({"circuit", "add", circuit_name, key})).expect_success();
+    circuit.insert(circuit.begin(), {"circuit", "add", circuit_name});
+    CapturedProcess(command(std::move(circuit))).expect_success();
 }
 
 ResidentCluster::~ResidentCluster() {
@@ -51,10 +52,11 @@ void ResidentCluster::await_rest() {
     }
 }
 
-double ResidentCluster::prove(const std::filesystem::path& witness, const std::filesystem::path& proof,
+double ResidentCluster::prove(std::vector<std::string> job, const std::filesystem::path& proof,
                               const std::filesystem::path& publics) {
+    job.insert(job.begin(), {"submit", circuit_name});
     const Clock::time_point start = Clock::now();
-    CapturedProcess submit(command({"submit", circuit_name, witness}));
+    CapturedProcess submit(command(std::move(job)));
     submit.expect_success();
     const std::string printed = submit.output();
     CapturedProcess(command({"result", printed.substr(0, printed.find('\n')), proof, publics})).expect_success();

@@ -8,19 +8,20 @@
 
 namespace millrace {
 
-/// `millrace up` in a folder of its own, with one circuit added.
+/// `millrace up` in a folder of its own, with one circuit added. `circuit` and `job` are what follows the circuit's
+/// name in `circuit add` and in `submit`.
 class ResidentCluster {
 public:
     static constexpr const char* circuit_name = "bench";
 
     ResidentCluster(std::filesystem::path millrace, const std::filesystem::path& folder, const std::string& backend,
-                    const std::filesystem::path& key);
+                    std::vector<std::string> circuit);
     ResidentCluster(const ResidentCluster&) = delete;
     ResidentCluster& operator=(const ResidentCluster&) = delete;
     ~ResidentCluster();
 
     /// Runs `millrace submit`, then `millrace result`. Returns the milliseconds that both took.
-    double prove(const std::filesystem::path& witness, const std::filesystem::path& proof,
+    double prove(std::vector<std::string> job, const std::filesystem::path& proof,
                  const std::filesystem::path& publics);
 
     /// Returns once the cluster has stopped using the CPU, so that its tables are built.

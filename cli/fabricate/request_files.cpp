@@ -7,8 +7,8 @@
 
 #include "common/base/printable.hpp"
 #include "common/filecoin/hashes.hpp"
+#include "common/filecoin/requests/job_reader.hpp"
 #include "common/filecoin/requests/merkle_proof.hpp"
-#include "common/filecoin/requests/request.hpp"
 #include "common/filecoin/statement.hpp"
 #include "common/os/output_file.hpp"
 
@@ -173,6 +173,19 @@ RequestFiles RequestFiles::of(const Fabricated& proof) {
     return files;
 }
 
+std::vector<Partition> RequestFiles::read(const std::optional<Shape>& shape) const {
+    Request fields = read_request({"request.json", std::as_bytes(std::span(request))});
+    fields.type.shape = shape.value_or(fields.type.shape);
+    JobReader reader(fields);
+    for (std::size_t i = 0; i < payloads.size(); ++i)
+        reader.add({payload_name(i), std::as_bytes(std::span(payloads[i]))});
+    return reader.finish();
+}
+
+std::string RequestFiles::payload_name(std::size_t index) const {
+    return is_c1 ? "vanilla_proof.bin" : fmt::format("vanilla_proofs-{}.bin", index);
+}
+
 RequestFiles::Paths RequestFiles::write(const std::filesystem::path& folder) const {
     std::error_code error;
     std::filesystem::create_directories(folder, error);
@@ -184,11 +197,7 @@ RequestFiles::Paths RequestFiles::write(const std::filesystem::path& folder) con
         return std::filesystem::absolute(folder / name).string();
     };
     Paths paths{write_one("request.json", request)};
-    for (const std::string& payload : payloads) {
-        const std::string name =
-            is_c1 ? "vanilla_proof.bin" : fmt::format("vanilla_proofs-{}.bin", paths.payloads.size());
-        paths.payloads.push_back(write_one(name, payload));
-    }
+    for (std::size_t i = 0; i < payloads.size(); ++i) paths.payloads.push_back(write_one(payload_name(i), payloads[i]));
     return paths;
 }
 

@@ -15,13 +15,24 @@ struct RequestFiles {
 
     static RequestFiles of(const Fabricated& proof);
 
+    /// As `submit` would. `shape` replaces the request's, for circuits that no request can name.
+    [[nodiscard]] std::vector<Partition> read(const std::optional<Shape>& shape = std::nullopt) const;
+
     struct Paths {
         std::string request;
         std::vector<std::string> payloads;
     };
 
-    /// As request.json, and vanilla_proof.bin or vanilla_proofs-N.bin. It creates the folder.
+    /// vanilla_proof.bin, or vanilla_proofs-N.bin.
+    [[nodiscard]] std::string payload_name(std::size_t index) const;
+    /// The request is request.json. It creates the folder.
     [[nodiscard]] Paths write(const std::filesystem::path& folder) const;
 };
+
+/// Where a benchmark keeps a request.
+inline std::filesystem::path fabricated_folder(const std::filesystem::path& parent, const Shape& shape,
+                                               std::uint64_t seed) {
+    return parent / (shape.id() + "-" + std::to_string(seed));
+}
 
 }  // namespace millrace::filecoin

@@ -2,50 +2,18 @@
 
 #include <bit>
 #include <limits>
-#include <random>
 
-#include "cli/setup/fixed_base.hpp"
-#include "cli/setup/lagrange.hpp"
-#include "common/base/progress_line.hpp"
+#include "cli/setup/key_scalars.hpp"
+#include "cli/setup/params_writer.hpp"
 #include "common/base/units.hpp"
 #include "common/formats/container.hpp"
 #include "common/formats/r1cs.hpp"
 #include "common/formats/snarkjs_json.hpp"
 #include "common/formats/zkey.hpp"
 #include "common/os/host_memory.hpp"
-#include "common/os/random_bytes.hpp"
 
 namespace millrace {
 namespace {
-
-/// Points are made and written this many at a time.
-constexpr std::uint64_t chunk_points = 1 << 17;
-
-template <class Fr>
-struct Trapdoor {
-    Fr tau, alpha, beta, gamma, delta;
-
-    static Trapdoor draw(std::optional<std::uint64_t> seed, const Domain<Fr>& domain) {
-        std::mt19937_64 seeded(seed.value_or(0));
-        const auto next = [&] {
-            Fr value;
-            do {
-                for (Limb& limb : value.montgomery.limb) limb = seed ? seeded() : random_value<Limb>();
-                // tau must lie on neither the domain nor its coset; the same test does the others no harm.
-            } while (!value.is_reduced() || value.is_zero() || vanishing_at(domain, value).is_zero() ||
-                     vanishing_at(domain, value * domain.shift.inverse()).is_zero());
-            return value;
-        };
-        return {next(), next(), next(), next(), next()};
-    }
-};
-
-/// Each wire's polynomials in A, B and C at tau.
-template <class Fr>
-struct WireValues {
-    std::vector<Fr> a, b, c;
-    std::uint64_t matrix_entries = 0;
-};
 
 template <class Curve>
 class KeyWriter {
@@ -65,20 +33,15 @@ public:
     VerifyingKey<Curve> write() {
         const std::uint64_t wires = circuit_.wires, inputs = circuit_.publics + 1;
         VerifyingKey<Curve> key = write_header();
-        const auto combined = [&](const Fr& divisor, std::uint64_t first_wire) {
-            return [this, first_wire, inverse = divisor.inverse()](std::uint64_t index) {
-                const std::uint64_t wire = first_wire + index;
-                return (secret_.beta * wires_.a[wire] + secret_.alpha * wires_.b[wire] + wires_.c[wire]) * inverse;
-            };
-        };
-        key.ic = g1_.multiples(scalars_of(0, inputs, combined(secret_.gamma, 0)));
+        points_.make(g1_, inputs, wires_.combined(secret_, secret_.gamma, 0),
+                     [&](const auto& points) { key.ic.insert(key.ic.end(), points.begin(), points.end()); });
         begin_section(ZkeySection::ic, std::span(key.ic).size_bytes());
         writer_.write_bytes(std::as_bytes(std::span(key.ic)));
         write_matrices();
         write_points(ZkeySection::a, g1_, wires, [&](std::uint64_t wire) { return wires_.a[wire]; });
         write_points(ZkeySection::b1, g1_, wires, [&](std::uint64_t wire) { return wires_.b[wire]; });
         write_points(ZkeySection::b2, g2_, wires, [&](std::uint64_t wire) { return wires_.b[wire]; });
-        write_points(ZkeySection::l, g1_, wires - inputs, combined(secret_.delta, inputs));
+        write_points(ZkeySection::l, g1_, wires - inputs, wires_.combined(secret_, secret_.delta, inputs));
         wires_ = {};
         const std::vector<Fr> quotient = quotient_basis();
         write_points(ZkeySection::h, g1_, quotient.size(), [&](std::uint64_t index) { return quotient[index]; });
@@ -96,20 +59,7 @@ private:
 
     WireValues<Fr> evaluate_wires() {
         progress_.show("setup: reading the circuit");
-        const std::vector<Fr> rows = lagrange_values(domain_, secret_.tau, Fr::one(), circuit_.key_rows());
-        WireValues<Fr> values;
-        for (std::vector<Fr>* sums : {&values.a, &values.b, &values.c}) sums->resize(circuit_.wires);
-        for_each_constraint(r1cs_, [&](std::uint64_t row, const Constraint& constraint) {
-            // The extra factor R lets a plain coefficient stand in for its Montgomery form.
-            const Fr weight = Fr::from_int(rows.at(row).montgomery);
-            for (const Term& term : constraint.a) values.a.at(term.wire) += weight * Fr{term.coefficient};
-            for (const Term& term : constraint.b) values.b.at(term.wire) += weight * Fr{term.coefficient};
-            for (const Term& term : constraint.c) values.c.at(term.wire) += weight * Fr{term.coefficient};
-            values.matrix_entries += constraint.a.size() + constraint.b.size();
-        });
-        for (std::uint64_t wire = 0; wire <= circuit_.publics; ++wire)
-            values.a[wire] += rows[circuit_.constraints + wire];
-        values.matrix_entries += circuit_.publics + 1;
+        WireValues<Fr> values = WireValues<Fr>::of(r1cs_, circuit_, domain_, secret_.tau);
         if (values.matrix_entries > std::numeric_limits<std::uint32_t>::max()) {
             fail(Fault::input, "{} has {} terms in A and B, and a .zkey holds fewer than 2^32", r1cs_.name(),
                  values.matrix_entries);
@@ -170,24 +120,11 @@ private:
         }
     }
 
-    static std::vector<Scalar> scalars_of(std::uint64_t first, std::uint64_t count, const ScalarAt& scalar_at) {
-        std::vector<Scalar> scalars(count);
-        parallel_ranges(count, 4096, [&](std::size_t begin, std::size_t end) {
-            for (std::size_t i = begin; i < end; ++i) scalars[i] = scalar_at(first + i).to_int();
-        });
-        return scalars;
-    }
-
     template <class F>
     void write_points(ZkeySection section, const FixedBase<F>& base, std::uint64_t count, const ScalarAt& scalar_at) {
-        const std::uint64_t all_points = 4 * circuit_.wires - circuit_.publics - 1 + domain_.size();
         begin_section(section, count * sizeof(Affine<F>));
-        for (std::uint64_t first = 0; first < count; first += chunk_points) {
-            progress_.show(fmt::format("setup: {}% of {} points", 100 * points_written_ / all_points, all_points));
-            const auto points = base.multiples(scalars_of(first, std::min(chunk_points, count - first), scalar_at));
-            writer_.write_bytes(std::as_bytes(std::span(points)));
-            points_written_ += points.size();
-        }
+        points_.make(base, count, scalar_at,
+                     [&](const auto& points) { writer_.write_bytes(std::as_bytes(std::span(points))); });
     }
 
     void begin_section(ZkeySection section, std::uint64_t size_bytes) {
@@ -203,13 +140,13 @@ private:
     FixedBase<typename Curve::Fp> g1_;
     FixedBase<typename Curve::Fp2> g2_;
     ContainerWriter writer_;
-    std::uint64_t points_written_ = 0;
+    PointMaker points_{progress_, 4 * circuit_.wires + domain_.size()};
 };
 
 void check_limits(const MappedFile& r1cs, const R1csHeader& circuit, unsigned two_adicity) {
-    const unsigned max_log_rows = std::min(two_adicity, 31U);  // A .zkey has 32 bits for the domain's size.
+    const unsigned max_log_rows = std::min(two_adicity, 31U);  // Both formats have 32 bits for the domain's size.
     if (circuit.key_rows() > std::uint64_t{1} << max_log_rows) {
-        fail(Fault::input, "{} needs {} rows, and a .zkey on {} holds 2^{}", r1cs.name(), circuit.key_rows(),
+        fail(Fault::input, "{} needs {} rows, and a key on {} holds 2^{}", r1cs.name(), circuit.key_rows(),
              curve_name(circuit.curve), max_log_rows);
     }
     const std::uint64_t needed_bytes = (3 * circuit.wires + std::bit_ceil(circuit.key_rows())) * sizeof(Scalar);
@@ -227,6 +164,17 @@ std::string write_insecure_key(const MappedFile& r1cs, OutputFile& key, std::opt
         check_limits(r1cs, circuit, Curve::two_adicity);
         return verifying_key_to_json(KeyWriter<Curve>(r1cs, circuit, key, seed).write());
     });
+}
+
+std::string write_insecure_params(const MappedFile& r1cs, OutputFile& key, OutputFile& vk,
+                                  std::optional<std::uint64_t> seed) {
+    const R1csHeader circuit = read_r1cs_header(r1cs);
+    if (circuit.curve != CurveId::bls12_381) {
+        fail(Fault::input, "{} is for {}, and a .params is always on BLS12-381. Write a .zkey instead", r1cs.name(),
+             curve_name(circuit.curve));
+    }
+    check_limits(r1cs, circuit, Bls12381::two_adicity);
+    return verifying_key_to_json(write_params(r1cs, circuit, key, vk, seed));
 }
 
 }  // namespace millrace

@@ -28,6 +28,9 @@ struct Config {
     std::uint64_t witness_memory_bytes = std::uint64_t{4} << 30;
     unsigned witness_timeout_s = 600;
 
+    /// An absolute path, or empty.
+    std::string filecoin_params;
+
     unsigned max_queued_partitions = 1'000'000;
     std::uint64_t keep_results_ms = std::uint64_t{7} * 24 * 60 * 60 * 1000;
     unsigned stall_timeout_s = 30, stop_timeout_s = 60;

@@ -13,7 +13,7 @@ using Value = ConfigValue;
 constexpr unsigned max_workers = 256;
 constexpr unsigned max_timeout_s = 24 * 60 * 60;
 
-constexpr std::array<ConfigKey, 30> all_keys{{
+constexpr std::array<ConfigKey, 31> all_keys{{
     {"store", [](const Value& value, Config& config) { config.store_url = value.store_url(); }},
     {"host_name",
      [](const Value& value, Config& config) { config.host_name = value.is_auto() ? "" : value.text_or_none(); }},
@@ -73,6 +73,7 @@ constexpr std::array<ConfigKey, 30> all_keys{{
      [](const Value& value, Config& config) { config.witness_memory_bytes = value.size(mebibyte, UINT64_MAX); }},
     {"witness_timeout_seconds",
      [](const Value& value, Config& config) { config.witness_timeout_s = value.count(max_timeout_s); }},
+    {"filecoin_params", [](const Value& value, Config& config) { config.filecoin_params = value.folder_or_none(); }},
     {"segment_size",
      [](const Value& value, Config& config) {
          constexpr std::uint64_t page = 4 * kibibyte;

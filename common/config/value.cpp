@@ -120,4 +120,11 @@ std::string ConfigValue::store_url() const {
 
 std::string ConfigValue::text_or_none() const { return text_ == "none" || text_ == "off" ? "" : printable(written_); }
 
+std::string ConfigValue::folder_or_none() const {
+    std::string path = text_or_none();
+    if (!path.empty() && !path.starts_with('/'))
+        fail(Fault::input, "{} is '{}', but must be a folder's absolute path, or none", where_, quoted_);
+    return path;
+}
+
 }  // namespace millrace

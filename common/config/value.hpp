@@ -26,6 +26,8 @@ public:
     [[nodiscard]] std::string store_url() const;
     /// As it is written, but empty for `none` or `off`.
     [[nodiscard]] std::string text_or_none() const;
+    /// The same for an absolute path. A cluster's processes do not start in the folder of whoever wrote it.
+    [[nodiscard]] std::string folder_or_none() const;
 
 private:
     std::string where_, written_, quoted_, text_;

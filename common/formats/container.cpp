@@ -53,9 +53,9 @@ SectionReader Container::section(std::uint32_t id, std::string_view name) const 
     return {*file_, name, found.bytes};
 }
 
-ContainerWriter::ContainerWriter(OutputFile& file, std::string_view magic, std::uint32_t version,
+ContainerWriter::ContainerWriter(Appender file, std::string_view magic, std::uint32_t version,
                                  std::uint32_t section_count)
-    : file_(&file), sections_left_(section_count), bytes_left_(file_header_bytes) {
+    : file_(std::move(file)), sections_left_(section_count), bytes_left_(file_header_bytes) {
     write_bytes(std::as_bytes(std::span(magic)));
     write(version);
     write(section_count);
@@ -74,16 +74,16 @@ void ContainerWriter::write_bytes(std::span<const std::byte> bytes) {
     MILLRACE_CHECK(bytes.size() <= bytes_left_);
     bytes_left_ -= bytes.size();
     if (buffer_.size() + bytes.size() > buffer_bytes) {
-        file_->write(buffer_);
+        file_.write(buffer_);
         buffer_.clear();
     }
-    if (bytes.size() > buffer_bytes) return file_->write(bytes);
+    if (bytes.size() > buffer_bytes) return file_.write(bytes);
     buffer_.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
 }
 
 void ContainerWriter::finish() {
     MILLRACE_CHECK(bytes_left_ == 0 && sections_left_ == 0);
-    file_->write(buffer_);
+    file_.write(buffer_);
     buffer_.clear();
 }
 

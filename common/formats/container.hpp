@@ -76,7 +76,7 @@ private:
 /// Writes a container from start to end, through a buffer. Each section's length is given before its content.
 class ContainerWriter {
 public:
-    ContainerWriter(OutputFile& file, std::string_view magic, std::uint32_t version, std::uint32_t section_count);
+    ContainerWriter(Appender file, std::string_view magic, std::uint32_t version, std::uint32_t section_count);
 
     void begin_section(std::uint32_t id, std::uint64_t size_bytes);
     void write_bytes(std::span<const std::byte> bytes);
@@ -95,7 +95,7 @@ public:
     }
 
 private:
-    OutputFile* file_;
+    Appender file_;
     std::string buffer_;
     std::uint32_t sections_left_;
     std::uint64_t bytes_left_;

@@ -105,7 +105,7 @@ void for_each_constraint(const MappedFile& file,
     file.check_unchanged();
 }
 
-void write_r1cs(OutputFile& file, CurveId curve, std::uint32_t wires, std::uint32_t publics,
+void write_r1cs(const Appender& file, CurveId curve, std::uint32_t wires, std::uint32_t publics,
                 const std::function<void(const ConstraintSink&)>& generate) {
     std::uint32_t constraints = 0;
     std::uint64_t terms = 0;

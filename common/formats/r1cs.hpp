@@ -7,10 +7,9 @@
 
 #include "common/algebra/bigint.hpp"
 #include "common/formats/key_header.hpp"
+#include "common/os/output_file.hpp"
 
 namespace millrace {
-
-class OutputFile;
 
 struct R1csHeader {
     CurveId curve = CurveId::bn254;
@@ -42,7 +41,7 @@ R1csHeader read_r1cs_header(const MappedFile& file);
 
 /// Writes a circuit whose public signals are all outputs. `generate` is called twice, first for the sizes, and
 /// must pass the same constraints to its argument both times.
-void write_r1cs(OutputFile& file, CurveId curve, std::uint32_t wires, std::uint32_t publics,
+void write_r1cs(const Appender& file, CurveId curve, std::uint32_t wires, std::uint32_t publics,
                 const std::function<void(const ConstraintSink&)>& generate);
 
 /// Throws `Fault::input` unless the curve and the sizes are those of the key, which messages call `key_name`.

@@ -45,14 +45,19 @@ void fail_as_unreduced(const MappedFile& file, std::uint64_t wire, CurveId curve
          file.name(), wire, curve_name(curve));
 }
 
-void write_witness(OutputFile& file, CurveId curve, std::span<const Scalar> values) {
-    MILLRACE_CHECK(values.size() <= std::numeric_limits<std::uint32_t>::max());
+void write_witness(const Appender& file, CurveId curve, std::span<const Scalar> values) {
+    write_witness(file, curve, values.size(), [&](const WitnessSink& sink) { sink(values); });
+}
+
+void write_witness(const Appender& file, CurveId curve, std::uint64_t count,
+                   const std::function<void(const WitnessSink&)>& generate) {
+    MILLRACE_CHECK(count <= std::numeric_limits<std::uint32_t>::max());
     ContainerWriter writer(file, "wtns", wtns_version, 2);
     writer.begin_section(wtns_header_section, 2 * sizeof(std::uint32_t) + sizeof(Scalar));
     writer.write_prime(scalar_modulus(curve));
-    writer.write(static_cast<std::uint32_t>(values.size()));
-    writer.begin_section(value_section, values.size_bytes());
-    writer.write_bytes(std::as_bytes(values));
+    writer.write(static_cast<std::uint32_t>(count));
+    writer.begin_section(value_section, count * sizeof(Scalar));
+    generate([&](std::span<const Scalar> values) { writer.write_bytes(std::as_bytes(values)); });
     writer.finish();
 }
 

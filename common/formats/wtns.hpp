@@ -1,15 +1,15 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string_view>
 
 #include "common/algebra/bigint.hpp"
 #include "common/base/unaligned_span.hpp"
 #include "common/formats/key_header.hpp"
+#include "common/os/output_file.hpp"
 
 namespace millrace {
-
-class OutputFile;
 
 /// The values of a .wtns, borrowed from its mapping. They may be past the modulus.
 struct Witness {
@@ -26,6 +26,11 @@ Witness read_witness(const MappedFile& file, const KeyHeader& key, std::string_v
 /// Throws the `Fault::input` for a value past the modulus. It names the wire, and never the value.
 [[noreturn]] void fail_as_unreduced(const MappedFile& file, std::uint64_t wire, CurveId curve);
 
-void write_witness(OutputFile& file, CurveId curve, std::span<const Scalar> values);
+void write_witness(const Appender& file, CurveId curve, std::span<const Scalar> values);
+
+/// The same for values that are never in memory together. `generate` passes `count` of them to its argument.
+using WitnessSink = std::function<void(std::span<const Scalar>)>;
+void write_witness(const Appender& file, CurveId curve, std::uint64_t count,
+                   const std::function<void(const WitnessSink&)>& generate);
 
 }  // namespace millrace

@@ -45,4 +45,6 @@ std::uint64_t available_memory_bytes(const std::filesystem::path& root) {
 
 std::uint64_t default_budget_bytes() { return available_memory_bytes() / 10 * 9; }
 
+std::uint64_t peak_resident_bytes() { return read_labelled("/proc/self/status", "VmHWM:").value_or(0) * kibibyte; }
+
 }  // namespace millrace

@@ -12,4 +12,7 @@ std::uint64_t available_memory_bytes(const std::filesystem::path& root = "/");
 /// Nine tenths of that. A tenth stays for what a budget does not count: the programs, and the rest of the host.
 std::uint64_t default_budget_bytes();
 
+/// The most that this program has had in memory at once, shared pages included.
+std::uint64_t peak_resident_bytes();
+
 }  // namespace millrace

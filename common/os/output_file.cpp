@@ -132,11 +132,13 @@ void OutputFile::check_distinct_from(const OutputFile& other) const {
     }
 }
 
-void OutputFile::write(std::span<const std::byte> bytes) {
-    if (!write_fully(content_.get(), bytes)) fail_with_errno(Fault::system, "write", name_);
+void Appender::write(std::span<const std::byte> bytes) const {
+    if (!write_fully(file.get(), bytes)) fail_with_errno(Fault::system, "write", name);
 }
 
-void OutputFile::commit_all(std::initializer_list<OutputFile*> files) {
+void OutputFile::write(std::span<const std::byte> bytes) { Appender(*this).write(bytes); }
+
+void OutputFile::commit_all(const std::vector<OutputFile*>& files) {
     // Streams go first: they may block or fail, and cannot be taken back.
     for (OutputFile* file : files) {
         if (file->is_stream_) file->copy_to_stream();

@@ -1,14 +1,24 @@
 #pragma once
 
 #include <cstddef>
-#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/os/mapped_file.hpp"
 
 namespace millrace {
+
+/// Appends to an open file that someone else owns, without a buffer.
+struct Appender {
+    const Descriptor& file;
+    /// For messages.
+    std::string name;
+
+    void write(std::span<const std::byte> bytes) const;
+    void write(std::string_view text) const { write(std::as_bytes(std::span(text))); }
+};
 
 /// A file that appears whole or not at all. Until `commit` it has no name, so nothing is left if the process dies;
 /// on a file system without O_TMPFILE it has a hidden name, which only a kill can leave behind.
@@ -34,12 +44,14 @@ public:
     void write(std::span<const std::byte> bytes);
     void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
 
+    operator Appender() { return {content_, name_}; }
+
     /// For another process to append through.
     [[nodiscard]] const Descriptor& descriptor() const { return content_; }
 
     void commit() { commit_all({this}); }
     /// All of the files appear, or none does and what they would have replaced stays.
-    static void commit_all(std::initializer_list<OutputFile*> files);
+    static void commit_all(const std::vector<OutputFile*>& files);
 
 private:
     enum class Placed { not_yet, as_new, by_exchange, for_good };

@@ -23,6 +23,8 @@ struct AddCircuit {
     std::optional<WitnessSource> source;
     /// A private cluster loads no more than this many points of a .ptau.
     std::optional<std::uint64_t> longest_polynomial;
+    /// The id of Filecoin's circuit that the key is for, or empty. There is then no .r1cs and no witness source.
+    std::string filecoin;
 };
 
 /// Carries a key. Answered by the `CircuitStatus` of a circuit that has that file or its content, once it takes jobs.
@@ -31,7 +33,7 @@ struct FindCircuit {
     std::string key_name;
 };
 
-/// Answered by its `CircuitStatus`, at once.
+/// Answered by its `CircuitStatus`. If there is none, one of Filecoin's is first added from `filecoin_params`.
 struct DescribeCircuit {
     std::string name;
 };
@@ -41,7 +43,8 @@ struct RemoveCircuit {
     std::string name;
 };
 
-/// Carries one .wtns or input.json for each name; for a setup, one batch file. Answered by `Accepted`.
+/// Carries one .wtns or input.json for each name; for a setup, one batch file; for one of Filecoin's circuits, one
+/// partition file. Answered by `Accepted`.
 struct Submit {
     std::string circuit;
     std::vector<std::string> witness_names;
@@ -249,6 +252,8 @@ struct CircuitStatus {
     Priority priority = Priority::normal;
     KeyFormat key_format = KeyFormat::zkey;
     std::optional<WitnessSource> source;
+    /// As in `AddCircuit`.
+    std::string filecoin;
 };
 
 /// Of a node that has synthesis processes.

@@ -57,6 +57,10 @@ std::vector<std::string> Launch::arguments() const {
     if (witness_memory_bytes != 0) words.push_back(fmt::format("witness_memory_bytes={}", witness_memory_bytes));
     if (witness_timeout_s != 0) words.push_back(fmt::format("witness_timeout_s={}", witness_timeout_s));
     if (!module_name.empty()) words.insert(words.end(), {"module=" + module_name, "input=" + input_name});
+    if (!filecoin.empty()) {
+        words.insert(words.end(), {"filecoin=" + filecoin, "wtns=" + wtns_name, "r1cs=" + r1cs_name,
+                                   fmt::format("timed_runs={}", timed_runs)});
+    }
     return words;
 }
 
@@ -131,6 +135,14 @@ Launch Launch::parse(const std::vector<std::string>& arguments) {
             launch.module_name = value;
         } else if (name == "input") {
             launch.input_name = value;
+        } else if (name == "filecoin") {
+            launch.filecoin = value;
+        } else if (name == "wtns") {
+            launch.wtns_name = value;
+        } else if (name == "r1cs") {
+            launch.r1cs_name = value;
+        } else if (name == "timed_runs") {
+            launch.timed_runs = number();
         } else {
             refuse_argument(argument);
         }

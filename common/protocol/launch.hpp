@@ -61,6 +61,11 @@ struct Launch {
     /// below, and exits as a command does. The names are for messages.
     std::string module_name, input_name;
 
+    /// With the id of one of Filecoin's circuits, a synthesis process joins no cluster either. It writes the files that
+    /// are named, or else times so many syntheses and prints the figures. Only the .r1cs needs no partition file.
+    std::string filecoin, wtns_name, r1cs_name;
+    unsigned timed_runs = 0;
+
     [[nodiscard]] std::vector<std::string> arguments() const;
     static Launch parse(const std::vector<std::string>& arguments);
 };
@@ -69,8 +74,8 @@ inline constexpr std::string_view no_device_prefix = "none: ";
 
 /// The descriptors on which the coordinator finds its `Listeners`.
 inline constexpr int requests_descriptor = 3, orders_descriptor = 4;
-/// Those of a synthesis process that calculates one witness.
-inline constexpr int module_descriptor = 3, input_descriptor = 4, witness_descriptor = 5;
+/// Those of a synthesis process that joins no cluster.
+inline constexpr int module_descriptor = 3, input_descriptor = 4, witness_descriptor = 5, r1cs_descriptor = 6;
 
 /// A program's exit statuses.
 /// Or it was asked to stop, and has finished its work.

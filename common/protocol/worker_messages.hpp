@@ -18,6 +18,8 @@ struct OpenCircuit {
     std::optional<WitnessSource> source;
     /// For a setup, how many of its points to load. Only GPU workers open one.
     std::uint64_t setup_points = 0;
+    /// For a synthesis process: the id of one of Filecoin's circuits, which it synthesises with no matrices.
+    std::string filecoin;
 };
 
 struct DropCircuit {
@@ -44,12 +46,15 @@ struct OpenMatrices {
     CircuitId circuit = 0;
 };
 
-/// Carries a .wtns, or an input.json for the witness source. Answered by `WantSegments`, once the witness exists.
+/// Carries a .wtns, an input.json for the witness source, or Filecoin's partition file. Answered by `WantSegments`,
+/// once the witness exists.
 struct Synthesise {
     TaskId task;
     CircuitId circuit = 0;
     std::string witness_name;
     bool packed = true;
+    /// Only for Filecoin's circuits, which otherwise take one thread and leave the other cores to other partitions.
+    bool urgent = false;
 };
 
 /// Carries the task's batch file and each rider's, to be written as one batch. Answered by `WantSegments`.
@@ -134,11 +139,13 @@ struct Preparing {
 };
 
 /// For a .zkey it carries the matrices. For a .params it carries the matrices and the densities, or nothing if there is
-/// no .r1cs.
+/// no .r1cs. For one of Filecoin's circuits it carries only the densities.
 struct MatricesBuilt {
     CircuitId circuit = 0;
     /// What the witness source takes for one partition, beside the witness itself.
     std::uint64_t source_bytes = 0;
+    /// How many a partition's lease needs, if that is known better than from the key; or else 0.
+    std::uint64_t segments = 0;
 };
 
 struct KeyLoaded {

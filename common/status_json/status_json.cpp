@@ -59,7 +59,8 @@ std::string circuit_to_json(const CircuitStatus& circuit) {
          {"key_format", json_quoted(key_format_name(circuit.key_format))},
          {"witness_source", circuit.source
                                 ? json_quoted(circuit.source->kind == WitnessSource::Kind::wasm ? "wasm" : "program")
-                                : "null"}});
+                                : "null"},
+         {"filecoin", text_or_null(circuit.filecoin)}});
 }
 
 std::string host_to_json(const HostStatus& host) {

@@ -6,10 +6,12 @@
 
 #include "client/polynomials.hpp"
 #include "common/base/units.hpp"
+#include "common/filecoin/shape.hpp"
 #include "common/formats/compressed_proof.hpp"
 #include "common/formats/json.hpp"
 #include "common/formats/snarkjs_json.hpp"
 #include "common/status_json/status_json.hpp"
+#include "coordinator/http/job_inputs.hpp"
 #include "coordinator/http/routes.hpp"
 #include "coordinator/http/upstream.hpp"
 
@@ -23,8 +25,6 @@ constexpr std::uint64_t max_wait_ms = 300'000;
 constexpr std::size_t max_key_bytes = 1024;
 /// The coordinator answers once the inputs are hashed and on disk.
 constexpr std::chrono::minutes submit_patience{10};
-/// Larger uploads of polynomials take turns to be decoded and stored.
-constexpr std::uint64_t max_unqueued_bytes = mebibyte;
 
 Upstream as_user(const Call& call, std::chrono::milliseconds patience) {
     Upstream upstream(call.service.address, call.service.waiter, patience);
@@ -112,54 +112,23 @@ protocol::Submit terms_of_job(const Call& call) {
     return submit;
 }
 
-/// Spares the client a long upload. A repeat of an accepted job is another matter: only its content can tell.
-void refuse_early(const Call& call, const protocol::Submit& submit) {
-    if (submit.idempotency_key || call.request.body_bytes.value_or(mebibyte) < mebibyte) return;
-    const protocol::Status status = call.status();
-    if (status.state != "serving") reject(code::draining, "the cluster takes no new jobs");
-    if (std::none_of(status.circuits.begin(), status.circuits.end(),
-                     [&](const auto& circuit) { return circuit.name == submit.circuit; }))
-        reject(code::no_such_circuit, "there is no circuit '{}'. /v1/circuits lists them", submit.circuit);
+/// Whether a refusal should spare the client its upload. A repeat of an accepted job is another matter: only its
+/// content can tell.
+bool refuses_early(const Call& call, const protocol::Submit& submit) {
+    return !submit.idempotency_key && call.request.body_bytes.value_or(mebibyte) >= mebibyte;
 }
 
-struct PolynomialTerms {
-    std::optional<std::uint64_t> length;
-    bool check = false;
-};
-
-/// Empty if the body holds witnesses. A circuit that is unknown is left to `Submit`, whose answer says more.
-std::optional<protocol::CircuitStatus> setup_of_job(const Call& call, const protocol::Submit& submit,
-                                                    const PolynomialTerms& terms) {
-    const bool needs_setup = terms.length || terms.check;
+/// Empty for a circuit that is unknown. That is left to `Submit`, whose answer says more, unless `must_exist`.
+std::optional<protocol::CircuitStatus> circuit_of_job(const Call& call, const std::string& name, bool must_exist) {
     try {
-        auto circuit = Upstream(call.service.address, call.service.waiter, call.patience())
-                           .ask<protocol::CircuitStatus>(protocol::DescribeCircuit{submit.circuit});
-        if (is_setup(circuit.key_format)) return circuit;
+        // The coordinator may first have to read a key from `filecoin_params`.
+        return Upstream(call.service.address, call.service.waiter,
+                        filecoin::Shape::named(name) ? submit_patience : call.patience())
+            .ask<protocol::CircuitStatus>(protocol::DescribeCircuit{name});
     } catch (const Rejection& rejection) {
-        if (rejection.code().name != code::no_such_circuit.name || needs_setup) throw;
+        if (rejection.code().name != code::no_such_circuit.name || must_exist) throw;
     }
-    if (!needs_setup) return std::nullopt;
-    reject(code::bad_request, "'length' and 'check' are for a KZG setup, but the circuit has a proving key");
-}
-
-std::vector<client::Input> parts_of(const Upload& upload) {
-    std::vector<client::Input> parts;
-    for (const protocol::SharedDescriptor& file : upload.files()) {
-        parts.push_back(
-            {file, upload.files().size() == 1 ? "the upload" : fmt::format("part {} of the upload", parts.size() + 1)});
-    }
-    return parts;
-}
-
-std::vector<client::Input> batches_of(const Upload& upload, const protocol::CircuitStatus& setup,
-                                      const PolynomialTerms& terms) {
-    try {
-        client::PolynomialSet polynomials(client::setup_header(setup), terms.length);
-        for (const client::Input& part : parts_of(upload)) polynomials.add({part.file->duplicate(), part.name});
-        return client::batch_inputs(polynomials.all(), terms.check);
-    } catch (const Error& error) {
-        throw Rejection(error.fault() == Fault::input ? code::bad_input : code::unavailable, error.what());
-    }
+    return std::nullopt;
 }
 
 }  // namespace
@@ -168,19 +137,21 @@ Response submit_job(const Call& call) {
     protocol::Submit submit = terms_of_job(call);
     const PolynomialTerms terms{.length = number_parameter(call, "length", max_polynomial_scalars),
                                 .check = flag_parameter(call, "check")};
-    refuse_early(call, submit);
-    const auto setup = setup_of_job(call, submit, terms);
-    Upload upload(call.service.uploads, call.settings.max_upload_bytes);
-    upload.receive(call.request);
+    const bool early = refuses_early(call, submit), needs_setup = terms.length || terms.check;
+    if (early && call.status().state != "serving") reject(code::draining, "the cluster takes no new jobs");
+    const auto circuit = circuit_of_job(call, submit.circuit, early || needs_setup);
+    if (needs_setup && !is_setup(circuit->key_format))
+        reject(code::bad_request, "'length' and 'check' are for a KZG setup, but the circuit has a proving key");
 
-    std::unique_lock turn(call.service.uploads.decoding, std::defer_lock);
-    if (setup && upload.size_bytes() > max_unqueued_bytes) turn.lock();
+    Upload upload(call.service.uploads, call.settings.max_upload_bytes);
+    JobInputs job = receive_inputs(call, upload, circuit, terms);
     std::vector<protocol::SharedDescriptor> files;
-    for (client::Input& input : setup ? batches_of(upload, *setup, terms) : parts_of(upload)) {
+    for (client::Input& input : job.inputs) {
         submit.witness_names.push_back(std::move(input.name));
         files.push_back(std::move(input.file));
     }
-    if (setup) submit.key_sha256 = setup->key_sha256;
+    submit.key_sha256 = job.key_sha256;
+    if (!submit.priority) submit.priority = job.priority;
 
     const auto accepted = as_user(call, submit_patience).ask<protocol::Accepted>(submit, files);
     Response response =

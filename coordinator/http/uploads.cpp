@@ -15,6 +15,23 @@ Upload::~Upload() {
 }
 
 void Upload::receive(const Request& request) {
+    read_body(request, [this](std::string_view) { begin_partition(); });
+}
+
+std::vector<Upload::Part> Upload::receive_joined(const Request& request) {
+    constexpr std::size_t max_parts = 100'000;
+    std::vector<Part> parts;
+    read_body(request, [&](std::string_view field_name) {
+        if (parts.empty()) begin_partition();
+        if (parts.size() == max_parts) reject(code::too_large, "an upload has at most {} parts", max_parts);
+        parts.push_back({field_name == "request", counted_bytes_});
+    });
+    for (std::size_t i = 0; i < parts.size(); ++i)
+        parts[i].size_bytes = (i + 1 < parts.size() ? parts[i + 1].offset : counted_bytes_) - parts[i].offset;
+    return parts;
+}
+
+void Upload::read_body(const Request& request, const std::function<void(std::string_view)>& begin_part) {
     if (lower_case(request.header("content-encoding").value_or("identity")) != "identity")
         reject(code::unsupported_encoding, "the body has a Content-Encoding. Send it uncompressed");
     check_size(request.body_bytes.value_or(0));
@@ -22,10 +39,10 @@ void Upload::receive(const Request& request) {
 
     std::optional<MultipartReader> parts;
     if (const auto boundary = multipart_boundary(request.header("content-type").value_or(""))) {
-        parts.emplace(*boundary, MultipartReader::Sink{[this] { begin_partition(); },
+        parts.emplace(*boundary, MultipartReader::Sink{[&] { begin_part(parts->field_name()); },
                                                        [this](std::string_view bytes) { append(bytes); }});
     } else {
-        begin_partition();
+        begin_part("");
     }
     std::uint64_t body_bytes = 0;
     for (std::string_view piece; !(piece = request.read_body()).empty();) {
@@ -33,7 +50,8 @@ void Upload::receive(const Request& request) {
         parts ? parts->read(piece) : append(piece);
     }
     if (parts) parts->finish();
-    if (counted_bytes_ == 0) reject(code::bad_request, "the body is empty. Send a .wtns, an input.json or polynomials");
+    if (counted_bytes_ == 0)
+        reject(code::bad_request, "the body is empty. Send a .wtns, an input.json, polynomials or Filecoin's payloads");
 }
 
 void Upload::begin_partition() {

@@ -13,7 +13,7 @@ namespace millrace::http {
 struct UploadSpace {
     const store::PrivateFolder& folder;
     std::atomic<std::uint64_t> bytes = 0, files = 0;
-    /// Held while a large upload of polynomials is in memory, so that only one is.
+    /// Held while a large upload of polynomials or of Filecoin's payloads is in memory, so that only one is.
     std::mutex decoding;
 };
 
@@ -32,10 +32,20 @@ public:
     /// Reads the whole body: a partition for each part if it is multipart, and else one.
     void receive(const Request& request);
 
+    struct Part {
+        bool is_request = false;
+        std::uint64_t offset = 0, size_bytes = 0;
+    };
+
+    /// The same, but with the parts one after another in a single file. A WindowPoSt has thousands.
+    std::vector<Part> receive_joined(const Request& request);
+
     [[nodiscard]] const std::vector<protocol::SharedDescriptor>& files() const { return files_; }
     [[nodiscard]] std::uint64_t size_bytes() const { return counted_bytes_; }
 
 private:
+    /// `begin_part` gets the part's field name.
+    void read_body(const Request& request, const std::function<void(std::string_view)>& begin_part);
     void begin_partition();
     void append(std::string_view bytes);
     void check_size(std::uint64_t body_bytes) const;

@@ -31,7 +31,8 @@ void Scheduler::handle(WorkerId, Worker& worker, const MatricesBuilt& report) {
     circuit.matrices = Circuit::Matrices::built;
     add_time_since(circuit.timings, "matrices", worker.holdings.at(report.circuit).started);
     worker.holdings.erase(report.circuit);
-    if (report.source_bytes == 0) return;
+    if (report.source_bytes == 0 && report.segments == 0) return;
+    if (report.segments != 0) circuit.definition.needs.segments = report.segments;
     circuit.definition.needs.witness_bytes += report.source_bytes;
     if (const auto failure = check_fit(circuit, nullptr)) fail_circuit(report.circuit, *failure);
 }

@@ -35,6 +35,8 @@ struct CircuitAdded {
     bool awaits_densities = false;
     /// A KZG setup has no matrices, and its partitions are batches.
     bool is_setup = false;
+    /// The id, if it is one of Filecoin's.
+    std::string filecoin;
 };
 
 struct DensitiesArrived {

@@ -29,6 +29,12 @@ Failure unsatisfied(const std::string& witness, const CircuitAdded& circuit, boo
                         "and any densities belong to that key",
                         witness, circuit.key_name)};
     }
+    if (!circuit.filecoin.empty()) {
+        return {Fault::job,
+                fmt::format("{} is a valid vanilla proof, but gives no valid proof with {}. Is that key for {}, "
+                            "and is it intact?",
+                            witness, circuit.key_name, circuit.filecoin)};
+    }
     if (circuit.r1cs_name) {
         return {Fault::job,
                 fmt::format("{} satisfies {}, but not the circuit in {}. Was the key built from that .r1cs, "

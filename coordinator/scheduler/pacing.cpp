@@ -159,6 +159,10 @@ unsigned Scheduler::synthesis_limit(NodeId node) const {
 }
 
 void Scheduler::start_synthesis(Circuit& circuit, const Turn& turn, WorkerId id, NodeId home) {
+    // Someone is waiting for it by the clock, or devices have nothing ahead of it.
+    const bool urgent =
+        !circuit.definition.filecoin.empty() && (turn.priority >= Priority::high || turn.deadline != Instant::max() ||
+                                                 supplies(circuit, turn).front().partitions == 0);
     circuit.queue.erase(turn);
     Worker& worker = workers_.at(id);
     const Partition& partition = jobs_.at(turn.job).partitions[turn.partition];
@@ -175,7 +179,7 @@ void Scheduler::start_synthesis(Circuit& circuit, const Turn& turn, WorkerId id,
                           .held_bytes = circuit.definition.needs.witness_bytes};
     if (circuit.definition.is_setup) return send(id, gather(circuit, task, worker.tasks[task]));
     send(id, partition.needs_diagnosis ? Order{Diagnose{task, circuit_id, witness}}
-                                       : Order{Synthesise{task, circuit_id, witness, settings_.packed}});
+                                       : Order{Synthesise{task, circuit_id, witness, settings_.packed, urgent}});
 }
 
 }  // namespace millrace::scheduler

@@ -40,6 +40,8 @@ struct StoredCircuit {
     StoredFile key;
     std::optional<StoredFile> r1cs, source;
     bool source_is_program = false;
+    /// The id of Filecoin's circuit that the key is for, or empty.
+    std::string filecoin;
 };
 
 /// What another host needs in order to prove a job.

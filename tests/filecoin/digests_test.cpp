@@ -131,7 +131,7 @@ TEST_P(FilecoinCase, HasTheSameMatricesAndDensities) {
 class FilecoinRequest : public FilecoinCase {};
 
 TEST_P(FilecoinRequest, GivesTheSameInputsAndVectorsOnTheFastPath) {
-    const std::vector<Partition> partitions = read_job(files_in(folder), shape);
+    const std::vector<Partition> partitions = files_in(folder).read(shape);
     const std::vector<JsonField> wanted = expected()["partitions"].items();
     ASSERT_EQ(partitions.size(), wanted.size());
     for (std::size_t i = 0; i < partitions.size(); ++i) {

@@ -30,16 +30,6 @@ inline RequestFiles files_in(const std::filesystem::path& folder) {
     return files;
 }
 
-/// `shape` replaces the request's, for circuits that no request can name.
-inline std::vector<Partition> read_job(const RequestFiles& files, const std::optional<Shape>& shape = std::nullopt) {
-    Request request = read_request(payload_of(files.request, "request.json"));
-    request.type.shape = shape.value_or(request.type.shape);
-    JobReader reader(request);
-    for (std::size_t i = 0; i < files.payloads.size(); ++i)
-        reader.add(payload_of(files.payloads[i], fmt::format("payload-{}", i)));
-    return reader.finish();
-}
-
 /// A partition as the fast path writes it, into a lease of no more segments than it asks for.
 class Synthesised {
 public:

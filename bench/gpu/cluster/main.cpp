@@ -161,7 +161,7 @@ void run(const std::vector<std::string>& arguments) {
     ::setenv("MILLRACE_CONFIG", config.c_str(), 1);
     for (const InputMode& mode : modes) {
         std::ofstream(config) << mode.yaml << "precompute: false\n";
-        const ResidentCluster cluster(arguments[0], folder, backend, workload.key);
+        const ResidentCluster cluster(arguments[0], folder, backend, workload.circuit_arguments());
         Jobs jobs(folder, workload);
         jobs.check_device();
         fmt::print("{}, {} input, on {}\n", workload.name, mode.name, jobs.description());

@@ -136,7 +136,7 @@ std::vector<Partition> read_c1_payload(const Payload& payload, const std::option
     std::string text = to_utf8(payload.bytes);
     if (text.find('\0') < 1024) {
         fail(Fault::input, "{} is not JSON, as a PoRep's C1 output is.{}", name,
-             request ? "" : " The payloads of a PoSt or of SnapDeals need their request beside them");
+             request ? "" : " The payloads of a PoSt or of SnapDeals need --request FILE");
     }
     Json json = parse_json(std::exchange(text, {}), name, c1_options);
     const JsonField fields(json, name);

@@ -8,11 +8,7 @@ namespace millrace::filecoin {
 
 JobReader::JobReader(std::optional<Request> request, std::optional<Shape> circuit)
     : request_(std::move(request)), circuit_(circuit) {
-    if (request_) {
-        expect_circuit(request_->type.shape, request_->name);
-    } else if (circuit_ && circuit_->kind != Kind::porep) {
-        fail(Fault::input, "the payloads of a {} need their request beside them", kind_name(circuit_->kind));
-    }
+    if (request_) expect_circuit(request_->type.shape, request_->name);
 }
 
 void JobReader::expect_circuit(const Shape& shape, const std::string& name) const {

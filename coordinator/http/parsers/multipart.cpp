@@ -15,8 +15,8 @@ std::string_view without_blanks(std::string_view text) {
     return text.substr(0, text.find_last_not_of(" \t") + 1);
 }
 
-/// `lines` starts with what is left of the boundary's line.
-void check_part_headers(std::string_view lines) {
+/// `lines` starts with what is left of the boundary's line. Returns the part's field name.
+std::string read_part_headers(std::string_view lines) {
     if (!without_blanks(lines.substr(0, lines.find("\r\n"))).empty())
         reject(code::bad_request, "text follows a boundary on its line. Does a file hold the boundary?");
     std::string squeezed = lower_case(lines) + "\r\n";
@@ -25,6 +25,15 @@ void check_part_headers(std::string_view lines) {
     if (has("\ncontent-type:multipart/")) reject(code::bad_request, "parts cannot be nested");
     if (has("\ncontent-transfer-encoding:base64") || has("\ncontent-transfer-encoding:quoted-printable"))
         reject(code::unsupported_encoding, "a part is encoded. Send each file's own bytes");
+
+    const std::size_t disposition = std::min(squeezed.find("\ncontent-disposition:"), squeezed.size());
+    const std::string line = squeezed.substr(disposition, squeezed.find('\r', disposition) - disposition);
+    constexpr std::string_view parameter = ";name=";
+    if (line.find(parameter) == std::string::npos) return "";
+    std::string name = line.substr(line.find(parameter) + parameter.size());
+    name.resize(std::min(name.find(';'), name.size()));
+    std::erase(name, '"');
+    return name;
 }
 
 }  // namespace
@@ -74,7 +83,7 @@ bool MultipartReader::read_headers(std::string_view& rest) {
         if (rest.size() < max_part_header_bytes) return false;
         reject(code::headers_too_large, "a part's headers are over {} bytes", max_part_header_bytes);
     }
-    check_part_headers(rest.substr(0, end));
+    field_name_ = read_part_headers(rest.substr(0, end));
     rest.remove_prefix(end + blank_line.size());
     sink_.begin_part();
     place_ = Place::content;

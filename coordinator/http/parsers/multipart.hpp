@@ -25,6 +25,9 @@ public:
     /// Rejects a body that lacks its last boundary.
     void finish() const;
 
+    /// The form field of the part that began last, in lower case and without blanks. Empty if it has none.
+    [[nodiscard]] const std::string& field_name() const { return field_name_; }
+
 private:
     enum class Place : std::uint8_t { preamble, headers, content, epilogue };
 
@@ -32,7 +35,7 @@ private:
     bool read_content(std::string_view& rest);
     bool read_headers(std::string_view& rest);
 
-    std::string delimiter_;
+    std::string delimiter_, field_name_;
     Sink sink_;
     Place place_ = Place::preamble;
     /// The first boundary has no line break before it.

@@ -37,6 +37,9 @@ constexpr std::array steps{R"(
         proof BLOB NOT NULL, publics BLOB NOT NULL, device TEXT NOT NULL, timings TEXT NOT NULL,
         uploaded_bytes INTEGER NOT NULL, PRIMARY KEY (job, number)
     ) STRICT;
+)",
+                           R"(
+    ALTER TABLE circuits ADD COLUMN filecoin TEXT NOT NULL DEFAULT '';
 )"};
 
 }  // namespace

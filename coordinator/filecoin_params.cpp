@@ -1,0 +1,27 @@
+#include "coordinator/filecoin_params.hpp"
+
+#include <filesystem>
+
+#include "common/base/printable.hpp"
+
+namespace millrace::coordinator {
+
+std::optional<std::string> filecoin_key_path(const std::string& folder, const std::string& circuit_name) {
+    const auto shape = folder.empty() ? std::nullopt : filecoin::Shape::named(circuit_name);
+    if (!shape || shape->id() != circuit_name) return std::nullopt;
+    return std::filesystem::path(folder) / shape->key_file_name();
+}
+
+CircuitFiles inspect_filecoin_key(const std::string& path, const std::string& id) {
+    if (std::error_code error; !std::filesystem::is_regular_file(path, error)) {
+        protocol::refuse(
+            Fault::job, protocol::Reason::no_such_circuit,
+            "there is no circuit named '{}', and the cluster finds no key for it in filecoin_params: {}: {}", id,
+            printable(path), error ? error.message() : "it is not a file");
+    }
+    std::vector<Descriptor> key;
+    key.push_back(open_input(path));
+    return CircuitFiles::inspect({.key_name = path, .filecoin = id}, key, false);
+}
+
+}  // namespace millrace::coordinator
