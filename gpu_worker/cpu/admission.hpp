@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "gpu_worker/cpu/host_buffer.hpp"
+#include "gpu_worker/cpu/repeated_scalars.hpp"
 #include "gpu_worker/cpu/sorted_digits.hpp"
 
 namespace millrace {
@@ -16,6 +17,7 @@ struct Workspace {
     HostBuffer<SignedScalar> scalars;
     HostBuffer<std::uint8_t> bit_lengths;
     MsmMemory a_sum, b1_sum, b2_sum, c_sum;
+    RepeatMemory repeats;
 };
 
 /// Lets partitions onto the cores in order of arrival: a large one alone, small ones side by side.

@@ -81,6 +81,9 @@ public:
         return sums;
     }
 
+    /// Valid after `reduce`, for sets of one bucket.
+    [[nodiscard]] Affine<F> point_of(std::size_t set) const { return buckets_[set].value(); }
+
     /// Reduces a single set to the sum of (offset + i + 1) times bucket i.
     Xyzz<F> weighted_sum(Limb offset = 0) {
         reduce();

@@ -5,10 +5,10 @@
 
 #include "common/base/error.hpp"
 #include "gpu_worker/backend/phase_clock.hpp"
-#include "gpu_worker/cpu/msm.hpp"
 #include "gpu_worker/cpu/ntt.hpp"
 #include "gpu_worker/cpu/resident_bases.hpp"
 #include "gpu_worker/cpu/unpacker.hpp"
+#include "gpu_worker/cpu/witness_sum.hpp"
 
 namespace millrace {
 namespace {
@@ -141,13 +141,20 @@ private:
     Sums<Curve> compute_sums() {
         const bool with_b1 = b1_sum_ == B1Sum::compute;
         Workspace& workspace = turn_->workspace();
-        Msm a(key_.a, scalars_, workspace.a_sum, key_.a.tables());
-        Msm b2(key_.b2, scalars_, workspace.b2_sum, key_.b2.tables());
-        Msm c(key_.c, scalars_, workspace.c_sum, key_.c.tables());
-        std::optional<Msm<Fp>> b1;
-        std::vector<DivisibleSum*> all = {&a, &b2, &c};
-        if (with_b1) all.push_back(&b1.emplace(key_.b1, scalars_, workspace.b1_sum));
-        DivisibleSum::compute(all, turn_->cores());
+        const unsigned cores = turn_->cores();
+        auto repeats = RepeatedScalars::take_from(scalars_, key_.wires, workspace.repeats);
+        WitnessSum a(key_.a, scalars_, workspace.a_sum, key_.a.tables(), repeats, cores);
+        WitnessSum b2(key_.b2, scalars_, workspace.b2_sum, key_.b2.tables(), repeats, cores);
+        WitnessSum c(key_.c, scalars_, workspace.c_sum, key_.c.tables(), repeats, cores);
+        std::optional<WitnessSum<Fp>> b1;
+        std::vector<DivisibleSum*> all;
+        a.add_to(all);
+        b2.add_to(all);
+        c.add_to(all);
+        if (with_b1) b1.emplace(key_.b1, scalars_, workspace.b1_sum, nullptr, repeats, cores).add_to(all);
+        DivisibleSum::compute(all, cores);
+        // Tables are planned from these scalars, and the next witness may repeat other wires.
+        if (repeats) repeats->put_back(scalars_);
         return {.a = a.result(), .b1 = with_b1 ? b1->result() : G1<Curve>{}, .b2 = b2.result(), .c = c.result()};
     }
 

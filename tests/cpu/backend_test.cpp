@@ -1,4 +1,4 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <future>
 
@@ -54,6 +54,55 @@ protected:
 
 using Curves = ::testing::Types<Bn254, Bls12381>;
 TYPED_TEST_SUITE(CpuBackend, Curves);
+
+/// With 2,000 values there are more groups than may be formed. A period of 3 gives groups whose bases double and
+/// cancel.
+TYPED_TEST(CpuBackend, GivesKnownSumsWhenManyWiresRepeatValues) {
+    using Fr = typename TypeParam::Fr;
+    Random random(5);
+    for (const auto& [period, distinct] : {std::pair{3U, 400U}, {1000U, 2000U}}) {
+        const TransparentKey<TypeParam> key(6000, 2, 4, period, period == 3 ? KeyFormat::zkey : KeyFormat::params);
+        std::vector<Fr> values{Fr::one()};
+        while (values.size() < distinct)
+            values.push_back(random() % 8 == 0 ? -values.back() : random_element<Fr>(random));
+        this->expect_known_sums(*this->backend->load(key.key()), key, 16, VectorForm::packed,
+                                [&] { return values[random() % distinct]; });
+    }
+}
+
+TEST(RepeatedScalars, TakesOutOnlyEqualWideValuesAndPutsThemBack) {
+    using Fr = Bls12381::Fr;
+    constexpr std::size_t wires = 40'000, period = 2000;
+    Random random(6);
+    std::vector<SignedScalar> values(wires);
+    std::vector<std::uint8_t> bit_lengths(wires);
+    const ScalarTable scalars{values, bit_lengths};
+    RepeatMemory memory;
+    for (std::size_t wire = 0; wire < wires; ++wire)
+        scalars.set(wire, random_element<Fr>(random).montgomery, Fr::modulus());
+    EXPECT_FALSE(RepeatedScalars::take_from(scalars, wires, memory));
+
+    scalars.set(0, Scalar{7}, Fr::modulus());
+    for (std::size_t wire = period; wire < wires / 2; ++wire) {
+        values[wire] = values[wire % period];
+        bit_lengths[wire] = bit_lengths[wire % period];
+    }
+    const std::vector<SignedScalar> before = values;
+    auto repeats = RepeatedScalars::take_from(scalars, wires, memory).value();
+    EXPECT_THAT(repeats.group_count(), ::testing::AllOf(::testing::Gt(period * 99 / 100), ::testing::Lt(period)));
+    for (std::size_t wire = 0; wire < wires; ++wire) {
+        const std::uint32_t group = repeats.group_of(wire);
+        const bool is_taken = group != RepeatedScalars::no_group;
+        ASSERT_EQ(is_taken, bit_lengths[wire] == 0);
+        ASSERT_TRUE(!is_taken || (wire < wires / 2 && wire % period != 0));
+        ASSERT_EQ((is_taken ? repeats.table().values[group] : values[wire]).word, before[wire].word);
+    }
+    repeats.put_back(scalars);
+    for (std::size_t wire = 0; wire < wires; ++wire) {
+        ASSERT_EQ(values[wire].word, before[wire].word);
+        ASSERT_EQ(bit_lengths[wire], before[wire].bit_length());
+    }
+}
 
 TYPED_TEST(CpuBackend, GivesKnownSumsForEveryKindOfScalar) {
     using Fr = typename TypeParam::Fr;
