@@ -33,6 +33,10 @@ SortedDigits::SortedDigits(const TablePlan& plan, std::span<const std::uint32_t>
             auto multiple = static_cast<std::uint32_t>(begin * readers.size());
             for (const std::uint32_t base : std::span(plan.wide_bases).subspan(begin, end - begin)) {
                 const SignedScalar& scalar = scalars[scalar_of_base[base]];
+                if (scalar.word.is_zero()) {
+                    multiple += readers.size();
+                    continue;
+                }
                 const bool negative = scalar.is_negative();
                 for (const DigitReader& reader : readers) {
                     const std::int64_t digit = reader.digit(scalar);

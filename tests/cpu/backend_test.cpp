@@ -61,7 +61,8 @@ TYPED_TEST(CpuBackend, GivesKnownSumsWhenManyWiresRepeatValues) {
     using Fr = typename TypeParam::Fr;
     Random random(5);
     for (const auto& [period, distinct] : {std::pair{3U, 400U}, {1000U, 2000U}}) {
-        const TransparentKey<TypeParam> key(6000, 2, 4, period, period == 3 ? KeyFormat::zkey : KeyFormat::params);
+        const bool is_params = period != 3 && TypeParam::id == CurveId::bls12_381;
+        const TransparentKey<TypeParam> key(6000, 2, 4, period, is_params ? KeyFormat::params : KeyFormat::zkey);
         std::vector<Fr> values{Fr::one()};
         while (values.size() < distinct)
             values.push_back(random() % 8 == 0 ? -values.back() : random_element<Fr>(random));

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "common/segment/batch.hpp"
+#include "tests/integration/filecoin_cases.hpp"
 #include "tests/integration/polynomial_cases.hpp"
 #include "tests/postgres/relay.hpp"
 
@@ -37,6 +38,26 @@ TEST_F(Farms, AJobIsListedCancelledAndCollectedAtAnotherHostAndItsIdHoldsAtBoth)
     const Words racing{"submit", "tiny", tiny_.witness, "--id", "two"};
     Process rival = north_.start(racing);
     EXPECT_EQ(south_.ask(racing) + "\n", rival.finish().out);
+}
+
+TEST_F(Farms, OnlyAHostThatKnowsAKeyAsFilecoinsProvesItsRequests) {
+    const WindowCase window;
+    const fs::path key = scratch_ / "window.params";
+    ASSERT_TRUE(succeeded(run(WindowCase::setup(key))));
+    join(north_);
+    join(south_);
+    north_.ask({"circuit", "add", "window", key, "--filecoin", "wpost-2k"});
+    south_.ask({"circuit", "add", "window", key});
+    for (const protocol::WorkerStatus& worker : north_.status().workers)
+        north_.ask({"drain", "--worker", std::to_string(worker.pid)});
+    const std::string job = north_.ask(window.after({"submit", "window"}));
+    EXPECT_EQ(south_.state_of(job), "queued");
+
+    south_.ask({"circuit", "add", "window", key, "--filecoin", "wpost-2k"});
+    ASSERT_TRUE(succeeded(result_at(north_, job)));
+    window.write_publics(publics_);
+    EXPECT_TRUE(outputs_verify({.vkey = key}));
+    EXPECT_EQ(south_.proved(), 1U);
 }
 
 TEST_F(Farms, AJobSpreadsOverTheHostsThatHoldItsKeyWhateverTheyCallIt) {

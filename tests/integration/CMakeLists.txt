@@ -18,7 +18,7 @@ target_link_libraries(millrace_harness PUBLIC millrace_test_support millrace_cli
 target_compile_options(millrace_harness PRIVATE -O1)
 add_dependencies(millrace_harness millrace millrace-coordinator millrace-synth millrace-gpu fake_gpu)
 
-millrace_test(integration_test . millrace_harness)
+millrace_test(integration_test . millrace_harness millrace_filecoin)
 target_compile_definitions(integration_test PRIVATE MILLRACE_ORACLE_DIR="${PROJECT_SOURCE_DIR}/tests/oracle"
                                                     MILLRACE_DEPLOY_DIR="${PROJECT_SOURCE_DIR}/deploy")
 add_dependencies(integration_test emulated_gpu)

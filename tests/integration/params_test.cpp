@@ -46,6 +46,18 @@ TEST_F(ParamsCommands, ProveNamesTheCauseOfEveryBadFileAndWritesNothing) {
     EXPECT_TRUE(no_outputs());
 }
 
+TEST_F(ParamsCommands, SetupWritesAKeyWithTheSectionsOfBellpersonsAndItsVk) {
+    Case sparse = bellman("sparse");
+    const std::uintmax_t size = fs::file_size(sparse.key);
+    sparse.key = scratch_ / "ours.params";
+    sparse.vkey = scratch_ / "ours.vk";
+    ASSERT_TRUE(succeeded(run({"setup", "--insecure", sparse.r1cs, sparse.key})));
+    EXPECT_EQ(fs::file_size(sparse.key), size);
+    ASSERT_TRUE(succeeded(prove_with_r1cs(sparse)));
+    EXPECT_TRUE(outputs_verify(sparse));
+    EXPECT_TRUE(failed(run({"setup", "--insecure", tiny_.r1cs, sparse.key}), 2, "always on BLS12-381"));
+}
+
 TEST_F(ParamsCommands, NoOutputOverwritesAKey) {
     const fs::path key = scratch_ / "key.params";
     fs::copy_file(bellman("cubic").key, key);
