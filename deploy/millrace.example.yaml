@@ -38,6 +38,9 @@ segment_size: auto
 # packed or plain. plain moves a, b, c and the witness at 32 bytes an element.
 vectors: packed
 
+# The folder of Filecoin's v28-*.params, as an absolute path. Jobs may then name circuits such as porep-32g.
+filecoin_params: none
+
 # false leaves segments pageable, as a baseline for measuring uploads.
 pin_segments: true
 

@@ -35,7 +35,8 @@ paths:
         required: true
         description: >
           A .wtns or an input.json, or one in each part, in the order of the partitions. For a KZG setup, the body or
-          each part holds 32-byte big-endian scalars, raw or as hex text.
+          each part holds 32-byte big-endian scalars, raw or as hex text. For one of Filecoin's circuits, the part named
+          request is the request, and the others are its payloads; a PoRep's C1 output may also be the whole body.
         content:
           application/octet-stream:
             schema: {type: string, format: binary}
@@ -48,6 +49,8 @@ paths:
               type: object
               properties:
                 witness: {type: array, minItems: 1, maxItems: 1024, items: {type: string, format: binary}}
+                request: {type: object, description: "For Filecoin; docs/filecoin.md has its fields"}
+                payload: {type: array, maxItems: 99999, items: {type: string, format: binary}}
       responses:
         "202": {$ref: "#/components/responses/Accepted"}
         "200": {$ref: "#/components/responses/Accepted"}
@@ -300,6 +303,7 @@ components:
         priority: {$ref: "#/components/schemas/Priority"}
         key_format: {type: string, enum: [zkey, params, ptau, blobs]}
         witness_source: {type: string, nullable: true, enum: [wasm, program, null]}
+        filecoin: {type: string, nullable: true, example: porep-32g, description: Which of Filecoin's circuits it is}
     Farm:
       type: object
       nullable: true

@@ -14,9 +14,10 @@ namespace {
 
 using namespace scheduler;
 
-constexpr std::uint64_t segment_bytes = gibibyte / 2, witness_bytes = 4 * gibibyte, matrices_bytes = 6 * gibibyte;
-constexpr std::uint64_t lease_segments = 32;
+constexpr std::uint64_t segment_bytes = gibibyte / 2;
 constexpr unsigned cores_for_each_device = 2, device_depth = 3, job_partitions = 10, queued_jobs = 40;
+
+constexpr std::uint64_t segments_for(std::uint64_t bytes) { return (bytes + segment_bytes - 1) / segment_bytes; }
 
 /// Something that takes time, and ends in a report.
 struct Activity {
@@ -48,6 +49,7 @@ class Host {
 public:
     explicit Host(const Scenario& scenario)
         : scenario_(scenario),
+          synthesis_(scenario.synthesis),
           random_(scenario.seed),
           scheduler_({.budget_bytes = scenario.budget_bytes,
                       .segment_bytes = segment_bytes,
@@ -56,11 +58,12 @@ public:
 
     Outcome run() {
         start_workers();
-        events_.emplace_back(
-            CircuitAdded{1,
-                         {.matrices_bytes = matrices_bytes, .segments = lease_segments, .witness_bytes = witness_bytes},
-                         "key",
-                         {}});
+        events_.emplace_back(CircuitAdded{1,
+                                          {.matrices_bytes = synthesis_.matrices_bytes,
+                                           .segments = segments_for(synthesis_.lease_bytes),
+                                           .witness_bytes = synthesis_.witness_bytes},
+                                          "key",
+                                          {}});
         if (scenario_.critical_every_s) events_.emplace_back(CriticalWorkExpected{1});
         for (unsigned count = 0; count < queued_jobs; ++count) submit(Priority::normal, job_partitions);
         const double end_s = scenario_.ramp_up_s + scenario_.measured_s;
@@ -119,8 +122,9 @@ private:
         const Instant now(std::chrono::nanoseconds(std::llround(now_s_ * 1e9)));
         for (; !events_.empty(); events_.pop_front()) {
             for (const Command& command : scheduler_.on(events_.front(), now)) obey(command);
-            outcome_.peak_bytes = std::max(outcome_.peak_bytes, matrices_bytes + witnesses_.size() * witness_bytes +
-                                                                    segments_.size() * segment_bytes);
+            outcome_.peak_bytes =
+                std::max(outcome_.peak_bytes, synthesis_.matrices_bytes + witnesses_.size() * synthesis_.witness_bytes +
+                                                  segments_.size() * segment_bytes);
         }
     }
 
@@ -144,11 +148,11 @@ private:
         } else if (const auto* synthesise = std::get_if<Synthesise>(&order)) {
             witnesses_.insert(worker);
             passages_[synthesise->task].node = nodes_.at(worker);
-            synthesise_half(Kind::witness, worker, synthesise->task);
+            start_stage(Kind::witness, worker, synthesise->task);
         } else if (const auto* lease = std::get_if<Lease>(&order)) {
             // A segment's pages lie on the node of its first writer.
             for (const SegmentId id : lease->segments) segments_.try_emplace(id, nodes_.at(worker));
-            synthesise_half(Kind::vectors, worker, lease->task);
+            start_stage(Kind::vectors, worker, lease->task);
         } else if (const auto* prove = std::get_if<Prove>(&order)) {
             passages_.at(prove->task).node = segments_.at(prove->segments.front());
             devices_.at(worker).to_upload.push_back(prove->task);
@@ -166,9 +170,10 @@ private:
         return seconds * std::max(1 + deviation * sum, 0.1);
     }
 
-    void synthesise_half(Kind kind, WorkerId worker, const TaskId& task) {
-        const double seconds = vary(scenario_.synthesis_s / 2, scenario_.jitter * std::sqrt(2));
-        activities_.push_back({kind, worker, task, nodes_.at(worker), scenario_.synthesis_gb_s, seconds, now_s_});
+    void start_stage(Kind kind, WorkerId worker, const TaskId& task) {
+        const double share = kind == Kind::witness ? synthesis_.witness_share : 1 - synthesis_.witness_share;
+        const double seconds = vary(synthesis_.seconds * share, scenario_.jitter * std::sqrt(2));
+        activities_.push_back({kind, worker, task, nodes_.at(worker), synthesis_.gb_s, seconds, now_s_});
     }
 
     /// Starts the device's next upload and its next kernels, each if it can.
@@ -178,7 +183,7 @@ private:
             const NodeId node = passages_.at(device.to_upload.front()).node;
             const double gb_s = scenario_.upload_gb_s / (node == nodes_.at(worker) ? 1 : 2);
             activities_.push_back({Kind::upload, worker, device.to_upload.front(), node, gb_s,
-                                   scenario_.filled_bytes / (gb_s * 1e9), now_s_});
+                                   synthesis_.filled_bytes / (gb_s * 1e9), now_s_});
         }
         if (!device.to_compute.empty() && !std::exchange(device.computing, true)) {
             Passage& passage = passages_.at(device.to_compute.front());
@@ -225,7 +230,7 @@ private:
             ++waiting_;
             if (measuring()) outcome_.mean_synthesis_s += passage.active_s, ++syntheses_;
             return report(activity.worker,
-                          Filled{activity.task, scenario_.filled_bytes / segment_bytes, scenario_.filled_bytes});
+                          Filled{activity.task, segments_for(synthesis_.filled_bytes), synthesis_.filled_bytes});
         }
         Device& device = devices_.at(activity.worker);
         if (activity.kind == Kind::upload) {
@@ -261,6 +266,7 @@ private:
     }
 
     const Scenario& scenario_;
+    const Synthesis& synthesis_;
     std::mt19937_64 random_;
     Scheduler scheduler_;
     double now_s_ = 0;

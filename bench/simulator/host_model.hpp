@@ -21,19 +21,26 @@ struct Node {
     unsigned devices = 1;
 };
 
+/// What one partition's synthesis costs. The defaults are bellperson's, as cuzk's developers measured it.
+struct Synthesis {
+    /// On one core, alone.
+    double seconds = 30;
+    /// The share of that time that is spent on the witness, before a lease is needed.
+    double witness_share = 0.5;
+    double gb_s = 8;
+    std::uint64_t matrices_bytes = 6 * gibibyte, witness_bytes = 4 * gibibyte;
+    std::uint64_t lease_bytes = 16 * gibibyte, filled_bytes = gibibyte / 2;
+};
+
 struct Scenario {
     std::vector<Node> nodes{Node{}};
     double kernels_s = 3.7;
-    /// On one core, alone. The first half computes the witness, and the second writes the lease.
-    double synthesis_s = 30;
-    double synthesis_gb_s = 8;
+    Synthesis synthesis;
     double upload_gb_s = 50;
     /// Until then nothing slows anything.
     double contention_from_s = 0;
     /// Synthesis varies by this standard deviation, and kernels by a third of it.
     double jitter = 0.1;
-    /// A lease is for 16 GiB, and the witness takes 4 GiB.
-    std::uint64_t filled_bytes = gibibyte / 2;
     std::uint64_t budget_bytes = 700 * gibibyte;
     /// The configuration's `synthesis_slots`; 0 to pace.
     unsigned slots = 0;

@@ -68,7 +68,7 @@ std::string SynthesisReport::to_text() const {
         "  urgent                 {:9.3f} seconds on {:.0f} threads\n"
         "written                  {:9.1f} MB, of {:.1f} leased\n"
         "peak memory              {:9.1f} MB, with those\n"
-        "verifying the request    {:9.3f} core-seconds for its {:.0f} partitions\n",
+        "verifying the request    {:9.3f} core-seconds; partitions: {:.0f}\n",
         text("circuit"), number("rows"), number("wires"), text("processor"), text("cpu_path"), number("core_seconds"),
         figures.at("runs_core_seconds").as_array().size(), number("first_core_seconds"), number("urgent_seconds"),
         number("threads"), number("bytes") / 1e6, number("leased_bytes") / 1e6, number("peak_bytes") / 1e6,

@@ -26,14 +26,14 @@ _millrace() {
         word=${COMP_WORDS[index]}
         case $word in
             -h | --help | --version) ;;
-            --all | --check | --commit | --insecure | --json | --memory | --resident | --wait | --watch) ;;
+            --all | --check | --commit | --insecure | --json | --memory | --resident | --synthesis | --wait | --watch) ;;
             --*)
                 [[ ${COMP_WORDS[index + 1]} == = ]] && ((++index))
                 ((++index)) ;;
             *)
                 case $command in
                     '') command=$word ;;
-                    export | circuit | config) command+=" $word" ;;
+                    export | filecoin | circuit | config) command+=" $word" ;;
                     *) ((++arguments)) ;;
                 esac ;;
         esac
@@ -42,22 +42,25 @@ _millrace() {
     case $command in
         '')
             flags='--config --version'
-            choices='prove fullprove witness commit verify setup export bench up serve circuit submit result cancel jobs
-                     status drain resume config timeline doctor' ;;
+            choices='prove fullprove filecoin witness commit verify setup export bench up serve circuit submit result
+                     cancel jobs status drain resume config timeline doctor' ;;
         export) choices='vkey calldata' ;;
+        filecoin) choices='prove export' ;;
         circuit) choices='add list remove preload evict' ;;
         config) choices='check reload' ;;
         prove) flags='--timings --r1cs --backend --threads --vectors --config' ;;
         fullprove) flags='--timings --r1cs --backend --threads --vectors --config' ;;
+        'filecoin prove') flags='--request --public --timings --backend --threads --config' ;;
+        'filecoin export') flags='--request --partition --wtns --r1cs' ;;
         commit) flags='--length --check --circuit --timings --backend --threads --config' ;;
-        setup) flags='--insecure --ptau --curve --vkey --seed' ;;
+        setup) flags='--insecure --ptau --curve --filecoin --vkey --seed' ;;
         bench) flags='--circuit --size --curve --seed --keep --key --witness --runs --backend --threads --peer
-                     --memory --resident --commit --json' ;;
+                     --memory --resident --commit --filecoin --synthesis --json' ;;
         up) flags='--backend --threads --vectors --config' ;;
         serve) flags='--backend --threads --vectors --config' ;;
-        'circuit add') flags='--r1cs --wasm --witness-program --priority' ;;
+        'circuit add') flags='--r1cs --wasm --witness-program --filecoin --priority' ;;
         'circuit list') flags='--json' ;;
-        submit) flags='--length --check --id --priority --deadline' ;;
+        submit) flags='--request --length --check --id --priority --deadline' ;;
         result) flags='--timings' ;;
         jobs) flags='--all --limit --before --json' ;;
         status) flags='--watch --interval --json' ;;
@@ -77,6 +80,7 @@ _millrace() {
                 [[ $command == commit ]] && { _millrace_offer < <(_millrace_column circuit list); return; }
                 choices='bits dense' ;;
             --curve) choices='bn254 bls12-381' ;;
+            --filecoin) choices=$(echo {porep,snap,wpost,winning}-{2k,8m,512m,32g,64g}) ;;
             --priority) choices='low normal high critical' ;;
             --before) _millrace_offer < <(_millrace_column jobs --all); return ;;
             *) choices='' ;;

@@ -23,6 +23,18 @@ TEST_P(StandardHost, IsKeptFedOrNearlyAsBusyAsByTheBestFixedSetting) {
 
 INSTANTIATE_TEST_SUITE_P(Pacing, StandardHost, ::testing::Range<std::size_t>(0, standard_scenarios().size()));
 
+TEST(Pacing, KeepsFastDevicesBusyWithNativeSynthesis) {
+    unsigned hosts = 0;
+    for (auto [name, scenario] : standard_scenarios()) {
+        if (!name.starts_with("native")) continue;
+        ++hosts;
+        scenario.ramp_up_s = 30;
+        scenario.measured_s = 300;
+        EXPECT_GE(simulate(scenario).busy, 0.98) << name;
+    }
+    EXPECT_EQ(hosts, 3U);
+}
+
 TEST(Pacing, KeepsTheQueueShortAndThePoolStill) {
     const Outcome paced = simulate({});
     EXPECT_LT(paced.mean_waiting, 6);
