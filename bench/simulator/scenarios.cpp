@@ -15,8 +15,8 @@ std::vector<NamedScenario> standard_scenarios() {
     return {
         {"native: 1 device, 0.93 s, 8 cores", {.nodes = {{8, 200, 1}}, .kernels_s = fast_s, .synthesis = native}},
         {"native: 2 nodes x 4 devices, 0.93 s", {.nodes = two_by_four, .kernels_s = fast_s, .synthesis = native}},
-        {"native: 2 x 4 devices, 0.93 s, budget of 32 GiB",
-         {.nodes = two_by_four, .kernels_s = fast_s, .synthesis = native, .budget_bytes = 32 * gibibyte}},
+        {"native: 2 x 4 devices, 0.93 s, budget of 16 GiB",
+         {.nodes = two_by_four, .kernels_s = fast_s, .synthesis = native, .budget_bytes = 16 * gibibyte}},
         {"1 device, 0.93 s, 8 cores", {.nodes = {{8, 200, 1}}, .kernels_s = fast_s}},
         {"1 device, 3.7 s", {}},
         {"1 device, 0.93 s", {.kernels_s = fast_s}},
