@@ -201,7 +201,8 @@ private:
         CLI::App& exported = define(parent, "export", "Write a partition's witness and circuit in circom's formats",
                                     [this] { return run_filecoin_export(filecoin_); });
         add_payloads(exported);
-        exported.add_option("--partition", filecoin_.partition, "Which one, from 0 (default: the first)")
+        exported
+            .add_option("--partition", filecoin_.partition, "Its number in the whole proof (default: the first here)")
             ->type_name("N");
         exported.add_option("--wtns", filecoin_.wtns, "Where to write the witness")->type_name("FILE");
         exported.add_option("--r1cs", filecoin_.r1cs, "Where to write the circuit")->type_name("FILE");

@@ -4,6 +4,7 @@
 
 #include "cli/prove_command.hpp"
 #include "client/filecoin_inputs.hpp"
+#include "common/formats/file_kind.hpp"
 #include "common/formats/key_header.hpp"
 #include "common/formats/point_encoding.hpp"
 
@@ -18,34 +19,52 @@ const filecoin::Partition& chosen_partition(const FilecoinJob& job, std::optiona
          first == last ? fmt::format("only partition {}", first) : fmt::format("partitions {} to {}", first, last));
 }
 
-/// If PROOF is left out, the first payload takes its place, and the rest may well make a valid job.
-void check_holds_no_payload(const std::string& path) {
-    constexpr std::uintmax_t proof_bytes = 192;
-    std::error_code absent;
-    const std::uintmax_t size = std::filesystem::file_size(path, absent);
-    if (absent || size < 4 * proof_bytes) return;
+bool looks_like_proofs(std::string_view bytes) {
+    constexpr std::size_t proof_bytes = 192;
     // Every compressed point begins with the same flag.
-    const MappedFile file(path);
-    bool holds_proofs = size % proof_bytes == 0;
-    for (std::uintmax_t offset = 0; holds_proofs && offset < size; offset += proof_bytes) {
+    bool flagged = bytes.size() % proof_bytes == 0;
+    for (std::size_t offset = 0; flagged && offset < bytes.size(); offset += proof_bytes) {
         for (const unsigned point : {0, 48, 144})
-            holds_proofs &= (file.bytes()[offset + point] & encoding::compressed_flag) != std::byte{0};
+            flagged &= (std::byte(bytes[offset + point]) & encoding::compressed_flag) != std::byte{0};
     }
-    if (holds_proofs) return;
+    return flagged;
+}
+
+/// Every bincode payload has a length, and so a zero, near its start.
+bool looks_like_text(std::string_view bytes) { return bytes.substr(0, 64).find('\0') == bytes.npos; }
+
+/// If an output's path is left out, the first payload takes its place, and the rest may well make a valid job. So a
+/// file of a payload's size is replaced only if it `looks_like_output`.
+void check_holds_no_payload(const std::string& path, std::string_view argument,
+                            const std::function<bool(std::string_view)>& looks_like_output) {
+    constexpr std::uintmax_t least_payload_bytes = 768;
+    std::error_code absent;
+    if (std::filesystem::file_size(path, absent) < least_payload_bytes || absent) return;
+    const MappedFile file(path);
+    if (looks_like_output({reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size()})) return;
     fail(Fault::input,
-         "{} is where the proof would go, but it holds something else, perhaps a payload. Name PROOF before "
-         "the payloads, or remove the file",
-         file.name());
+         "{} is given as {}, but it holds something else, perhaps a payload. Name the output before the payloads, or "
+         "remove the file",
+         file.name(), argument);
+}
+
+client::Input open_params(const std::string& path) {
+    client::Input key = client::Input::open(path);
+    if (kind_of(MappedFile(key.file->duplicate(), key.name)) == FileKind::unknown)
+        fail(Fault::input, "{} is not a .params, as Filecoin's keys are. The order is KEY PROOF PAYLOAD...", key.name);
+    return key;
 }
 
 }  // namespace
 
 int run_filecoin_prove(const FilecoinOptions& options, const ClusterFlags& flags) {
     const Config config = flags.resolve();
-    const client::Input key = client::Input::open(options.key);
+    const client::Input key = open_params(options.key);
     const KeyHeader header = read_key_header(MappedFile(key.file->duplicate(), key.name));
-    check_holds_no_payload(options.outputs.proof);
     ProofOutputs outputs(options.outputs);
+    check_holds_no_payload(options.outputs.proof, "PROOF", looks_like_proofs);
+    check_holds_no_payload(options.outputs.publics.value_or(""), "--public", looks_like_text);
+    check_holds_no_payload(options.outputs.timings, "--timings", looks_like_text);
     outputs.check_distinct_from(*key.file);
     const FilecoinJob job = FilecoinJob::read(options.files, std::nullopt,
                                               [&](const Descriptor& file) { outputs.check_distinct_from(file); });
@@ -62,6 +81,8 @@ int run_filecoin_export(const FilecoinOptions& options) {
     if (!options.wtns.empty())
         outputs.push_back(&wtns.emplace(unless_precious(options.wtns, "wtns"), OutputFile::Readers::owner));
     if (!options.r1cs.empty()) outputs.push_back(&r1cs.emplace(unless_precious(options.r1cs, "r1cs")));
+    check_holds_no_payload(options.wtns, "--wtns", [](std::string_view bytes) { return bytes.starts_with("wtns"); });
+    check_holds_no_payload(options.r1cs, "--r1cs", [](std::string_view bytes) { return bytes.starts_with("r1cs"); });
     if (wtns && r1cs) wtns->check_distinct_from(*r1cs);
     const FilecoinJob job = FilecoinJob::read(options.files, std::nullopt, [&](const Descriptor& file) {
         for (const OutputFile* output : outputs) output->check_distinct_from(FileStamp::of(file));

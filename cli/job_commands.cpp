@@ -31,6 +31,8 @@ std::optional<protocol::CircuitStatus> circuit_to_submit_to(Client& client, cons
         circuit = client.describe_circuit(options.circuit);
     } catch (const protocol::Refusal& refusal) {
         if (refusal.reason() != protocol::Reason::no_such_circuit || !options.id || needs_setup) throw;
+        // This refusal names the file that `filecoin_params` lacks.
+        if (filecoin::Shape::named(options.circuit)) throw;
         return std::nullopt;
     }
     if (needs_setup && !is_setup(circuit.key_format)) {

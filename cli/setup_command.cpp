@@ -51,6 +51,10 @@ void make_key(const SetupOptions& options) {
     std::deque<OutputFile> files;
     std::vector<OutputFile*> outputs;
     const auto add_output = [&](const std::string& path) {
+        if (std::error_code absent; std::filesystem::path(path).filename().string().starts_with("v28-") &&
+                                    std::filesystem::exists(path, absent))
+            fail(Fault::input, "{} has the name of one of Filecoin's own keys, so an insecure one does not replace it",
+                 printable(path));
         OutputFile& file = files.emplace_back(path);
         if (r1cs) file.check_distinct_from(r1cs->stamp());
         for (const OutputFile* other : outputs) file.check_distinct_from(*other);

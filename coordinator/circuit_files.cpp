@@ -91,6 +91,7 @@ CircuitFiles CircuitFiles::reopen(const store::StoredCircuit& stored, const stor
                           open(*stored.source)};
 
     CircuitFiles files = inspect(request, descriptors, false);
+    files.folder_stamp = stored.folder_stamp;
     const auto names = [](const store::StoredFile& file) { return std::tie(file.sha256, file.kept_name); };
     std::tie(files.key_sha256, files.key_kept_name) = names(stored.key);
     if (stored.r1cs) std::tie(files.r1cs_sha256, files.r1cs_kept_name) = names(*stored.r1cs);
@@ -119,7 +120,12 @@ void CircuitFiles::keep(const store::KeptFiles& kept, const std::set<std::string
 }
 
 bool CircuitFiles::extend(const CircuitFiles& old) {
-    if (!r1cs && !filecoin) filecoin = old.filecoin;
+    if (r1cs && old.filecoin) {
+        fail(Fault::input,
+             "{} was added for {}, which takes no .r1cs. Remove that circuit first, or choose another name", key.name(),
+             old.filecoin_id());
+    }
+    if (!filecoin) filecoin = old.filecoin;
     if (filecoin) return filecoin != old.filecoin;
     if (!r1cs && old.r1cs && !old.r1cs->rewritten()) {
         r1cs = old.r1cs;

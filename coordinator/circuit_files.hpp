@@ -17,6 +17,8 @@ struct CircuitFiles {
     std::optional<protocol::WitnessSource> source;
     /// Instead of an .r1cs and a source.
     std::optional<filecoin::Shape> filecoin;
+    /// If the cluster took the key from `filecoin_params`, this tells that file from any that may replace it.
+    std::string folder_stamp;
     KeyHeader header;
     /// Empty in a private cluster.
     std::string key_sha256, r1cs_sha256, source_sha256;

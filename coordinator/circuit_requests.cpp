@@ -4,7 +4,6 @@
 #include "common/base/log.hpp"
 #include "common/base/printable.hpp"
 #include "coordinator/coordinator.hpp"
-#include "coordinator/filecoin_params.hpp"
 
 namespace millrace::coordinator {
 
@@ -101,6 +100,7 @@ void Coordinator::add_circuit(const AddCircuit& request, CircuitFiles files, con
         found->automatic = false;
     }
     Priority priority = request.priority.value_or(files.usual_priority());
+    CircuitRecord::Waiter restorer;
     if (CircuitRecord* old = circuits_.find(request.name)) {
         const bool becomes_filecoins = files.filecoin && !old->files.filecoin && old->priority == Priority::normal;
         if (!becomes_filecoins) priority = request.priority.value_or(old->priority);
@@ -118,6 +118,7 @@ void Coordinator::add_circuit(const AddCircuit& request, CircuitFiles files, con
             const auto answer = store_circuit(*old, respond);
             return request.await_load ? await_circuit(*old, answer) : answer(Done{});
         }
+        if (!stale && request.await_load) restorer = restorer_of(*old);
         remove_circuit(*old);
     }
     CircuitRecord& circuit = circuits_.add(request.name, files);
@@ -126,36 +127,23 @@ void Coordinator::add_circuit(const AddCircuit& request, CircuitFiles files, con
     circuit.is_new = true;
     log_info("circuit '{}' is loading from {}", circuit.name, files.key.name());
     const auto answer = store_circuit(circuit, respond);
+    if (restorer) circuit.waiters.push_back(restorer);
     request.await_load ? circuit.waiters.push_back(answer) : answer(Done{});
     start_circuit(circuit.id);
 }
 
-/// Keys in `filecoin_params` are tens of gigabytes, and few hosts need them all, so each is added when it is first
-/// named.
-void Coordinator::with_circuit(const std::string& name, const Call& call,
-                               const std::function<void(CircuitRecord&)>& visit) {
-    const auto path = state_ ? filecoin_key_path(config_.filecoin_params, name) : std::nullopt;
-    const auto needs_adding = [this, name, path] {
-        const CircuitRecord* circuit = circuits_.find(name);
-        if (circuit == nullptr) return true;
-        const WatchedFile& key = circuit->files.key;
-        return key.name() == *path && (key.rewritten() || key.replaced());
+/// A wrong flag must not cost the operator a circuit that worked. Gives a waiter for the circuit that replaces `old`.
+CircuitRecord::Waiter Coordinator::restorer_of(const CircuitRecord& old) {
+    const AddCircuit request{.name = old.name, .await_load = false, .priority = old.priority};
+    return [this, request, files = old.files, hold = hold_kept_files()](const Reply&) {
+        const CircuitRecord* successor = circuits_.find(request.name);
+        if (successor == nullptr || !successor->failure) return;
+        loop_.post([this, request, files, hold] {
+            if (circuits_.find(request.name) == nullptr)
+                add_circuit(
+                    request, files, [](const Reply&) {}, false);
+        });
     };
-    if (!path || !needs_adding()) return visit(circuits_.at(name));
-    prepare(
-        call.respond,
-        [this, name, path, needs_adding, visit, hold = hold_kept_files(), kept_names = circuits_.kept_names()] {
-            CircuitFiles files = inspect_filecoin_key(*path, name);
-            files.key_sha256 = known_digests_.sha256(MappedFile(files.key.descriptor()->duplicate(), *path));
-            files.keep(state_->circuits, kept_names);
-            return [this, name, needs_adding, visit, files, hold] {
-                if (needs_adding())
-                    add_circuit(
-                        {.name = name, .await_load = false}, files, [](const Reply&) {}, false);
-                visit(circuits_.at(name));
-            };
-        },
-        EventLoop::Lane::circuits);
 }
 
 void Coordinator::serve(const DescribeCircuit& request, const Call& call) {

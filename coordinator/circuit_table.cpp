@@ -30,6 +30,7 @@ store::StoredCircuit CircuitRecord::stored() const {
     store::StoredCircuit stored{id,        name,     removed,
                                 automatic, priority, {files.key.name(), files.key_kept_name, files.key_sha256}};
     stored.filecoin = files.filecoin_id();
+    stored.folder_stamp = files.folder_stamp;
     if (files.r1cs) stored.r1cs = {files.r1cs->name(), files.r1cs_kept_name, files.r1cs_sha256};
     if (files.source) {
         stored.source = {files.source->name, files.source_kept_name, files.source_sha256};

@@ -99,7 +99,12 @@ private:
     void serve(const protocol::Evict& request, const Call& call);
     void add_circuit(const protocol::AddCircuit& request, CircuitFiles files, const CircuitRecord::Waiter& respond,
                      bool automatic);
+    CircuitRecord::Waiter restorer_of(const CircuitRecord& old);
+
+    // folder_circuits.cpp
     void with_circuit(const std::string& name, const Call& call, const std::function<void(CircuitRecord&)>& visit);
+    void read_folder_key(const std::string& name, const std::string& path);
+    void add_folder_key(const std::string& name, const CircuitFiles& files, const CircuitRecord::Waiter& respond);
 
     // circuit_life.cpp
     void start_circuit(protocol::CircuitId id);
@@ -186,6 +191,8 @@ private:
     RecentMarks recent_marks_;
     KnownDigests known_digests_;
     CircuitTable circuits_;
+    /// By circuit, the requests that wait while its key is read from `filecoin_params`.
+    std::map<std::string, std::vector<CircuitRecord::Waiter>> folder_waiters_;
     JobTable jobs_;
     WorkerHub workers_;
     Courier courier_;

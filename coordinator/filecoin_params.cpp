@@ -1,5 +1,7 @@
 #include "coordinator/filecoin_params.hpp"
 
+#include <sys/stat.h>
+
 #include <filesystem>
 
 #include "common/base/printable.hpp"
@@ -12,6 +14,12 @@ std::optional<std::string> filecoin_key_path(const std::string& folder, const st
     return std::filesystem::path(folder) / shape->key_file_name();
 }
 
+std::string folder_stamp_of(const std::string& path) {
+    struct stat status {};
+    if (::stat(path.c_str(), &status) != 0) return "";
+    return fmt::format("{}-{}-{}.{}", status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
 CircuitFiles inspect_filecoin_key(const std::string& path, const std::string& id) {
     if (std::error_code error; !std::filesystem::is_regular_file(path, error)) {
         protocol::refuse(
@@ -19,9 +27,13 @@ CircuitFiles inspect_filecoin_key(const std::string& path, const std::string& id
             "there is no circuit named '{}', and the cluster finds no key for it in filecoin_params: {}: {}", id,
             printable(path), error ? error.message() : "it is not a file");
     }
+    // The stamp comes first, so that a file that is replaced meanwhile is read again.
+    std::string stamp = folder_stamp_of(path);
     std::vector<Descriptor> key;
     key.push_back(open_input(path));
-    return CircuitFiles::inspect({.key_name = path, .filecoin = id}, key, false);
+    CircuitFiles files = CircuitFiles::inspect({.key_name = path, .filecoin = id}, key, false);
+    files.folder_stamp = std::move(stamp);
+    return files;
 }
 
 }  // namespace millrace::coordinator

@@ -96,6 +96,7 @@ Fabricated fabricate_porep(const ProofType& type, const Draws& draw) {
     Porep porep{.comm_d = SparseTree::of_regions(shape.data_tree(), data, {}).root(), .seed = draw("seed").bytes()};
     porep.replica_id = replica_id_of(type, fabricated_miner, result.sector_number, result.ticket, porep.comm_d);
 
+    MILLRACE_CHECK(!type.is_synthetic() || shape.node_bits <= 18);
     std::vector<std::uint32_t> nodes(type.is_synthetic() ? shape.nodes() - 1 : 0);
     std::iota(nodes.begin(), nodes.end(), 1);
     for (unsigned index = 0; index < shape.partitions() && !type.is_synthetic(); ++index) {

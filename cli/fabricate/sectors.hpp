@@ -10,7 +10,7 @@ inline constexpr std::uint64_t fabricated_miner = 1000;
 
 struct Fabricated {
     std::vector<Partition> partitions;
-    /// Of a PoRep.
+    /// Only a PoRep has these.
     std::uint64_t sector_number = 0;
     Bytes32 ticket{};
 };

@@ -28,12 +28,16 @@ struct Opening {
     Element& node(const Tree& tree, unsigned level) {
         return children[tree.children_below(level) + tree.position(index, level)];
     }
+
+    friend bool operator==(const Opening&, const Opening&) = default;
 };
 
 struct PostSector {
     std::uint64_t id = 0;
     Element comm_r{}, comm_c{}, comm_r_last{};
     std::vector<Opening> openings;
+
+    friend bool operator==(const PostSector&, const PostSector&) = default;
 };
 
 struct Post {

@@ -14,7 +14,7 @@ enum class Kind : std::uint8_t { porep, snap, window, winning };
 /// The levels of a Merkle tree over a sector's nodes, from the leaves up: those of arity 8, and then the binary ones.
 struct Tree {
     unsigned octal_levels = 0, binary_levels = 0;
-    /// If not, it is hashed with Poseidon.
+    /// The data tree is hashed with SHA-256, and the others with Poseidon.
     bool uses_sha256 = false;
 
     [[nodiscard]] constexpr unsigned levels() const { return octal_levels + binary_levels; }
@@ -44,11 +44,11 @@ struct Shape {
     Kind kind = Kind::porep;
     /// A sector has 2 to this power nodes, of 32 bytes each.
     std::uint32_t node_bits = 0;
-    /// In one partition. For a PoSt, in each of its sectors.
+    /// How many a partition has or, for a PoSt, each of its sectors.
     std::uint32_t challenges = 0;
-    /// Of a PoSt's partition. A WinningPoSt repeats its one sector for each challenge.
+    /// How many a PoSt's partition has. A WinningPoSt repeats its one sector for each challenge.
     std::uint32_t sectors = 0;
-    /// Of a PoRep.
+    /// Only a PoRep has layers.
     std::uint32_t layers = 0;
 
     /// Empty unless Filecoin has sectors of that size, or rust-fil-proofs tests with them (16 and 32 KiB).

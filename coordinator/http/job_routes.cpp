@@ -120,13 +120,13 @@ bool refuses_early(const Call& call, const protocol::Submit& submit) {
 
 /// Empty for a circuit that is unknown. That is left to `Submit`, whose answer says more, unless `must_exist`.
 std::optional<protocol::CircuitStatus> circuit_of_job(const Call& call, const std::string& name, bool must_exist) {
+    // The coordinator may first have to load a key from `filecoin_params`, and its refusal names a missing one.
+    const bool is_filecoin_id = filecoin::Shape::named(name).has_value();
     try {
-        // The coordinator may first have to read a key from `filecoin_params`.
-        return Upstream(call.service.address, call.service.waiter,
-                        filecoin::Shape::named(name) ? submit_patience : call.patience())
+        return Upstream(call.service.address, call.service.waiter, is_filecoin_id ? submit_patience : call.patience())
             .ask<protocol::CircuitStatus>(protocol::DescribeCircuit{name});
     } catch (const Rejection& rejection) {
-        if (rejection.code().name != code::no_such_circuit.name || must_exist) throw;
+        if (rejection.code().name != code::no_such_circuit.name || must_exist || is_filecoin_id) throw;
     }
     return std::nullopt;
 }

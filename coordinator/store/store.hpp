@@ -42,6 +42,8 @@ struct StoredCircuit {
     bool source_is_program = false;
     /// The id of Filecoin's circuit that the key is for, or empty.
     std::string filecoin;
+    /// As in `CircuitFiles`.
+    std::string folder_stamp;
 };
 
 /// What another host needs in order to prove a job.

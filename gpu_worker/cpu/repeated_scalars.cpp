@@ -76,7 +76,8 @@ std::optional<RepeatedScalars> RepeatedScalars::take_from(const ScalarTable& sca
     const std::span<std::uint32_t> leaders = memory.groups.take(wires);
     find_leaders(scalars, leaders, memory.slots);
 
-    // Each group will have a point in every sum, so their number is bounded for the sake of memory.
+    // Each group will have a point in every sum, so their number is bounded. At this share they still fit in the
+    // working memory that `CircuitFiles::needs` counts.
     const std::size_t most_groups = wires / 12;
     RepeatedScalars repeats;
     repeats.group_of_wire_ = memory.slots.take(wires);

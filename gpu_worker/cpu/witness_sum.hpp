@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bit>
+
 #include "gpu_worker/cpu/msm.hpp"
 #include "gpu_worker/cpu/repeated_scalars.hpp"
 
@@ -11,18 +13,30 @@ std::vector<Affine<F>> sum_by_group(const Bases<F>& bases, const RepeatedScalars
     // Groups are dealt out in turn, since the large ones tend to lie together. A share's buckets fit the cache.
     constexpr std::size_t most_in_share = 1 << 16;
     std::vector<Affine<F>> sums(repeats.group_count());
-    const std::size_t shares = std::max<std::size_t>(threads, sums.size() / most_in_share + 1);
+    const auto shares = std::bit_ceil(std::max<std::uint32_t>(threads, sums.size() / most_in_share + 1));
+    const unsigned share_bits = std::countr_zero(shares);
+    const auto group_of = [&](std::size_t base) { return repeats.group_of(bases.scalar_of()[base]); };
+
+    // Each range of bases lists its members of each share, so that no share has to look at them all.
+    const std::size_t grain = bases.size() / (std::size_t{4} * threads) + 1, ranges = bases.size() / grain + 1;
+    std::vector<std::vector<std::uint32_t>> members(ranges * shares);
+    parallel_ranges(bases.size(), grain, [&](std::size_t begin, std::size_t end) {
+        auto* const lists = &members[begin / grain * shares];
+        for (std::size_t base = begin; base < end; ++base) {
+            if (const std::uint32_t group = group_of(base); group != RepeatedScalars::no_group)
+                lists[group & (shares - 1)].push_back(base);
+        }
+    });
     parallel_for(shares, [&](std::size_t share) {
         auto& buckets = BucketAccumulator<F>::of_this_thread();
         buckets.reset(0, sums.size() / shares + 1);
-        for (std::size_t base = 0; base < bases.size(); ++base) {
-            const std::uint32_t group = repeats.group_of(bases.scalar_of()[base]);
-            if (group != RepeatedScalars::no_group && group % shares == share)
-                buckets.add(group / shares, PointRef<F>::to(&bases.points()[base], false));
+        for (std::size_t range = 0; range < ranges; ++range) {
+            for (const std::uint32_t base : members[range * shares + share])
+                buckets.add(group_of(base) >> share_bits, PointRef<F>::to(&bases.points()[base], false));
         }
         buckets.reduce();
         for (std::size_t group = share; group < sums.size(); group += shares)
-            sums[group] = buckets.point_of(group / shares);
+            sums[group] = buckets.point_of(group >> share_bits);
     });
     return sums;
 }

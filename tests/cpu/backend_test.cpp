@@ -67,7 +67,7 @@ TYPED_TEST(CpuBackend, GivesKnownSumsWhenManyWiresRepeatValues) {
         while (values.size() < distinct)
             values.push_back(random() % 8 == 0 ? -values.back() : random_element<Fr>(random));
         this->expect_known_sums(*this->backend->load(key.key()), key, 16, VectorForm::packed,
-                                [&] { return values[random() % distinct]; });
+                                [&] { return values[random() % values.size()]; });
     }
 }
 

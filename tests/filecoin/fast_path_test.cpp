@@ -79,13 +79,13 @@ TEST(FastPath, EqualsTheDescriptionOfSnapDeals) {
 }
 
 TEST(FastPath, FitsItsLeaseAtAnySegmentSizeAndLeasesLittleMore) {
-    for (const char* id : {"porep-2k", "snap-2k", "winning-32g"}) {
+    for (const char* id : {"porep-2k", "snap-2k", "wpost-512m", "winning-32g"}) {
         const Partition partition = fabricated_partition(Shape::parse(id), 3);
         for (const std::uint64_t segment_bytes : {min_segment_bytes, 2 * min_segment_bytes + 4096, 2 * mebibyte}) {
             const Synthesised written(partition, Synthesiser::Threads::all, segment_bytes);
             ASSERT_TRUE(written.usage) << id;
-            EXPECT_LE(written.leased_segments,
-                      segment_bytes > mebibyte ? written.usage->segments * 9 / 8 + 1 : UINT64_MAX);
+            if (segment_bytes < mebibyte) continue;
+            EXPECT_LE(written.leased_segments, written.usage->segments * 9 / 8 + 1);
         }
     }
     EXPECT_LT(Synthesiser(Shape::parse("porep-32g")).segments(16 * mebibyte) * 16 * mebibyte, 600'000'000);

@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <sodium/crypto_stream_chacha20.h>
 
@@ -7,7 +8,6 @@
 #include "common/filecoin/hashes.hpp"
 #include "common/filecoin/partition_file.hpp"
 #include "common/filecoin/statement.hpp"
-#include "common/filecoin/vanilla.hpp"
 #include "tests/filecoin/helpers.hpp"
 #include "tests/support/files.hpp"
 
@@ -27,7 +27,8 @@ RequestFiles made_up(const std::string& id, unsigned window_sectors = 0) {
 }
 
 RequestFiles with_field(RequestFiles files, const std::string& key, const std::string& json) {
-    files.request = boost::replace_first_copy(files.request, '"' + key + '"', '"' + key + "\":" + json + ",\"old\"");
+    files.request =
+        boost::replace_first_copy(files.request, '"' + key + '"', '"' + key + "\":" + json + ",\"old " + key + '"');
     return files;
 }
 
@@ -118,6 +119,10 @@ TEST(FilecoinRequests, PayloadsForAnotherRequestAreRefused) {
     EXPECT_TRUE(is_refused(with_field(snap, "comm_d_new", other), "another root than comm_d_new"));
     EXPECT_TRUE(is_refused(with_field(porep, "miner_id", "1001"), "is not for sector 21 of miner 1001"));
     EXPECT_TRUE(is_refused(with_field(porep, "sector_number", "22"), "is not for sector 22"));
+    EXPECT_TRUE(is_refused(with_field(with_field(porep, "miner_id", "0"), "sector_number", "22"), "is for sector 21"));
+    RequestFiles other_size = porep;
+    boost::replace_first(other_size.payloads[0], "\"SectorSize\"", "\"SectorSize\":4096,\"old\"");
+    EXPECT_TRUE(is_refused(other_size, "has a SectorSize of 4096 bytes"));
     EXPECT_TRUE(is_refused(with_field(porep, "registered_proof", "0"), "asks for StackedDrg2KiBV1"));
     EXPECT_TRUE(
         is_refused({window.request, real_case("window-32k").payloads}, "4 levels in a path, but wpost-2k has 2"));
@@ -129,6 +134,20 @@ TEST(FilecoinRequests, PayloadsForAnotherRequestAreRefused) {
     EXPECT_TRUE(fails_with(Fault::input, "is for porep-2k, but the circuit is porep-32g", [&] {
         JobReader(std::nullopt, Shape::parse("porep-32g")).add(payload_of(porep.payloads[0], "c1.json"));
     }));
+}
+
+TEST(FilecoinRequests, ASectorThatIsRepeatedWithADifferenceOrIsOneTooManyIsRefused) {
+    RequestFiles window = real_case("window-2k"), winning = real_case("winning-2k");
+    window.payloads.push_back(window.payloads[0]);
+    window.payloads.back()[300] ^= 1;
+    EXPECT_TRUE(is_refused(window, "but they differ"));
+    winning.payloads.push_back(winning.payloads[0]);
+    winning.payloads.back()[0] ^= 1;
+    EXPECT_TRUE(is_refused(winning, "a WinningPoSt has one sector"));
+
+    window.payloads.assign(2 * protocol::max_partitions + 1, window.payloads[0]);
+    for (std::uint16_t id = 0; std::string & payload : window.payloads) std::memcpy(payload.data(), &++id, sizeof(id));
+    EXPECT_TRUE(is_refused(window, "at most 1024 partitions"));
 }
 
 TEST(FilecoinRequests, SnapDealsNeedsEachPartitionOnce) {
@@ -161,30 +180,6 @@ TEST(FilecoinRequests, NoDamagedBincodeIsTakenForAnotherJob) {
     }
 }
 
-TEST(VanillaProofs, EveryValueOfAPorepCounts) {
-    const Partition good = real_case("porep-2k").read().at(0);
-    const auto refuses = [&](std::string_view words, const std::function<Element&(Porep&)>& value) {
-        Partition changed = good;
-        value(std::get<Porep>(changed.body)).plain.limb[0] ^= 1;
-        return fails_with(Fault::input, words, [&] { verify_vanilla(changed, std::array{std::string("c1.json")}); });
-    };
-    const Tree data = good.type.shape.data_tree(), replica = good.type.shape.replica_tree();
-    EXPECT_TRUE(refuses(
-        "c1.json: partition 0: a path of challenge 0 opens", [](Porep & p) -> auto& { return p.replica_id; }));
-    EXPECT_TRUE(refuses(
-        "another root than comm_d", [](Porep & p) -> auto& { return p.comm_d; }));
-    EXPECT_TRUE(refuses(
-        "comm_r is not the hash", [](Porep & p) -> auto& { return p.comm_r; }));
-    EXPECT_TRUE(refuses(
-        "challenge 1 does not lead", [&](Porep & p) -> auto& { return p.challenges[1].data.node(data, 0); }));
-    EXPECT_TRUE(refuses(
-        "challenge 1 does not lead", [&](Porep & p) -> auto& { return p.challenges[1].replica.node(replica, 0); }));
-    EXPECT_TRUE(refuses(
-        "does not hash to its path's leaf", [](Porep & p) -> auto& { return p.challenges[1].parents[13].labels[1]; }));
-    EXPECT_TRUE(refuses(
-        "does not hash to its path's leaf", [](Porep & p) -> auto& { return p.challenges[0].own.labels[0]; }));
-}
-
 /// rust-fil-proofs's verifier accepts the requests that are fabricated with these rules.
 TEST(FilecoinRules, GiveTheChallengesAndParentsOfEachVersionOfPorep) {
     const auto digest_of_inputs = [](std::uint64_t number) {
@@ -195,6 +190,14 @@ TEST(FilecoinRules, GiveTheChallengesAndParentsOfEachVersionOfPorep) {
     EXPECT_EQ(digest_of_inputs(3), "6fcf2810b8501859");
     EXPECT_EQ(digest_of_inputs(9), "7d65bd08bf3eebb9");
     EXPECT_EQ(digest_of_inputs(10), "ca62cd156574027b");
+}
+
+/// The values come from a model in Python over OpenSSL's ChaCha20. Only sectors past 8 MiB list fewer than all nodes.
+TEST(FilecoinRules, ASyntheticPorepPicksFromAListOfTwoToTheEighteen) {
+    const Porep porep{.replica_id = Element::of(1), .comm_r = Element::of(2), .seed = {3}};
+    const auto nodes = porep_challenges(ProofType::registered(Kind::porep, 13, ""), porep, 9);
+    EXPECT_EQ(nodes.front(), 80201187U);
+    EXPECT_EQ(nodes.back(), 861245844U);
 }
 
 TEST(FilecoinRules, ChaChaWithTwentyRoundsIsLibsodiums) {

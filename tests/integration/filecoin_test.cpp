@@ -1,5 +1,6 @@
 // Filecoin's requests, through the commands.
 #include <csignal>
+#include <future>
 
 #include "common/filecoin/shape.hpp"
 #include "tests/integration/filecoin_cases.hpp"
@@ -52,12 +53,32 @@ TEST_F(FilecoinCommands, ProveRefusesWhatDoesNotBelongTogetherAndWritesNothing) 
     EXPECT_TRUE(no_outputs());
 }
 
-TEST_F(FilecoinCommands, ProveWithoutAProofsPathDoesNotOverwriteAPayload) {
+TEST_F(FilecoinCommands, AnOutputWhosePathIsForgottenDoesNotOverwriteAPayload) {
     const fs::path payload = scratch_ / "first.bin";
     fs::copy_file(window_.payloads[0], payload);
-    EXPECT_TRUE(failed(run({"filecoin", "prove", key_, payload, window_.payloads[1], "--request", window_.request}), 2,
-                       "Name PROOF before the payloads"));
-    EXPECT_EQ(read_file(payload), read_file(window_.payloads[0]));
+    for (Words words : {Words{"filecoin", "prove", key_}, Words{"filecoin", "prove", key_, proof_, "--public"},
+                        Words{"filecoin", "prove", key_, proof_, "--timings"}, Words{"filecoin", "export", "--wtns"},
+                        Words{"filecoin", "export", "--r1cs"}}) {
+        words.insert(words.end(), {payload, window_.payloads[1], "--request", window_.request});
+        EXPECT_TRUE(failed(run(words), 2, "Name the output before the payloads"));
+        ASSERT_EQ(read_file(payload), read_file(window_.payloads[0]));
+    }
+    EXPECT_TRUE(failed(run(window_.after({"filecoin", "prove", payload, key_})), 2, "The order is KEY PROOF"));
+}
+
+TEST_F(FilecoinCommands, AddingAKeyAgainWithAWrongFlagLeavesItsCircuit) {
+    const fs::path r1cs = scratch_ / "c.r1cs";
+    ASSERT_TRUE(succeeded(run(window_.after({"filecoin", "export", "--r1cs", r1cs}))));
+    up();
+    add_window();
+    EXPECT_TRUE(failed(run({"circuit", "add", "window", key_, "--filecoin", "wpost-8m"}), 2, "22151 wires"));
+    EXPECT_TRUE(failed(run({"circuit", "add", "window", key_, "--r1cs", r1cs}), 2, "takes no .r1cs"));
+    const std::string job = submit(window_.after({"window"}));
+    kill_cluster();
+    up();
+    ASSERT_TRUE(succeeded(result(job)));
+    EXPECT_TRUE(proves_the_window());
+    EXPECT_EQ(status().circuits.at(0).filecoin, "wpost-2k");
 }
 
 TEST_F(FilecoinCommands, AKeyWhoseSectionsDoNotFitTheDensitiesIsRefused) {
@@ -114,18 +135,55 @@ TEST_F(FilecoinCommands, AWindowIsHighUnlessItsRequestOrTheCommandSaysOtherwise)
     EXPECT_TRUE(failed(run({"submit", "window", window_.payloads[0]}), 2, "need --request"));
 }
 
-TEST_F(FilecoinCommands, AKeyInTheParameterFolderIsAddedWhenItIsFirstNamed) {
-    const fs::path folder = scratch_ / "params", name = filecoin::Shape::parse("wpost-2k").key_file_name();
-    fs::create_directory(folder);
-    configure("filecoin_params: " + folder.string() + "\n");
-    up();
-    EXPECT_TRUE(failed(run(window_.after({"submit", "wpost-2k"})), 1, name));
-    fs::rename(key_, folder / name);
-    ASSERT_TRUE(succeeded(result(submit(window_.after({"wpost-2k"})))));
-    EXPECT_TRUE(proves_the_window());
+class ParameterFolder : public FilecoinCommands {
+protected:
+    void SetUp() override {
+        FilecoinCommands::SetUp();
+        fs::create_directory(folder_key_.parent_path());
+        configure("filecoin_params: " + folder_key_.parent_path().string() + "\n");
+        up();
+    }
+
+    ::testing::AssertionResult proves_a_window() {
+        const ::testing::AssertionResult proved = succeeded(result(submit(window_.after({"wpost-2k"}))));
+        return proved ? proves_the_window() : proved;
+    }
+
+    const fs::path folder_key_ = scratch_ / "params" / filecoin::Shape::parse("wpost-2k").key_file_name();
+};
+
+TEST_F(ParameterFolder, AKeyIsAddedWhenItIsFirstNamed) {
+    EXPECT_TRUE(failed(run(window_.after({"submit", "wpost-2k"})), 1, folder_key_));
+    EXPECT_TRUE(failed(run(window_.after({"submit", "wpost-2k", "--id", "one"})), 1, folder_key_));
+    fs::rename(key_, folder_key_);
+    EXPECT_TRUE(proves_a_window());
     ASSERT_TRUE(succeeded(run({"circuit", "remove", "wpost-2k"})));
-    ASSERT_TRUE(succeeded(run({"circuit", "preload", "wpost-2k"})));
+    std::vector<std::future<Outcome>> preloads(4);
+    for (auto& each : preloads) each = std::async([&] { return run({"circuit", "preload", "wpost-2k"}); });
+    for (auto& each : preloads) EXPECT_TRUE(succeeded(each.get()));
     EXPECT_EQ(status().circuits.at(0).priority, protocol::Priority::high);
+    EXPECT_TRUE(failed(run(WindowCase::setup(folder_key_)), 2, "does not replace it"));
+}
+
+TEST_F(ParameterFolder, NoJobIsAcceptedForADamagedKey) {
+    std::string damaged = read_file(key_);
+    damaged[damaged.size() - 10] ^= 1;
+    write_file(folder_key_, damaged);
+    EXPECT_TRUE(failed(run(window_.after({"submit", "wpost-2k"})), 2, "off the curve"));
+    EXPECT_EQ(run({"jobs", "--all", "--json"}).out, "[]\n");
+    fs::rename(key_, folder_key_);
+    EXPECT_TRUE(proves_a_window());
+}
+
+TEST_F(ParameterFolder, AKeyThatIsReplacedWhileTheClusterIsDownIsTakenUp) {
+    ASSERT_TRUE(succeeded(run({"setup", "--insecure", "--filecoin", "wpost-2k", "--seed", "2", folder_key_})));
+    ASSERT_TRUE(succeeded(run({"circuit", "preload", "wpost-2k"})));
+    kill_cluster();
+    fs::rename(key_, folder_key_);
+    up();
+    EXPECT_TRUE(proves_a_window());
+    fs::remove(folder_key_);
+    EXPECT_TRUE(proves_a_window());
 }
 
 TEST_F(FilecoinCommands, BenchVerifiesItsProofsAndReportsASynthesis) {

@@ -97,20 +97,39 @@ ProofType type_of(const JsonField& output, const std::string& name, const std::o
     return {request->type.shape, type.number};
 }
 
-/// `sector` is the envelope's number, if there is one.
+/// What the JSON around a C1 output says, if there is any.
+struct Envelope {
+    std::optional<std::uint64_t> sector_number;
+    std::uint64_t sector_bytes = 0;
+};
+
+/// With a miner, the replica id decides. Without, only the envelope can tell, and 0 is a number that is not set.
+void check_sector(const ProofType& type, const Porep& porep, const JsonField& output, const std::string& name,
+                  const Request& request, const Envelope& envelope) {
+    const auto sector = request.sector_number ? request.sector_number : envelope.sector_number;
+    if (!sector) return;
+    if (!request.miner_id) {
+        if (*sector == 0 || envelope.sector_number.value_or(0) == 0 || sector == envelope.sector_number) return;
+        fail(Fault::input, "{} is for sector {}, but {} asks for sector {}", name, *envelope.sector_number,
+             request.name, *sector);
+    }
+    if (porep.replica_id != replica_id_of(type, *request.miner_id, *sector, output["ticket"].bytes(), porep.comm_d)) {
+        fail(Fault::input, "{} is not for sector {} of miner {}, which {} asks for: its replica id is another's", name,
+             *sector, *request.miner_id, request.name);
+    }
+}
+
 std::vector<Partition> partitions_of(const JsonField& output, const std::string& name,
-                                     const std::optional<Request>& request, std::optional<std::uint64_t> sector) {
+                                     const std::optional<Request>& request, const Envelope& envelope) {
     const ProofType type = type_of(output, name, request);
+    if (envelope.sector_bytes != 0 && envelope.sector_bytes != type.shape.sector_bytes())
+        fail(Fault::input, "{} has a SectorSize of {} bytes, but holds a {}", name, envelope.sector_bytes,
+             type.seal_name());
     Porep porep{.replica_id = output["replica_id"].element(),
                 .comm_d = output["comm_d"].element(),
                 .comm_r = output["comm_r"].element(),
                 .seed = output["seed"].bytes()};
-    if (request && request->sector_number) sector = request->sector_number;
-    if (request && request->miner_id && sector &&
-        porep.replica_id != replica_id_of(type, *request->miner_id, *sector, output["ticket"].bytes(), porep.comm_d)) {
-        fail(Fault::input, "{} is not for sector {} of miner {}, which {} asks for: its replica id is another's", name,
-             *sector, *request->miner_id, request->name);
-    }
+    if (request) check_sector(type, porep, output, name, *request, envelope);
 
     const std::vector<JsonField> lists = output["vanilla_proofs"].variant().items();
     expect_count(lists.size(), type.shape.partitions(), "partitions", type.shape, name);
@@ -142,14 +161,15 @@ std::vector<Partition> read_c1_payload(const Payload& payload, const std::option
     const JsonField fields(json, name);
     if (fields.has("proof_kind")) fail(Fault::input, "{} is a request, where a payload should be", name);
 
-    std::optional<std::uint64_t> sector;
+    Envelope envelope;
     if (fields.has("Phase1Out")) {
-        if (fields.has("SectorNum")) sector = fields["SectorNum"].number();
+        if (fields.has("SectorNum")) envelope.sector_number = fields["SectorNum"].number();
+        if (fields.has("SectorSize")) envelope.sector_bytes = fields["SectorSize"].number();
         text = from_base64(fields["Phase1Out"]);
         json = {};
         json = parse_json(text, "the Phase1Out of " + name, c1_options);
     }
-    return partitions_of(JsonField(json, name), name, request, sector);
+    return partitions_of(JsonField(json, name), name, request, envelope);
 }
 
 }  // namespace millrace::filecoin

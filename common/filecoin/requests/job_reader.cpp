@@ -43,9 +43,8 @@ void JobReader::add(const Payload& payload) {
 void JobReader::add_sector(PostSector sector, const std::string& source) {
     const Shape& shape = request_->type.shape;
     if (const auto same = sectors_.find(sector.id); same != sectors_.end()) {
-        if (same->second.part.comm_r == sector.comm_r) return;
-        fail(Fault::input, "{} and {} are both for sector {}, but differ in its comm_r", same->second.source, source,
-             sector.id);
+        if (same->second.part == sector) return;
+        fail(Fault::input, "{} and {} are both for sector {}, but they differ", same->second.source, source, sector.id);
     }
     if (shape.kind == Kind::winning && !sectors_.empty())
         fail(Fault::input, "a WinningPoSt has one sector, and sector {} in {} is a second", sector.id, source);

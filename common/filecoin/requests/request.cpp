@@ -28,7 +28,8 @@ void read_type(const JsonField& fields, Request& request) {
     const std::uint64_t sector_bytes = fields.has("sector_size") ? fields["sector_size"].number() : 0;
     request.is_registered = fields.has("registered_proof");
     if (!request.is_registered) {
-        // Only with null does the request say that there is none. The rules of the wrong version would refuse it later.
+        // The field must be there, as null. If it was forgotten, guessing the version would give a misleading error
+        // later.
         const auto shape = Shape::standard(kind, sector_bytes);
         if (!shape || fields.json().find("registered_proof") == nullptr)
             fail(Fault::input, "{}: registered_proof is missing", request.name);

@@ -19,15 +19,15 @@ struct Payload {
 struct Request {
     std::string name;
     ProofType type;
-    /// If not, `type` has only been told the size, and a C1 output's own name decides the rules.
+    /// False if `registered_proof` is null. `type` then has the newest rules, unless a C1 output names others.
     bool is_registered = true;
     std::optional<protocol::Priority> priority;
-    /// Of a PoRep. Without a miner, the replica id in its payload is taken as it is.
+    /// A PoRep may have these. Without a miner, the replica id in its payload is taken as it is.
     std::optional<std::uint64_t> miner_id, sector_number;
-    /// Of a PoSt. The randomness is cut to 254 bits, as the chain cuts it.
+    /// A PoSt has these. The randomness is cut to 254 bits, as the chain cuts it.
     Element randomness{};
     std::uint32_t partition_index = 0;
-    /// Of SnapDeals.
+    /// SnapDeals has these.
     Element comm_r_old{}, comm_r_new{}, comm_d_new{};
 };
 

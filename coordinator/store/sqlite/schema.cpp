@@ -40,6 +40,7 @@ constexpr std::array steps{R"(
 )",
                            R"(
     ALTER TABLE circuits ADD COLUMN filecoin TEXT NOT NULL DEFAULT '';
+    ALTER TABLE circuits ADD COLUMN folder_stamp TEXT NOT NULL DEFAULT '';
 )"};
 
 }  // namespace

@@ -81,7 +81,8 @@ public:
     }
     /// As in `VectorStream`, for the three together.
     [[nodiscard]] std::uint64_t most_wide_values() const;
-    /// Whether every equation so far is true. The other rows hold by construction.
+    /// Whether the rows so far hold. Only those whose b is 1 are checked: the others define a new variable, or test a
+    /// bit.
     [[nodiscard]] bool holds() const { return holds_; }
 
 private:

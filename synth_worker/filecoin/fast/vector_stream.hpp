@@ -44,7 +44,7 @@ public:
 
     /// The index of the next element.
     [[nodiscard]] std::uint64_t position() const { return first_ + (next_byte_ - buffers_->bytes); }
-    /// How many of its values would have been wide, had each that can be. It depends only on the circuit.
+    /// The most wide values that any witness could have given so far. It depends only on the circuit.
     [[nodiscard]] std::uint64_t most_wide_values() const {
         return passed_wide_ + (next_wide_ - buffers_->wide) + narrowed_;
     }
