@@ -42,7 +42,7 @@ std::vector<std::vector<Scalar>> synthesised(const Matrices& matrices, const Map
     read_witness(witness, key, "the key");  // Bounds the wires before memory is taken for them.
     const PartitionShape shape{key.wires, matrices.rows(), form};
     testing::HeapSegments segments(shape, worst_case_bytes(shape));
-    millrace::Synthesiser().synthesise(matrices, witness, form, segments.writable(), seed_tag);
+    Synthesiser().synthesise(matrices, witness, form, segments.writable(), seed_tag);
     std::vector<std::vector<Scalar>> vectors;
     expect_of_copy(
         [&] {

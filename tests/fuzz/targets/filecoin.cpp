@@ -14,7 +14,7 @@
 namespace millrace::fuzz {
 namespace {
 
-using namespace filecoin;
+using filecoin::Partition, filecoin::Synthesised;
 
 /// A fuzzer cannot forge hashes, so nothing larger than its seeds is ever accepted.
 void expect_satisfied(const Partition& partition) {
@@ -31,12 +31,12 @@ void expect_satisfied(const Partition& partition) {
 Seeds request_seeds() { return files_ending("request.json", kibibyte); }
 
 void read_request_input(std::string_view input) {
-    const Request request = read_request({"the request", std::as_bytes(std::span(input))});
+    const filecoin::Request request = filecoin::read_request({"the request", std::as_bytes(std::span(input))});
     expect(request.type.is_supported() && request.randomness.is_reduced(), "a request is for a proof that exists");
 }
 
-void read_job_input(const std::optional<Request>& request, std::string_view payload) {
-    JobReader reader(request);
+void read_job_input(const std::optional<filecoin::Request>& request, std::string_view payload) {
+    filecoin::JobReader reader(request);
     reader.add({"the payload", std::as_bytes(std::span(payload))});
     for (const Partition& partition : reader.finish()) expect_satisfied(partition);
 }
@@ -45,7 +45,7 @@ Seeds bincode_seeds() { return files_together({"request.json", "vanilla_proofs-0
 
 void read_bincode_input(std::string_view input) {
     const auto parts = split(input, 2);
-    read_job_input(read_request({"the request", std::as_bytes(std::span(parts[0]))}), parts[1]);
+    read_job_input(filecoin::read_request({"the request", std::as_bytes(std::span(parts[0]))}), parts[1]);
 }
 
 /// In the envelope, and bare, where a mutation is a change of the JSON.
@@ -75,8 +75,8 @@ void read_partition_input(std::string_view input) {
     refuse_unless(input.size() > kind_offset);
     const XXH64_hash_t checksum = XXH3_64bits(input.data(), input.size());
     const std::string file = std::string(input).append(reinterpret_cast<const char*>(&checksum), sizeof(checksum));
-    const auto kind = static_cast<Kind>(input[kind_offset] & 3);
-    Partition partition = read_partition_file(file_of(file), *Shape::standard(kind, 2 * kibibyte));
+    const auto kind = static_cast<filecoin::Kind>(input[kind_offset] & 3);
+    Partition partition = read_partition_file(file_of(file), *filecoin::Shape::standard(kind, 2 * kibibyte));
     // A synthesis process gets it unverified.
     static_cast<void>(Synthesised(partition));
     verify_vanilla(partition, std::array{std::string("the partition")});
