@@ -48,7 +48,7 @@ void PartitionWriter::write(VectorId vector, std::uint64_t index, std::span<cons
     std::byte* data = record + sizeof(header);
     if (packed) {
         std::memset(data + packed_bytes - layout::alignment_bytes, 0, layout::alignment_bytes);
-        std::memcpy(data, wide.data(), wide.size_bytes());
+        if (!wide.empty()) std::memcpy(data, wide.data(), wide.size_bytes());
         std::memcpy(data + wide.size_bytes(), bytes.data(), bytes.size());
     } else {
         unpack(bytes, wide, modulus, reinterpret_cast<Scalar*>(data));
