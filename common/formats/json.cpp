@@ -155,7 +155,7 @@ Json parse_json(std::string_view text, const std::string& name, const JsonOption
 }
 
 std::string json_quoted(std::string_view text) {
-    return boost::json::serialize(boost::json::string_view(text.data(), text.size()));
+    return boost::json::serialize(boost::json::string_view(valid_utf8(text)));
 }
 
 }  // namespace millrace

@@ -1,5 +1,7 @@
 #include "common/formats/text_encoding.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <boost/locale/encoding_utf.hpp>
 #include <string_view>
@@ -38,6 +40,20 @@ std::string to_utf8(std::span<const std::byte> bytes) {
     std::string text = decode({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
     if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
     return text;
+}
+
+std::string valid_utf8(std::string_view text) {
+    namespace utf = boost::locale::utf;
+    std::string valid;
+    for (const char *next = text.begin(), *first = next; next != text.end(); first = next) {
+        if (utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, text.end()))) {
+            valid.append(first, next);
+        } else {
+            valid += fmt::format("\\x{:02x}", static_cast<unsigned char>(*first));
+            next = first + 1;
+        }
+    }
+    return valid;
 }
 
 }  // namespace millrace

@@ -136,5 +136,12 @@ TEST(SnarkjsJson, RefusesATruncatedFileAndSurvivesChangedBytes) {
     EXPECT_GT(count_refused_mutations(sample("public.json"), 1000, publics_of), 500U);
 }
 
+TEST(Json, SpellsOutTheBytesOfATextThatAreNotUtf8) {
+    EXPECT_EQ(json_quoted("caf\xe9.wtns"), R"("caf\\xe9.wtns")");
+    EXPECT_EQ(json_quoted("caf\xc3\xa9 \xf0\x9f\x8c\x8a"), "\"caf\xc3\xa9 \xf0\x9f\x8c\x8a\"");
+    // Cut short, overlong, and a surrogate.
+    EXPECT_EQ(json_quoted("\xe2\x82 \xc0\x80 \xed\xa0\x80\xc3"), R"("\\xe2\\x82 \\xc0\\x80 \\xed\\xa0\\x80\\xc3")");
+}
+
 }  // namespace
 }  // namespace millrace::testing
