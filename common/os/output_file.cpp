@@ -139,6 +139,11 @@ void Appender::write(std::span<const std::byte> bytes) const {
 void OutputFile::write(std::span<const std::byte> bytes) { Appender(*this).write(bytes); }
 
 void OutputFile::commit_all(const std::vector<OutputFile*>& files) {
+    // Otherwise a power cut could leave an empty file where the old one was.
+    for (const OutputFile* file : files) {
+        if (!file->is_stream_ && ::fdatasync(file->content_.get()) != 0 && errno != EINVAL)
+            fail_with_errno(Fault::system, "write", file->name_);
+    }
     // Streams go first: they may block or fail, and cannot be taken back.
     for (OutputFile* file : files) {
         if (file->is_stream_) file->copy_to_stream();
@@ -155,6 +160,13 @@ void OutputFile::commit_all(const std::vector<OutputFile*>& files) {
     for (OutputFile* file : files) {
         file->remove_hidden_name();
         file->placed_ = Placed::for_good;
+    }
+    for (const OutputFile* file : files) {
+        // A folder that may be written but not read cannot be flushed.
+        if (!file->is_stream_)
+            ::fsync(
+                Descriptor(::open(fs::path(file->target_).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC))
+                    .get());
     }
 }
 

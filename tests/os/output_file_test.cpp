@@ -1,7 +1,11 @@
 #include "common/os/output_file.hpp"
 
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include <csignal>
 #include <set>
@@ -123,6 +127,23 @@ TEST_F(OutputFileTest, FeedsTwoFifosThatAreReadOneAfterTheOther) {
     EXPECT_EQ(read_file(folder / "proof"), "p");
     EXPECT_EQ(read_file(folder / "public"), "q");
     EXPECT_TRUE(fs::is_fifo(folder / "proof"));
+}
+
+TEST_F(OutputFileTest, LeavesTheOldFileUnlessTheNewOneHasReachedTheDisk) {
+    publish(folder / "proof", "old");
+    std::jthread([&] {
+        // For this thread alone, the disk fails.
+        std::array<sock_filter, 4> steps{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                                          BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_fdatasync, 0, 1),
+                                          BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EIO),
+                                          BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
+        const sock_fprog filter{steps.size(), steps.data()};
+        ASSERT_EQ(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+        ASSERT_EQ(::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
+        EXPECT_TRUE(fails_with(Fault::system, "Input/output error", [&] { publish(folder / "proof", "new"); }));
+    }).join();
+    EXPECT_EQ(read_file(folder / "proof"), "old");
+    EXPECT_EQ(names(), Names{"proof"});
 }
 
 }  // namespace
