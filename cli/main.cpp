@@ -2,12 +2,16 @@
 
 #include "cli/command_line.hpp"
 #include "cli/private_cluster.hpp"
+#include "common/os/binding.hpp"
+#include "common/os/kernel_files.hpp"
 #include "common/os/process_setup.hpp"
+#include "common/parallel/parallel.hpp"
 
 int main(int argc, char** argv) {
     using namespace millrace;
     set_up_process();
     try {
+        limit_threads(threads_under_quota(allowed_cpus().size()));
         return cli::run_command_line(argc, argv);
     } catch (const cli::Interrupted& interruption) {
         // Everything is cleaned up; a shell should still see which signal it was.

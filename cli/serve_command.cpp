@@ -12,6 +12,7 @@
 #include "common/os/service_manager.hpp"
 #include "common/protocol/channel.hpp"
 #include "common/protocol/codec.hpp"
+#include "common/protocol/start_failure.hpp"
 
 namespace millrace::cli {
 namespace {
@@ -41,8 +42,9 @@ void leave_note(const Address& address, const char* name, const std::string& tex
     file.commit();
 }
 
-[[noreturn]] void serve_coordinator(const Address& address, const Config& config, const std::string& config_path) {
-    const Listeners listeners(address, socket_groups(config), take_stored_descriptors());
+[[noreturn]] void serve_coordinator(const Address& address, const Config& config, const std::string& config_path,
+                                    std::map<std::string, Descriptor> stored) {
+    const Listeners listeners(address, socket_groups(config), std::move(stored));
     listeners.store();
     const std::string listing = list_devices(config);
     const ClusterPlan plan = plan_cluster(config, listing);
@@ -57,6 +59,15 @@ void leave_note(const Address& address, const char* name, const std::string& tex
     replace_process(command);
 }
 
+/// An answer from another release does not count, so that the worker starts and reports the mismatch.
+bool is_failure(const Frame& answer) {
+    try {
+        return std::holds_alternative<Failure>(decode<Reply>(answer.bytes));
+    } catch (const Error&) {
+        return false;
+    }
+}
+
 /// A socket that takes connections proves nothing, since it outlasts the coordinator. An answer does.
 void await_coordinator(const Address& address) {
     std::optional<Channel> channel;
@@ -67,8 +78,9 @@ void await_coordinator(const Address& address) {
         }
         pollfd entry{channel ? channel->socket().get() : -1, POLLIN, 0};
         ::poll(&entry, 1, coordinator_poll.count());
-        if (channel && channel->try_receive()) return;
-        if (channel && channel->closed()) channel.reset();
+        const auto answer = channel ? channel->try_receive() : std::nullopt;
+        if (answer && !is_failure(*answer)) return;
+        if (answer || (channel && channel->closed())) channel.reset();
 
         // Workers stop after the coordinator, so systemd starts them before it, and it must not wait for them.
         if (polls == polls_before_ready) {
@@ -88,7 +100,12 @@ int run_serve(const std::string& role, unsigned instance, const ClusterFlags& fl
     if (role == "coordinator" && instance != 0) fail(Fault::input, "a cluster has one coordinator, instance 0");
     start_logging("millrace", LogStyle::service);
     const Address address = Address::to_serve();
-    if (role == "coordinator") serve_coordinator(address, flags.resolve(), flags.reloadable_path());
+    if (role == "coordinator") {
+        auto stored = take_stored_descriptors();
+        telling_clients_of_failure(Listeners::requests_among(stored), [&] {
+            serve_coordinator(address, flags.resolve(), flags.reloadable_path(), std::move(stored));
+        });
+    }
 
     await_coordinator(address);
     const Config config = flags.resolve();

@@ -5,6 +5,8 @@
 
 #include "common/base/log.hpp"
 #include "common/os/service_manager.hpp"
+#include "common/parallel/parallel.hpp"
+#include "common/protocol/start_failure.hpp"
 #include "coordinator/coordinator.hpp"
 
 namespace millrace::coordinator {
@@ -46,11 +48,14 @@ private:
 };
 
 int run(const protocol::Launch& launch) {
+    limit_threads(launch.threads);
     EventLoop loop;
     Signals signals(loop);
-    Coordinator coordinator(loop, launch);
+    std::optional<Coordinator> coordinator;
+    protocol::telling_clients_of_failure(Descriptor::duplicate_of(protocol::requests_descriptor),
+                                         [&] { coordinator.emplace(loop, launch); });
     notify_service_manager("READY=1");
-    signals.deliver_to(coordinator);
+    signals.deliver_to(*coordinator);
     loop.run();
     return 0;
 }

@@ -18,7 +18,7 @@ std::unique_ptr<Backend> make_backend(const protocol::Launch& launch) {
 
 int run(const protocol::Launch& launch) {
     if (launch.time_msm_points != 0) {
-        if (launch.threads != 0) limit_threads(launch.threads);
+        limit_threads(launch.threads);
         fmt::print("{:.3f}\n", time_bare_msm(launch.curve.value_or(CurveId::bn254), launch.time_msm_points));
         return 0;
     }

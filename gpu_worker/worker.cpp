@@ -242,7 +242,7 @@ private:
 }  // namespace
 
 void run_worker(const Launch& launch, const BackendFactory& make_backend) {
-    if (launch.threads != 0) limit_threads(launch.threads);
+    limit_threads(launch.threads);
     WorkerLink link(launch.address, Role::gpu);
     const std::unique_ptr<Backend> backend = start_backend(launch, make_backend, link);
     log_info("ready on {}", backend->description());

@@ -1,5 +1,6 @@
 #include "common/os/kernel_files.hpp"
 
+#include <cmath>
 #include <fstream>
 
 namespace millrace {
@@ -61,6 +62,11 @@ std::optional<double> cpu_quota(const fs::path& root) {
         if (!tightest || quota_us / period_us < *tightest) tightest = quota_us / period_us;
     }
     return tightest;
+}
+
+unsigned threads_under_quota(std::size_t cpus, const fs::path& root) {
+    const double threads = std::ceil(cpu_quota(root).value_or(0));
+    return threads < static_cast<double>(cpus) ? static_cast<unsigned>(threads) : 0;
 }
 
 }  // namespace millrace

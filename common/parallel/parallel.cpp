@@ -45,7 +45,7 @@ unsigned thread_count() {
 
 void limit_threads(unsigned count) {
     static std::optional<tbb::global_control> limit;
-    limit.emplace(tbb::global_control::max_allowed_parallelism, count);
+    if (count != 0) limit.emplace(tbb::global_control::max_allowed_parallelism, count);
 }
 
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& body) {

@@ -8,7 +8,7 @@ namespace millrace {
 /// How many threads the process's pool has: one for each CPU that it may run on, unless limited.
 unsigned thread_count();
 
-/// Caps the pool for the rest of the process. Call it before any parallel work.
+/// Caps the pool for the rest of the process. Call it before any parallel work. 0 changes nothing.
 void limit_threads(unsigned count);
 
 /// Calls `body(index)` for every index below `count`, on all threads, starting them in ascending order: put long

@@ -148,7 +148,8 @@ void count_processes(const Topology& topology, const Demand& demand, Homes& home
     } else if (demand.device_nodes.empty()) {
         // On a CPU, proving takes many times as long as synthesis, and on the same cores.
         Home& host = homes.front();
-        host.processes = std::max(demand.workers_per_device, std::clamp<unsigned>(host.cores.size() / 8, 2, 8));
+        const double cores = std::min<double>(host.cores.size(), topology.cpu_quota.value_or(HUGE_VAL));
+        host.processes = std::max(demand.workers_per_device, std::clamp(static_cast<unsigned>(cores / 8), 2U, 8U));
     } else {
         one_process_per_core(homes, topology.cpu_quota);
     }
@@ -176,7 +177,8 @@ Plan make_plan(const Topology& topology, const Demand& demand) {
         unreserved.insert(unreserved.end(), home.cores.begin(), home.cores.end());
         if (home.processes == 0) continue;
         const CpuList cpus = cpus_of(home.cores);
-        const std::size_t share = std::max(usual_synthesis_threads, cpus.size() / home.processes);
+        std::size_t share = std::max(usual_synthesis_threads, cpus.size() / home.processes);
+        if (topology.cpu_quota) share = std::min(share, static_cast<std::size_t>(std::ceil(*topology.cpu_quota)));
         plan.synthesis.push_back({{home.id(), demand.bind ? cpus : CpuList{}},
                                   home.processes + (plan.spare ? 1 : 0),
                                   static_cast<unsigned>(std::min(share, cpus.size()))});

@@ -170,6 +170,11 @@ bool Listeners::adopt(const Address& address, std::map<std::string, Descriptor> 
     return true;
 }
 
+Descriptor Listeners::requests_among(const std::map<std::string, Descriptor>& stored) {
+    const auto found = stored.find(file_name(SocketKind::requests));
+    return found != stored.end() ? found->second.duplicate() : Descriptor();
+}
+
 void Listeners::store() const {
     store_descriptor(stored_lock_name, folder_);
     store_descriptor(file_name(SocketKind::orders), orders_);

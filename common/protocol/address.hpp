@@ -80,6 +80,8 @@ public:
 
     /// Has the service manager hold all three while the coordinator restarts.
     void store() const;
+    /// A copy of the socket for requests, if it is among those that the service manager has given back.
+    static Descriptor requests_among(const std::map<std::string, Descriptor>& stored);
 
 private:
     bool adopt(const Address& address, std::map<std::string, Descriptor> stored);

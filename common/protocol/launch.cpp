@@ -8,6 +8,7 @@
 #include "common/base/log.hpp"
 #include "common/base/printable.hpp"
 #include "common/os/huge_pages.hpp"
+#include "common/os/kernel_files.hpp"
 #include "common/os/process_setup.hpp"
 #include "common/protocol/types.hpp"
 #include "common/timeline/mark.hpp"
@@ -158,9 +159,10 @@ int run_program(const std::string& name, int argc, char** argv, const std::funct
     ::signal(SIGPIPE, SIG_IGN);
     start_logging(name, LogStyle::command);
     try {
-        const Launch launch = Launch::parse({argv + 1, argv + argc});
+        Launch launch = Launch::parse({argv + 1, argv + argc});
         if (!launch.address.is_private()) start_logging(name, LogStyle::service);
         take_place(launch);
+        if (launch.threads == 0) launch.threads = threads_under_quota(allowed_cpus().size());
         timeline::write_marks(launch.timeline);
         return body(launch);
     } catch (...) {

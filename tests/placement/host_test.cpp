@@ -133,6 +133,8 @@ TEST_F(FakeHost, HasTheTightestCpuQuotaOfEitherVersionOfCgroups) {
     EXPECT_EQ(cpu_quota(root_.path()), std::nullopt);
     put("sys/fs/cgroup/a/cpu.max", "250000 100000");
     EXPECT_EQ(cpu_quota(root_.path()), 2.5);
+    EXPECT_EQ(threads_under_quota(128, root_.path()), 3U);
+    EXPECT_EQ(threads_under_quota(3, root_.path()), 0U);
     put("sys/fs/cgroup/cpu/x/cpu.cfs_quota_us", "50000");
     EXPECT_EQ(cpu_quota(root_.path()), 0.5);
 }

@@ -124,6 +124,9 @@ TEST(Plan, BoundsItsProcessesByACpuQuotaAndOnAHugeHost) {
     EXPECT_EQ(make_plan(topology, {.device_nodes = {0}}).synthesis.at(0).processes, 257U);
     topology.cpu_quota = 3.5;
     EXPECT_EQ(make_plan(topology, {.device_nodes = {0}}).synthesis.at(0).processes, 5U);
+    const Plan on_cpu = make_plan(topology, {});
+    EXPECT_EQ(on_cpu.synthesis.at(0).processes, 3U);
+    EXPECT_EQ(on_cpu.synthesis.at(0).threads, 4U);
 }
 
 TEST(Plan, OnlyCountsProcessesWhenPlacementIsOff) {
