@@ -52,8 +52,8 @@ void Coordinator::require_admin(const Call& call, std::string_view action) const
 }
 
 void Coordinator::serve(const ActAs& request, const Call& call) {
-    if (call.connection->peer().uid != ::geteuid() || call.connection->acts_as || (request.user & token_user) == 0) {
-        refuse(Fault::job, Reason::forbidden, "only the cluster itself may act for the holder of a token");
+    if (call.connection->peer().uid != ::geteuid() || call.connection->acts_as) {
+        refuse(Fault::job, Reason::forbidden, "only the cluster itself may act for another user");
     }
     call.connection->acts_as = request.user;
     call.respond(Done{});

@@ -7,6 +7,7 @@
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
 #include "common/formats/text_encoding.hpp"
+#include "common/os/accounts.hpp"
 #include "common/os/descriptor.hpp"
 
 namespace millrace::http {
@@ -44,6 +45,10 @@ Settings load_settings(const Config& config) {
     } else if (!is_loopback(settings.listen.host)) {
         fail(Fault::input, "http_listen: other hosts can reach {}, so it needs http_tokens_file. Or use 127.0.0.1",
              printable(config.http_listen));
+    } else {
+        for (const std::string& name : {config.client_group, config.admin_group}) {
+            if (!name.empty()) settings.groups.push_back(group_named(name));
+        }
     }
     return settings;
 }

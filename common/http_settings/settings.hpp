@@ -13,6 +13,8 @@ struct Settings {
     std::optional<std::vector<Token>> tokens;
     std::uint64_t max_upload_bytes = 0;
     unsigned max_connections = 0, timeout_s = 0;
+    /// With no tokens, their members are admitted beside root and the cluster's user.
+    std::vector<gid_t> groups;
 };
 
 /// Throws `Fault::input` for a bad address, a bad tokens file, or an address off loopback with no tokens file.

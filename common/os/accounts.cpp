@@ -3,10 +3,12 @@
 #include <grp.h>
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
+#include <pwd.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <charconv>
 #include <cstring>
@@ -77,6 +79,17 @@ gid_t group_named(const std::string& name) {
     if (parsed.ec == std::errc{} && parsed.ptr == name.data() + name.size() && number != gid_t(-1)) return number;
     if (error != 0) fail(Fault::input, "cannot look up the group '{}': {}", printable(name), std::strerror(error));
     fail(Fault::input, "this host has no group '{}'. Create it with groupadd, or name another", printable(name));
+}
+
+bool user_in_group(uid_t user, gid_t group) {
+    passwd entry{}, *found = nullptr;
+    std::vector<char> text(4096);
+    while (::getpwuid_r(user, &entry, text.data(), text.size(), &found) == ERANGE) text.resize(text.size() * 2);
+    if (found == nullptr) return false;
+    std::vector<gid_t> groups(32);
+    int count = static_cast<int>(groups.size());
+    while (::getgrouplist(entry.pw_name, entry.pw_gid, groups.data(), &count) < 0) groups.resize(count);
+    return std::count(groups.begin(), groups.begin() + count, group) > 0;
 }
 
 void share_with_groups(const fs::path& path, unsigned own, unsigned shared, std::span<const gid_t> groups) {

@@ -11,6 +11,9 @@ namespace millrace {
 /// By its name or its number. An unknown name is a `Fault::input`.
 gid_t group_named(const std::string& name);
 
+/// By the host's list of accounts, in which the user may have no entry.
+bool user_in_group(uid_t user, gid_t group);
+
 /// Gives the owner of `path` the permission bits `own` (0 to 7), these groups `shared`, and nobody else any. The owner
 /// need not be in the groups, unless the file system has no access lists; then there can be only one.
 void share_with_groups(const std::filesystem::path& path, unsigned own, unsigned shared, std::span<const gid_t> groups);

@@ -4,6 +4,7 @@
 
 #include "common/base/log.hpp"
 #include "common/base/printable.hpp"
+#include "common/os/loopback_peer.hpp"
 #include "common/status_json/status_json.hpp"
 #include "coordinator/http/parsers/access.hpp"
 #include "coordinator/http/upstream.hpp"
@@ -85,7 +86,9 @@ Response dispatch(Service& service, const Request& request, int client) {
             continue;
         }
         const auto settings = service.settings();
-        const protocol::UserId user = admit(request, *settings, route.audience);
+        const bool asks_kernel = !settings->tokens && route.audience != Audience::anyone;
+        const protocol::UserId user =
+            admit(request, asks_kernel ? loopback_peer(client) : std::nullopt, *settings, route.audience);
         for (const auto& [name, value] : target.query) {
             if (std::find(route.parameters.begin(), route.parameters.end(), name) == route.parameters.end())
                 reject(code::bad_request, "this route has no parameter '{}'", name);

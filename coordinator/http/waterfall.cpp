@@ -32,7 +32,7 @@ std::string bar_to_json(const timeline::Bar& bar) {
 Response show_waterfall(const Call& call) {
     const auto window_ms = call.target.duration_ms("window", timeline::DeviceAccount::memory_ms).value_or(60'000);
     const Millis column_ms = std::max<Millis>(static_cast<Millis>(window_ms) / strip_columns, 1);
-    // With no tokens, any user of the host can ask, and the jobs may be anyone's.
+    // With no tokens, any client can ask, and the jobs may be anyone's.
     const bool names_jobs = call.settings.tokens.has_value();
     std::string json;
     call.service.monitor.read([&](const timeline::Live& live) {

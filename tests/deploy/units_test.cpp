@@ -101,7 +101,7 @@ TEST_F(Installed, TheCoordinatorsUnitWaitsForTheNetworkAndMayReachADatabase) {
     for (const char* key : {"Wants", "After"})
         EXPECT_THAT(setting(coordinator_unit, key), ::testing::Contains("network-online.target"));
     EXPECT_THAT(setting(coordinator_unit, "RestrictAddressFamilies"),
-                ::testing::IsSupersetOf({"AF_UNIX", "AF_INET", "AF_INET6"}));
+                ::testing::IsSupersetOf({"AF_UNIX", "AF_INET", "AF_INET6", "AF_NETLINK"}));
     for (const char* key : {"PrivateNetwork", "IPAddressDeny", "InaccessiblePaths"})
         EXPECT_EQ(setting(coordinator_unit, key), Words{}) << key;
 }

@@ -1,3 +1,8 @@
+#include <pwd.h>
+#include <sys/fsuid.h>
+
+#include <future>
+
 #include <yaml-cpp/yaml.h>
 
 #include "tests/http/served.hpp"
@@ -199,9 +204,32 @@ TEST_F(HttpAccess, WithNoTokensOtherSitesAndProxiesAreRefused) {
     EXPECT_EQ(post_tiny("Host: [::1]:80\r\nOrigin: http://[::1]:80\r\n").status, 202);
     const std::string unix_job = submit({"tiny", tiny_.witness});
     ASSERT_TRUE(succeeded(result(unix_job)));
-    EXPECT_EQ(get("/v1/jobs/" + unix_job).error(), "404 no_such_job");
+    EXPECT_EQ(get("/v1/jobs/" + unix_job).at({"uid"}), std::to_string(::geteuid()));
     ASSERT_TRUE(eventually([&] { return metric("phase_seconds_count{phase=\"job\"}") == 2; }));
     EXPECT_THAT(get("/page/waterfall").body, Not(HasSubstr(unix_job)));
+}
+
+TEST_F(HttpAccess, WithNoTokensAUserHasTheRightsThatTheCommandsGiveIt) {
+    const passwd* const nobody = ::getpwnam("nobody");
+    if (::geteuid() != 0 || nobody == nullptr) GTEST_SKIP() << "only root can act as several users";
+    const uid_t member = nobody->pw_uid, stranger = member - 1;
+    serve(fmt::format("client_group: {}\n", nobody->pw_gid));
+    const auto as = [](uid_t user, const std::function<WebReply()>& ask) {
+        // A socket belongs to the file system user of the thread that makes it.
+        return std::async(std::launch::async, [&] { return ::setfsuid(user), ask(); }).get();
+    };
+    const std::string witness = read_file(tiny_.witness), roots = path_of(post_tiny());
+    const auto submit_witness = [&] { return post("/v1/jobs?circuit=tiny", witness); };
+    EXPECT_EQ(as(stranger, submit_witness).error(), "403 forbidden");
+    for (const char* target : {"/v1/jobs", "/v1/circuits", "/v1/status", "/metrics", "/page/waterfall"})
+        EXPECT_EQ(as(stranger, [&] { return get(target); }).error(), "403 forbidden") << target;
+    EXPECT_EQ(as(stranger, [&] { return get("/health"); }).status, 200);
+
+    const std::string own = path_of(as(member, submit_witness));
+    EXPECT_EQ(as(member, [&] { return get(own + "/proof?wait=100s"); }).status, 200);
+    EXPECT_EQ(as(member, [&] { return get(roots + "/result"); }).error(), "404 no_such_job");
+    EXPECT_EQ(as(member, [&] { return post(roots + "/cancel", ""); }).error(), "404 no_such_job");
+    EXPECT_EQ(get(own + "/result").error(), "404 no_such_job");
 }
 
 TEST_F(HttpLimits, WhatCannotFitIsRefusedBeforeItIsSent) {

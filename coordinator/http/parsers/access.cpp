@@ -1,5 +1,11 @@
 #include "coordinator/http/parsers/access.hpp"
 
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/os/accounts.hpp"
+
 namespace millrace::http {
 namespace {
 
@@ -23,11 +29,21 @@ void check_is_local(const Request& request, Audience audience) {
         reject(code::forbidden, "with no http_tokens_file, other sites' pages may not use this server");
 }
 
+uid_t admit_peer(std::optional<uid_t> peer, const Settings& settings) {
+    if (!peer) reject(code::forbidden, "with no http_tokens_file, the client must be on this host and stay connected");
+    const auto has_peer = [&](gid_t group) { return user_in_group(*peer, group); };
+    if (*peer != 0 && *peer != ::geteuid() && std::none_of(settings.groups.begin(), settings.groups.end(), has_peer))
+        reject(code::forbidden,
+               "user {} may not use this cluster. Join its client_group, or have it use http_tokens_file", *peer);
+    return *peer;
+}
+
 }  // namespace
 
-protocol::UserId admit(const Request& request, const Settings& settings, Audience audience) {
+protocol::UserId admit(const Request& request, std::optional<uid_t> peer, const Settings& settings, Audience audience) {
     if (!settings.tokens) check_is_local(request, audience);
-    if (!settings.tokens || audience == Audience::anyone) return protocol::token_user;
+    if (audience == Audience::anyone) return protocol::token_user;
+    if (!settings.tokens) return admit_peer(peer, settings);
 
     constexpr std::string_view scheme = "bearer ";
     std::string_view secret = request.header("authorization").value_or("");

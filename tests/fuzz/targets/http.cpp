@@ -63,7 +63,7 @@ void read_credentials_input(std::string_view input) {
     request.headers["authorization"] = values[2];
     http::Settings settings;
     if (!values[2].empty()) settings.tokens = http::parse_tokens(fmt::format("name {}", secret), "the file");
-    http::admit(request, settings, http::Audience::users);
+    http::admit(request, 0, settings, http::Audience::users);
     expect(settings.tokens ? values[2].ends_with(secret)
                            : http::lower_case(values[1]).ends_with(http::lower_case(values[0])),
            "only the secret, or the server's own page, is admitted");
