@@ -147,6 +147,7 @@ void Coordinator::keep_inputs(Newcomer& job, const Submit& request, std::vector<
     if (farm_) {
         stored.shared_inputs = inputs_for_farm(std::move(inputs), request.blindings, files);
     } else if (state_) {
+        stored.input_checksums = store::InputShelf::checksums(inputs, request.blindings);
         stored.shelf_name = state_->inputs.put(inputs, request.blindings);
     } else {
         for (const MappedFile& input : inputs) job.open_inputs.push_back(share(input.descriptor().duplicate()));
@@ -174,6 +175,7 @@ void Coordinator::start_job(JobId id, const store::StoredJob& job, const std::ve
     record.user = job.user;
     record.circuit = job.circuit;
     record.shelf_name = job.shelf_name;
+    record.input_checksums = job.input_checksums;
     const JobRecord& added = jobs_.add(std::move(record));
 
     JobSubmitted event{.job = id,

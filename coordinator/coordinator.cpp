@@ -51,8 +51,9 @@ Coordinator::Coordinator(EventLoop& loop, const Launch& launch)
       settings_(settings_of(launch)),
       state_(address_.is_private() ? nullptr
                                    : std::make_unique<StateFolder>(std::filesystem::path(address_.text()) / "state")),
-      store_(store::open_sqlite_store(state_ ? std::optional(state_->database_path) : std::nullopt,
-                                      [&loop](EventLoop::Callback callback) { loop.post(std::move(callback)); })),
+      store_(store::open_sqlite_store(
+          state_ ? std::optional(state_->database_path) : std::nullopt,
+          [&loop](EventLoop::Callback callback) { loop.post(std::move(callback)); }, state_ && state_->has_files())),
       snapshot_(store_->load()),
       epoch_(new_epoch(snapshot_.identity)),
       scheduler_(settings_),

@@ -16,7 +16,10 @@ std::optional<Report> Courier::deliver(WorkerId worker, const Order& order) {
         give_key(worker, load->circuit);
     } else if (const auto* synthesise = std::get_if<Synthesise>(&order)) {
         give_matrices(worker, synthesise->circuit);
-        return give_input(worker, order, synthesise->task);
+        Synthesise checked = *synthesise;
+        if (const auto& checksums = jobs_.at(checked.task.job).input_checksums; !checksums.empty())
+            checked.checksum = checksums.at(checked.task.partition);
+        return give_input(worker, checked, checked.task);
     } else if (const auto* gather = std::get_if<Gather>(&order)) {
         return give_input(worker, order, gather->task, gather->riders);
     } else if (const auto* drop = std::get_if<DropCircuit>(&order)) {

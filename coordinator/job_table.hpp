@@ -14,6 +14,8 @@ struct JobRecord {
     std::string shelf_name;
     std::vector<protocol::SharedDescriptor> open_inputs;
     std::vector<Responder> waiters;
+    /// As in `StoredJob`.
+    std::vector<std::uint64_t> input_checksums;
     /// For a producer's job: whether each partition's lease has been asked for, and how many are not yet committed.
     std::vector<bool> asked;
     std::uint32_t uncommitted = 0;

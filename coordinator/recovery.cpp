@@ -6,6 +6,18 @@ namespace millrace::coordinator {
 
 using namespace scheduler;
 
+namespace {
+
+/// Its inputs are compared with their checksums only when their turn comes.
+bool is_intact(const store::StoredJob& job, const std::vector<Blinding>& blindings) {
+    const std::size_t partitions = job.input_names.size();
+    if (!blindings.empty() && blindings.size() != partitions) return false;
+    return job.input_checksums.empty() || (job.input_checksums.size() == partitions + 1 &&
+                                           job.input_checksums.back() == store::InputShelf::checksum(blindings));
+}
+
+}  // namespace
+
 void Coordinator::recover(const store::Snapshot& snapshot) {
     const auto hold = hold_kept_files();
     std::map<CircuitId, Failure> lost;
@@ -39,11 +51,10 @@ void Coordinator::recover(const store::Snapshot& snapshot) {
                 Fault::system,
                 fmt::format("circuit '{}' could not be stored. Add it, and submit the job again", job.circuit_name)};
             give_up(lost.contains(job.circuit) ? lost.at(job.circuit) : unknown);
-        } else if (const auto blindings = state_->inputs.blindings(job.shelf_name);
-                   blindings.empty() || blindings.size() == job.input_names.size()) {
+        } else if (const auto blindings = state_->inputs.blindings(job.shelf_name); is_intact(job, blindings)) {
             start_job(job.id, job, blindings, {});
         } else {
-            give_up({Fault::system, "the job's r and s were damaged on disk. Submit the job again"});
+            give_up({Fault::system, "the job's r and s, or its checksums, were damaged on disk. Submit the job again"});
         }
     }
     state_->inputs.erase_all_but(shelved);

@@ -18,4 +18,8 @@ StateFolder::StateFolder(const std::filesystem::path& path)
     }
 }
 
+bool StateFolder::has_files() const {
+    return !std::filesystem::is_empty(root.path() / "inputs") || !std::filesystem::is_empty(root.path() / "circuits");
+}
+
 }  // namespace millrace::coordinator

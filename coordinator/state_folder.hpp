@@ -10,6 +10,9 @@ struct StateFolder {
     /// Waits for a coordinator that is still dying.
     explicit StateFolder(const std::filesystem::path& path);
 
+    /// Whether it holds any job's input or circuit's file.
+    [[nodiscard]] bool has_files() const;
+
     store::PrivateFolder root;
     std::string database_path;
     store::InputShelf inputs;

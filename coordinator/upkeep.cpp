@@ -36,7 +36,7 @@ std::uint64_t Coordinator::result_lifetime_ms() const {
 
 /// Its answer also shows that this thread and the store's are both making progress.
 void Coordinator::expire_results() {
-    store_->expire(unix_now_ms() - result_lifetime_ms(), [this](const auto& answer) {
+    store_->expire(result_lifetime_ms(), [this](const auto& answer) {
         notify_service_manager("WATCHDOG=1");
         const auto* count = std::get_if<std::uint64_t>(&answer);
         expiring_ = count != nullptr && *count > 0;
@@ -73,10 +73,12 @@ void Coordinator::exit_when_quiet(Instant deadline) {
         if (!late && !(was_quiet && is_settled)) {
             return loop_.after(5ms, [this, deadline] { exit_when_quiet(deadline); });
         }
-        log_info("stopped, with {} jobs stored for the next start",
-                 scheduler_.load().unfinished_jobs + refused_endings_);
-        // What is stored is whole at any moment, and a key may be half hashed.
-        std::_Exit(EXIT_SUCCESS);
+        store_->settle([this](const auto&) {
+            log_info("stopped, with {} jobs stored for the next start",
+                     scheduler_.load().unfinished_jobs + refused_endings_);
+            // What is stored is whole at any moment, and a key may be half hashed.
+            std::_Exit(EXIT_SUCCESS);
+        });
     });
 }
 

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "common/os/checksum.hpp"
 #include "common/parallel/parallel.hpp"
 #include "common/protocol/worker_link.hpp"
 #include "common/segment/batch.hpp"
@@ -112,6 +113,9 @@ private:
         try {
             Circuit& circuit = circuits_.at(order.circuit);
             task.witness.emplace(std::move(files.at(0)), order.witness_name);
+            if (order.checksum && checksum_of(*task.witness) != order.checksum)
+                fail(Fault::system, "the cluster's copy of {} was damaged on disk. Submit the job again",
+                     task.witness->name());
             if (circuit.takes_as_input(*task.witness)) {
                 task.span = begin_span(order.task);
                 task.witness = calculate_witness(circuit, *task.witness, log);
@@ -208,7 +212,7 @@ private:
 }  // namespace
 
 int run_worker(const Launch& launch) {
-    if (launch.threads != 0) limit_threads(launch.threads);
+    limit_threads(launch.threads);
     if (!launch.module_name.empty()) return calculate_one_witness(launch);
     if (!launch.filecoin.empty()) return run_filecoin_task(launch);
     Worker(launch).run();

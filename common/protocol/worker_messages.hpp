@@ -55,6 +55,8 @@ struct Synthesise {
     bool packed = true;
     /// Only for Filecoin's circuits, which otherwise take one thread and leave the other cores to other partitions.
     bool urgent = false;
+    /// What the file's checksum was when it was stored, if it was.
+    std::optional<std::uint64_t> checksum;
 };
 
 /// Carries the task's batch file and each rider's, to be written as one batch. Answered by `WantSegments`.

@@ -119,7 +119,7 @@ void SharedJobs::tick() {
 }
 
 void SharedJobs::expire() {
-    queue_.expire(store::unix_now_ms() - result_lifetime_ms_(), [this](const auto& answer) {
+    queue_.expire(result_lifetime_ms_(), [this](const auto& answer) {
         const auto* count = std::get_if<std::uint64_t>(&answer);
         expiring_ = count != nullptr && *count > 0;
         if (expiring_) expire();

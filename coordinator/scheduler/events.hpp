@@ -66,7 +66,7 @@ struct PartitionResult {
 };
 
 /// The ids of jobs that stand for a farm's claims start here, clear of any that a store gives.
-inline constexpr JobId first_claim_id = 1'000'000'000'000;
+inline constexpr JobId first_claim_id = 9'000'000'000'000'000'000;
 
 /// Among jobs of one priority, the earliest deadline goes first, and then the lowest id.
 struct JobSubmitted {

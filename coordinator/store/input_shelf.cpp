@@ -4,6 +4,7 @@
 
 #include "common/base/error.hpp"
 #include "common/base/printable.hpp"
+#include "common/os/checksum.hpp"
 #include "common/os/random_bytes.hpp"
 
 namespace millrace::store {
@@ -13,7 +14,26 @@ std::string input_file_name(const std::string& name, std::uint32_t partition) {
     return fmt::format("{}.{}", name, partition);
 }
 
+std::vector<Scalar> scalars_of(std::span<const Blinding> blindings) {
+    std::vector<Scalar> scalars;
+    for (const Blinding& blinding : blindings) scalars.insert(scalars.end(), {blinding.r, blinding.s});
+    return scalars;
+}
+
 }  // namespace
+
+std::vector<std::uint64_t> InputShelf::checksums(std::span<const MappedFile> inputs,
+                                                 std::span<const Blinding> blindings) {
+    std::vector<std::uint64_t> sums;
+    for (const MappedFile& input : inputs) sums.push_back(checksum_of(input));
+    sums.push_back(checksum(blindings));
+    return sums;
+}
+
+std::uint64_t InputShelf::checksum(std::span<const Blinding> blindings) {
+    const std::vector<Scalar> scalars = scalars_of(blindings);
+    return checksum_of(std::as_bytes(std::span(scalars)));
+}
 
 std::string InputShelf::put(std::span<const MappedFile> inputs, std::span<const Blinding> blindings) const {
     std::uint64_t bytes = 0;
@@ -24,8 +44,7 @@ std::string InputShelf::put(std::span<const MappedFile> inputs, std::span<const 
     try {
         for (std::uint32_t index = 0; index < inputs.size(); ++index)
             folder_.copy(input_file_name(name, index), inputs[index]);
-        std::vector<Scalar> scalars;
-        for (const Blinding& blinding : blindings) scalars.insert(scalars.end(), {blinding.r, blinding.s});
+        const std::vector<Scalar> scalars = scalars_of(blindings);
         if (!scalars.empty()) folder_.write(name + ".rs", std::as_bytes(std::span(scalars)), "r and s");
         folder_.sync();
     } catch (...) {

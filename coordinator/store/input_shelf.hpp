@@ -16,6 +16,11 @@ public:
     /// All or nothing, and durable on return. Gives the name.
     [[nodiscard]] std::string put(std::span<const MappedFile> inputs, std::span<const Blinding> blindings) const;
 
+    /// One for each input, and then one for r and s. Take them before `put`, which fails if an input has changed.
+    static std::vector<std::uint64_t> checksums(std::span<const MappedFile> inputs,
+                                                std::span<const Blinding> blindings);
+    static std::uint64_t checksum(std::span<const Blinding> blindings);
+
     /// Throws if it is gone.
     [[nodiscard]] Descriptor open(const std::string& name, std::uint32_t partition) const;
     /// Empty if the caller gave none.

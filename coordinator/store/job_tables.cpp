@@ -1,5 +1,9 @@
 #include "coordinator/store/job_tables.hpp"
 
+#include <unistd.h>
+
+#include "common/os/checksum.hpp"
+#include "common/os/random_bytes.hpp"
 #include "coordinator/store/columns.hpp"
 
 namespace millrace::store::job_tables {
@@ -17,7 +21,16 @@ Failure failure_in(const Rows& rows, int column) {
             static_cast<Reason>(rows->integer(column + 1))};
 }
 
+std::int64_t checksum_of_result(JobId job, std::uint32_t index, const PartitionResult& result) {
+    const std::array<std::uint64_t, 3> place{job, index, static_cast<std::uint64_t>(result.proof.curve)};
+    std::uint64_t checksum = checksum_of(std::as_bytes(std::span(place)));
+    checksum = checksum_of(std::as_bytes(std::span(result.proof.bytes)), checksum);
+    return static_cast<std::int64_t>(checksum_of(std::as_bytes(std::span(result.proof.publics)), checksum));
+}
+
 }  // namespace
+
+std::int64_t random_id_gap() { return 1 + (random_value<std::uint64_t>() >> 24); }
 
 std::optional<Admitted> find_by_key(Database& database, UserId user, const std::string& idempotency_key) {
     const Rows same = database.query("SELECT id, content_sha256 FROM jobs WHERE \"user\" = ? AND idempotency_key = ?",
@@ -29,21 +42,27 @@ std::optional<Admitted> find_by_key(Database& database, UserId user, const std::
 std::map<std::uint32_t, PartitionResult> partitions_of(Database& database, JobId job) {
     std::map<std::uint32_t, PartitionResult> partitions;
     const Rows rows = database.query(
-        "SELECT number, curve, proof, publics, device, timings, uploaded_bytes FROM partitions WHERE job = ?", job);
+        "SELECT number, curve, proof, publics, device, timings, uploaded_bytes, checksum FROM partitions WHERE job = ?",
+        job);
     while (rows->next()) {
-        partitions[rows->integer(0)] = {
+        const auto index = static_cast<std::uint32_t>(rows->integer(0));
+        PartitionResult result{
             {static_cast<CurveId>(rows->integer(1)), items_of<std::uint8_t>(rows->blob(2)),
              items_of<Scalar>(rows->blob(3))},
             {rows->text(4), split_timings(rows->text(5)), static_cast<std::uint64_t>(rows->integer(6))}};
+        // Version 1 stored no checksum.
+        if (rows->is_null(7) || rows->integer(7) == checksum_of_result(job, index, result))
+            partitions[index] = std::move(result);
     }
     return partitions;
 }
 
 void put_partition(Database& database, JobId job, std::uint32_t index, const PartitionResult& result) {
-    database.run("INSERT INTO partitions VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", job, index,
+    database.run("INSERT INTO partitions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", job, index,
                  result.proof.curve, std::as_bytes(std::span(result.proof.bytes)),
                  std::as_bytes(std::span(result.proof.publics)), result.timings.device,
-                 join_timings(result.timings.timings), result.timings.uploaded_bytes);
+                 join_timings(result.timings.timings), result.timings.uploaded_bytes,
+                 checksum_of_result(job, index, result));
 }
 
 void end_job(Database& database, JobId job, const Ending& ending) {
@@ -88,7 +107,8 @@ std::optional<FoundJob> find_job(Database& database, JobId job) {
         result.partitions.push_back(std::move(partition.timings));
     }
     if (std::ssize(result.proofs) != rows->integer(10))
-        fail(Fault::system, "{} has lost part of a job's result", database.name());
+        fail(Fault::system, "the job's result was damaged in {}. Submit the job again, under another id",
+             database.name());
     found.ending->outcome = std::move(result);
     return found;
 }
@@ -120,6 +140,12 @@ std::vector<ListedJob> list_jobs(Database& database, const JobQuery& query) {
         jobs.push_back({static_cast<JobId>(rows->integer(0)), std::move(summary)});
     }
     return jobs;
+}
+
+void adopt_tokenless_jobs(Database& database) {
+    database.run(R"(UPDATE jobs SET "user" = ?1 WHERE "user" = ?2 AND NOT EXISTS (
+                        SELECT 1 FROM jobs AS own WHERE own."user" = ?1 AND own.idempotency_key = jobs.idempotency_key))",
+                 UserId{::geteuid()}, token_user);
 }
 
 std::uint64_t expire(Database& database, UnixMs ended_before_ms) {

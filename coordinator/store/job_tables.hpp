@@ -6,12 +6,20 @@
 /// Jobs and their results, in SQL that both databases take, within the caller's transaction.
 namespace millrace::store::job_tables {
 
+/// A database may come back without its latest jobs, from a backup or as a standby, and nothing in it shows that. So
+/// whoever opens it skips this many ids, up to 2^40, before it adds a job. That allows about sixteen million openings.
+std::int64_t random_id_gap();
+
 std::optional<Admitted> find_by_key(Database& database, UserId user, const std::string& idempotency_key);
 void put_partition(Database& database, JobId job, std::uint32_t index, const scheduler::PartitionResult& result);
 void end_job(Database& database, JobId job, const Ending& ending);
 std::optional<FoundJob> find_job(Database& database, JobId job);
 std::vector<ListedJob> list_jobs(Database& database, const JobQuery& query);
 std::uint64_t expire(Database& database, UnixMs ended_before_ms);
+/// Version 1 gave all jobs that came over HTTP with no token to one user who was nobody's. They become this process's
+/// user's, unless that user has another job with the same key.
+void adopt_tokenless_jobs(Database& database);
+/// Those that are damaged are left out.
 std::map<std::uint32_t, scheduler::PartitionResult> partitions_of(Database& database, JobId job);
 
 }  // namespace millrace::store::job_tables

@@ -75,6 +75,8 @@ struct StoredJob {
     std::map<std::uint32_t, scheduler::PartitionResult> proved;
     /// For a shared queue, instead of a circuit and a shelf.
     std::shared_ptr<const SharedInputs> shared_inputs;
+    /// From `InputShelf::checksums`. Empty for a job that has no shelf, or that version 1 stored.
+    std::vector<std::uint64_t> input_checksums;
 };
 
 struct Ending {
@@ -142,8 +144,9 @@ public:
     virtual void find_job(JobId job, Then<std::optional<FoundJob>> then) = 0;
     /// The newest first.
     virtual void list_jobs(JobQuery query, Then<std::vector<ListedJob>> then) = 0;
-    /// Forgets the oldest of the jobs that ended before that time, a bounded number at once, and says how many.
-    virtual void expire(UnixMs ended_before_ms, Then<std::uint64_t> then) = 0;
+    /// Forgets the oldest of the jobs that ended longer ago than that, by the store's own clock. It takes a bounded
+    /// number at once, and says how many.
+    virtual void expire(std::uint64_t lifetime_ms, Then<std::uint64_t> then) = 0;
 };
 
 /// One host's circuits and jobs, across restarts.
@@ -161,6 +164,8 @@ public:
 
     /// Answers once all earlier calls have been.
     virtual void flush(Then<Nothing> then) = 0;
+    /// The same, before a stop. Unless someone is reading the database, its one file then holds everything.
+    virtual void settle(Then<Nothing> then) = 0;
 };
 
 }  // namespace millrace::store

@@ -2,7 +2,9 @@
 #include <gmock/gmock.h>
 
 #include "common/protocol/codec.hpp"
+#include "coordinator/store/postgres/connection.hpp"
 #include "coordinator/store/shared_queue.hpp"
+#include "coordinator/store/sqlite/sqlite_database.hpp"
 #include "coordinator/store/sqlite/sqlite_store.hpp"
 #include "tests/coordinator/ask.hpp"
 #include "tests/postgres/server.hpp"
@@ -12,6 +14,8 @@ namespace millrace::store {
 namespace {
 
 using namespace protocol;
+
+constexpr std::uint64_t hour_ms = 3'600'000;
 
 class JobStores : public ::testing::TestWithParam<std::string> {
 protected:
@@ -56,7 +60,14 @@ protected:
                                        .shared_inputs = std::make_shared<SharedInputs>(std::move(inputs))});
     }
     void end(JobId id, const scheduler::JobOutcome& outcome, UnixMs ms) {
+        const bool is_first = !find(id).value().ending;
         ask<Nothing>(store_, &JobStore::end_job, id, Ending{outcome, "log", ms});
+        // A farm goes by its database's clock.
+        if (server_ && is_first) sql()->run("UPDATE jobs SET ended_ms = ? WHERE id = ?", ms, id);
+    }
+    std::unique_ptr<Database> sql() {
+        if (server_) return std::make_unique<postgres::Connection>(server_->url(), std::chrono::seconds(60));
+        return std::make_unique<SqliteDatabase>(scratch_ / "millrace.db");
     }
     std::optional<FoundJob> find(JobId id) { return ask<std::optional<FoundJob>>(store_, &JobStore::find_job, id); }
     std::vector<JobId> list(const JobQuery& query) {
@@ -98,14 +109,43 @@ TEST_P(JobStores, KnowAKeyByItsUserUntilItsJobExpiresAndNeverReuseAnId) {
     EXPECT_NE(other, first);
     end(first, Failure{}, 10);
     end(last, Failure{}, 19);
-    end(other, Failure{}, 20);
+    end(other, Failure{}, unix_now_ms());
     EXPECT_THAT(list({.limit = 9}), ::testing::ElementsAre(unfinished));
     EXPECT_THAT(list({.user = 1, .before = last, .with_finished = true, .limit = 9}),
                 ::testing::ElementsAre(unfinished, first));
-    EXPECT_EQ(ask<std::uint64_t>(store_, &JobStore::expire, UnixMs{20}), 2U);
+    EXPECT_EQ(ask<std::uint64_t>(store_, &JobStore::expire, hour_ms), 2U);
     reopen();
     EXPECT_TRUE(!find(first) && find(other) && find(unfinished));
     EXPECT_GT(add(1, "key").id, last);
+}
+
+TEST_P(JobStores, DoNotRepeatTheIdsOfJobsThatARestoreLost) {
+    const JobId kept = add(1).id, lost = add(1).id;
+    // As a backup from between the two would have it.
+    sql()->run("DELETE FROM jobs WHERE id = ?", lost);
+    sql()->run(server_ ? "SELECT setval('jobs_id_seq', ?)" : "UPDATE sqlite_sequence SET seq = ?", kept);
+    if (server_) {
+        // A failover, through which the host goes on running.
+        server_->crash();
+        server_->start();
+    } else {
+        reopen();
+    }
+    EXPECT_GT(add(1).id, lost);
+    EXPECT_FALSE(find(lost));
+}
+
+TEST_P(JobStores, GiveOutNoResultThatWasDamaged) {
+    const JobResult result{.proofs = {{CurveId::bn254, {1}, {Scalar{2}}}, {CurveId::bn254, {3}, {}}},
+                           .partitions = {{}, {}}};
+    for (const char* damage : {"UPDATE partitions SET proof = publics WHERE job = ? AND number = 0",
+                               "UPDATE partitions SET publics = proof WHERE job = ? AND number = 0",
+                               "UPDATE partitions SET number = 2 WHERE job = ? AND number = 0"}) {
+        const JobId id = add(1).id;
+        end(id, result, 10);
+        sql()->run(damage, id);
+        EXPECT_TRUE(testing::fails_with(Fault::system, "result was damaged", [&] { find(id); })) << damage;
+    }
 }
 
 TEST_P(JobStores, KeepAnyBytesAsText) {

@@ -144,6 +144,17 @@ TEST_F(SharedQueues, FreeARestartedHostsClaimsAtOnceButNotAfterARestartOfTheData
     EXPECT_EQ(claim(b_).at(0).id.attempt, first.id.attempt + 1);
 }
 
+/// These hosts say that their jobs ended in 1970.
+TEST_F(SharedQueues, EndAndExpireJobsByTheDatabasesClock) {
+    const JobId proved = add(1), failed = add(1), cancelled = add(1);
+    ASSERT_TRUE(deliver(a_, claim(a_).at(0), JobResult{.proofs = {{}}, .partitions = {{}}}));
+    ASSERT_TRUE(deliver(a_, claim(a_).at(0), Failure{}));
+    ask<Nothing>(a_, &JobStore::end_job, cancelled, Ending{Failure{}, "", 9});
+    EXPECT_EQ(ask<std::uint64_t>(b_, &JobStore::expire, std::uint64_t{3'600'000}), 0U);
+    sql().run("UPDATE jobs SET ended_ms = ended_ms - 3600001 WHERE id IN (?, ?)", proved, failed);
+    EXPECT_EQ(ask<std::uint64_t>(b_, &JobStore::expire, std::uint64_t{3'600'000}), 2U);
+}
+
 TEST_F(SharedQueues, FailAJobForAHostsOwnFaultOnlyOnceEveryLiveHostHasTried) {
     beat(a_, "a");
     beat(b_, "b");

@@ -67,6 +67,47 @@ TEST_F(Stores, RefuseALaterReleasesFileAnotherProgramsAndADamagedOne) {
     EXPECT_TRUE(fails_with(Fault::system, "Restore it from a backup", [&] { reopen(); }));
 }
 
+TEST_F(Stores, ForgetAProvedPartitionThatWasDamagedSoThatItIsProvedAgain) {
+    const JobId id = ask<Admitted>(store_, &Store::add_job, StoredJob{.input_names = {"a", "b"}}).id;
+    ask<Nothing>(store_, &Store::put_partition, id, 0U, scheduler::PartitionResult{{.bytes = {1}}});
+    SqliteDatabase(path_).script("UPDATE partitions SET proof = x'03'");
+    EXPECT_TRUE(reopen().jobs.at(0).proved.empty());
+    ask<Nothing>(store_, &Store::put_partition, id, 0U, scheduler::PartitionResult{{.bytes = {1}}});
+    EXPECT_EQ(reopen().jobs.at(0).proved.size(), 1U);
+}
+
+TEST_F(Stores, RefuseADatabaseThatLostItsLogUntilTheCountIsDeleted) {
+    const auto copy_without_log = [&](const std::string& name) {
+        for (const char* suffix : {"", "-commits"})
+            fs::copy_file(scratch_ / "millrace.db" += suffix, scratch_ / name += suffix);
+        return scratch_ / name;
+    };
+    const auto add_job = [&] { ask<Admitted>(store_, &Store::add_job, StoredJob{.input_names = {"a"}}); };
+    add_job();
+    ask<Nothing>(store_, &Store::settle);
+    const fs::path settled = copy_without_log("settled.db");
+    add_job();
+    path_ = copy_without_log("behind.db");
+    EXPECT_TRUE(fails_with(Fault::input, "its -wal file was lost", [&] { reopen(); }));
+    fs::remove(path_ + "-commits");
+    EXPECT_EQ(reopen().jobs.size(), 1U);
+    path_ = settled;
+    EXPECT_EQ(reopen().jobs.size(), 1U);
+}
+
+TEST_F(Stores, LeaveNoTraceOfAnExpiredJobsLog) {
+    const JobId id = ask<Admitted>(store_, &Store::add_job, StoredJob{.input_names = {"a"}}).id;
+    std::string log;
+    for (unsigned line = 0; line < 2000; ++line) log += "a secret that the circuit printed\n";
+    ask<Nothing>(store_, &Store::end_job, id, Ending{Failure{}, log, 10});
+    const auto is_on_disk = [&] {
+        return (testing::read_file(path_) + testing::read_file(path_ + "-wal")).find("a secret") != std::string::npos;
+    };
+    ASSERT_TRUE(is_on_disk());
+    ASSERT_EQ(ask<std::uint64_t>(store_, &Store::expire, std::uint64_t{1000}), 1U);
+    EXPECT_FALSE(is_on_disk());
+}
+
 TEST_F(Stores, ShelveInputsPrivatelyWithTheirBlindings) {
     const InputShelf shelf(scratch_ / "inputs");
     const std::array inputs{file_with("one"), file_with("two")};

@@ -25,7 +25,7 @@ public:
     void find_by_key(UserId, std::string, Then<std::optional<Admitted>>) override {}
     void find_job(JobId, Then<std::optional<FoundJob>>) override {}
     void list_jobs(JobQuery, Then<std::vector<ListedJob>>) override {}
-    void expire(UnixMs, Then<std::uint64_t>) override {}
+    void expire(std::uint64_t, Then<std::uint64_t>) override {}
     void identify(Then<std::uint64_t>) override {}
     void fetch_input(Claim, std::function<Descriptor()>, Then<protocol::SharedDescriptor>) override {}
     void deliver(std::vector<Delivery>, Then<std::vector<ClaimId>> then) override {

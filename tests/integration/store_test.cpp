@@ -86,6 +86,48 @@ TEST_F(Stored, AKeyThatChangedWhileTheClusterWasDownFailsOnlyItsOwnJobs) {
     EXPECT_TRUE(inputs_are_erased());
 }
 
+TEST_F(Stored, AnInputThatWasDamagedOnDiskIsNotProved) {
+    up();
+    const Case circuit = Case::edge("assert_log_bn");
+    ASSERT_TRUE(succeeded(
+        run({"circuit", "add", "main", circuit.key, "--wasm", data_path("edge/assert_log_bn/circuit.wasm")})));
+    hold_the_queue();
+    ASSERT_TRUE(succeeded(run({"drain", "--worker", std::to_string(pids(Role::synth).at(0))})));
+    write_file(scratch_ / "input.json", R"({"a": 3, "sq": 9})");
+    const std::string job = submit({"main", scratch_ / "input.json"});
+    kill_cluster();
+    // It is still a good input, but for another statement.
+    const fs::path stored = fs::directory_iterator(cluster_ / "state/inputs")->path();
+    fs::remove(stored);
+    write_file(stored, R"({"a": 2, "sq": 4})");
+    up();
+    EXPECT_TRUE(failed(result(job), 1, "input.json was damaged on disk"));
+}
+
+TEST_F(Stored, AnEmptiedDatabaseErasesNothingAndEveryCommandSaysWhy) {
+    up();
+    add("tiny", tiny_);
+    hold_the_queue();
+    const std::string job = submit({"tiny", tiny_.witness});
+    up_->signal(SIGTERM);
+    ASSERT_TRUE(succeeded(std::exchange(up_, nullptr)->finish()));
+    // After a clean stop, that one file holds the whole database.
+    const fs::path database = cluster_ / "state/millrace.db";
+    fs::rename(database, scratch_ / "whole.db");
+    for (const char* suffix : {"-wal", "-shm", "-commits"}) fs::remove(database.string() + suffix);
+
+    Process refusing = start({"up"});
+    EXPECT_TRUE(eventually(
+        [&] { return bool(failed(run({"status"}), 1, "cannot start: " + database.string() + " is empty")); }));
+    EXPECT_TRUE(failed(result(job), 1, "is empty, but its folder holds"));
+    refusing.signal(SIGTERM);
+    refusing.finish();
+    fs::copy_file(scratch_ / "whole.db", database, fs::copy_options::overwrite_existing);
+    up();
+    ASSERT_TRUE(succeeded(result(job)));
+    EXPECT_TRUE(outputs_verify(tiny_));
+}
+
 TEST_F(Stored, AWorkerThatStaysStoppedIsReplacedAndResultsExpire) {
     configure("stall_timeout_seconds: 1\nkeep_results: 1s");
     up();

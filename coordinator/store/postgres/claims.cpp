@@ -61,6 +61,7 @@ public:
         Ending ending = delivery.ending;
         ending.log.insert(0, job->text(1));
         if (std::holds_alternative<Failure>(ending.outcome)) {
+            ending.ended_ms = now_ms(database_);
             job_tables::end_job(database_, claim.job, ending);
             database_.run("DELETE FROM queue WHERE job = ?", claim.job);
             ended_.push_back(claim.job);
@@ -94,10 +95,10 @@ private:
         job_tables::put_partition(database_, claim.job, claim.partition,
                                   {result.proofs.at(0), result.partitions.at(0)});
         database_.run(
-            "UPDATE jobs SET proved = proved + 1, ended_ms = CASE WHEN proved + 1 = partitions THEN ? END, log = ?, "
+            "UPDATE jobs SET proved = proved + 1, ended_ms = CASE WHEN proved + 1 = partitions THEN "
+            "(extract(epoch FROM now()) * 1000)::bigint END, log = ?, "
             "timings = ?, key_format = ?, device = ?, description = ? WHERE id = ?",
-            unix_now_ms(), ending.log, join_timings(timings), result.key_format, result.device, result.description,
-            claim.job);
+            ending.log, join_timings(timings), result.key_format, result.device, result.description, claim.job);
     }
 
     Database& database_;

@@ -12,6 +12,15 @@ void notify(Database& database, std::optional<JobId> ended_job) {
     database.run("SELECT pg_notify('millrace', ?)", literal(payload));
 }
 
+UnixMs now_ms(Database& database) { return database.number("SELECT (extract(epoch FROM now()) * 1000)::bigint"); }
+
+void skip_ids(Database& database) {
+    // Two hosts that did this at once could set the sequence back.
+    database.script("BEGIN; SELECT pg_advisory_xact_lock(7883951835806786406)");
+    database.run("SELECT setval('jobs_id_seq', nextval('jobs_id_seq') + ?)", job_tables::random_id_gap());
+    database.script("COMMIT");
+}
+
 Admitted add_job(Database& database, const StoredJob& job) {
     const SharedInputs& inputs = *job.shared_inputs;
     database.script("BEGIN");
@@ -44,7 +53,8 @@ Admitted add_job(Database& database, const StoredJob& job) {
     return {id, true, job.content_sha256};
 }
 
-void end_job(Database& database, JobId job, const Ending& ending) {
+void end_job(Database& database, JobId job, Ending ending) {
+    ending.ended_ms = now_ms(database);
     database.script("BEGIN");
     job_tables::end_job(database, job, ending);
     database.run("DELETE FROM queue WHERE job = ?", job);

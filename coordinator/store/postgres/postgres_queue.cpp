@@ -26,8 +26,13 @@ public:
     void add_job(StoredJob job, Then<Admitted> then) override {
         // The key makes it safe to repeat.
         if (!job.idempotency_key) job.idempotency_key = '\x01' + random_token();
-        changes_.submit(
-            {then, [job = std::move(job)](Database& database) { return postgres::add_job(database, job); }});
+        changes_.submit({then, [this, job = std::move(job)](Database& database) {
+                             if (const std::uint64_t now = connections_; skipped_at_ != now) {
+                                 postgres::skip_ids(database);
+                                 skipped_at_ = now;
+                             }
+                             return postgres::add_job(database, job);
+                         }});
     }
     void end_job(JobId job, Ending ending, Then<Nothing> then) override {
         changes_.submit({then, [job, ending = std::move(ending)](Database& database) {
@@ -49,9 +54,10 @@ public:
     void list_jobs(JobQuery query, Then<std::vector<ListedJob>> then) override {
         watch_.submit({then, [query](Database& database) { return postgres::list_jobs(database, query); }});
     }
-    void expire(UnixMs ended_before_ms, Then<std::uint64_t> then) override {
-        changes_.submit(
-            {then, [ended_before_ms](Database& database) { return job_tables::expire(database, ended_before_ms); }});
+    void expire(std::uint64_t lifetime_ms, Then<std::uint64_t> then) override {
+        changes_.submit({then, [lifetime_ms](Database& database) {
+                             return job_tables::expire(database, postgres::now_ms(database) - lifetime_ms);
+                         }});
     }
 
     void identify(Then<std::uint64_t> then) override {
@@ -90,6 +96,7 @@ private:
         return {settings_.url, silence, settings_.patience,
                 [this, listens](Database& database) {
                     check_identity(database);
+                    ++connections_;
                     if (listens) database.script(postgres::listen_sql);
                 },
                 [this](const std::string& payload) {
@@ -108,6 +115,9 @@ private:
     QueueSettings settings_;
     Post post_;
     std::atomic<std::uint64_t> identity_ = 0;
+    /// Any new connection may be to a restored database. Only `changes_`'s thread uses `skipped_at_`.
+    std::atomic<std::uint64_t> connections_ = 0;
+    std::uint64_t skipped_at_ = 0;
     /// Only `watch_`'s thread uses it.
     bool has_beaten_ = false;
     Session watch_, changes_, claims_;

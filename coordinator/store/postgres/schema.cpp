@@ -1,4 +1,5 @@
 #include "common/os/random_bytes.hpp"
+#include "coordinator/store/job_tables.hpp"
 #include "coordinator/store/postgres/tables.hpp"
 
 namespace millrace::store::postgres {
@@ -52,6 +53,9 @@ constexpr std::array steps{R"(
         FOREIGN KEY (job, number) REFERENCES queue ON DELETE CASCADE
     ) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_cost_delay = 0);
     ALTER TABLE inputs ALTER frame SET STORAGE EXTERNAL;
+)",
+                           R"(
+    ALTER TABLE partitions ADD COLUMN checksum bigint;
 )"};
 
 }  // namespace
@@ -71,6 +75,7 @@ std::uint64_t open_schema(Database& database) {
              database.name(), version, steps.size());
     }
     for (std::size_t step = version; step < steps.size(); ++step) database.script(steps.at(step));
+    if (version == 1) job_tables::adopt_tokenless_jobs(database);
     if (is_new) database.run("INSERT INTO farm VALUES (0, ?)", random_value<std::int64_t>());
     database.run("UPDATE farm SET version = ?1 WHERE version <> ?1", steps.size());
     const std::int64_t identity = database.number("SELECT identity FROM farm");

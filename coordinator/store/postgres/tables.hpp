@@ -18,9 +18,13 @@ void notify(Database& database, std::optional<JobId> ended_job);
 std::uint64_t open_schema(Database& database);
 
 // jobs.cpp
+/// The database's clock. A job ends and expires by it, since any one host's may be wrong.
+UnixMs now_ms(Database& database);
+/// Skips `job_tables::random_id_gap`.
+void skip_ids(Database& database);
 /// The job must have an idempotency key.
 Admitted add_job(Database& database, const StoredJob& job);
-void end_job(Database& database, JobId job, const Ending& ending);
+void end_job(Database& database, JobId job, Ending ending);
 std::vector<ListedJob> list_jobs(Database& database, const JobQuery& query);
 std::vector<JobId> watch(Database& database, const std::vector<JobId>& jobs);
 

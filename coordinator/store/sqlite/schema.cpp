@@ -4,6 +4,7 @@
 
 #include "common/base/error.hpp"
 #include "common/os/random_bytes.hpp"
+#include "coordinator/store/job_tables.hpp"
 
 namespace millrace::store::sqlite {
 namespace {
@@ -41,11 +42,14 @@ constexpr std::array steps{R"(
                            R"(
     ALTER TABLE circuits ADD COLUMN filecoin TEXT NOT NULL DEFAULT '';
     ALTER TABLE circuits ADD COLUMN folder_stamp TEXT NOT NULL DEFAULT '';
+    ALTER TABLE cluster ADD COLUMN commits INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE jobs ADD COLUMN input_checksums BLOB NOT NULL DEFAULT x'';
+    ALTER TABLE partitions ADD COLUMN checksum INTEGER;
 )"};
 
 }  // namespace
 
-void open_schema(Database& database) {
+void open_schema(Database& database, const Evidence& evidence) {
     const std::int64_t version = database.number("PRAGMA user_version");
     const bool empty = database.number("SELECT count(*) FROM sqlite_schema") == 0 && version == 0;
     if (!empty && (database.number("PRAGMA application_id") != application_id || version < 1)) {
@@ -58,14 +62,29 @@ void open_schema(Database& database) {
              "release again",
              database.name(), version, steps.size());
     }
+    if (empty && evidence.has_files) {
+        fail(Fault::input,
+             "{} is empty, but its folder holds circuits or jobs' inputs. Restore it from a backup, or move the "
+             "folder away to start with no circuits and no jobs",
+             database.name());
+    }
+    if (const std::int64_t commits = version < 2 ? 0 : database.number("SELECT commits FROM cluster");
+        commits < evidence.commits) {
+        fail(Fault::input,
+             "{0} lacks its last {1} changes, so its -wal file was lost or it is an older copy. Put the right files "
+             "back. "
+             "Or delete {0}-commits to go on with what it has, which erases the inputs and keys that it does not know",
+             database.name(), evidence.commits - commits);
+    }
     database.script(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-        "PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = 8388608;");
+        "PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8388608;");
     if (version == std::ssize(steps)) return;
 
     database.script("BEGIN IMMEDIATE");
     for (std::size_t step = version; step < steps.size(); ++step) database.script(steps.at(step));
-    if (empty) database.run("INSERT INTO cluster VALUES (?)", random_value<std::int64_t>());
+    if (empty) database.run("INSERT INTO cluster (identity) VALUES (?)", random_value<std::int64_t>());
+    if (version == 1) job_tables::adopt_tokenless_jobs(database);
     database.script(
         fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT", application_id, steps.size()));
 }

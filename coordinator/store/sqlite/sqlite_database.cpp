@@ -8,6 +8,9 @@
 namespace millrace::store {
 namespace {
 
+/// Someone may be reading it, for a backup.
+constexpr int busy_timeout_ms = 10'000;
+
 int bind(sqlite3_stmt* statement, int index, const Value& value) {
     if (value.is_null) return sqlite3_bind_null(statement, index);
     if (value.type == Value::Type::integer) return sqlite3_bind_int64(statement, index, value.integer);
@@ -63,8 +66,7 @@ SqliteDatabase::SqliteDatabase(const std::optional<std::string>& path)
                                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
     handle_.reset(handle);
     check(status);
-    // Someone may be reading it, for a backup.
-    check(sqlite3_busy_timeout(handle, 10'000));
+    check(sqlite3_busy_timeout(handle, busy_timeout_ms));
 }
 
 void SqliteDatabase::script(const std::string& sql) {
@@ -73,6 +75,15 @@ void SqliteDatabase::script(const std::string& sql) {
 
 void SqliteDatabase::roll_back() noexcept {
     if (sqlite3_get_autocommit(handle_.get()) == 0) sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+}
+
+std::int64_t SqliteDatabase::total_changes() const { return sqlite3_total_changes64(handle_.get()); }
+
+bool SqliteDatabase::checkpoint() noexcept {
+    sqlite3_busy_timeout(handle_.get(), 0);
+    const int status = sqlite3_wal_checkpoint_v2(handle_.get(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr);
+    sqlite3_busy_timeout(handle_.get(), busy_timeout_ms);
+    return status == SQLITE_OK;
 }
 
 void SqliteDatabase::check(int status) const {

@@ -19,6 +19,11 @@ public:
 
     /// Undoes the open transaction, unless an error already has.
     void roll_back() noexcept;
+    /// How many rows its statements have changed since it was opened.
+    [[nodiscard]] std::int64_t total_changes() const;
+    /// Moves the write-ahead log into the database, and empties it. False, at once, if a reader or the disk prevents
+    /// it.
+    bool checkpoint() noexcept;
 
 private:
     class Run;

@@ -6,6 +6,7 @@
 
 #include "coordinator/store/call.hpp"
 #include "coordinator/store/job_tables.hpp"
+#include "coordinator/store/sqlite/commit_count.hpp"
 #include "coordinator/store/sqlite/schema.hpp"
 #include "coordinator/store/sqlite/sqlite_database.hpp"
 #include "coordinator/store/sqlite/tables.hpp"
@@ -16,8 +17,11 @@ namespace {
 /// Calls that arrive during one commit share the next, so a slow disk costs latency and not throughput.
 class SqliteStore final : public Store {
 public:
-    SqliteStore(const std::optional<std::string>& path, Post post) : database_(path), post_(std::move(post)) {
-        sqlite::open_schema(database_);
+    SqliteStore(const std::optional<std::string>& path, Post post, bool has_files)
+        : database_(path), post_(std::move(post)) {
+        if (path) commits_.emplace(*path);
+        sqlite::open_schema(database_, {has_files, commits_ ? commits_->read() : 0});
+        if (path) first_id_ = sqlite::last_job_id(database_) + job_tables::random_id_gap();
         if (path) thread_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
     }
 
@@ -30,7 +34,9 @@ public:
         submit({then, [id](Database& database) { sqlite::erase_circuit(database, id); }});
     }
     void add_job(StoredJob job, Then<Admitted> then) override {
-        submit({then, [job = std::move(job)](Database& database) { return sqlite::add_job(database, job); }});
+        submit({then, [this, job = std::move(job)](Database& database) {
+                    return sqlite::add_job(database, job, first_id_);
+                }});
     }
     void put_partition(JobId job, std::uint32_t index, scheduler::PartitionResult result, Then<Nothing> then) override {
         submit({then, [job, index, result = std::move(result)](Database& database) {
@@ -52,14 +58,24 @@ public:
     void list_jobs(JobQuery query, Then<std::vector<ListedJob>> then) override {
         submit({then, [query](Database& database) { return job_tables::list_jobs(database, query); }});
     }
-    void expire(UnixMs ended_before_ms, Then<std::uint64_t> then) override {
-        submit({then, [ended_before_ms](Database& database) { return job_tables::expire(database, ended_before_ms); }});
+    void expire(std::uint64_t lifetime_ms, Then<std::uint64_t> then) override {
+        submit({then, [this, lifetime_ms](Database& database) {
+                    const std::uint64_t count = job_tables::expire(database, unix_now_ms() - lifetime_ms);
+                    // The write-ahead log still holds what their circuits printed.
+                    if (count > 0 && !checkpoint_due_) checkpoint_due_ = checkpointed_ + std::chrono::minutes(1);
+                    return count;
+                }});
+    }
+    void settle(Then<Nothing> then) override {
+        submit({then, [this](Database&) { checkpoint_due_ = Clock::time_point::min(); }});
     }
     void flush(Then<Nothing> then) override {
         submit({then, [](Database&) {}});
     }
 
 private:
+    using Clock = std::chrono::steady_clock;
+
     void submit(Call call) {
         if (!thread_.joinable()) return commit({&call, 1});
         const std::lock_guard lock(mutex_);
@@ -78,9 +94,14 @@ private:
     void commit(std::span<const Call> calls) {
         std::vector<Call::Answer> answers;
         try {
+            const std::int64_t changes_before = database_.total_changes();
             database_.run("BEGIN");
             for (const Call& call : calls) answers.push_back(call.work(database_));
+            const bool counts = commits_ && database_.total_changes() != changes_before;
+            const std::int64_t count =
+                counts ? database_.number("UPDATE cluster SET commits = commits + 1 RETURNING commits") : 0;
             database_.run("COMMIT");
+            if (counts) commits_->write(count);
         } catch (const std::exception&) {
             database_.roll_back();
             // One at a time, so that only those fail that must.
@@ -90,10 +111,19 @@ private:
             }
             answers = {calls.front().fail(Failure::current("using " + database_.name()))};
         }
+        if (checkpoint_due_ && Clock::now() >= *checkpoint_due_ && database_.checkpoint()) {
+            checkpoint_due_.reset();
+            checkpointed_ = Clock::now();
+        }
         for (Call::Answer& answer : answers) post_(std::move(answer));
     }
 
     SqliteDatabase database_;
+    /// Empty in memory.
+    std::optional<sqlite::CommitCount> commits_;
+    JobId first_id_ = 1;
+    std::optional<Clock::time_point> checkpoint_due_;
+    Clock::time_point checkpointed_ = Clock::time_point::min();
     Post post_;
     std::mutex mutex_;
     std::condition_variable_any queued_;
@@ -104,8 +134,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Store> open_sqlite_store(const std::optional<std::string>& path, Post post) {
-    return std::make_unique<SqliteStore>(path, std::move(post));
+std::unique_ptr<Store> open_sqlite_store(const std::optional<std::string>& path, Post post, bool has_files) {
+    return std::make_unique<SqliteStore>(path, std::move(post), has_files);
 }
 
 }  // namespace millrace::store

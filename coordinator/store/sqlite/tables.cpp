@@ -14,6 +14,15 @@ std::optional<StoredFile> optional_file(const Rows& rows, int column) {
     return rows->is_null(column) ? std::nullopt : std::optional(split_file(rows->text(column)));
 }
 
+/// Of an unfinished job. If one is damaged, they are erased, and so proved again.
+std::map<std::uint32_t, scheduler::PartitionResult> intact_partitions(Database& database, JobId job) {
+    auto partitions = job_tables::partitions_of(database, job);
+    if (std::ssize(partitions) == database.number("SELECT count(*) FROM partitions WHERE job = ?", job))
+        return partitions;
+    database.run("DELETE FROM partitions WHERE job = ?", job);
+    return {};
+}
+
 }  // namespace
 
 Snapshot load(Database& database) {
@@ -30,7 +39,7 @@ Snapshot load(Database& database) {
     }
     const Rows rows = database.query(
         "SELECT id, user, circuit, circuit_name, priority, submitted_ms, deadline_ms, shelf_name, produced, "
-        "input_names "
+        "input_names, input_checksums "
         "FROM jobs WHERE ended_ms IS NULL ORDER BY id");
     while (rows->next()) {
         snapshot.jobs.push_back({.id = static_cast<JobId>(rows->integer(0)),
@@ -43,7 +52,8 @@ Snapshot load(Database& database) {
                                  .shelf_name = rows->text(7),
                                  .produced = rows->integer(8) != 0,
                                  .input_names = split_texts(rows->text(9)),
-                                 .proved = job_tables::partitions_of(database, rows->integer(0))});
+                                 .proved = intact_partitions(database, rows->integer(0)),
+                                 .input_checksums = items_of<std::uint64_t>(rows->blob(10))});
     }
     return snapshot;
 }
@@ -65,16 +75,20 @@ void erase_circuit(Database& database, CircuitId id) {
         id);
 }
 
-Admitted add_job(Database& database, const StoredJob& job) {
+JobId last_job_id(Database& database) { return database.number("SELECT seq FROM sqlite_sequence WHERE name = 'jobs'"); }
+
+Admitted add_job(Database& database, const StoredJob& job, JobId lowest_id) {
     if (auto same =
             job.idempotency_key ? job_tables::find_by_key(database, job.user, *job.idempotency_key) : std::nullopt)
         return *same;
-    const JobId id = database.number(
-        "INSERT INTO jobs (user, circuit, circuit_name, priority, submitted_ms, deadline_ms, idempotency_key, "
-        "content_sha256, "
-        "shelf_name, produced, partitions, input_names) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-        job.user, job.circuit, job.circuit_name, job.priority, job.submitted_ms, job.deadline_ms, job.idempotency_key,
-        job.content_sha256, job.shelf_name, job.produced, job.input_names.size(), join_texts(job.input_names));
+    const JobId id = std::max(last_job_id(database) + 1, lowest_id);
+    database.run(
+        R"(INSERT INTO jobs (id, user, circuit, circuit_name, priority, submitted_ms, deadline_ms, idempotency_key,
+                                      content_sha256, shelf_name, produced, partitions, input_names, input_checksums)
+                    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
+        id, job.user, job.circuit, job.circuit_name, job.priority, job.submitted_ms, job.deadline_ms,
+        job.idempotency_key, job.content_sha256, job.shelf_name, job.produced, job.input_names.size(),
+        join_texts(job.input_names), std::as_bytes(std::span(job.input_checksums)));
     return {id, true, job.content_sha256};
 }
 

@@ -9,6 +9,8 @@ namespace millrace::store::sqlite {
 Snapshot load(Database& database);
 void put_circuit(Database& database, const StoredCircuit& circuit);
 void erase_circuit(Database& database, CircuitId id);
-Admitted add_job(Database& database, const StoredJob& job);
+/// The highest that it has ever given out.
+JobId last_job_id(Database& database);
+Admitted add_job(Database& database, const StoredJob& job, JobId lowest_id);
 
 }  // namespace millrace::store::sqlite
