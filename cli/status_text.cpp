@@ -87,6 +87,7 @@ std::string status_to_text(const Status& status) {
         {"memory", fmt::format("{} of a budget of {}", format_bytes(load.used_bytes), format_bytes(load.budget_bytes))},
     });
 
+    if (!status.waiting_for.empty()) text += fmt::format("jobs are waiting: {}\n", printable(status.waiting_for));
     if (!status.store_error.empty())
         text += fmt::format("the store cannot be written: {}\n", printable(status.store_error));
     if (status.farm) text += "\n" + farm_to_text(*status.farm);

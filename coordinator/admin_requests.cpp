@@ -69,9 +69,12 @@ void Coordinator::serve(const Drain& request, const Call& call) {
         if (worker == pids.end())
             fail(Fault::job, "no worker has pid {}. `millrace status` lists them", *request.worker_pid);
         feed(WorkerDrained{worker->first, !request.resume});
+        const std::string device = scheduler_.worker_status(worker->first, std::chrono::steady_clock::now()).device;
+        if (request.resume && !device.empty()) feed(QuarantinesLifted{device});
         log_info("uid {} {} worker {}", call.user, verb, *request.worker_pid);
     } else {
         draining_ = !request.resume;
+        if (request.resume) feed(QuarantinesLifted{});
         log_info("uid {} {} the cluster", call.user, verb);
     }
     call.respond(Done{});

@@ -18,7 +18,8 @@ void Coordinator::start_circuit(CircuitId id) {
                       .needs_decoding = files.header.format == KeyFormat::params,
                       .awaits_densities = files.producers_only(),
                       .is_setup = is_setup(files.header.format),
-                      .filecoin = files.filecoin_id()});
+                      .filecoin = files.filecoin_id(),
+                      .is_restored = !circuit.is_new});
     if (critical && circuits_.find(id) != nullptr) feed(CriticalWorkExpected{id});
 }
 

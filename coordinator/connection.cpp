@@ -66,6 +66,16 @@ void Connection::flush() {
     }
 }
 
+void Connection::close_once_waiting() {
+    // After more than a second, a client counts the coordinator as having been there.
+    loop_.after(std::chrono::milliseconds(1100), [weak = weak_from_this()] {
+        const auto self = weak.lock();
+        if (!self || self->closed_) return;
+        self->read_now();
+        self->only_waits && !self->has_produced && !self->flushing_ ? self->close() : self->close_once_waiting();
+    });
+}
+
 void Connection::close() {
     if (std::exchange(closed_, true)) return;
     ::shutdown(channel_.socket().get(), SHUT_RDWR);

@@ -30,7 +30,8 @@ Settings settings_of(const Launch& launch) {
             .synthesis_slots = launch.synthesis_slots,
             .spare_synthesiser = launch.spare_synthesiser,
             .timeline = !launch.address.is_private(),
-            .huge_pages = launch.huge_pages};
+            .huge_pages = launch.huge_pages,
+            .waits_for_host = !launch.address.is_private()};
 }
 
 Epoch new_epoch(std::uint64_t identity) {

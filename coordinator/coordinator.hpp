@@ -75,6 +75,7 @@ private:
 
     // requests.cpp
     [[nodiscard]] std::string state_name() const;
+    [[nodiscard]] bool is_crowded_by_clients() const;
     void accept_connections();
     void on_request(const std::shared_ptr<Connection>& connection, protocol::Frame frame);
     void prepare(const Responder& respond, const std::function<EventLoop::Callback()>& slow_part,

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "common/base/log.hpp"
+#include "common/os/descriptor_reserve.hpp"
 #include "common/protocol/codec.hpp"
 #include "coordinator/coordinator.hpp"
 
@@ -9,13 +10,26 @@ namespace millrace::coordinator {
 
 using namespace scheduler;
 
+/// If segments and keys have taken the descriptors instead, keeping clients out would help nobody.
+bool Coordinator::is_crowded_by_clients() const {
+    return std::any_of(clients_.begin(), clients_.end(), [](const auto& client) {
+        return descriptors_at(client->socket().get()) != Descriptors::plenty && !client->has_produced;
+    });
+}
+
 void Coordinator::accept_connections() {
     try {
-        while (Descriptor socket = accept_from(listener_)) {
+        for (;;) {
+            if (descriptors_now() == Descriptors::reserved && is_crowded_by_clients())
+                return loop_.after(std::chrono::milliseconds(20), [this] { accept_connections(); });
+            Descriptor socket = accept_from(listener_);
+            if (!socket) break;
             const auto connection = std::make_shared<Connection>(loop_, std::move(socket));
             // An abstract socket has no permissions to keep other users out.
             if (address_.is_private() && connection->peer().uid != ::geteuid()) continue;
             clients_.insert(connection);
+            if (!address_.is_private() && descriptors_at(connection->socket().get()) != Descriptors::plenty)
+                connection->close_once_waiting();
             Connection* const own = connection.get();
             connection->serve({[this, own](Frame frame) { on_request(own->shared_from_this(), std::move(frame)); },
                                [this, own] {
@@ -37,6 +51,9 @@ void Coordinator::on_request(const std::shared_ptr<Connection>& connection, Fram
         {Responder(connection), connection->acts_as.value_or(connection->peer().uid), is_admin(*connection)},
         connection,
         std::make_shared<std::vector<Descriptor>>(std::move(frame.descriptors))};
+    connection->has_produced |= std::holds_alternative<Produce>(request);
+    connection->only_waits = std::holds_alternative<AwaitJob>(request) ||
+                             (connection->only_waits && std::holds_alternative<AskProgress>(request));
     answering_errors(call.respond, [&] { std::visit([&](const auto& kind) { serve(kind, call); }, request); });
 }
 
@@ -66,7 +83,8 @@ void Coordinator::serve(const AskStatus&, const Call& call) {
                   .load = scheduler_.load(),
                   .nodes = scheduler_.nodes(),
                   .state = state_name(),
-                  .store_error = store_error_};
+                  .store_error = store_error_,
+                  .waiting_for = scheduler_.waiting_for(now)};
     for (const CircuitRecord* circuit : circuits_.named()) status.circuits.push_back(circuit->status());
     if (farm_) status.farm = farm_->claimant().status();
     for (const auto& [worker, pid] : workers_.pids()) {

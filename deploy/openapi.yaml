@@ -161,6 +161,7 @@ paths:
                   coordinator: {type: object}
                   state: {type: string, enum: [serving, draining, stopping]}
                   store_error: {type: string, nullable: true}
+                  waiting_for: {type: string, nullable: true, description: "What jobs wait for, if the host is the cause"}
                   workers: {type: array, items: {type: object}}
                   devices: {type: array, items: {type: object}}
                   nodes: {type: array, items: {type: object}}

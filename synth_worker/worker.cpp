@@ -40,6 +40,7 @@ public:
 private:
     struct PendingTask {
         Synthesise order;
+        std::uint64_t witness_checksum = 0;
         std::optional<MappedFile> witness;
         /// Instead of a witness.
         std::vector<MappedFile> batches;
@@ -119,6 +120,7 @@ private:
             if (circuit.takes_as_input(*task.witness)) {
                 task.span = begin_span(order.task);
                 task.witness = calculate_witness(circuit, *task.witness, log);
+                task.witness_checksum = checksum_of(*task.witness);
                 task.span->pause();
             }
             pending_ = std::move(task);
@@ -159,7 +161,7 @@ private:
                                             }};
             const SegmentUsage usage = write(task, segments, link_.tag_of(lease.task));
             task.span->end(fmt::format("bytes={}", usage.bytes));
-            link_.send(Filled{lease.task, usage.segments, usage.bytes});
+            link_.send(Filled{lease.task, usage.segments, usage.bytes, task.witness_checksum});
         } catch (const std::exception&) {
             task.span->end("outcome=failed");
             link_.send(TaskFailed{lease.task, Failure::current("synthesising " + task.order.witness_name)});

@@ -11,11 +11,12 @@ namespace millrace {
 
 /// Whose fault an error is. It decides the exit status, and whether a retry can help.
 enum class Fault : std::uint8_t {
-    input,   ///< Bad usage or a malformed file: exit status 2.
-    job,     ///< Well-formed input that gives no valid proof, or a request that cannot be met: exit status 1.
-    memory,  ///< The host or the device has too little memory. The worker is unharmed.
-    device,  ///< The device failed. Only a new process recovers.
-    system,  ///< Any other failure of the host.
+    input,     ///< Bad usage or a malformed file: exit status 2.
+    job,       ///< Well-formed input that gives no valid proof, or a request that cannot be met: exit status 1.
+    memory,    ///< The host or the device has too little memory. The worker is unharmed.
+    device,    ///< The device failed. Only a new process recovers.
+    system,    ///< Any other failure of the host.
+    shortage,  ///< The host has no descriptor or process to spare just now. A later attempt may succeed.
 };
 
 /// An error for the user. Its message says what, where and what to do, and never holds a witness value.

@@ -30,6 +30,7 @@ void Descriptor::reset() {
 void fail_with_errno(Fault fault, std::string_view action, std::string_view subject) {
     const int code = errno;
     if (code == ENOMEM) fail(Fault::memory, "cannot {} {}: out of memory", action, subject);
+    if (code == EMFILE || code == ENFILE || code == EAGAIN) fault = Fault::shortage;
     fail(fault, "cannot {} {}: {}", action, subject, std::generic_category().message(code));
 }
 

@@ -308,6 +308,8 @@ struct Status {
     /// The latest failure to write to the store, until the write has succeeded.
     std::string store_error;
     std::optional<FarmStatus> farm;
+    /// Why the unfinished jobs are not being worked on, if the host is the cause.
+    std::string waiting_for;
 };
 
 using Reply = std::variant<Failure, Done, Accepted, JobResult, Progress, Status, Welcome, TimelineText, CircuitStatus,

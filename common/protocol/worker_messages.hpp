@@ -194,6 +194,8 @@ struct Filled {
     TaskId task;
     std::uint64_t segments = 0;
     std::uint64_t bytes = 0;
+    /// Set if a witness source made the witness, since another run of it may give another.
+    std::uint64_t witness_checksum = 0;
 };
 
 struct NoCauseFound {

@@ -92,6 +92,7 @@ std::string status_to_json(const Status& status) {
                                      {"version", json_quoted(status.coordinator_version)}})},
         {"state", json_quoted(status.state)},
         {"store_error", text_or_null(status.store_error)},
+        {"waiting_for", text_or_null(status.waiting_for)},
         {"workers", json_array(status.workers, worker_to_json)},
         {"devices", json_array(status.devices, device_to_json)},
         {"nodes", json_array(status.nodes, node_to_json)},

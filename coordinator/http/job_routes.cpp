@@ -10,6 +10,7 @@
 #include "common/formats/compressed_proof.hpp"
 #include "common/formats/json.hpp"
 #include "common/formats/snarkjs_json.hpp"
+#include "common/os/descriptor_reserve.hpp"
 #include "common/status_json/status_json.hpp"
 #include "coordinator/http/job_inputs.hpp"
 #include "coordinator/http/routes.hpp"
@@ -43,7 +44,8 @@ bool has_ended(const JobSummary& job) { return job.state != "queued" && job.stat
 JobSummary summary_after_wait(Upstream& upstream, const Call& call) {
     const std::chrono::milliseconds wait(call.target.duration_ms("wait", max_wait_ms).value_or(0));
     JobSummary job = summary_of_job(upstream, call);
-    if (has_ended(job) || wait.count() == 0) return job;
+    // A wait holds five descriptors, which jobs may need more.
+    if (has_ended(job) || wait.count() == 0 || descriptors_now() != Descriptors::plenty) return job;
     as_user(call, call.patience()).exchange(protocol::AwaitJob{job.job}, {}, from_now(wait), call.client);
     return summary_of_job(upstream, call);
 }

@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "common/base/log.hpp"
+#include "common/os/process_setup.hpp"
 #include "common/os/unix_socket.hpp"
 #include "coordinator/http/session.hpp"
 
@@ -121,7 +122,7 @@ private:
 
     [[nodiscard]] bool has_room() const {
         return std::count_if(clients_.begin(), clients_.end(), [](const Client& each) { return !each.is_evicted; }) <
-               service_.settings()->max_connections;
+               std::min<std::int64_t>(service_.settings()->max_connections, open_file_limit() / 4);
     }
 
     /// So that connections which never send a request, and need no token for that, cannot keep the others out.

@@ -7,6 +7,7 @@ namespace millrace::scheduler {
 
 void Scheduler::handle(const CircuitAdded& event) {
     Circuit& circuit = circuits_.emplace(event.circuit, Circuit{.definition = event}).first->second;
+    circuit.is_awaited = !event.is_restored;
     if (event.is_setup) circuit.matrices = Circuit::Matrices::built;
     // The key counts only in workers that run the CPU back end, so `settle_circuit` checks that for each of them.
     if (const auto failure = check_fit(circuit, nullptr)) {
@@ -120,13 +121,15 @@ void Scheduler::settle_circuit(CircuitId id, Circuit& circuit) {
     if (pending && !circuit.definition.awaits_densities) return;
     if (resident || pending) {
         if (circuit.ready || circuit.matrices != Circuit::Matrices::built) return;
-        circuit.ready = true;
+        circuit.ready = circuit.was_ready = true;
+        circuit.is_awaited = false;
+        circuit.last_used = now_;
         commands_.emplace_back(CircuitReady{id});
         return;
     }
-    const bool may_return =
-        std::any_of(circuit.fitting_devices.begin(), circuit.fitting_devices.end(),
-                    [this](const std::string& device) { return !health_.quarantined(device, now_); });
+    const bool may_return = std::any_of(
+        circuit.fitting_devices.begin(), circuit.fitting_devices.end(),
+        [this](const std::string& device) { return settings_.waits_for_host || !health_.quarantined(device, now_); });
     if (refusal && !may_return && !leaving) fail_circuit(id, *refusal);
 }
 

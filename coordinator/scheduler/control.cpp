@@ -15,8 +15,11 @@ void Scheduler::handle(const WorkerDrained& event) {
 
 void Scheduler::handle(WorkerId, Worker& worker, const Leaving&) { worker.leaving = true; }
 
+void Scheduler::handle(const QuarantinesLifted& event) { health_.pardon(event.device); }
+
 void Scheduler::handle(const KeyWanted& event) {
     Circuit& circuit = circuits_.at(event.circuit);
+    circuit.is_awaited = event.wanted && !circuit.ready;
     circuit.residence =
         event.wanted ? Circuit::Residence::wanted : std::max(circuit.residence, Circuit::Residence::to_evict);
 }
@@ -24,6 +27,8 @@ void Scheduler::handle(const KeyWanted& event) {
 /// A synthesis process reads no orders while it works, and a witness may take minutes. So one that works for an ended
 /// job from one tick to the next is killed. A device is left to finish, which is quicker than loading its keys again.
 void Scheduler::handle(const Tick&) {
+    for (auto& [id, circuit] : circuits_) circuit.is_paused = false;
+    if (jobs_.empty()) shortage_.clear();
     for (auto& [id, worker] : workers_) {
         if (worker.role != Role::synth || worker.state != Worker::State::serving || worker.tasks.empty()) continue;
         auto& [task_id, task] = *worker.tasks.begin();
@@ -41,17 +46,6 @@ void Scheduler::release_leavers() {
         worker.state = Worker::State::exiting;
         send(id, Exit{.faulty = false});
     }
-}
-
-void Scheduler::evict_if_unused(CircuitId id, Circuit& circuit) {
-    if (circuit.residence != Circuit::Residence::to_evict || circuit.jobs > 0 || !circuit.ready || in_use(id)) return;
-    for (auto& [worker_id, worker] : workers_) {
-        if (worker.role == Role::gpu && worker.holdings.erase(id) > 0) send(worker_id, DropCircuit{id});
-    }
-    drop_copies(id);
-    circuit.residence = Circuit::Residence::evicted;
-    circuit.ready = false;
-    commands_.emplace_back(CircuitEvicted{id});
 }
 
 bool Scheduler::holds_work(WorkerId id) const {

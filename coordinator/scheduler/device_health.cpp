@@ -18,6 +18,14 @@ bool DeviceHealth::record_fault(const std::string& device, std::optional<JobId> 
     return starts;
 }
 
+void DeviceHealth::pardon(const std::string& device) {
+    for (auto& [name, record] : devices_) {
+        if (!device.empty() && name != device) continue;
+        record.strikes.clear();
+        record.quarantined_until = Instant::min();
+    }
+}
+
 bool DeviceHealth::quarantined(const std::string& device, Instant now) const {
     const auto found = devices_.find(device);
     return found != devices_.end() && now < found->second.quarantined_until;

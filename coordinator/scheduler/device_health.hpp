@@ -20,6 +20,9 @@ public:
     /// A job counts once, so that one bad job cannot take a good device out. True if this starts a quarantine.
     bool record_fault(const std::string& device, std::optional<JobId> job, const std::string& message, Instant now);
 
+    /// Forgets the faults of a device, or with an empty name, of all.
+    void pardon(const std::string& device);
+
     [[nodiscard]] bool quarantined(const std::string& device, Instant now) const;
     /// Why no job can run, if there are devices and all are quarantined.
     [[nodiscard]] std::optional<Failure> outage(Instant now) const;

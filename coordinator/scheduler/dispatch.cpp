@@ -7,9 +7,9 @@ namespace millrace::scheduler {
 
 void Scheduler::dispatch() {
     if (const auto outage = health_.outage(now_)) {
-        fail_jobs(std::nullopt, *outage);
+        if (!settings_.waits_for_host) fail_jobs(std::nullopt, *outage);
         for (auto& [id, circuit] : circuits_) {
-            if (!circuit.ready) fail_circuit(id, *outage);
+            if (settings_.waits_for_host ? circuit.is_on_trial() : !circuit.ready) fail_circuit(id, *outage);
         }
     }
     release_leavers();
@@ -18,8 +18,9 @@ void Scheduler::dispatch() {
     bool room_is_wanted = !serve_copies();
     for (auto& [id, circuit] : circuits_) {
         if (circuit.failure || circuit.residence == Circuit::Residence::evicted) continue;
-        settle_circuit(id, circuit);
-        evict_if_unused(id, circuit);
+        make_way_for(id, circuit);
+        if (!circuit.is_crowded_out && circuit.residence != Circuit::Residence::evicted) settle_circuit(id, circuit);
+        if (circuit.residence == Circuit::Residence::to_evict && is_idle(id, circuit)) evict(id, circuit);
         if (circuit.residence == Circuit::Residence::evicted) continue;
         if (!circuit.failure && (!circuit.removed || circuit.jobs > 0)) room_is_wanted |= !load_circuit(id, circuit);
     }

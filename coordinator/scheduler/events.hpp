@@ -37,6 +37,8 @@ struct CircuitAdded {
     bool is_setup = false;
     /// The id, if it is one of Filecoin's.
     std::string filecoin;
+    /// It comes from the store, so it has loaded before, and nobody is waiting to hear that it does.
+    bool is_restored = false;
 };
 
 struct DensitiesArrived {
@@ -142,9 +144,14 @@ struct Stopping {};
 /// About once a second.
 struct Tick {};
 
+/// For one device, or if that is empty, for all.
+struct QuarantinesLifted {
+    std::string device;
+};
+
 using Event = std::variant<CircuitAdded, CircuitRemoved, CriticalWorkExpected, DensitiesArrived, JobSubmitted,
                            JobCancelled, LeaseWanted, Committed, ProducerLeft, WorkerEnlisted, WorkerReported,
-                           WorkerExited, WorkerDrained, KeyWanted, SlotsChanged, Stopping, Tick>;
+                           WorkerExited, WorkerDrained, QuarantinesLifted, KeyWanted, SlotsChanged, Stopping, Tick>;
 
 /// Whoever carries it out first gives the worker the files and segments that the order names.
 struct SendOrder {

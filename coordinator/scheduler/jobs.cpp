@@ -93,7 +93,8 @@ void Scheduler::handle(WorkerId id, Worker& worker, const Filled& report) {
         handle(id, worker, TaskFailed{report.task, {Fault::system, "a synthesis process overran its lease"}});
         return;
     }
-    if (current_partition(report.task) != nullptr) {
+    if (Partition* partition = current_partition(report.task)) {
+        partition->history.record_witness(report.witness_checksum);
         const auto used_end = task->lease.begin() + report.segments;
         filled_[task->turn] = {task->circuit, task->home, {task->lease.begin(), used_end}, report.bytes};
         task->lease.erase(task->lease.begin(), used_end);
@@ -127,6 +128,7 @@ void Scheduler::handle(WorkerId id, Worker& worker, const Proved& report) {
     if (find_task(worker, report.task, Task::Stage::proving) == nullptr) return;
     const Task task = close_task(worker, report.task);
     ++worker.completed;
+    shortage_.clear();
     measure_proof(worker, task, report);
     Partition* partition = current_partition(report.task);
     if (partition == nullptr) return;
@@ -156,6 +158,12 @@ void Scheduler::follow(AttemptHistory::Next next, const Task& task, const Proved
         requeue(task.turn);
     } else if (next == Next::unsatisfied) {
         end_job(job_id, unsatisfied(partition.input.witness_name, circuit.definition, job.produced));
+    } else if (next == Next::no_agreement && partition.history.witness_has_changed()) {
+        end_job(job_id,
+                Failure{Fault::job,
+                        fmt::format(
+                            "the circuit's witness source gave different witnesses for {}, and none gave a valid proof",
+                            partition.input.witness_name)});
     } else if (next == Next::no_agreement) {
         end_job(job_id, Failure{Fault::device, fmt::format("three attempts at {} gave invalid proofs that disagree. "
                                                            "Is the file changing, or the hardware faulty?",
@@ -197,6 +205,12 @@ void Scheduler::handle(WorkerId, Worker& worker, const TaskFailed& report) {
     close_task(worker, report.task);
     const Partition* partition = current_partition(report.task);
     if (partition == nullptr) return;
+    if (report.failure.fault == Fault::shortage && settings_.waits_for_host) {
+        if (std::exchange(shortage_, report.failure.message).empty())
+            commands_.emplace_back(Warn{"jobs wait for the host: " + shortage_});
+        circuits_.at(jobs_.at(report.task.job).circuit).is_paused = true;
+        return requeue(partition->turn);
+    }
     partition->riders.empty() ? end_job(report.task.job, report.failure) : requeue(partition->turn);
 }
 
@@ -241,6 +255,7 @@ void Scheduler::end_job(JobId id, JobOutcome outcome) {
         if (turn.job == id) abandon(holder.first, holder.second);
     }
     --circuit.jobs;
+    circuit.last_used = now_;
     unfinished_partitions_ -= job.partitions.size() - job.proved;
     produced_jobs_ -= job.produced ? 1 : 0;
     ++(std::holds_alternative<JobResult>(outcome) ? proved_jobs_ : failed_jobs_);

@@ -23,7 +23,9 @@ bool Scheduler::grant_leases() {
     const auto workers = waiting_for_leases();
     std::set<Turn> turns;
     for (const auto& [turn, holder] : workers) turns.insert(turn);
-    for (const auto& [turn, segments] : producers_waiting_) turns.insert(turn);
+    for (const auto& [turn, segments] : producers_waiting_) {
+        if (!circuits_.at(jobs_.at(turn.job).circuit).is_crowded_out) turns.insert(turn);
+    }
     std::set<NodeId> full_nodes;
     for (const Turn& turn : turns) {
         // It may have given way to an earlier one, or its job may have failed.

@@ -14,7 +14,8 @@ bool Scheduler::start_synthesis() {
     for (bool started = true; std::exchange(started, false);) {
         std::map<Turn, Circuit*> heads;
         for (auto& [id, circuit] : circuits_) {
-            if (!circuit.queue.empty() && circuit.matrices == Circuit::Matrices::built)
+            if (!circuit.queue.empty() && circuit.matrices == Circuit::Matrices::built && !circuit.is_crowded_out &&
+                !circuit.is_paused)
                 heads[*circuit.queue.begin()] = &circuit;
         }
         for (const auto& [turn, circuit] : heads) {

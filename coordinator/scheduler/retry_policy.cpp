@@ -13,7 +13,7 @@ AttemptHistory::Verdict AttemptHistory::record_proof(const Place& place, bool va
                                                      const std::vector<std::uint8_t>& proof) {
     std::vector<Place> differing;
     for (const InvalidProof& earlier : invalid_) {
-        if (earlier.bytes != proof) differing.push_back(earlier.place);
+        if (earlier.witness == witness_ && earlier.bytes != proof) differing.push_back(earlier.place);
     }
     if (valid) return {Next::deliver, differing};
     // GPUs run the same kernels, so they could agree on a wrong answer. Only the CPU confirms that the inputs are at
@@ -24,9 +24,13 @@ AttemptHistory::Verdict AttemptHistory::record_proof(const Place& place, bool va
     if (std::any_of(invalid_.begin(), invalid_.end(), confirms)) return {Next::unsatisfied, differing};
 
     tried_.push_back(place);
-    invalid_.push_back({place, proof});
+    invalid_.push_back({place, proof, witness_});
     if (invalid_.size() == 1) return {Next::diagnose, {}};
     return {invalid_.size() == 2 ? Next::prove_again : Next::no_agreement, {}};
+}
+
+bool AttemptHistory::witness_has_changed() const {
+    return std::any_of(invalid_.begin(), invalid_.end(), [this](const auto& each) { return each.witness != witness_; });
 }
 
 unsigned AttemptHistory::aversion(const Place& place) const {

@@ -30,6 +30,9 @@ public:
 
     /// False once the partition must be given up.
     [[nodiscard]] bool record_loss(const Place& place);
+    /// Says which witness the next proof will be of. Only proofs of the same witness are compared.
+    void record_witness(std::uint64_t checksum) { witness_ = checksum; }
+    [[nodiscard]] bool witness_has_changed() const;
     Verdict record_proof(const Place& place, bool valid, const std::vector<std::uint8_t>& proof);
 
     /// Lower is better: another device, then another worker, then the same one.
@@ -43,9 +46,11 @@ private:
     struct InvalidProof {
         Place place;
         std::vector<std::uint8_t> bytes;
+        std::uint64_t witness = 0;
     };
 
     unsigned losses_ = 0;
+    std::uint64_t witness_ = 0;
     std::vector<Place> tried_;
     std::vector<InvalidProof> invalid_;
 };

@@ -63,6 +63,17 @@ WorkerStatus Scheduler::worker_status(WorkerId id, Instant now) const {
             .node = worker.traits.node};
 }
 
+std::string Scheduler::waiting_for(Instant now) const {
+    if (jobs_.empty()) return "";
+    if (const auto outage = health_.outage(now)) return outage->message;
+    for (const auto& [id, circuit] : circuits_) {
+        if (circuit.is_crowded_out && circuit.jobs > 0)
+            return fmt::format("{} fits in the memory budget only once other circuits are idle",
+                               circuit.definition.key_name);
+    }
+    return shortage_;
+}
+
 Progress Scheduler::progress(JobId id) const {
     const Job& job = jobs_.at(id);
     Progress progress{circuits_.at(job.circuit).ready ? "waiting" : "loading the key", job.proved,

@@ -19,6 +19,9 @@ struct Settings {
     bool spare_synthesiser = false;
     bool timeline = false;
     bool huge_pages = false;
+    /// Whether jobs wait out a shortage or a quarantine. A private cluster has no operator to end one, so its jobs
+    /// fail.
+    bool waits_for_host = false;
 };
 
 /// How many more partitions of a circuit a host would start now, if they had at least that priority.
@@ -43,6 +46,9 @@ public:
     /// Of a job that has not ended.
     [[nodiscard]] Progress progress(JobId id) const;
 
+    /// Why unfinished jobs are not being worked on, if the host is the cause. Otherwise empty.
+    [[nodiscard]] std::string waiting_for(Instant now) const;
+
     /// Whether any of its partitions has left the queue.
     [[nodiscard]] bool is_in_hand(JobId id) const;
     [[nodiscard]] bool holds_work(WorkerId id) const;
@@ -61,10 +67,17 @@ private:
     void handle(const SlotsChanged& event);
     void handle(const WorkerDrained& event);
     static void handle(WorkerId id, Worker& worker, const Leaving& report);
+    void handle(const QuarantinesLifted& event);
     void handle(const KeyWanted& event);
     void handle(const Tick& event);
     void release_leavers();
-    void evict_if_unused(CircuitId id, Circuit& circuit);
+
+    // residence.cpp
+    [[nodiscard]] bool is_idle(CircuitId id, const Circuit& circuit) const;
+    void evict(CircuitId id, Circuit& circuit);
+    [[nodiscard]] bool fits_alone(CircuitId id, const Circuit& circuit, const Worker& worker) const;
+    void make_way_for(CircuitId id, Circuit& circuit);
+    void give_up_filled(CircuitId id);
 
     // workers.cpp
     void handle(const WorkerEnlisted& event);
@@ -224,6 +237,8 @@ private:
     std::uint64_t task_room_bytes_ = 0;
     /// The first partition that the budget keeps from its lease.
     std::optional<Turn> lease_refused_;
+    /// The latest `Fault::shortage`, until a partition has been proved.
+    std::string shortage_;
     bool short_of_memory_ = false, stopping_ = false;
     std::uint64_t unfinished_partitions_ = 0, produced_jobs_ = 0;
     std::uint64_t started_proofs_ = 0, critical_run_ = 0;

@@ -62,6 +62,14 @@ struct Circuit {
     enum class Matrices : std::uint8_t { missing, building, built } matrices = Matrices::missing;
     enum class Residence : std::uint8_t { wanted, to_evict, evicted } residence = Residence::wanted;
     bool ready = false, removed = false, expects_critical = false;
+    bool was_ready = false;
+    /// Someone who adds or preloads it is waiting for it to be ready.
+    bool is_awaited = false;
+    /// Its key waits for room that other circuits' keys will give up once they are idle.
+    bool is_crowded_out = false;
+    /// One of its partitions has met a shortage, so none starts until the next tick.
+    bool is_paused = false;
+    Instant last_used;
     std::optional<Failure> failure;
     /// Why the last worker to refuse the key did so.
     std::optional<Failure> refusal;
@@ -82,6 +90,9 @@ struct Circuit {
     /// The part of a synthesis for which it holds its lease.
     Estimate writing_share;
     double key_load_ms = 0;
+
+    /// It has never loaded and has no job, so refusing it loses nothing.
+    [[nodiscard]] bool is_on_trial() const { return !was_ready && !definition.is_restored && jobs == 0; }
 
     /// 0 until it has been measured.
     [[nodiscard]] double device_ms(NodeId node) const {

@@ -1,7 +1,11 @@
 #include <sys/resource.h>
 
+#include <sys/resource.h>
+#include <future>
+
 #include <csignal>
 
+#include "client/client.hpp"
 #include "common/base/units.hpp"
 #include "common/formats/json.hpp"
 #include "common/os/page.hpp"
@@ -73,7 +77,49 @@ TEST_F(Faults, AWrongProofIsReplacedByTheCpusAndARepeatOffenderIsQuarantined) {
         EXPECT_EQ(read_json(MappedFile(scratch_ / "t")).find("device")->text, "cpu");
     }
     EXPECT_THAT(run({"status"}).out, HasSubstr("device GPU-fake is quarantined"));
-    EXPECT_TRUE(failed(result(submit({"tiny", tiny_.witness})), 1, "quarantined"));
+    const std::string job = submit({"tiny", tiny_.witness});
+    EXPECT_THAT(run({"status"}).out, HasSubstr("jobs are waiting: every device is quarantined"));
+    ASSERT_TRUE(succeeded(run({"resume"})));
+    ASSERT_TRUE(succeeded(result(job)));
+    EXPECT_TRUE(outputs_verify(tiny_));
+}
+
+TEST_F(Faults, AWitnessProgramThatIsSometimesWrongDoesNotCountAgainstTheDevice) {
+    const fs::path program = scratch_ / "flaky", runs = scratch_ / "runs", input = scratch_ / "input.json";
+    write_file(program, fmt::format("#!/bin/sh\necho >>'{0}'\nif [ $(($(wc -l <'{0}') % 2)) = 1 ]; then cat '{1}'; "
+                                    "else cat '{2}'; fi >\"$2\"\n",
+                                    runs.string(), fs::path(data_path("bad/unsatisfied.wtns")).string(),
+                                    tiny_.witness.string()));
+    fs::permissions(program, fs::perms::owner_all);
+    write_file(input, "{}");
+    up();
+    ASSERT_TRUE(succeeded(run({"circuit", "add", "flaky", tiny_.key, "--witness-program", program})));
+    for (unsigned job = 0; job < 4; ++job) {
+        ASSERT_TRUE(succeeded(result(submit({"flaky", input}))));
+        EXPECT_TRUE(outputs_verify(tiny_));
+    }
+    EXPECT_EQ(fs::file_size(runs), 8U);
+    EXPECT_EQ(status().devices.at(0).recent_faults, 0U);
+}
+
+TEST_F(Faults, WaitingClientsLeaveDescriptorsForTheJobsAndAllGetTheirResult) {
+    up();
+    add("tiny", tiny_);
+    const std::string worker = std::to_string(pids(protocol::Role::gpu).at(0));
+    ASSERT_TRUE(succeeded(run({"drain", "--worker", worker})));
+    Words arguments(30, tiny_.witness);
+    arguments.front() = "tiny";
+    const std::string job = submit(arguments);
+    const pid_t coordinator = status().coordinator_pid;
+    const rlimit few{128, 128};
+    ASSERT_EQ(::prlimit(coordinator, RLIMIT_NOFILE, &few, nullptr), 0);
+    std::vector<std::future<std::size_t>> waiters(110);
+    for (auto& waiter : waiters)
+        waiter = std::async(std::launch::async, [&] {
+            return client::Client(protocol::Address(cluster_), {}).await_job(job).proofs.size();
+        });
+    EXPECT_TRUE(succeeded(run({"resume", "--worker", worker})));
+    for (auto& waiter : waiters) EXPECT_EQ(waiter.get(), 29U);
 }
 
 TEST_F(Faults, ADeviceErrorIsRetriedInNewWorkersABoundedNumberOfTimes) {

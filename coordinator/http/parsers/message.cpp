@@ -41,7 +41,7 @@ const ErrorCode& code_of(const protocol::Failure& failure) {
             break;
     }
     if (failure.fault == Fault::input) return code::bad_input;
-    return failure.fault == Fault::system ? code::unavailable : code::refused;
+    return failure.fault == Fault::system || failure.fault == Fault::shortage ? code::unavailable : code::refused;
 }
 
 Response error_response(const ErrorCode& code, std::string_view message) {

@@ -1,0 +1,19 @@
+#pragma once
+
+/// Clients must not take the descriptors that jobs need. A new descriptor has the lowest free number, so that number
+/// tells how many are in use.
+namespace millrace {
+
+enum class Descriptors : unsigned char {
+    plenty,
+    /// Three quarters of the limit are in use. No client may now keep one while it waits.
+    scarce,
+    /// Seven eighths are. The rest are for jobs, so no client is accepted.
+    reserved,
+};
+
+Descriptors descriptors_at(int number);
+/// For the next one that would be opened.
+Descriptors descriptors_now();
+
+}  // namespace millrace
