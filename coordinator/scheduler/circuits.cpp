@@ -15,6 +15,8 @@ void Scheduler::handle(const CircuitAdded& event) {
                                          [this](const auto& entry) { return can_prove(entry.second); });
         fail_circuit(event.circuit,
                      prover == workers_.end() ? *failure : check_fit(circuit, &prover->second).value_or(*failure));
+    } else if (const auto crowding = check_others_can_return(event.circuit)) {
+        fail_circuit(event.circuit, *crowding);
     }
 }
 
@@ -35,7 +37,9 @@ void Scheduler::handle(WorkerId, Worker& worker, const MatricesBuilt& report) {
     if (report.source_bytes == 0 && report.segments == 0) return;
     if (report.segments != 0) circuit.definition.needs.segments = report.segments;
     circuit.definition.needs.witness_bytes += report.source_bytes;
-    if (const auto failure = check_fit(circuit, nullptr)) fail_circuit(report.circuit, *failure);
+    auto failure = check_fit(circuit, nullptr);
+    if (!failure) failure = check_others_can_return(report.circuit);
+    if (failure) fail_circuit(report.circuit, *failure);
 }
 
 void Scheduler::handle(WorkerId, Worker& worker, const KeyLoaded& report) {

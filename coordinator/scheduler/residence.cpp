@@ -1,6 +1,7 @@
 // Which keys stay on the workers. CPU workers' keys share the budget, so idle ones make way for one that has work.
 #include <algorithm>
 
+#include "common/base/units.hpp"
 #include "coordinator/scheduler/scheduler.hpp"
 
 namespace millrace::scheduler {
@@ -19,16 +20,38 @@ void Scheduler::evict(CircuitId id, Circuit& circuit) {
     commands_.emplace_back(CircuitEvicted{id});
 }
 
-/// Whether the worker could take the key if no other circuit's were loaded.
-bool Scheduler::fits_alone(CircuitId id, const Circuit& circuit, const Worker& worker) const {
+/// Whether the worker could take the key if none were loaded anywhere.
+bool Scheduler::fits_alone(const Circuit& circuit, const Worker& worker) const {
     std::uint64_t bytes = promised_bytes() + host_bytes(circuit.definition.needs, worker) + largest_partition_bytes();
     for (const auto& [holder_id, holder] : workers_) {
         for (const auto& [other, holding] : holder.holdings) {
-            if (other != id && holding.state != Holding::State::refused)
+            if (holding.state != Holding::State::refused)
                 bytes -= host_bytes(circuits_.at(other).definition.needs, holder);
         }
     }
     return bytes <= settings_.budget_bytes;
+}
+
+/// An evicted key leaves its matrices behind, so a new circuit's could keep it from ever coming back.
+std::optional<Failure> Scheduler::check_others_can_return(CircuitId id) const {
+    const Circuit& added = circuits_.at(id);
+    if (added.definition.is_restored) return std::nullopt;
+    for (const auto& [other_id, other] : circuits_) {
+        const bool has_loaded = other.was_ready || other.definition.is_restored;
+        if (other_id == id || !has_loaded || other.failure || (other.removed && other.jobs == 0)) continue;
+        bool has_prover = false, fits = false;
+        for (const auto& [worker_id, worker] : workers_) {
+            has_prover |= can_prove(worker);
+            fits |= can_prove(worker) && fits_alone(other, worker);
+        }
+        if (fits || !has_prover) continue;
+        return Failure{
+            Fault::memory,
+            fmt::format("not enough memory: beside {}, {} would no longer fit in the budget of {}. Remove "
+                        "that circuit, or raise memory_budget in the configuration",
+                        added.definition.key_name, other.definition.key_name, format_bytes(settings_.budget_bytes))};
+    }
+    return std::nullopt;
 }
 
 /// If other circuits' keys are all that keeps this one's off every worker, it evicts idle ones, the longest unused
@@ -39,7 +62,7 @@ void Scheduler::make_way_for(CircuitId id, Circuit& circuit) {
         for (const auto& [worker_id, worker] : workers_) {
             if (!can_prove(worker)) continue;
             if (worker.holdings.contains(id) || !check_fit(circuit, &worker)) return false;
-            could_fit |= fits_alone(id, circuit, worker);
+            could_fit |= fits_alone(circuit, worker);
         }
         return could_fit;
     };

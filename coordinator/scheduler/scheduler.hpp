@@ -75,7 +75,8 @@ private:
     // residence.cpp
     [[nodiscard]] bool is_idle(CircuitId id, const Circuit& circuit) const;
     void evict(CircuitId id, Circuit& circuit);
-    [[nodiscard]] bool fits_alone(CircuitId id, const Circuit& circuit, const Worker& worker) const;
+    [[nodiscard]] bool fits_alone(const Circuit& circuit, const Worker& worker) const;
+    [[nodiscard]] std::optional<Failure> check_others_can_return(CircuitId id) const;
     void make_way_for(CircuitId id, Circuit& circuit);
     void give_up_filled(CircuitId id);
 

@@ -27,7 +27,8 @@ Simulator::Simulator(std::uint64_t seed, bool faults)
       settings_{.budget_bytes = 20 + random_() % 40,
                 .segment_bytes = 1,
                 .synthesis_slots = seed % 5 == 0 ? 2U : 0U,
-                .spare_synthesiser = seed % 2 == 0},
+                .spare_synthesiser = seed % 2 == 0,
+                .waits_for_host = seed % 7 != 0},
       scheduler_(settings_) {}
 
 Simulator::Tally Simulator::run() {
@@ -63,6 +64,12 @@ void Simulator::run_until_quiet() {
         require(round < 100'000, "the cluster falls quiet");
         moved = advance_producer() ? 1 : 0;
         for (WorkerId id = 1; id <= processes_.size(); ++id) moved += advance(id) ? 1 : 0;
+        if (moved > 0) continue;
+        // What jobs wait for passes.
+        feed(QuarantinesLifted{});
+        feed(Tick{});
+        moved = granted_.size();
+        for (WorkerId id = 1; id <= processes_.size(); ++id) moved += advance(id) ? 1 : 0;
     }
 }
 
@@ -75,6 +82,7 @@ void Simulator::feed(const Event& event) {
             hold(producer, grant->lease.task, grant->lease.segments);
             granted_.push_back(grant->lease);
         }
+        if (const auto* failed = std::get_if<CircuitFailed>(&command)) failed_circuits_.insert(failed->circuit);
         if (const auto* dropped = std::get_if<CircuitDropped>(&command)) circuits_.erase(dropped->circuit);
         if (const auto* victim = std::get_if<KillWorker>(&command)) kill(victim->worker);
         if (const auto* proved = std::get_if<PartitionProved>(&command)) {
@@ -139,6 +147,9 @@ void Simulator::take(const JobEnded& command) {
         require(!blames_witness || job.bad_witness, "a good witness is never blamed");
         require(faults_ || blames_witness || job.cancelled || failure->fault == Fault::memory,
                 "a job fails only for a reason");
+        require(!settings_.waits_for_host || job.is_refused ||
+                    (failure->fault != Fault::shortage && failure->message.find("quarantined") == std::string::npos),
+                "no job fails for a shortage or a quarantine");
         ++tally_.failed;
         return;
     }
@@ -218,7 +229,9 @@ void Simulator::submit() {
     submission.produced = producers_only_.contains(submission.circuit) || chance(15);
     for (std::uint32_t index = 0; submission.produced && index < submission.partitions.size(); ++index)
         unasked_.push_back({submission.job, index, 0});
-    jobs_[submission.job] = {.submission = submission, .bad_witness = !is_setup && chance(10)};
+    jobs_[submission.job] = {.submission = submission,
+                             .bad_witness = !is_setup && chance(10),
+                             .is_refused = failed_circuits_.contains(submission.circuit)};
     feed(submission);
     if (is_setup && chance(70)) submit();
 }
@@ -263,6 +276,7 @@ void Simulator::restart_coordinator() {
     ++tally_.restarts;
     scheduler_ = Scheduler(settings_);
     segments_.clear();
+    failed_circuits_.clear();
     unasked_.clear();
     granted_.clear();
     lacking_densities_ = producers_only_;
@@ -272,7 +286,10 @@ void Simulator::restart_coordinator() {
         if (!std::exchange(process.exit_noticed, true)) places.emplace_back(process.role, process.device);
     }
     const auto circuits = circuits_;
-    for (const auto& [id, circuit] : circuits) feed(circuit);
+    for (auto [id, circuit] : circuits) {
+        circuit.is_restored = true;
+        feed(circuit);
+    }
     for (auto& [id, job] : jobs_) {
         job.ended |= job.submission.produced;
         job.submission.proved = job.proved;
@@ -361,6 +378,8 @@ void Simulator::work(WorkerId id, const Order& order) {
         for (const SegmentId segment : lease->segments) segments_.at(segment).content = lease->task;
         let_go(id, lease->task);
         if (faults_on_ && chance(2)) return void(outbox.emplace_back(TaskFailed{lease->task, no_memory}));
+        if (faults_on_ && chance(3))
+            return void(outbox.emplace_back(TaskFailed{lease->task, {Fault::shortage, "too many open files"}}));
         outbox.emplace_back(Filled{lease->task, 1 + random_() % lease->segments.size(), 1});
     } else if (const auto* diagnose = std::get_if<Diagnose>(&order)) {
         outbox.emplace_back(NoCauseFound{diagnose->task});

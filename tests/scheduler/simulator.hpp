@@ -47,6 +47,8 @@ private:
     struct SimulatedJob {
         JobSubmitted submission;
         bool bad_witness = false;
+        /// Its circuit had failed, so a coordinator would not have accepted it.
+        bool is_refused = false;
         bool ended = false, cancelled = false;
         /// What the store has.
         std::map<std::uint32_t, PartitionResult> proved;
@@ -83,7 +85,7 @@ private:
     /// What producers have yet to ask for, and to commit.
     std::vector<TaskId> unasked_;
     std::vector<Lease> granted_;
-    std::set<CircuitId> lacking_densities_, producers_only_;
+    std::set<CircuitId> lacking_densities_, producers_only_, failed_circuits_;
     std::map<CircuitId, CircuitAdded> circuits_;
     std::vector<CircuitId> open_circuits_;
     CircuitId last_circuit_ = 0;

@@ -82,6 +82,16 @@ TEST_F(Waiting, AnIdleKeyMakesWayForANewCircuitAndReturnsForItsNextJob) {
     EXPECT_FALSE(find_command<CircuitFailed>());
 }
 
+TEST_F(Waiting, ACircuitIsRefusedIfItsMatricesWouldKeepAnEvictedKeyOut) {
+    start("cpu");
+    feed(KeyWanted{circuit, false});
+    feed(CircuitAdded{rival, {.matrices_bytes = 4 * mebibyte, .key_bytes = mebibyte, .segments = 1}, "small.zkey"});
+    EXPECT_THAT(command<CircuitFailed>().failure.message,
+                HasSubstr("beside small.zkey, circuit.zkey would no longer fit"));
+    submit(1);
+    EXPECT_EQ(load_key(), circuit);
+}
+
 TEST_F(Waiting, AfterARestartEachCircuitsJobsGetTheKeyInTurn) {
     add(circuit, true);
     add(rival, true);
