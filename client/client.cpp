@@ -58,6 +58,9 @@ Reply Client::exchange(const Request& request, const std::vector<SharedDescripto
         try {
             if (auto reply = receive_answer(request, stage)) return std::move(*reply);
         } catch (const Refusal& refusal) {
+            if (refusal.reason() == Reason::cannot_start)
+                throw ClusterAway(only_waits || sends > 1 ? fmt::format("{}. {}", refusal.what(), advice)
+                                                          : refusal.what());
             const bool was_removed = sends > 1 && std::holds_alternative<RemoveCircuit>(request) &&
                                      refusal.reason() == Reason::no_such_circuit;
             if (!was_removed) throw;

@@ -53,6 +53,7 @@ void Connection::send(std::string_view bytes, std::vector<SharedDescriptor> desc
 }
 
 void Connection::reply(const Reply& reply, std::vector<SharedDescriptor> descriptors) {
+    if (!std::holds_alternative<Progress>(reply) && !std::holds_alternative<JobLog>(reply)) is_busy = false;
     send(encode(reply), std::move(descriptors));
 }
 
@@ -70,9 +71,9 @@ void Connection::close_once_waiting() {
     // After more than a second, a client counts the coordinator as having been there.
     loop_.after(std::chrono::milliseconds(1100), [weak = weak_from_this()] {
         const auto self = weak.lock();
-        if (!self || self->closed_) return;
+        if (!self || self->closed_ || self->must_stay) return;
         self->read_now();
-        self->only_waits && !self->has_produced && !self->flushing_ ? self->close() : self->close_once_waiting();
+        !self->is_busy && !self->must_stay && !self->flushing_ ? self->close() : self->close_once_waiting();
     });
 }
 

@@ -25,10 +25,10 @@ public:
 
     /// Whose requests it carries, if not its peer's own.
     std::optional<protocol::UserId> acts_as;
-    /// A producer's jobs end with its connection.
-    bool has_produced = false;
-    /// Whether its latest request, if it has sent any, was to wait for a job.
-    bool only_waits = true;
+    /// Its peer cannot simply connect again: it is a worker, a producer or the HTTP server.
+    bool must_stay = false;
+    /// From a request until its answer, unless the request is to wait for a job.
+    bool is_busy = false;
 
     /// Starts reading. A handler may call it again, to hand the connection over.
     void serve(Handlers handlers);
@@ -39,7 +39,7 @@ public:
     void reply(const protocol::Reply& reply, std::vector<protocol::SharedDescriptor> descriptors = {});
 
     void close();
-    /// For one that has a scarce descriptor. A client that waits for a job connects again by itself.
+    /// For one that has a scarce descriptor. A client that is idle, or waits for a job, connects again by itself.
     void close_once_waiting();
 
 private:

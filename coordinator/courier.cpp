@@ -1,5 +1,6 @@
 #include "coordinator/courier.hpp"
 
+#include "common/os/process_setup.hpp"
 #include "common/os/shared_copy.hpp"
 #include "common/os/shared_memory.hpp"
 #include "common/os/unnamed_file.hpp"
@@ -112,13 +113,23 @@ std::optional<Report> Courier::give_copy(WorkerId worker, const OpenCopy& order)
 std::vector<SharedDescriptor> Courier::open_segments(const Lease& lease) {
     std::vector<SharedDescriptor> descriptors;
     // Creating one takes no pages: the first process to write it allocates them, off this thread.
-    for (const SegmentId id : lease.segments) {
-        if (!segments_.contains(id)) {
-            segments_.emplace(
+    std::map<SegmentId, SharedDescriptor> created;
+    try {
+        for (const SegmentId id : lease.segments) {
+            if (segments_.contains(id)) continue;
+            created.emplace(
                 id, share(SharedMemory::create_segment(settings_.segment_bytes, lease.node, settings_.huge_pages)));
         }
-        descriptors.push_back(segments_.at(id));
+    } catch (const Error& error) {
+        // If it is segments that have taken the descriptors, waiting will not free any.
+        const std::uint64_t segments = segments_.size() + created.size();
+        if (error.fault() != Fault::shortage || segments < open_file_limit() / 2) throw;
+        fail(Fault::system, "{}, with {} segments. Raise the cluster's limit (ulimit -Hn), or its segment_size",
+             error.what(), segments);
     }
+    segments_.merge(created);
+    descriptors.reserve(lease.segments.size());
+    for (const SegmentId id : lease.segments) descriptors.push_back(segments_.at(id));
     return descriptors;
 }
 

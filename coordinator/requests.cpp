@@ -13,7 +13,7 @@ using namespace scheduler;
 /// If segments and keys have taken the descriptors instead, keeping clients out would help nobody.
 bool Coordinator::is_crowded_by_clients() const {
     return std::any_of(clients_.begin(), clients_.end(), [](const auto& client) {
-        return descriptors_at(client->socket().get()) != Descriptors::plenty && !client->has_produced;
+        return descriptors_at(client->socket().get()) != Descriptors::plenty && !client->must_stay;
     });
 }
 
@@ -51,9 +51,9 @@ void Coordinator::on_request(const std::shared_ptr<Connection>& connection, Fram
         {Responder(connection), connection->acts_as.value_or(connection->peer().uid), is_admin(*connection)},
         connection,
         std::make_shared<std::vector<Descriptor>>(std::move(frame.descriptors))};
-    connection->has_produced |= std::holds_alternative<Produce>(request);
-    connection->only_waits = std::holds_alternative<AwaitJob>(request) ||
-                             (connection->only_waits && std::holds_alternative<AskProgress>(request));
+    connection->must_stay |= std::holds_alternative<Produce>(request) || std::holds_alternative<AskLease>(request) ||
+                             std::holds_alternative<Enlist>(request) || std::holds_alternative<ActAs>(request);
+    connection->is_busy = !std::holds_alternative<AwaitJob>(request) && !std::holds_alternative<AskProgress>(request);
     answering_errors(call.respond, [&] { std::visit([&](const auto& kind) { serve(kind, call); }, request); });
 }
 

@@ -88,7 +88,11 @@ void Link::send(const protocol::Request& request, std::vector<protocol::SharedDe
 std::optional<protocol::Reply> Link::try_receive() {
     while (auto frame = next_frame(channel_)) {
         auto reply = protocol::decode<protocol::Reply>(frame->bytes);
-        if (const auto* failure = std::get_if<protocol::Failure>(&reply)) failure->raise();
+        if (const auto* failure = std::get_if<protocol::Failure>(&reply)) {
+            // That is no answer to the request, whose job may still be proved.
+            if (failure->reason == protocol::Reason::cannot_start) throw LinkClosed(failure->message);
+            failure->raise();
+        }
         if (std::holds_alternative<protocol::Progress>(reply)) continue;
         files_ = std::move(frame->descriptors);
         return reply;

@@ -16,6 +16,7 @@ namespace millrace::library {
 class LinkClosed : public StatusError {
 public:
     LinkClosed();
+    explicit LinkClosed(const std::string& cause) : StatusError(MILLRACE_RETRY, cause) {}
 };
 
 class Deadline {

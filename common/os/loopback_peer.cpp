@@ -3,6 +3,7 @@
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
+#include <net/if.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 
@@ -43,6 +44,8 @@ std::optional<uid_t> loopback_peer(int socket) {
     inet_diag_sockid& id = question.body.id;
     copy_end(theirs, id.idiag_src, id.idiag_sport);
     copy_end(ours, id.idiag_dst, id.idiag_dport);
+    // This finds a socket that is bound to that device, as well as one that is bound to none.
+    id.idiag_if = ::if_nametoindex("lo");
     id.idiag_cookie[0] = id.idiag_cookie[1] = INET_DIAG_NOCOOKIE;
 
     struct {

@@ -13,8 +13,9 @@ void telling_clients_of_failure(const Descriptor& listener, const std::function<
     try {
         start();
     } catch (const std::exception&) {
-        const std::string reply = encode(
-            Reply{Failure{Fault::system, "the coordinator cannot start: " + Failure::current("starting").message}});
+        const std::string reply =
+            encode(Reply{Failure{Fault::system, "the coordinator cannot start: " + Failure::current("starting").message,
+                                 Reason::cannot_start}});
         try {
             if (listener && ::fcntl(listener.get(), F_SETFL, O_NONBLOCK) == 0) {
                 while (Descriptor socket = accept_from(listener)) {

@@ -151,7 +151,7 @@ Server::Server(const Config& config, const protocol::Address& address, const sto
     running_->start();
     const auto settings = running_->service().settings();
     log_info("serving HTTP on {}{}", settings->listen.text(),
-             settings->tokens ? "" : ", to every user of this host, since there is no http_tokens_file");
+             settings->tokens ? "" : ", to the users who may use the commands, since there is no http_tokens_file");
 }
 
 Server::~Server() = default;

@@ -1,6 +1,7 @@
 #include <sys/resource.h>
 
 #include <sys/resource.h>
+#include <deque>
 #include <future>
 
 #include <csignal>
@@ -113,13 +114,33 @@ TEST_F(Faults, WaitingClientsLeaveDescriptorsForTheJobsAndAllGetTheirResult) {
     const pid_t coordinator = status().coordinator_pid;
     const rlimit few{128, 128};
     ASSERT_EQ(::prlimit(coordinator, RLIMIT_NOFILE, &few, nullptr), 0);
-    std::vector<std::future<std::size_t>> waiters(110);
+    std::deque<client::Client> idle;
+    while (idle.size() < 100) idle.emplace_back(protocol::Address(cluster_), client::Client::Hooks{});
+    std::vector<std::future<std::size_t>> waiters(30);
     for (auto& waiter : waiters)
         waiter = std::async(std::launch::async, [&] {
             return client::Client(protocol::Address(cluster_), {}).await_job(job).proofs.size();
         });
     EXPECT_TRUE(succeeded(run({"resume", "--worker", worker})));
     for (auto& waiter : waiters) EXPECT_EQ(waiter.get(), 29U);
+    EXPECT_EQ(idle.back().status().coordinator_pid, coordinator);
+}
+
+TEST_F(Faults, APartitionWithMoreSegmentsThanThereAreDescriptorsFailsAndWedgesNothing) {
+    configure("segment_size: 132 KiB\nvectors: plain\n");
+    up();
+    ASSERT_TRUE(succeeded(run({"bench", "--size", "2^16", "--runs", "1", "--keep", scratch_ / "large"})));
+    Case large;
+    for (const auto& entry : fs::recursive_directory_iterator(scratch_ / "large")) {
+        if (entry.path().extension() == ".zkey") large.key = entry.path();
+        if (entry.path().extension() == ".wtns") large.witness = entry.path();
+    }
+    ASSERT_TRUE(succeeded(run({"circuit", "add", "large", large.key})));
+    const rlimit few{80, 80};
+    ASSERT_EQ(::prlimit(status().coordinator_pid, RLIMIT_NOFILE, &few, nullptr), 0);
+    EXPECT_TRUE(failed(result(submit({"large", large.witness})), 1, "or its segment_size"));
+    add("tiny", tiny_);
+    EXPECT_TRUE(succeeded(result(submit({"tiny", tiny_.witness}))));
 }
 
 TEST_F(Faults, ADeviceErrorIsRetriedInNewWorkersABoundedNumberOfTimes) {

@@ -21,6 +21,8 @@ TEST_P(LoopbackPeer, IsItsOwnerOnlyWhileItsEndIsOpen) {
     ASSERT_EQ(::listen(listener.get(), 1), 0);
     ASSERT_EQ(::getsockname(listener.get(), found->ai_addr, &found->ai_addrlen), 0);
     Descriptor client(::socket(found->ai_family, SOCK_STREAM, 0));
+    // As `curl --interface lo` does. Older kernels let only root.
+    ::setsockopt(client.get(), SOL_SOCKET, SO_BINDTODEVICE, "lo", 2);
     ASSERT_EQ(::connect(client.get(), found->ai_addr, found->ai_addrlen), 0);
     const Descriptor server(::accept(listener.get(), nullptr, nullptr));
 

@@ -112,8 +112,7 @@ private:
             answers = {calls.front().fail(Failure::current("using " + database_.name()))};
         }
         if (checkpoint_due_ && Clock::now() >= *checkpoint_due_ && database_.checkpoint()) {
-            checkpoint_due_.reset();
-            checkpointed_ = Clock::now();
+            if (std::exchange(checkpoint_due_, std::nullopt) != Clock::time_point::min()) checkpointed_ = Clock::now();
         }
         for (Call::Answer& answer : answers) post_(std::move(answer));
     }
@@ -122,7 +121,8 @@ private:
     /// Empty in memory.
     std::optional<sqlite::CommitCount> commits_;
     JobId first_id_ = 1;
-    std::optional<Clock::time_point> checkpoint_due_;
+    /// At once, for what a coordinator that was killed has left in the log.
+    std::optional<Clock::time_point> checkpoint_due_ = Clock::time_point::min();
     Clock::time_point checkpointed_ = Clock::time_point::min();
     Post post_;
     std::mutex mutex_;
