@@ -1,11 +1,9 @@
 #include "common/filecoin/partition_file.hpp"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <boost/pfr/core.hpp>
 #include <cstring>
 
+#include "common/os/checksum.hpp"
 #include "common/os/shared_memory.hpp"
 
 namespace millrace::filecoin {
@@ -109,7 +107,7 @@ private:
 std::string encode_partition(const Partition& partition) {
     PartitionEncoder encoder;
     encoder.put(partition);
-    encoder.put(XXH3_64bits(encoder.bytes.data(), encoder.bytes.size()));
+    encoder.put(checksum_of(std::as_bytes(std::span(encoder.bytes))));
     return std::move(encoder.bytes);
 }
 
@@ -123,14 +121,14 @@ Descriptor write_partition_file(const Partition& partition) {
 
 Partition read_partition_file(const MappedFile& file, const Shape& shape) {
     std::string_view bytes(reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size());
-    XXH64_hash_t checksum = 0;
+    std::uint64_t checksum = 0;
     if (!bytes.starts_with(partition_magic) || bytes.size() < partition_magic.size() + sizeof(checksum)) {
         fail(Fault::input, "{} is not a partition of Filecoin's circuit {}. Give its payloads to `millrace submit`",
              file.name(), shape.id());
     }
     std::memcpy(&checksum, &bytes[bytes.size() - sizeof(checksum)], sizeof(checksum));
     bytes.remove_suffix(sizeof(checksum));
-    if (checksum != XXH3_64bits(bytes.data(), bytes.size()))
+    if (checksum != checksum_of(std::as_bytes(std::span(bytes))))
         fail(Fault::input, "{} was damaged on its way or on disk. Submit the job again", file.name());
     Partition partition = PartitionDecoder(bytes.substr(partition_magic.size()), file.name(), shape).decode();
     file.check_unchanged();

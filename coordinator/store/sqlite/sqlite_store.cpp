@@ -21,8 +21,9 @@ public:
         : database_(path), post_(std::move(post)) {
         if (path) commits_.emplace(*path);
         sqlite::open_schema(database_, {has_files, commits_ ? commits_->read() : 0});
-        if (path) first_id_ = sqlite::last_job_id(database_) + job_tables::random_id_gap();
-        if (path) thread_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
+        if (!path) return;
+        first_id_ = sqlite::last_job_id(database_) + job_tables::random_id_gap();
+        thread_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
     }
 
     Snapshot load() override { return sqlite::load(database_); }
