@@ -113,6 +113,7 @@ std::string status_to_text(const Status& status) {
 }
 
 std::string circuits_to_table(const std::vector<CircuitStatus>& circuits) {
+    std::string notes;
     std::vector<Row> rows{{"CIRCUIT", "CURVE", "WIRES", "DOMAIN", "KEY SHA-256", "PRIORITY", "STATE"}};
     for (const CircuitStatus& circuit : circuits) {
         const bool commits = is_setup(circuit.key_format);
@@ -122,8 +123,13 @@ std::string circuits_to_table(const std::vector<CircuitStatus>& circuits) {
              commits ? fmt::format("{} setup", key_format_name(circuit.key_format)) : to_string(circuit.domain_size),
              circuit.key_sha256.substr(0, 16), std::string(priority_name(circuit.priority)),
              circuit.error.empty() ? circuit.state : fmt::format("{}: {}", circuit.state, circuit.error)});
+        for (const FileOrigin& origin : circuit.origins) {
+            if (!origin.has_changed()) continue;
+            notes += fmt::format("{} has changed since circuit '{}' was added. To use it, add the circuit again\n",
+                                 foreign_text(origin.path), circuit.name);
+        }
     }
-    return table(rows);
+    return table(rows) + notes;
 }
 
 std::string jobs_to_table(const std::vector<JobSummary>& jobs) {

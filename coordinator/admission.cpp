@@ -44,7 +44,7 @@ store::StoredJob Coordinator::draft_job(const JobTerms& terms, UserId user) {
     if (terms.priority > Priority::critical) fail(Fault::input, "a job's priority is low, normal, high or critical");
     if (terms.deadline_ms > max_deadline_ms) fail(Fault::input, "a job's deadline is at most a year away");
     const CircuitRecord& circuit = circuits_.at(terms.circuit);
-    if (!terms.key_sha256.empty() && terms.key_sha256 != circuit.files.key_sha256) {
+    if (!terms.key_sha256.empty() && terms.key_sha256 != circuit.files.key.sha256()) {
         refuse(Fault::job, Reason::no_such_circuit, "circuit '{}' now has another key than when it was looked up",
                circuit.name);
     }
@@ -53,7 +53,7 @@ store::StoredJob Coordinator::draft_job(const JobTerms& terms, UserId user) {
     if (draining_) {
         refuse(Fault::job, Reason::draining, "the cluster is drained, and takes no new jobs until `millrace resume`");
     }
-    const std::uint64_t shared = farm_ && !terms.produced ? farm_->claimant().shared_partitions() : 0;
+    const std::uint64_t shared = farm_ && !terms.is_transient ? farm_->claimant().shared_partitions() : 0;
     if (const std::uint64_t queued =
             std::max(shared, scheduler_.load().unfinished_partitions) + partitions_in_admission_;
         queued + terms.partitions > config_.max_queued_partitions) {
@@ -68,7 +68,7 @@ store::StoredJob Coordinator::draft_job(const JobTerms& terms, UserId user) {
                            .circuit_name = circuit.name,
                            .priority = terms.priority.value_or(circuit.priority),
                            .submitted_ms = unix_now_ms(),
-                           .produced = terms.produced,
+                           .produced = terms.is_transient,
                            .input_names = std::vector<std::string>(terms.partitions)};
     if (terms.deadline_ms) draft.deadline_ms = draft.submitted_ms + *terms.deadline_ms;
     return draft;
@@ -88,6 +88,7 @@ std::shared_ptr<void> Coordinator::hold_place(const store::StoredJob& draft) {
 void Coordinator::serve(const Submit& request, const Call& call) {
     if (call.files->size() != request.witness_names.size())
         fail(Fault::input, "a request to submit a job lacks its files");
+    if (request.in_memory) return admit_in_memory(request, call);
     const auto& key = request.idempotency_key;
     if (key && (key->empty() || key->size() > max_idempotency_key_bytes))
         fail(Fault::input, "--id takes 1 to {} bytes, not {}", max_idempotency_key_bytes, key->size());
@@ -123,12 +124,7 @@ void Coordinator::admit(const Submit& request, const Call& call, const JobIds& i
                                   request.blindings, request.key_sha256},
                                  call.user);
     const CircuitFiles& files = circuits_.at(draft.circuit).files;
-    if (files.producers_only()) {
-        fail(Fault::input,
-             "{} is a .params, which holds no constraints. To prove a witness with it, give the circuit's .r1cs with "
-             "--r1cs. If it is one of Filecoin's keys, add it with --filecoin",
-             files.key.name());
-    }
+
     prepare(call.respond, [this, request, draft, files, ids, place = hold_place(draft), respond = call.respond,
                            descriptors = call.files] {
         Newcomer job{.stored = draft, .place = place};
@@ -182,7 +178,7 @@ void Coordinator::start_job(JobId id, const store::StoredJob& job, const std::ve
                        .circuit = job.circuit,
                        .user = job.user,
                        .priority = job.priority,
-                       .produced = job.produced,
+                       .produced = !added.asked.empty(),
                        .proved = job.proved};
     if (job.deadline_ms)
         event.deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(*job.deadline_ms - unix_now_ms());
@@ -192,17 +188,23 @@ void Coordinator::start_job(JobId id, const store::StoredJob& job, const std::ve
              blindings.empty() ? Blinding{Blinding::Kind::random, random_value<Scalar>(), random_value<Scalar>()}
                                : blindings.at(index)});
     }
-    if (is_setup(circuits_.at(job.circuit).files.header.format) && !job.produced) {
-        try {
-            for (std::uint32_t index = 0; index < event.partitions.size(); ++index)
-                event.partitions[index].batch = batch_file_size(*courier_.open_input(added, index));
-        } catch (const Error&) {
-            return end_unstarted(id, Failure::current("reading the job's polynomials"));
-        }
-    }
+
     mark("JOB_SUBMIT", id,
          fmt::format("partitions={},priority={},circuit={}", event.partitions.size(),
                      priority_names.at(static_cast<std::size_t>(job.priority)), job.circuit));
+    is_setup(circuits_.at(job.circuit).files.header.format) && !event.produced ? schedule_batches(std::move(event))
+                                                                               : feed(std::move(event));
+}
+
+/// A batch whose size cannot be read now counts as the largest. Its turn will show whose fault that was.
+void Coordinator::schedule_batches(JobSubmitted event) {
+    for (std::uint32_t index = 0; index < event.partitions.size(); ++index) {
+        try {
+            event.partitions[index].batch = batch_file_size(*courier_.open_input(jobs_.at(event.job), index));
+        } catch (const Error&) {
+            event.partitions[index].batch = largest_batch(circuits_.at(event.circuit).files.header);
+        }
+    }
     feed(std::move(event));
 }
 

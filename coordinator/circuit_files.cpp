@@ -1,15 +1,13 @@
 #include "coordinator/circuit_files.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
+#include "common/formats/decoded_key.hpp"
 #include "common/formats/file_kind.hpp"
 #include "common/formats/r1cs.hpp"
 #include "common/segment/partition_shape.hpp"
-#include "coordinator/store/digest.hpp"
 
 namespace millrace::coordinator {
 
@@ -30,29 +28,39 @@ filecoin::Shape filecoin_shape(const AddCircuit& request, const KeyHeader& key, 
     return shape;
 }
 
+KeyHeader header_of(const MappedFile& key) {
+    return is_decoded_key(key) || !looks_like_setup(key) ? read_key_header(key) : read_setup_header(key);
+}
+
+void add_r1cs(CircuitFiles& circuit, const MappedFile& r1cs) {
+    check_r1cs_fits_key(r1cs, circuit.header, circuit.key.name());
+    circuit.r1cs.emplace(r1cs);
+}
+
+void add_source(CircuitFiles& circuit, const WitnessSource& source, const MappedFile& file) {
+    const bool is_program = source.kind == WitnessSource::Kind::program;
+    if (!is_program && kind_of(file) != FileKind::wasm) fail_as_wrong_kind(file, FileKind::wasm);
+    circuit.source = source;
+    circuit.source_file = is_program ? CircuitFile::program(file, source.name) : CircuitFile(file);
+}
+
 }  // namespace
 
-CircuitFiles CircuitFiles::inspect(const AddCircuit& request, const std::vector<Descriptor>& files, bool hash) {
+CircuitFiles CircuitFiles::inspect(const AddCircuit& request, const std::vector<Descriptor>& files) {
     if (files.size() != 1U + request.r1cs_name.has_value() + request.source.has_value())
         fail(Fault::input, "a request to add a circuit lacks its files");
     const MappedFile key(files[0].duplicate(), request.key_name);
-    CircuitFiles circuit{.key = WatchedFile(key),
-                         .header = looks_like_setup(key) ? read_setup_header(key) : read_key_header(key)};
+    CircuitFiles circuit{.key = CircuitFile(key), .header = header_of(key), .is_decoded = is_decoded_key(key)};
     KeyHeader& header = circuit.header;
     if (!request.filecoin.empty()) circuit.filecoin = filecoin_shape(request, header, key.name());
     if (is_setup(header.format) && files.size() > 1)
         fail(Fault::input, "{} is a KZG setup, which takes no .r1cs and no witness generator", key.name());
-    if (header.format == KeyFormat::ptau && request.longest_polynomial && !hash) {
+    if (header.format == KeyFormat::ptau && request.longest_polynomial) {
         const std::uint64_t points = std::clamp<std::uint64_t>(*request.longest_polynomial, 1, header.wires);
         header.point_bytes = header.point_bytes / header.wires * points;
         header.wires = points;
     }
-    if (request.r1cs_name) {
-        const MappedFile r1cs(files[1].duplicate(), *request.r1cs_name);
-        check_r1cs_fits_key(r1cs, circuit.header, key.name());
-        circuit.r1cs.emplace(r1cs);
-        if (hash) circuit.r1cs_sha256 = store::sha256(r1cs);
-    }
+    if (request.r1cs_name) add_r1cs(circuit, {files[1].duplicate(), *request.r1cs_name});
     if (request.source) {
         const MappedFile source(files.back().duplicate(), request.source->name);
         if (circuit.producers_only()) {
@@ -60,87 +68,85 @@ CircuitFiles CircuitFiles::inspect(const AddCircuit& request, const std::vector<
                  "{} holds no constraints, so {} is of no use without the circuit's .r1cs. Give that with --r1cs",
                  key.name(), source.name());
         }
-        if (request.source->kind == WitnessSource::Kind::wasm && kind_of(source) != FileKind::wasm)
-            fail_as_wrong_kind(source, FileKind::wasm);
-        circuit.source = request.source;
-        circuit.source_file.emplace(source);
-        if (hash) circuit.source_sha256 = store::sha256(source);
+        add_source(circuit, *request.source, source);
     }
-    if (hash) circuit.key_sha256 = store::sha256(key);
     return circuit;
 }
 
 CircuitFiles CircuitFiles::reopen(const store::StoredCircuit& stored, const store::KeptFiles& kept) {
-    std::vector<Descriptor> descriptors;
-    const auto open = [&](const store::StoredFile& file) {
-        if (file.kept_name.empty()) {  // A program runs from its own path, beside its data.
-            if (store::sha256(MappedFile(descriptors.emplace_back(open_input(file.name)).duplicate(), file.name)) ==
-                file.sha256)
-                return file.name;
-        } else if (descriptors.emplace_back(kept.open(file.kept_name))) {
-            return file.name;
-        }
-        fail(Fault::job,
-             "{} has changed on disk since circuit '{}' was added, or may no longer be read. Add the circuit again",
-             printable(file.name), stored.name);
-    };
-    AddCircuit request{.key_name = open(stored.key), .filecoin = stored.filecoin};
-    if (stored.r1cs) request.r1cs_name = open(*stored.r1cs);
-    if (stored.source)
-        request.source = {stored.source_is_program ? WitnessSource::Kind::program : WitnessSource::Kind::wasm,
-                          open(*stored.source)};
-
-    CircuitFiles files = inspect(request, descriptors, false);
-    files.folder_stamp = stored.folder_stamp;
-    const auto names = [](const store::StoredFile& file) { return std::tie(file.sha256, file.kept_name); };
-    std::tie(files.key_sha256, files.key_kept_name) = names(stored.key);
-    if (stored.r1cs) std::tie(files.r1cs_sha256, files.r1cs_kept_name) = names(*stored.r1cs);
-    if (stored.source) std::tie(files.source_sha256, files.source_kept_name) = names(*stored.source);
+    CircuitFiles files{.key = CircuitFile::reopen(stored.key, kept), .folder_stamp = stored.folder_stamp};
+    const MappedFile key(files.key.descriptor()->duplicate(), "the cluster's copy of " + stored.key.name);
+    files.header = header_of(key);
+    files.is_decoded = is_decoded_key(key);
+    if (!stored.filecoin.empty()) files.filecoin = filecoin::Shape::parse(stored.filecoin);
+    if (stored.r1cs) files.r1cs = CircuitFile::reopen(*stored.r1cs, kept);
+    if (stored.source) {
+        files.source = {stored.source_is_program ? WitnessSource::Kind::program : WitnessSource::Kind::wasm,
+                        stored.source->name};
+        files.source_file = CircuitFile::reopen(*stored.source, kept);
+    }
     return files;
 }
 
-void CircuitFiles::keep(const store::KeptFiles& kept, const std::set<std::string>& kept_names) {
-    const auto keep_one = [&](const WatchedFile& file, const std::string& sha256) {
-        for (auto same = kept_names.lower_bound(sha256); same != kept_names.end() && same->starts_with(sha256);
-             ++same) {
-            // Never a link to some other file, which may be written to.
-            struct stat status {};
-            const Descriptor found = kept.open(*same);
-            if (found && ::fstat(found.get(), &status) == 0 &&
-                (status.st_nlink == 1 || FileStamp::of(found) == file.stamp()))
-                return *same;
-        }
-        const MappedFile mapped(file.descriptor()->duplicate(), file.name());
-        if (mapped.stamp() != file.stamp()) fail(Fault::input, "{} changed while it was being read", file.name());
-        return kept.keep(mapped, sha256);
-    };
-    key_kept_name = keep_one(key, key_sha256);
-    if (r1cs) r1cs_kept_name = keep_one(*r1cs, r1cs_sha256);
-    if (source && source->kind == WitnessSource::Kind::wasm) source_kept_name = keep_one(*source_file, source_sha256);
+void CircuitFiles::keep(const store::KeptFiles& kept, const ShowStage& show) {
+    key.keep(kept, show);
+    is_decoded = header.format == KeyFormat::params;
+    if (r1cs) r1cs->keep(kept, show);
+    if (source_file) source_file->keep(kept, show);
 }
 
-bool CircuitFiles::extend(const CircuitFiles& old) {
-    if (r1cs && old.filecoin) {
+bool CircuitFiles::is_rebuild_of(const CircuitFiles& old) const {
+    const std::string& path = old.key.stored().origin.path;
+    // Of what version 1 stored, only the name is known.
+    const bool is_in_its_place = path.empty() ? !key.stored().origin.path.empty() && key.name() == old.key.name()
+                                              : key.stored().origin.path == path;
+    const auto files = old.all();
+    return is_in_its_place || std::any_of(files.begin(), files.end(),
+                                          [](const CircuitFile* file) { return file->stored().origin.has_changed(); });
+}
+
+void CircuitFiles::inherit(const CircuitFiles& old) {
+    const bool has_same_key = key.sha256() == old.key.sha256();
+    if (!has_same_key && header.format != old.header.format) return;
+    if (r1cs && old.filecoin && has_same_key) {
         fail(Fault::input,
              "{} was added for {}, which takes no .r1cs. Remove that circuit first, or choose another name", key.name(),
              old.filecoin_id());
     }
-    if (!filecoin) filecoin = old.filecoin;
-    if (filecoin) return filecoin != old.filecoin;
-    if (!r1cs && old.r1cs && !old.r1cs->rewritten()) {
+    if (!filecoin && !r1cs && old.filecoin)
+        filecoin = filecoin_shape({.filecoin = old.filecoin_id()}, header, key.name());
+    if (filecoin) return;
+
+    const auto is_rebuilt = [&](const CircuitFile& file) {
+        return !has_same_key && file.stored().origin.has_changed();
+    };
+    if (!r1cs && old.r1cs && is_rebuilt(*old.r1cs)) {
+        add_r1cs(*this, MappedFile(old.r1cs->stored().origin.path));
+    } else if (!r1cs && old.r1cs) {
+        if (!has_same_key) check_r1cs_fits_key(old.r1cs->map(), header, key.name());
         r1cs = old.r1cs;
-        r1cs_sha256 = old.r1cs_sha256;
-        r1cs_kept_name = old.r1cs_kept_name;
     }
-    if (!source && old.source && !old.source_file->rewritten()) {
+    if (!source && old.source && is_rebuilt(*old.source_file)) {
+        const std::string& path = old.source_file->stored().origin.path;
+        add_source(*this, {old.source->kind, path}, MappedFile(path));
+    } else if (!source) {
         source = old.source;
         source_file = old.source_file;
-        source_sha256 = old.source_sha256;
-        source_kept_name = old.source_kept_name;
     }
-    const bool other_program =
-        source && old.source && source->kind == WitnessSource::Kind::program && source->name != old.source->name;
-    return r1cs_sha256 != old.r1cs_sha256 || source_sha256 != old.source_sha256 || other_program;
+}
+
+bool CircuitFiles::is(const CircuitFiles& other) const {
+    const auto ours = all(), theirs = other.all();
+    return filecoin == other.filecoin &&
+           std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(),
+                      [](const auto* one, const auto* another) { return one->is(*another); });
+}
+
+std::vector<const CircuitFile*> CircuitFiles::all() const {
+    std::vector files{&key};
+    if (r1cs) files.push_back(&*r1cs);
+    if (source_file) files.push_back(&*source_file);
+    return files;
 }
 
 Priority CircuitFiles::usual_priority() const {
@@ -148,10 +154,10 @@ Priority CircuitFiles::usual_priority() const {
     return filecoin->kind == filecoin::Kind::winning ? Priority::critical : Priority::high;
 }
 
-scheduler::CircuitNeeds CircuitFiles::needs(const scheduler::Settings& settings, bool decodes_in_memory) const {
+scheduler::CircuitNeeds CircuitFiles::needs(const scheduler::Settings& settings) const {
     if (is_setup(header.format)) {
         // A CPU back end keeps each scalar in a few forms, and small tables.
-        const BatchSize largest{full_batch.polynomials, std::max(full_batch.scalars, header.wires)};
+        const BatchSize largest = largest_batch(header);
         return {.key_bytes = header.point_bytes,
                 .working_bytes = 4 * sizeof(Scalar) * largest.scalars + 32 * mebibyte,
                 .segments = batch_segments(largest, settings.segment_bytes)};
@@ -168,7 +174,7 @@ scheduler::CircuitNeeds CircuitFiles::needs(const scheduler::Settings& settings,
     const std::uint64_t matrices =
         params && !r1cs ? 0 : 8 * (entries + header.domain_size) + 72 * std::min(entries, usual_coefficients);
     // What a partition of Filecoin's needs is reported once the circuit has been prepared.
-    return {.matrices_bytes = matrices + (params && decodes_in_memory ? decoded_key_bytes(header) : 0),
+    return {.matrices_bytes = matrices + (params && !is_decoded ? decoded_key_bytes(header) : 0),
             .key_bytes = header.point_bytes,
             .working_bytes = sizeof(Scalar) * (5 * header.domain_size + 3 * header.wires),
             .segments = filecoin ? 1 : worst_case_segments(shape, settings.segment_bytes),

@@ -12,7 +12,7 @@ void Coordinator::start_circuit(CircuitId id) {
     const CircuitFiles& files = circuit.files;
     const bool critical = circuit.priority == Priority::critical;
     feed(CircuitAdded{.circuit = id,
-                      .needs = files.needs(settings_, !state_),
+                      .needs = files.needs(settings_),
                       .key_name = files.key.name(),
                       .r1cs_name = files.r1cs ? std::optional(files.r1cs->name()) : std::nullopt,
                       .needs_decoding = files.header.format == KeyFormat::params,
@@ -85,30 +85,6 @@ std::shared_ptr<void> Coordinator::hold_kept_files() {
     });
 }
 
-/// Whether the disk can take the key that a `BuildMatrices` would decode. If not, this either refuses the circuit, or
-/// carries out the command again later.
-bool Coordinator::has_room_to_prepare(const SendOrder& command) {
-    if (!state_) return true;
-    CircuitRecord& circuit = circuits_.at(std::get<BuildMatrices>(command.order).circuit);
-    try {
-        const std::uint64_t bytes = decoded_key_bytes(circuit.files.header);
-        if (bytes > 0) state_->root.check_room(bytes, circuit.files.key.name() + " as decoded");
-        return true;
-    } catch (const Error& error) {
-        if (circuit.is_new || (circuit.removed && scheduler_.load().unfinished_jobs == 0)) {
-            feed(WorkerReported{command.worker, CircuitRefused{circuit.id, Failure::current("decoding")}});
-            return false;
-        }
-        // After a restart it may have jobs, which must not fail for a full disk.
-        const std::string stage = "waiting for room on the disk";
-        if (std::exchange(circuit.stage, stage) != stage) log_warning("{}", error.what());
-        loop_.after(std::chrono::seconds(1), [this, command] {
-            if (workers_.pids().contains(command.worker)) execute(command);
-        });
-        return false;
-    }
-}
-
 void Coordinator::execute(const CircuitReady& command) {
     CircuitRecord& circuit = circuits_.at(command.circuit);
     circuit.ready = true;
@@ -119,9 +95,10 @@ void Coordinator::execute(const CircuitReady& command) {
 
 void Coordinator::execute(const CircuitEvicted& command) {
     CircuitRecord& circuit = circuits_.at(command.circuit);
-    circuit.ready = false;
-    circuit.evicted = true;
-    log_info("circuit '{}' is evicted", circuit.name);
+    if (std::exchange(circuit.ready, false)) log_info("circuit '{}' is evicted", circuit.name);
+    circuit.evicted = !circuit.is_new;
+    circuit.matrices = circuit.decoded_key = nullptr;
+    courier_.drop_circuit(command.circuit);
 }
 
 void Coordinator::execute(const CircuitFailed& command) {

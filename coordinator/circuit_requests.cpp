@@ -30,20 +30,41 @@ void check_addition(const AddCircuit& request, UserId user) {
     }
 }
 
+void check_replacement(const CircuitRecord& old, const CircuitFiles& files) {
+    const bool has_same_key = !files.key.sha256().empty() && old.files.key.sha256() == files.key.sha256();
+    if (has_same_key || old.obstacle() || (!files.key.sha256().empty() && files.is_rebuild_of(old.files))) return;
+    fail(Fault::job, "circuit '{}' already exists, with another key. Remove it first, or choose another name",
+         old.name);
+}
+
 }  // namespace
 
 void Coordinator::serve(const AddCircuit& request, const Call& call) {
     require_admin(call, "add a circuit");
     check_addition(request, call.user);
+    if (state_ && request.longest_polynomial) fail(Fault::input, "only a private cluster loads part of a setup");
+    const CircuitRecord* const named = circuits_.find(request.name);
     prepare(
         call.respond,
         [this, request, respond = call.respond, descriptors = call.files, hold = hold_kept_files(),
-         kept_names = circuits_.kept_names()] {
-            CircuitFiles files = CircuitFiles::inspect(request, *descriptors, state_ != nullptr);
-            if (state_) files.keep(state_->circuits, kept_names);
+         old = named != nullptr ? std::optional(*named) : std::nullopt] {
+            CircuitFiles files = CircuitFiles::inspect(request, *descriptors);
+            if (state_) files.key.hash();
+            if (old) {
+                check_replacement(*old, files);
+                // A circuit that has never loaded may have failed for one of those other files.
+                if (!(old->is_new && old->failure) && state_) files.inherit(old->files);
+            }
+            if (state_) files.keep(state_->circuits, showing_stages(respond));
             return [this, request, respond, files, hold] { add_circuit(request, files, respond, false); };
         },
         EventLoop::Lane::circuits);
+}
+
+ShowStage Coordinator::showing_stages(const Responder& respond) {
+    return [this, respond](const std::string& stage) {
+        loop_.post([respond, stage] { respond(Progress{.stage = stage}); });
+    };
 }
 
 void Coordinator::serve(const FindCircuit& request, const Call& call) {
@@ -68,24 +89,26 @@ void Coordinator::serve(const FindCircuit& request, const Call& call) {
 
     prepare(
         call.respond,
-        [this, request, describing, answer_if_known, descriptors = call.files, may_add = call.is_admin,
-         hold = hold_kept_files(), kept_names = circuits_.kept_names()] {
-            CircuitFiles files = CircuitFiles::inspect({.key_name = request.key_name}, *descriptors, false);
-            if (state_)
-                files.key_sha256 =
-                    known_digests_.sha256(MappedFile(files.key.descriptor()->duplicate(), files.key.name()));
-            if (state_ && may_add) files.keep(state_->circuits, kept_names);
-            return [this, describing, answer_if_known, files, may_add, hold] {
-                if (answer_if_known(files.key.stamp(), files.key_sha256)) return;
+        [this, request, describing, answer_if_known, descriptors = call.files, may_add = call.is_admin] {
+            CircuitFiles files = CircuitFiles::inspect({.key_name = request.key_name}, *descriptors);
+            if (state_) files.key.set_sha256(known_digests_.sha256(files.key.map()));
+            return [this, describing, answer_if_known, files, may_add] {
+                if (answer_if_known(files.key.given_stamp(), files.key.sha256())) return;
                 if (!may_add) {
                     refuse(
                         Fault::job, Reason::forbidden,
                         "the cluster has no circuit for {}. Have an administrator add it with `millrace circuit add`",
                         files.key.name());
                 }
-                const std::string name = "key-" + (address_.is_private() ? std::to_string(++automatic_circuits_)
-                                                                         : files.key_sha256.substr(0, 16));
-                add_circuit({.name = name}, files, describing(files.key.stamp(), files.key_sha256), true);
+                const auto describe = describing(files.key.given_stamp(), files.key.sha256());
+                if (!state_)
+                    return add_circuit({.name = fmt::format("key-{}", ++automatic_circuits_)}, files, describe, true);
+                const std::string name = "key-" + files.key.sha256().substr(0, 16);
+                read_key_once(
+                    name, [files] { return files; }, describe,
+                    [this, name](const CircuitFiles& kept, const auto& waiter) {
+                        add_circuit({.name = name}, kept, waiter, true);
+                    });
             };
         },
         EventLoop::Lane::circuits);
@@ -94,7 +117,7 @@ void Coordinator::serve(const FindCircuit& request, const Call& call) {
 void Coordinator::add_circuit(const AddCircuit& request, CircuitFiles files, const CircuitRecord::Waiter& respond,
                               bool automatic) {
     // A prover may have found the key before the operator named it. It finds it again under this name.
-    if (CircuitRecord* found = automatic ? nullptr : circuits_.find_automatic(files.key_sha256);
+    if (CircuitRecord* found = automatic ? nullptr : circuits_.find_automatic(files.key.sha256());
         found != nullptr && circuits_.find(request.name) == nullptr) {
         circuits_.rename(*found, request.name);
         found->automatic = false;
@@ -104,21 +127,18 @@ void Coordinator::add_circuit(const AddCircuit& request, CircuitFiles files, con
     if (CircuitRecord* old = circuits_.find(request.name)) {
         const bool becomes_filecoins = files.filecoin && !old->files.filecoin && old->priority == Priority::normal;
         if (!becomes_filecoins) priority = request.priority.value_or(old->priority);
-        const bool same_key = !files.key_sha256.empty() && old->files.key_sha256 == files.key_sha256;
-        const bool stale = old->obstacle() || (old->files.r1cs && old->files.r1cs->rewritten());
-        if (!same_key && !stale) {
-            fail(Fault::job, "circuit '{}' already exists, with another key. Remove it first, or choose another name",
-                 request.name);
-        }
-        // A circuit that has failed may have done so for one of those other files.
-        const bool differs = same_key && !old->failure && files.extend(old->files);
-        if (!stale && !differs) {
+        check_replacement(*old, files);
+        const bool works = !old->obstacle();
+        if (works && files.is(old->files)) {
+            // The same bytes may now have another origin.
+            if (files.folder_stamp.empty()) files.folder_stamp = old->files.folder_stamp;
+            old->files = std::move(files);
             old->priority = priority;
             if (priority == Priority::critical) feed(CriticalWorkExpected{old->id});
             const auto answer = store_circuit(*old, respond);
             return request.await_load ? await_circuit(*old, answer) : answer(Done{});
         }
-        if (!stale && request.await_load) restorer = restorer_of(*old);
+        if (works && request.await_load) restorer = restorer_of(*old);
         remove_circuit(*old);
     }
     CircuitRecord& circuit = circuits_.add(request.name, files);

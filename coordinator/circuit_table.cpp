@@ -8,6 +8,10 @@ using namespace protocol;
 
 CircuitStatus CircuitRecord::status() const {
     const auto why_not = obstacle();
+    std::vector<FileOrigin> origins;
+    for (const CircuitFile* file : files.all()) {
+        if (!file->stored().origin.path.empty()) origins.push_back(file->stored().origin);
+    }
     return {.name = name,
             .state = why_not   ? "failed"
                      : ready   ? "ready"
@@ -18,39 +22,37 @@ CircuitStatus CircuitRecord::status() const {
             .wires = files.header.wires,
             .publics = files.header.publics,
             .domain_size = files.header.domain_size,
-            .key_sha256 = files.key_sha256,
+            .key_sha256 = files.key.sha256(),
             .has_r1cs = files.r1cs.has_value(),
             .priority = priority,
             .key_format = files.header.format,
             .source = files.source,
-            .filecoin = files.filecoin_id()};
+            .filecoin = files.filecoin_id(),
+            .origins = std::move(origins)};
 }
 
 store::StoredCircuit CircuitRecord::stored() const {
-    store::StoredCircuit stored{id,        name,     removed,
-                                automatic, priority, {files.key.name(), files.key_kept_name, files.key_sha256}};
+    store::StoredCircuit stored{id, name, removed, automatic, priority, files.key.stored()};
     stored.filecoin = files.filecoin_id();
     stored.folder_stamp = files.folder_stamp;
-    if (files.r1cs) stored.r1cs = {files.r1cs->name(), files.r1cs_kept_name, files.r1cs_sha256};
-    if (files.source) {
-        stored.source = {files.source->name, files.source_kept_name, files.source_sha256};
-        stored.source_is_program = files.source->kind == WitnessSource::Kind::program;
-    }
+    if (files.r1cs) stored.r1cs = files.r1cs->stored();
+    if (files.source_file) stored.source = files.source_file->stored();
+    stored.source_is_program = files.has_program();
     return stored;
 }
 
 std::optional<Failure> CircuitRecord::obstacle() const {
-    // A private cluster's one client chose the open file, and cannot add it again.
-    if (files.key.rewritten() || (!files.key_sha256.empty() && files.key.replaced())) return changed(files.key);
-    if (files.source_file && (files.source_file->rewritten() || files.source_file->replaced()))
-        return changed(*files.source_file);
+    if (files.key.rewritten()) return changed(files.key);
+    if (files.source_file && files.source_file->rewritten()) return changed(*files.source_file);
     return failure;
 }
 
-Failure CircuitRecord::changed(const WatchedFile& file) const {
-    if (files.key_sha256.empty()) return {Fault::input, fmt::format("{} changed while it was in use", file.name())};
-    return {Fault::job, fmt::format("{} has changed on disk since circuit '{}' was added. Add the circuit again",
-                                    file.name(), name)};
+Failure CircuitRecord::changed(const CircuitFile& file) const {
+    // A private cluster's one client chose the open file, and cannot add it again.
+    if (file.sha256().empty()) return {Fault::input, fmt::format("{} changed while it was in use", file.name())};
+    return {Fault::job,
+            fmt::format("the cluster's copy of {} has been written to. Add circuit '{}' again", file.name(), name),
+            Reason::this_host};
 }
 
 CircuitRecord& CircuitTable::add(const std::string& name, CircuitFiles files) {
@@ -72,8 +74,9 @@ CircuitRecord& CircuitTable::restore(const store::StoredCircuit& stored, Circuit
 
 std::set<std::string> CircuitTable::kept_names() const {
     std::set<std::string> names;
-    for (const auto& [id, circuit] : records_)
-        names.insert({circuit.files.key_kept_name, circuit.files.r1cs_kept_name, circuit.files.source_kept_name});
+    for (const auto& [id, circuit] : records_) {
+        for (const CircuitFile* file : circuit.files.all()) names.insert(file->stored().kept_name);
+    }
     return names;
 }
 
@@ -95,7 +98,7 @@ CircuitRecord* CircuitTable::find(const std::string& name) {
 CircuitRecord* CircuitTable::find_automatic(const std::string& sha256) {
     for (const auto& [name, id] : ids_) {
         if (CircuitRecord& circuit = records_.at(id);
-            circuit.automatic && !sha256.empty() && circuit.files.key_sha256 == sha256)
+            circuit.automatic && !sha256.empty() && circuit.files.key.sha256() == sha256)
             return &circuit;
     }
     return nullptr;
@@ -105,7 +108,8 @@ CircuitRecord* CircuitTable::find_by_key(const FileStamp& stamp, const std::stri
     CircuitRecord* found = nullptr;
     for (const auto& [name, id] : ids_) {
         CircuitRecord& circuit = records_.at(id);
-        const bool same = circuit.files.key.stamp() == stamp || (!sha256.empty() && circuit.files.key_sha256 == sha256);
+        const bool same =
+            circuit.files.key.given_stamp() == stamp || (!sha256.empty() && circuit.files.key.sha256() == sha256);
         if (same && !circuit.obstacle() && (found == nullptr || found->automatic)) found = &circuit;
     }
     return found;

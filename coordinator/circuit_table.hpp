@@ -12,7 +12,7 @@ struct CircuitRecord {
     std::string name;
     CircuitFiles files;
     protocol::SharedDescriptor matrices;
-    /// Of a .params.
+    /// Of a .params. Only a private cluster decodes one after it has been added.
     protocol::SharedDescriptor decoded_key, densities;
     /// What a producer's densities have given so far. Wrong ones can have the right counts.
     enum class Densities : std::uint8_t { untried, doubted, confirmed } densities_state = Densities::untried;
@@ -35,10 +35,10 @@ struct CircuitRecord {
 
     [[nodiscard]] protocol::CircuitStatus status() const;
     [[nodiscard]] store::StoredCircuit stored() const;
-    /// Why it takes no more jobs: it has failed, or its key is no longer the one on disk.
+    /// Why it takes no more jobs: it has failed, or a file that it holds open has been written to.
     [[nodiscard]] std::optional<protocol::Failure> obstacle() const;
     /// What to say when `file`, one of its own, has changed.
-    [[nodiscard]] protocol::Failure changed(const WatchedFile& file) const;
+    [[nodiscard]] protocol::Failure changed(const CircuitFile& file) const;
 };
 
 /// Circuits by id, and by name until they are removed.

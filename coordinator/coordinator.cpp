@@ -160,7 +160,6 @@ void Coordinator::on_report(WorkerId worker, Report report, std::vector<Descript
 }
 
 void Coordinator::execute(const SendOrder& command) {
-    if (std::holds_alternative<BuildMatrices>(command.order) && !has_room_to_prepare(command)) return;
     if (auto refusal = courier_.deliver(command.worker, command.order)) {
         feed(WorkerReported{command.worker, std::move(*refusal)});
     }

@@ -45,7 +45,8 @@ private:
         std::optional<std::uint64_t> deadline_ms;
         const std::vector<Blinding>& blindings;
         const std::string& key_sha256;
-        bool produced = false;
+        /// Whether it stays on this host, and ends with this coordinator.
+        bool is_transient = false;
     };
 
     /// A submitted job on its way into the store.
@@ -100,11 +101,14 @@ private:
     void serve(const protocol::Evict& request, const Call& call);
     void add_circuit(const protocol::AddCircuit& request, CircuitFiles files, const CircuitRecord::Waiter& respond,
                      bool automatic);
+    ShowStage showing_stages(const Responder& respond);
     CircuitRecord::Waiter restorer_of(const CircuitRecord& old);
 
     // folder_circuits.cpp
     void with_circuit(const std::string& name, const Call& call, const std::function<void(CircuitRecord&)>& visit);
-    void read_folder_key(const std::string& name, const std::string& path);
+    void read_key_once(const std::string& name, const std::function<CircuitFiles()>& inspect,
+                       const CircuitRecord::Waiter& respond,
+                       const std::function<void(const CircuitFiles&, const CircuitRecord::Waiter&)>& add);
     void add_folder_key(const std::string& name, const CircuitFiles& files, const CircuitRecord::Waiter& respond);
 
     // circuit_life.cpp
@@ -114,7 +118,7 @@ private:
     void remove_circuit(CircuitRecord& circuit);
     void renew_circuit(CircuitRecord& circuit);
     std::shared_ptr<void> hold_kept_files();
-    bool has_room_to_prepare(const scheduler::SendOrder& command);
+
     void execute(const scheduler::CircuitReady& command);
     void execute(const scheduler::CircuitEvicted& command);
     void execute(const scheduler::CircuitFailed& command);
@@ -130,6 +134,7 @@ private:
     void keep_inputs(Newcomer& job, const protocol::Submit& request, std::vector<MappedFile> inputs,
                      const CircuitFiles& files) const;
     void store_job(const Newcomer& job, const protocol::Submit& request, const JobIds& ids, const Responder& respond);
+    void schedule_batches(scheduler::JobSubmitted event);
     void start_job(protocol::JobId id, const store::StoredJob& job, const std::vector<Blinding>& blindings,
                    JobRecord record);
 
@@ -155,9 +160,13 @@ private:
     void serve(const protocol::AskLease& request, const Call& call);
     void execute(const scheduler::GrantLease& command);
     void serve(const protocol::Commit& request, const Call& call);
+    void admit_in_memory(const protocol::Submit& request, const Call& call);
+    void add_transient_job(const store::StoredJob& job, const std::vector<Blinding>& blindings, const JobRecord& record,
+                           const Call& call);
 
     // recovery.cpp
-    void recover(const store::Snapshot& snapshot);
+    void recover(store::Snapshot snapshot);
+
     void end_unstarted(protocol::JobId id, protocol::Failure failure);
 
     // upkeep.cpp
@@ -192,8 +201,8 @@ private:
     RecentMarks recent_marks_;
     KnownDigests known_digests_;
     CircuitTable circuits_;
-    /// By circuit, the requests that wait while its key is read from `filecoin_params`.
-    std::map<std::string, std::vector<CircuitRecord::Waiter>> folder_waiters_;
+    /// By circuit, the requests that wait while a key that no operator has added is read.
+    std::map<std::string, std::vector<CircuitRecord::Waiter>> key_waiters_;
     JobTable jobs_;
     WorkerHub workers_;
     Courier courier_;

@@ -3,7 +3,6 @@
 #include "common/os/process_setup.hpp"
 #include "common/os/shared_copy.hpp"
 #include "common/os/shared_memory.hpp"
-#include "common/os/unnamed_file.hpp"
 
 namespace millrace::coordinator {
 
@@ -31,16 +30,18 @@ std::optional<Report> Courier::deliver(WorkerId worker, const Order& order) {
         try {
             open_segments(*lease);
             give_segments(worker, lease->segments);
-        } catch (const Error& error) {
-            return TaskFailed{lease->task, {error.fault(), error.what()}};
+        } catch (const Error&) {
+            return TaskFailed{lease->task, Failure::current("preparing an order")};
         }
     } else if (const auto* diagnose = std::get_if<Diagnose>(&order)) {
         const CircuitRecord& circuit = circuits_.at(diagnose->circuit);
-        for (const WatchedFile* file : {&circuit.files.key, circuit.files.r1cs ? &*circuit.files.r1cs : nullptr}) {
-            if (file == nullptr || !file->rewritten()) continue;
+        for (const CircuitFile* file : circuit.files.all()) {
+            if (!file->rewritten()) continue;
             return TaskFailed{diagnose->task,
-                              {Fault::job, fmt::format("the proof of {} is invalid, and the cause cannot be found: {}",
-                                                       diagnose->witness_name, circuit.changed(*file).message)}};
+                              {Fault::job,
+                               fmt::format("the proof of {} is invalid, and the cause cannot be found: {}",
+                                           diagnose->witness_name, circuit.changed(*file).message),
+                               Reason::this_host}};
         }
         give_circuit(worker, diagnose->circuit);
         return give_input(worker, order, diagnose->task);
@@ -52,15 +53,20 @@ std::optional<Report> Courier::deliver(WorkerId worker, const Order& order) {
 void Courier::give_circuit(WorkerId worker, CircuitId id) {
     if (!given_[worker].circuits.insert(id).second) return;
     const CircuitFiles& files = circuits_.at(id).files;
-    OpenCircuit order{.circuit = id, .key_name = files.key.name(), .filecoin = files.filecoin_id()};
-    std::vector<SharedDescriptor> descriptors{files.key.descriptor()};
+    OpenCircuit order{.circuit = id,
+                      .key_name = files.key.name(),
+                      .source = files.source,
+                      .setup_points = is_setup(files.header.format) ? files.header.wires : 0,
+                      .filecoin = files.filecoin_id(),
+                      .checksums = {.key = files.key.stored().checksum}};
     if (files.r1cs) {
         order.r1cs_name = files.r1cs->name();
-        descriptors.push_back(files.r1cs->descriptor());
+        order.checksums.r1cs = files.r1cs->stored().checksum;
     }
-    if (files.source) {
-        order.source = files.source;
-        descriptors.push_back(files.source_file->descriptor());
+    if (files.source_file) order.checksums.source = files.source_file->stored().checksum;
+    std::vector<SharedDescriptor> descriptors;
+    for (const CircuitFile* file : files.all()) {
+        if (file->descriptor()) descriptors.push_back(file->descriptor());
     }
     hub_.send(worker, std::move(order), std::move(descriptors));
 }
@@ -68,23 +74,23 @@ void Courier::give_circuit(WorkerId worker, CircuitId id) {
 void Courier::give_key(WorkerId worker, CircuitId id) {
     if (!given_[worker].circuits.insert(id).second) return;
     const CircuitRecord& circuit = circuits_.at(id);
+    std::vector descriptors{circuit.decoded_key ? circuit.decoded_key : circuit.files.key.descriptor()};
+    if (circuit.densities) descriptors.push_back(circuit.densities);
     hub_.send(worker,
               OpenCircuit{.circuit = id,
                           .key_name = circuit.files.key.name(),
                           .setup_points = is_setup(circuit.files.header.format) ? circuit.files.header.wires : 0},
-              circuit.decoded_key ? std::vector{circuit.decoded_key, circuit.densities}
-                                  : std::vector{circuit.files.key.descriptor()});
+              std::move(descriptors));
 }
 
 std::optional<Report> Courier::give_preparation(WorkerId worker, const BuildMatrices& order) {
     CircuitRecord& circuit = circuits_.at(order.circuit);
     std::vector<SharedDescriptor> descriptors;
-    if (circuit.files.header.format == KeyFormat::params) {
+    if (circuit.files.header.format == KeyFormat::params && !circuit.files.is_decoded) {
         try {
-            circuit.decoded_key = share(state_ != nullptr ? create_unnamed_file(state_->root.path())
-                                                          : create_memory_file("millrace-key"));
-        } catch (const Error& error) {
-            return CircuitRefused{order.circuit, {error.fault(), error.what()}};
+            circuit.decoded_key = share(create_memory_file("millrace-key"));
+        } catch (const Error&) {
+            return CircuitRefused{order.circuit, Failure::current("preparing an order")};
         }
         descriptors.push_back(circuit.decoded_key);
     }
@@ -102,8 +108,8 @@ void Courier::give_matrices(WorkerId worker, CircuitId id) {
 std::optional<Report> Courier::give_copy(WorkerId worker, const OpenCopy& order) {
     try {
         if (!copies_.contains(order.copy)) copies_.emplace(order.copy, share(create_copy_file(order.copy.bytes)));
-    } catch (const Error& error) {
-        hub_.send(worker, RefuseCopy{order.copy, {error.fault(), error.what()}});
+    } catch (const Error&) {
+        hub_.send(worker, RefuseCopy{order.copy, Failure::current("preparing an order")});
         return CopyReleased{order.copy};
     }
     hub_.send(worker, order, {copies_.at(order.copy)});
@@ -150,8 +156,8 @@ std::optional<Report> Courier::give_input(WorkerId worker, const Order& order, c
         std::vector<SharedDescriptor> inputs{open_input(jobs_.at(task.job), task.partition)};
         for (const JobId rider : riders) inputs.push_back(open_input(jobs_.at(rider), 0));
         hub_.send(worker, order, std::move(inputs));
-    } catch (const Error& error) {
-        return TaskFailed{task, {error.fault(), error.what()}};
+    } catch (const Error&) {
+        return TaskFailed{task, Failure::current("preparing an order")};
     }
     return std::nullopt;
 }

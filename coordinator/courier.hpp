@@ -13,7 +13,7 @@ namespace millrace::coordinator {
 /// segment once, and keeps them until told to drop them. The memfds of segments and of keys' copies live here.
 class Courier {
 public:
-    /// Without a `state`, decoded keys go into memory.
+    /// A private cluster has no `state`.
     Courier(WorkerHub& hub, CircuitTable& circuits, JobTable& jobs, const scheduler::Settings& settings,
             const StateFolder* state)
         : hub_(hub), circuits_(circuits), jobs_(jobs), settings_(settings), state_(state) {}

@@ -1,5 +1,6 @@
 // How a job ends: its ending is durable before anyone hears of it, and its inputs go only then.
 #include "common/base/log.hpp"
+#include "common/protocol/owner.hpp"
 #include "coordinator/coordinator.hpp"
 
 namespace millrace::coordinator {
@@ -63,14 +64,12 @@ void Coordinator::store_ending(JobId id) {
     });
 }
 
-/// Of a claim. What is wrong with this host, or with its copy of the circuit, need not be wrong with another.
 void Coordinator::hand_over_ending(JobId id) {
     const JobRecord& job = jobs_.at(id);
-    const Failure* failure = job.failure();
-    const bool host_is_at_fault =
-        failure != nullptr && ((failure->fault != Fault::input && failure->fault != Fault::job) ||
-                               failure->reason == Reason::workers_lost || circuits_.at(job.circuit).obstacle());
-    farm_->claimant().finish(id, *job.ending, host_is_at_fault);
+    store::Ending ending = *job.ending;
+    // With a file that has been written to, any verdict on the job may be wrong.
+    if (job.failure() != nullptr && circuits_.at(job.circuit).obstacle()) ending.outcome = on_this_host(*job.failure());
+    farm_->claimant().finish(id, std::move(ending));
     loop_.post([this, id] { jobs_.erase(id); });
 }
 

@@ -31,7 +31,7 @@ CircuitFiles inspect_filecoin_key(const std::string& path, const std::string& id
     std::string stamp = folder_stamp_of(path);
     std::vector<Descriptor> key;
     key.push_back(open_input(path));
-    CircuitFiles files = CircuitFiles::inspect({.key_name = path, .filecoin = id}, key, false);
+    CircuitFiles files = CircuitFiles::inspect({.key_name = path, .filecoin = id}, key);
     files.folder_stamp = std::move(stamp);
     return files;
 }

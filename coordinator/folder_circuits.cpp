@@ -22,25 +22,40 @@ void Coordinator::with_circuit(const std::string& name, const Call& call,
     if (circuit != nullptr && (stamp.empty() || (stamp == circuit->files.folder_stamp && !circuit->obstacle())))
         return circuit->is_new ? circuit->waiters.push_back(when_loaded) : visit(*circuit);
 
-    std::vector<CircuitRecord::Waiter>& waiters = folder_waiters_[name];
-    waiters.emplace_back(when_loaded);
-    if (waiters.size() == 1) read_folder_key(name, *path);
+    read_key_once(
+        name, [name, path] { return inspect_filecoin_key(*path, name); }, when_loaded,
+        [this, name](const CircuitFiles& files, const auto& waiter) { add_folder_key(name, files, waiter); });
 }
 
-void Coordinator::read_folder_key(const std::string& name, const std::string& path) {
+/// Requests that need the same key share one reading and one copy of it. `add` then answers them all.
+void Coordinator::read_key_once(const std::string& name, const std::function<CircuitFiles()>& inspect,
+                                const CircuitRecord::Waiter& respond,
+                                const std::function<void(const CircuitFiles&, const CircuitRecord::Waiter&)>& add) {
+    key_waiters_[name].push_back(respond);
+    if (key_waiters_[name].size() > 1) return;
     const auto take_waiters = [this, name]() -> CircuitRecord::Waiter {
-        return [waiters = std::move(folder_waiters_.extract(name).mapped())](const Reply& reply) {
+        return [waiters = std::move(key_waiters_.extract(name).mapped())](const Reply& reply) {
             for (const CircuitRecord::Waiter& waiter : waiters) waiter(reply);
         };
     };
+    const auto show = [this, name](const std::string& stage) {
+        loop_.post([this, name, stage] {
+            for (const CircuitRecord::Waiter& waiter : key_waiters_.at(name)) waiter(Progress{.stage = stage});
+        });
+    };
     loop_.in_background(
-        [this, name, path, take_waiters, hold = hold_kept_files(),
-         kept_names = circuits_.kept_names()]() -> EventLoop::Callback {
+        [this, inspect, add, take_waiters, show, hold = hold_kept_files()]() -> EventLoop::Callback {
             try {
-                CircuitFiles files = inspect_filecoin_key(path, name);
-                files.key_sha256 = known_digests_.sha256(MappedFile(files.key.descriptor()->duplicate(), path));
-                files.keep(state_->circuits, kept_names);
-                return [this, name, files, take_waiters, hold] { add_folder_key(name, files, take_waiters()); };
+                CircuitFiles files = inspect();
+                files.keep(state_->circuits, show);
+                return [add, files, take_waiters, hold] {
+                    const CircuitRecord::Waiter waiters = take_waiters();
+                    try {
+                        add(files, waiters);
+                    } catch (const Error&) {
+                        waiters(Failure::current("adding a key"));
+                    }
+                };
             } catch (const std::exception&) {
                 return [take_waiters, failure = Failure::current("reading a key")] { take_waiters()(failure); };
             }
@@ -56,13 +71,9 @@ void Coordinator::add_folder_key(const std::string& name, const CircuitFiles& fi
         if (old->files.folder_stamp.empty()) return respond(Done{});
         request.priority = old->priority;
         old->files.folder_stamp = files.folder_stamp;
-        if (old->files.key_sha256 != files.key_sha256) remove_circuit(*old);
+        if (old->files.key.sha256() != files.key.sha256()) remove_circuit(*old);
     }
-    try {
-        add_circuit(request, files, respond, false);
-    } catch (const Error&) {
-        respond(Failure::current("adding a key"));
-    }
+    add_circuit(request, files, respond, false);
 }
 
 }  // namespace millrace::coordinator

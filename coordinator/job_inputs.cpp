@@ -2,21 +2,35 @@
 
 #include <algorithm>
 
+#include "common/base/printable.hpp"
 #include "common/filecoin/partition_file.hpp"
 #include "common/formats/file_kind.hpp"
 #include "common/formats/wtns.hpp"
+#include "common/os/checksum.hpp"
 #include "common/segment/batch.hpp"
 #include "coordinator/store/digest.hpp"
 
 namespace millrace::coordinator {
 namespace {
 
+/// A job that is refused now is not lost later.
+void check_program(const store::StoredFile& program) {
+    if (program.checksum &&
+        (!program.origin.has_changed() || checksum_of(MappedFile(program.name)) == program.checksum))
+        return;
+    fail(Fault::job, "the witness program {} has changed since its circuit was added. Add the circuit again",
+         printable(program.name));
+}
+
 /// An input.json is read only when its turn comes.
 void check_input(const MappedFile& file, const CircuitFiles& circuit, const std::string& name, bool named_by_user) {
     if (is_setup(circuit.header.format)) return check_batch_file(file, circuit.header);
     if (circuit.filecoin) return static_cast<void>(filecoin::read_partition_file(file, *circuit.filecoin));
     const FileKind kind = kind_of(file);
-    if (circuit.source && (kind == FileKind::json || kind == FileKind::unknown)) return;
+    if (circuit.source && (kind == FileKind::json || kind == FileKind::unknown)) {
+        if (circuit.has_program()) check_program(circuit.source_file->stored());
+        return;
+    }
     if (kind == FileKind::json && named_by_user) {
         fail(Fault::input,
              "{} is JSON, but circuit '{}' has nothing to turn it into a witness. Add the circuit again with --wasm, "
@@ -40,7 +54,7 @@ std::string digest_of_content(const protocol::Submit& request, const std::vector
                               const CircuitFiles& circuit) {
     // A client that made up a key, so that it can retry, will send the same content.
     if (!request.idempotency_key || request.idempotency_key->starts_with('\x01')) return "";
-    std::string digests = circuit.key_sha256;
+    std::string digests = circuit.key.sha256();
     for (const MappedFile& input : inputs) digests += store::sha256(input);
     for (const Blinding& blinding : request.blindings) {
         for (const Scalar& value : {blinding.r, blinding.s})
@@ -51,6 +65,12 @@ std::string digest_of_content(const protocol::Submit& request, const std::vector
 
 std::vector<MappedFile> check_inputs(const protocol::Submit& request, const std::vector<Descriptor>& files,
                                      const CircuitFiles& circuit, bool named_by_user) {
+    if (circuit.producers_only()) {
+        fail(Fault::input,
+             "{} is a .params, which holds no constraints. To prove a witness with it, give the circuit's .r1cs with "
+             "--r1cs. If it is one of Filecoin's keys, add it with --filecoin",
+             circuit.key.name());
+    }
     std::vector<MappedFile> inputs = map_inputs(request, files);
     for (const MappedFile& input : inputs) check_input(input, circuit, request.circuit, named_by_user);
     return inputs;

@@ -1,5 +1,6 @@
-// Requests from clients that write segments themselves.
+// Requests for jobs that are only in memory, such as those of clients that write segments themselves.
 #include "coordinator/coordinator.hpp"
+#include "coordinator/job_inputs.hpp"
 
 namespace millrace::coordinator {
 
@@ -24,9 +25,33 @@ void Coordinator::serve(const Produce& request, const Call& call) {
     for (std::size_t index = 0; index < request.partitions; ++index)
         job.input_names[index] = fmt::format("the producer's partition {}", index);
 
-    const auto accept = [this, request, job, call, place = hold_place(job)](const store::Admitted& admitted) {
-        start_job(admitted.id, job, request.blindings,
-                  {.asked = std::vector<bool>(request.partitions), .uncommitted = request.partitions});
+    add_transient_job(job, request.blindings,
+                      {.asked = std::vector<bool>(request.partitions), .uncommitted = request.partitions}, call);
+}
+
+void Coordinator::admit_in_memory(const Submit& request, const Call& call) {
+    call.connection->must_stay = true;
+    if (request.idempotency_key) fail(Fault::input, "a job that is only in memory takes no idempotency key");
+    store::StoredJob job = draft_job({request.circuit, call.files->size(), request.priority, request.deadline_ms,
+                                      request.blindings, request.key_sha256, true},
+                                     call.user);
+    if (state_) state_->root.check_room(0, "another job");
+    const std::vector<MappedFile> inputs =
+        check_inputs(request, *call.files, circuits_.at(job.circuit).files, state_ != nullptr);
+    JobRecord record;
+    for (std::size_t index = 0; index < inputs.size(); ++index) {
+        job.input_names[index] = inputs[index].name();
+        record.open_inputs.push_back(share(std::move(call.files->at(index))));
+    }
+    // It never has all that it needs from its client, whose leaving therefore ends it.
+    record.uncommitted = 1;
+    add_transient_job(job, request.blindings, record, call);
+}
+
+void Coordinator::add_transient_job(const store::StoredJob& job, const std::vector<Blinding>& blindings,
+                                    const JobRecord& record, const Call& call) {
+    const auto accept = [this, job, blindings, record, call, place = hold_place(job)](const store::Admitted& admitted) {
+        start_job(admitted.id, job, blindings, record);
         producers_.begin(*call.connection, admitted.id);
         call.respond(Accepted{jobs_.public_id(admitted.id)});
         if (!clients_.contains(call.connection)) producers_.on_client_left(call.connection.get());

@@ -51,17 +51,19 @@ void Producers::grant(const Lease& lease) {
     const auto asker = std::find_if(producers_.begin(), producers_.end(),
                                     [&](const auto& entry) { return entry.second.lease == lease.task; });
     const JobRecord* job = home_.jobs.find_unfinished(lease.task.job);
+    if (asker == producers_.end() || job == nullptr) {
+        home_.feed(JobCancelled{lease.task.job, {Fault::job, "the producer has left"}});
+        return home_.feed(ProducerLeft{lease.task});
+    }
     try {
-        if (asker == producers_.end() || job == nullptr) fail(Fault::job, "the producer has left");
         const CircuitRecord& circuit = home_.circuits.at(job->circuit);
         asker->first->reply(
             Leased{segment_tag(home_.epoch, lease.task), home_.settings.segment_bytes, lease.node,
                    circuit.files.producers_only() && circuit.densities_state != CircuitRecord::Densities::confirmed},
             home_.courier.open_segments(lease));
         asker->second.segments = lease.segments.size();
-    } catch (const Error& error) {
-        home_.feed(JobCancelled{lease.task.job, {error.fault(), error.what()}});
-        home_.feed(ProducerLeft{lease.task});
+    } catch (const Error&) {
+        home_.feed(LeaseFailed{lease.task, Failure::current("leasing segments")});
     }
 }
 

@@ -1,6 +1,8 @@
 // A coordinator's start: every stored circuit and unfinished job goes to the scheduler again.
 #include "common/base/log.hpp"
+#include "common/protocol/owner.hpp"
 #include "coordinator/coordinator.hpp"
+#include "coordinator/store/linked_files.hpp"
 
 namespace millrace::coordinator {
 
@@ -18,19 +20,21 @@ bool is_intact(const store::StoredJob& job, const std::vector<Blinding>& blindin
 
 }  // namespace
 
-void Coordinator::recover(const store::Snapshot& snapshot) {
+void Coordinator::recover(store::Snapshot snapshot) {
     const auto hold = hold_kept_files();
     std::map<CircuitId, Failure> lost;
-    for (const store::StoredCircuit& stored : snapshot.circuits) {
+    for (store::StoredCircuit& stored : snapshot.circuits) {
         circuits_.reserve_id(stored.id);
         try {
-            CircuitRecord& circuit = circuits_.restore(stored, CircuitFiles::reopen(stored, state_->circuits));
-            start_circuit(circuit.id);
+            if (store::replace_links(stored, state_->circuits)) store_->put_circuit(stored, [hold](const auto&) {});
+            start_circuit(circuits_.restore(stored, CircuitFiles::reopen(stored, state_->circuits)).id);
         } catch (const Error& error) {
-            // The host's own troubles may pass, so for those the coordinator tries again.
-            if (error.fault() != Fault::input && error.fault() != Fault::job) throw;
+            // Anything but what is wrong with the files may pass, so then the coordinator starts again.
+            if (owner_of(Failure::current("opening a circuit")) != Owner::job) throw;
             log_warning("circuit '{}' is dropped: {}", stored.name, error.what());
-            lost[stored.id] = {Fault::job, error.what()};
+            lost[stored.id] = {Fault::job,
+                               fmt::format("circuit '{}' must be added again: {}", stored.name, error.what()),
+                               Reason::this_host};
         }
     }
 

@@ -99,7 +99,7 @@ void Coordinator::serve(const AskTimeline& request, const Call& call) {
 }
 
 void Coordinator::serve(const Enlist& request, const Call& call) {
-    workers_.enlist(call.connection, request.role);
+    workers_.enlist(call.connection, request.role, call.files->empty() ? Descriptor() : std::move(call.files->front()));
     producers_.on_client_left(call.connection.get());
     clients_.erase(call.connection);
 }

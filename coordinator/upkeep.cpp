@@ -14,17 +14,18 @@ using namespace std::chrono_literals;
 /// nobody.
 void Coordinator::tick() {
     loop_.after(1s, [this] { tick(); });
+    // First, since a tick starts again what has been held up.
+    if (farm_) farm_->tick();
     feed(Tick{});
     producers_.drop_dead();
     for (const JobId id : std::exchange(endings_to_retry_, {})) store_ending(id);
-    for (const auto& [worker, pid] : workers_.count_stopped_seconds(config_.stall_timeout_s)) {
+    for (const auto& [worker, pid] : workers_.count_silent_seconds(config_.stall_timeout_s)) {
         if (!scheduler_.holds_work(worker)) continue;
-        log_warning("worker {} has been stopped for {} s with work in hand, so it is killed", pid,
+        log_warning("worker {} has been stopped or hung for {} s with work in hand, so it is killed", pid,
                     config_.stall_timeout_s);
         workers_.kill(worker);
     }
     if (!std::exchange(expiring_, true)) expire_results();
-    if (farm_) farm_->tick();
     start_http();
 }
 

@@ -3,8 +3,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include <fstream>
-
+#include <sys/eventfd.h>
 #include "common/base/log.hpp"
 #include "common/os/child_process.hpp"
 #include "common/os/random_bytes.hpp"
@@ -22,12 +21,13 @@ WorkerHub::WorkerHub(EventLoop& loop, Descriptor listener, Epoch epoch, std::uin
       router_(loop, std::move(listener),
               [this](const std::string& token, std::string_view bytes) { receive(token, bytes); }) {}
 
-void WorkerHub::enlist(const std::shared_ptr<Connection>& connection, Role role) {
+void WorkerHub::enlist(const std::shared_ptr<Connection>& connection, Role role, Descriptor heartbeat) {
     if (connection->peer().uid != ::geteuid() || connection->acts_as)
         fail(Fault::job, "only the cluster's own user may run its workers");
     const WorkerId id = next_id_++;
     Session& session = sessions_[id];
     session.role = role;
+    session.heartbeat = std::move(heartbeat);
     session.token = random_token();
     session.connection = connection;
     ids_by_token_.emplace(session.token, id);
@@ -108,16 +108,12 @@ void WorkerHub::on_exited(WorkerId id) {
     handlers_.on_exited(id);
 }
 
-std::map<WorkerId, pid_t> WorkerHub::count_stopped_seconds(unsigned limit) {
+std::map<WorkerId, pid_t> WorkerHub::count_silent_seconds(unsigned limit) {
     std::map<WorkerId, pid_t> stalled;
     for (auto& [id, session] : sessions_) {
-        const pid_t pid = session.connection->peer().pid;
-        std::string stat;
-        std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), stat);
-        const std::size_t name_end = stat.rfind(')');
-        const bool stopped = name_end != std::string::npos && stat.compare(name_end, 3, ") T") == 0;
-        session.stopped_seconds = stopped ? session.stopped_seconds + 1 : 0;
-        if (session.stopped_seconds > limit) stalled.emplace(id, pid);
+        eventfd_t beats = 0;
+        session.silent_seconds = ::eventfd_read(session.heartbeat.get(), &beats) == 0 ? 0 : session.silent_seconds + 1;
+        if (session.silent_seconds > limit) stalled.emplace(id, session.connection->peer().pid);
     }
     return stalled;
 }

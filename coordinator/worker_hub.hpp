@@ -23,7 +23,7 @@ public:
               Handlers handlers);
 
     /// Takes over a connection that has asked to be a worker. Throws unless it is of this user.
-    void enlist(const std::shared_ptr<Connection>& connection, protocol::Role role);
+    void enlist(const std::shared_ptr<Connection>& connection, protocol::Role role, Descriptor heartbeat);
 
     /// A worker that cannot be reached is ended, so every order either arrives or is followed by `on_exited`.
     void send(protocol::WorkerId id, protocol::Order order, std::vector<protocol::SharedDescriptor> descriptors = {});
@@ -33,16 +33,16 @@ public:
     /// `on_exited` follows.
     void kill(protocol::WorkerId id) { sessions_.at(id).connection->close(); }
 
-    /// Called once a second. Gives the workers that a signal has kept stopped for more than `limit` calls in a row.
-    std::map<protocol::WorkerId, pid_t> count_stopped_seconds(unsigned limit);
+    /// Called once a second. Gives the workers whose heartbeat has been silent for more than `limit` calls in a row.
+    std::map<protocol::WorkerId, pid_t> count_silent_seconds(unsigned limit);
 
 private:
     struct Session {
         protocol::Role role = protocol::Role::synth;
         std::string token;
         std::shared_ptr<Connection> connection;
-        Descriptor pidfd;
-        unsigned stopped_seconds = 0;
+        Descriptor pidfd, heartbeat;
+        unsigned silent_seconds = 0;
         std::optional<EventLoop::Watch> exit_watch;
         /// Batches of descriptors that came ahead of their reports.
         std::deque<protocol::Frame> early_frames;

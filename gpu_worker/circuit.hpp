@@ -21,7 +21,9 @@ struct Circuit {
                                                      const SharedCopySource& copies = private_copy) const {
         // Another key in the same file would give proofs that pass its own check and nobody else's.
         MappedFile key(key_file.duplicate(), key_name);
-        if (key.stamp() != stamp) fail(Fault::job, "{} has changed since it was added. Add it again", key.name());
+        if (key.stamp() != stamp)
+            protocol::refuse(Fault::job, protocol::Reason::this_host, "{} has changed since it was added. Add it again",
+                             key.name());
         if (setup_points > 0) return load_committer(backend, std::move(key), setup_points);
         if (!densities) return load_prover(backend, key, copies);
         return load_prover(backend, key, MappedFile(densities.duplicate(), "the circuit"), copies);

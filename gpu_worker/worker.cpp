@@ -5,6 +5,7 @@
 
 #include "common/base/log.hpp"
 #include "common/parallel/parallel.hpp"
+#include "common/protocol/owner.hpp"
 #include "common/protocol/worker_link.hpp"
 #include "common/segment/batch.hpp"
 #include "common/segment/partition_reader.hpp"
@@ -79,10 +80,10 @@ private:
     [[nodiscard]] bool on_gpu() const { return backend_.device() != cpu_device; }
 
     /// The host may sleep while a GPU works, so where `watchdog_` judges the device, the heartbeat leaves it to that.
-    void post(TaskThreads& threads, std::function<void()> task) {
-        threads.post([this, task = std::move(task)] {
+    void post(TaskThreads& threads, std::uint64_t bytes, std::function<void()> task) {
+        threads.post([this, bytes, task = std::move(task)] {
             const auto scope =
-                device_timeout_.count() > 0 ? link_.heartbeat().bounded_wait() : link_.heartbeat().work();
+                device_timeout_.count() > 0 ? link_.heartbeat().bounded_wait() : link_.heartbeat().work(bytes);
             task();
         });
     }
@@ -103,7 +104,7 @@ private:
 
     // Freeing may wait for the device. On the loader's thread it also comes before any load that needs the room.
     void obey(const DropCircuit& order, Files&) {
-        post(loader_, [this, circuit = std::move(circuits_.at(order.circuit))] {
+        post(loader_, 0, [this, circuit = std::move(circuits_.at(order.circuit))] {
             const Watchdog::Watch watch(watchdog_, "freeing " + circuit->key_name,
                                         Watchdog::load_weight(circuit->stamp.size_bytes));
             keys_.drop(circuit->id);
@@ -113,7 +114,7 @@ private:
 
     void obey(const DropSegments& order, Files&) {
         for (const SegmentId id : order.segments) {
-            post(unpinner_, [this, segment = std::move(segments_.at(id))]() mutable {
+            post(unpinner_, 0, [this, segment = std::move(segments_.at(id))]() mutable {
                 const Watchdog::Watch watch(watchdog_, "unpinning a segment", 1);
                 segment.reset();
             });
@@ -122,23 +123,26 @@ private:
     }
 
     void obey(const LoadKey& order, Files&) {
-        post(loader_, [this, id = order.circuit, circuit = circuits_.at(order.circuit)] {
-            Marks marks(link_, std::nullopt, device_details(backend_.device(), node_));
-            try {
-                const Watchdog::Watch watch(watchdog_, "making room for " + circuit->key_name, 1);
-                keys_.take(id, [&] { return load(*circuit, marks); });
-                link_.send(KeyLoaded{id});
-            } catch (const std::exception&) {
-                const Failure failure = Failure::current("loading " + circuit->key_name);
-                report_failure(failure, std::nullopt, CircuitRefused{id, failure});
-            }
-        });
+        post(loader_, circuits_.at(order.circuit)->stamp.size_bytes,
+             [this, id = order.circuit, circuit = circuits_.at(order.circuit)] {
+                 Marks marks(link_, std::nullopt, device_details(backend_.device(), node_));
+                 try {
+                     const Watchdog::Watch watch(watchdog_, "making room for " + circuit->key_name, 1);
+                     keys_.take(id, [&] { return load(*circuit, marks); });
+                     link_.send(KeyLoaded{id});
+                 } catch (const std::exception&) {
+                     const Failure failure = Failure::current("loading " + circuit->key_name);
+                     report_failure(failure, std::nullopt, CircuitRefused{id, failure});
+                 }
+             });
     }
 
     void obey(const Prove& order, Files&) {
         Segments segments;
         for (const SegmentId id : order.segments) segments.push_back(segments_.at(id));
-        post(provers_, [this, order, circuit = circuits_.at(order.circuit), segments = std::move(segments)] {
+        const std::uint64_t bytes =
+            circuits_.at(order.circuit)->stamp.size_bytes + segments.size() * link_.segment_bytes();
+        post(provers_, bytes, [this, order, circuit = circuits_.at(order.circuit), segments = std::move(segments)] {
             Marks marks(link_, order.task,
                         device_details(order.on_cpu ? std::string(cpu_device) : backend_.device(), node_));
             marks.add("GPU_PICKUP");
@@ -156,7 +160,7 @@ private:
     void obey(const RefuseCopy& order, Files&) { copies_.refuse(order); }
 
     void obey(const LendMemory& order, Files&) {
-        post(loader_, [this, bytes = order.bytes] { backend_.lend_memory(bytes); });
+        post(loader_, order.bytes, [this, bytes = order.bytes] { backend_.lend_memory(bytes); });
     }
 
     static void obey(const Exit& order, Files&) {
@@ -221,8 +225,8 @@ private:
     }
 
     void report_failure(const Failure& failure, std::optional<JobId> job, Report if_unharmed) {
-        link_.send(failure.fault == Fault::device ? DeviceFailed{backend_.device(), job, failure.message}
-                                                  : std::move(if_unharmed));
+        link_.send(owner_of(failure) == Owner::device ? DeviceFailed{backend_.device(), job, failure.message}
+                                                      : std::move(if_unharmed));
     }
 
     WorkerLink& link_;

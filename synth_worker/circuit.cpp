@@ -1,9 +1,7 @@
 #include "synth_worker/circuit.hpp"
 
 #include "common/formats/file_kind.hpp"
-#include "common/os/shared_memory.hpp"
-#include "synth_worker/witness/circom_module.hpp"
-#include "synth_worker/witness/witness_program.hpp"
+#include "synth_worker/stored_file.hpp"
 
 namespace millrace::synth_worker {
 
@@ -23,26 +21,22 @@ const filecoin::NativeCircuit* Circuit::native() {
     return &*native_;
 }
 
-const witness::Source& Circuit::source() {
-    if (source_) return *source_;
-    const auto& [kind, name] = names_.source.value();
-    const KeyHeader key = read_key_header(map_key());
-    if (kind == protocol::WitnessSource::Kind::program) {
-        source_ = std::make_unique<witness::WitnessProgram>(name, files_.back(), key, limits_);
-    } else {
-        auto module = std::make_unique<witness::CircomModule>(MappedFile(files_.back().duplicate(), name), limits_);
-        module->check_fits(key, names_.key_name);
-        source_ = std::move(module);
-    }
-    return *source_;
+std::optional<MappedFile> Circuit::map_module() const {
+    if (!names_.source || names_.source->kind != protocol::WitnessSource::Kind::wasm) return std::nullopt;
+    return MappedFile(files_.back().duplicate(), names_.source->name);
+}
+
+std::uint64_t Circuit::size_bytes() const {
+    std::uint64_t bytes = 0;
+    for (const Descriptor& file : files_) bytes += FileStamp::of(file).size_bytes;
+    return bytes;
+}
+
+void Circuit::verify() const {
+    check_stored_file(map_key(), names_.checksums.key);
+    if (const auto r1cs = map_r1cs()) check_stored_file(*r1cs, names_.checksums.r1cs);
 }
 
 bool Circuit::takes_as_input(const MappedFile& file) const { return has_source() && kind_of(file) != FileKind::wtns; }
-
-MappedFile Circuit::calculate_witness(const MappedFile& input, witness::OwnerLog& log) {
-    Descriptor output = create_memory_file("millrace-witness");
-    source().calculate(input, output, log);
-    return {std::move(output), "the witness for " + input.name()};
-}
 
 }  // namespace millrace::synth_worker

@@ -3,20 +3,26 @@
 #include "common/protocol/worker_messages.hpp"
 #include "synth_worker/filecoin/native_circuit.hpp"
 #include "synth_worker/synthesis/matrices.hpp"
-#include "synth_worker/witness/witness_source.hpp"
 
 namespace millrace::synth_worker {
 
-/// A circuit's files. Each is mapped or translated by the task that first needs it, so that a failure has a job to go
+/// A circuit's files. Each is mapped by the task that first needs it, so that a failure has a job to go
 /// to.
 class Circuit {
 public:
-    Circuit(protocol::OpenCircuit names, std::vector<Descriptor> files, const witness::Limits& limits)
-        : names_(std::move(names)), files_(std::move(files)), limits_(limits) {}
+    Circuit(protocol::OpenCircuit names, std::vector<Descriptor> files)
+        : names_(std::move(names)), files_(std::move(files)) {}
+
+    [[nodiscard]] const protocol::OpenCircuit& names() const { return names_; }
 
     [[nodiscard]] const std::string& key_name() const { return names_.key_name; }
     [[nodiscard]] MappedFile map_key() const { return {files_.at(0).duplicate(), names_.key_name}; }
     [[nodiscard]] std::optional<MappedFile> map_r1cs() const;
+    [[nodiscard]] std::optional<MappedFile> map_module() const;
+    /// Of all its files together.
+    [[nodiscard]] std::uint64_t size_bytes() const;
+    /// Compares the key and the .r1cs with their checksums. A module is compared whenever it is translated.
+    void verify() const;
 
     void set_matrices(Descriptor file) { matrices_file_ = std::move(file); }
     const Matrices& matrices();
@@ -25,21 +31,17 @@ public:
     const filecoin::NativeCircuit* native();
 
     [[nodiscard]] bool has_source() const { return names_.source.has_value(); }
-    /// A source that does not fit the key is a `Fault::input`.
-    const witness::Source& source();
 
     /// Whether a job's file is for the source, and not a .wtns.
     [[nodiscard]] bool takes_as_input(const MappedFile& file) const;
-    /// The .wtns, in memory.
-    MappedFile calculate_witness(const MappedFile& input, witness::OwnerLog& log);
 
 private:
     protocol::OpenCircuit names_;
     std::vector<Descriptor> files_;
-    witness::Limits limits_;
+
     Descriptor matrices_file_;
     std::optional<Matrices> matrices_;
-    std::unique_ptr<witness::Source> source_;
+
     std::optional<filecoin::NativeCircuit> native_;
 };
 

@@ -16,6 +16,8 @@
 #include "synth_worker/synthesis/preparation.hpp"
 #include "synth_worker/synthesis/synthesiser.hpp"
 #include "synth_worker/synthesis_span.hpp"
+#include "synth_worker/witness_process.hpp"
+#include "synth_worker/witness_sources.hpp"
 
 namespace millrace::synth_worker {
 namespace {
@@ -25,8 +27,7 @@ using Files = std::vector<Descriptor>;
 
 class Worker {
 public:
-    explicit Worker(const Launch& launch)
-        : link_(launch.address, Role::synth), node_(launch.node), limits_(witness_limits(launch)) {}
+    explicit Worker(const Launch& launch) : link_(launch.address, Role::synth), node_(launch.node), sources_(launch) {}
 
     void run() {
         link_.send(Ready{.node = node_});
@@ -52,21 +53,29 @@ private:
         return std::make_unique<SynthesisSpan>(link_, task, fmt::format("worker={},node={}", ::getpid(), node_));
     }
 
-    /// It may be another process that computes, and `limits_` bounds the time.
-    MappedFile calculate_witness(Circuit& circuit, const MappedFile& input, witness::OwnerLog& log) {
+    /// Another process computes, within a time limit.
+    MappedFile calculate_witness(const Circuit& circuit, const MappedFile& input, std::string& log) {
         const auto waiting = link_.heartbeat().bounded_wait();
-        return circuit.calculate_witness(input, log);
+        return sources_.calculate(circuit, input, log);
+    }
+
+    std::uint64_t open_source(const Circuit& circuit) {
+        const auto waiting = link_.heartbeat().bounded_wait();
+        return sources_.open(circuit);
     }
 
     void obey(const OpenCircuit& order, Files& files) {
-        circuits_.insert_or_assign(order.circuit, Circuit(order, std::move(files), limits_));
+        circuits_.insert_or_assign(order.circuit, Circuit(order, std::move(files)));
     }
 
     void obey(const OpenMatrices& order, Files& files) {
         circuits_.at(order.circuit).set_matrices(std::move(files.at(0)));
     }
 
-    void obey(const DropCircuit& order, Files&) { circuits_.erase(order.circuit); }
+    void obey(const DropCircuit& order, Files&) {
+        circuits_.erase(order.circuit);
+        sources_.close(order.circuit);
+    }
 
     void obey(const OpenSegments& order, Files& files) {
         for (std::size_t index = 0; index < files.size(); ++index) {
@@ -80,14 +89,20 @@ private:
 
     void obey(const BuildMatrices& order, Files& files) {
         Circuit& circuit = circuits_.at(order.circuit);
+        const auto work = link_.heartbeat().work(circuit.size_bytes());
         const auto progress = [&](const std::string& stage) {
             link_.send(Preparing{order.circuit, stage});
             link_.flush();
         };
         try {
+            if (order.verify) {
+                progress("checking " + circuit.key_name());
+                circuit.verify();
+            }
+            if (circuit.names().setup_points > 0) return link_.send(MatricesBuilt{order.circuit});
             // The source comes first: one that does not fit is refused before a large key has been decoded.
             if (circuit.has_source()) progress("preparing the witness generator");
-            MatricesBuilt report{order.circuit, circuit.has_source() ? circuit.source().memory_bytes() : 0};
+            MatricesBuilt report{order.circuit, circuit.has_source() ? open_source(circuit) : 0};
             std::vector<SharedDescriptor> built;
             if (const auto* native = circuit.native()) {
                 progress("comparing the key with its circuit");
@@ -109,7 +124,7 @@ private:
 
     void obey(const Synthesise& order, Files& files) {
         PendingTask task{order};
-        witness::OwnerLog log;
+        std::string log;
         Report answer = WantSegments{order.task};
         try {
             Circuit& circuit = circuits_.at(order.circuit);
@@ -118,9 +133,14 @@ private:
                 fail(Fault::system, "the cluster's copy of {} was damaged on disk. Submit the job again",
                      task.witness->name());
             if (circuit.takes_as_input(*task.witness)) {
+                if (const std::uint64_t bytes = sources_.extra_bytes(circuit, *task.witness);
+                    bytes > order.input_memory_bytes)
+                    return link_.send(NeedsMemory{order.task, bytes});
                 task.span = begin_span(order.task);
                 task.witness = calculate_witness(circuit, *task.witness, log);
-                task.witness_checksum = checksum_of(*task.witness);
+                // A module gives the same witness every time.
+                if (circuit.names().source->kind == WitnessSource::Kind::program)
+                    task.witness_checksum = checksum_of(*task.witness);
                 task.span->pause();
             }
             pending_ = std::move(task);
@@ -128,7 +148,7 @@ private:
             answer = TaskFailed{order.task, Failure::current("calculating the witness for " + order.witness_name)};
             if (task.span) task.span->end("outcome=failed");
         }
-        if (std::string text = log.finish(); !text.empty()) link_.send(Logged{order.task, std::move(text)});
+        if (!log.empty()) link_.send(Logged{order.task, std::move(log)});
         link_.send(std::move(answer));
     }
 
@@ -159,6 +179,7 @@ private:
             const WritableSegments segments{lease.segments.size(), [&](std::uint64_t index) {
                                                 return segments_.at(lease.segments.at(index)).writable_bytes();
                                             }};
+            const auto work = link_.heartbeat().work(lease.segments.size() * link_.segment_bytes());
             const SegmentUsage usage = write(task, segments, link_.tag_of(lease.task));
             task.span->end(fmt::format("bytes={}", usage.bytes));
             link_.send(Filled{lease.task, usage.segments, usage.bytes, task.witness_checksum});
@@ -182,10 +203,12 @@ private:
     void obey(const Diagnose& order, Files& files) {
         Circuit& circuit = circuits_.at(order.circuit);
         try {
+            const auto work = link_.heartbeat().work(circuit.size_bytes());
+            circuit.verify();
             const MappedFile key = circuit.map_key();
             if (const auto r1cs = circuit.map_r1cs()) {
                 MappedFile witness(std::move(files.at(0)), order.witness_name);
-                witness::OwnerLog already_sent;
+                std::string already_sent;
                 if (circuit.takes_as_input(witness)) witness = calculate_witness(circuit, witness, already_sent);
                 check_witness_satisfies(*r1cs, witness, key);
             }
@@ -203,7 +226,7 @@ private:
 
     WorkerLink link_;
     int node_;
-    witness::Limits limits_;
+    WitnessSources sources_;
     std::map<CircuitId, Circuit> circuits_;
     std::map<SegmentId, Segment> segments_;
     /// The task that has asked for segments.
@@ -215,6 +238,7 @@ private:
 
 int run_worker(const Launch& launch) {
     limit_threads(launch.threads);
+    if (launch.witness_process) return run_witness_process(launch);
     if (!launch.module_name.empty()) return calculate_one_witness(launch);
     if (!launch.filecoin.empty()) return run_filecoin_task(launch);
     Worker(launch).run();

@@ -51,11 +51,12 @@ Job::Job(const millrace_circuit& circuit, const Request& request, const std::vec
     : cluster_(circuit.cluster),
       circuit_(circuit.status),
       produced_partitions_(produced_partitions),
+      is_stored_(!cluster_->hosted && std::holds_alternative<Submit>(request) && !std::get<Submit>(request).in_memory),
       ended_(::eventfd(0, EFD_CLOEXEC)),
       home_(std::make_shared<Link>(cluster_->address)) {
     if (!ended_) fail_with_errno(Fault::system, "create", "an event");
     try {
-        id_ = is_stored()
+        id_ = is_stored_
                   ? cluster_->call_across_restarts<Accepted>(*home_, request, files, client::submission_in_doubt).job
                   : home_->call<Accepted>(request, files, cluster_->request_deadline()).job;
     } catch (const Refusal& refusal) {
@@ -90,7 +91,7 @@ bool Job::has_ended() {
             }
         }
     } catch (const LinkClosed&) {
-        if (is_stored()) {
+        if (is_stored_) {
             home_.reset();
             texts_.erase(MILLRACE_RESULT_LOG);
             return false;
@@ -199,7 +200,8 @@ millrace_status millrace_submit(millrace_circuit* circuit, const millrace_input*
         const auto chosen = read_options(options);
         auto request = job_request<Submit>(circuit, partitions, chosen);
         if (chosen.idempotency_key != nullptr) request.idempotency_key = chosen.idempotency_key;
-        request.idempotency_key = client::idempotency_key_or_random(request.idempotency_key);
+        request.in_memory = chosen.in_memory != 0;
+        if (!request.in_memory) request.idempotency_key = client::idempotency_key_or_random(request.idempotency_key);
         std::vector<SharedDescriptor> files;
         for (std::size_t index = 0; index < partitions; ++index) {
             auto input = read_input(required(witnesses, "witnesses") + index, fmt::format("witness {}", index));

@@ -43,7 +43,6 @@ private:
         std::optional<Link> link;
     };
 
-    [[nodiscard]] bool is_stored() const { return produced_partitions_ == 0 && !cluster_->hosted; }
     /// Needs the mutex.
     bool try_reconnect();
     /// Null while the coordinator is away. Throws MILLRACE_RETRY if that has lasted too long.
@@ -57,6 +56,7 @@ private:
     std::shared_ptr<const Cluster> cluster_;
     protocol::CircuitStatus circuit_;
     std::size_t produced_partitions_;
+    bool is_stored_;
     /// Readable for good once the job has ended. It wakes the threads that did not take the last reply themselves.
     Descriptor ended_;
     /// Changes only if the job is stored, and under the mutex. Waiters share it, so that its descriptor outlasts their

@@ -14,7 +14,8 @@ using namespace handles;
 
 namespace {
 
-constexpr unsigned max_attempts = 3;
+/// Each restart of the cluster during a call takes one.
+constexpr unsigned max_attempts = 8;
 
 using SharedCluster = std::shared_ptr<millrace_cluster>;
 
@@ -93,12 +94,14 @@ std::shared_ptr<LoadedKey::Circuit> LoadedKey::circuit_other_than(const std::sha
 Owned<millrace_job> LoadedKey::prove(std::string_view witness) {
     const millrace_input input{
         .name = "the witness", .kind = MILLRACE_INPUT_BUFFER, .bytes = witness.data(), .size_bytes = witness.size()};
+    // rapidsnark's callers do not expect their witness to reach a disk.
+    const millrace_job_options options{.size = sizeof(options), .in_memory = 1};
     std::shared_ptr<Circuit> circuit;
     for (unsigned attempt = 1;; ++attempt) {
         circuit = circuit_other_than(circuit);
         Owned<millrace_job> job;
         try {
-            job = make<millrace_job>(millrace_submit, circuit->handle.get(), &input, 1, nullptr);
+            job = make<millrace_job>(millrace_submit, circuit->handle.get(), &input, 1, &options);
             check(millrace_wait(job.get(), MILLRACE_FOREVER));
             return job;
         } catch (const CallError& error) {

@@ -21,16 +21,32 @@ namespace {
 using G1Point = G1Affine<Bls12381>;
 using G2Point = G2Affine<Bls12381>;
 
-/// The file's first page. It is written last, so a file that has it is complete.
+/// The file's first page. It is written last, so a file that has it is complete. Clusters store these files, so another
+/// layout needs another magic.
 struct DecodedHeader {
-    /// "milldec1", as little-endian text.
-    static constexpr std::uint64_t current_magic = 0x316365646c6c696d;
-
+    /// "mrkey001", as little-endian text.
+    static constexpr std::uint64_t current_magic = 0x31303079656b726d;
     std::uint64_t magic = current_magic;
-    KeyHeader key;
+    std::uint64_t wires = 0, publics = 0, domain_size = 0, a_points = 0, b_points = 0, point_bytes = 0, file_bytes = 0;
     ParamsHeaderPoints points;
+
+    static DecodedHeader of(const KeyHeader& key, const ParamsHeaderPoints& points) {
+        return {current_magic, key.wires,       key.publics,    key.domain_size, key.a_points,
+                key.b_points,  key.point_bytes, key.file_bytes, points};
+    }
+    [[nodiscard]] KeyHeader key() const {
+        return {.curve = CurveId::bls12_381,
+                .format = KeyFormat::params,
+                .wires = wires,
+                .publics = publics,
+                .domain_size = domain_size,
+                .a_points = a_points,
+                .b_points = b_points,
+                .point_bytes = point_bytes,
+                .file_bytes = file_bytes};
+    }
 };
-static_assert(sizeof(DecodedHeader) <= page_bytes);
+static_assert(sizeof(DecodedHeader) == 928 && page_bytes == 4096);
 
 struct DecodedOffsets {
     explicit DecodedOffsets(const KeyHeader& key)
@@ -64,7 +80,7 @@ public:
         : key_(key), out_(out), progress_(progress), layout_(read_params_layout(key)), offsets_(layout_.header) {}
 
     void run() {
-        const DecodedHeader header{.key = layout_.header, .points = read_params_header_points(key_)};
+        const auto header = DecodedHeader::of(layout_.header, read_params_header_points(key_));
         if (out_ != nullptr) reserve();
         decode_in_order<encoding::Fp>(layout_.ic, offsets_.ic);
         decode_h();
@@ -209,18 +225,27 @@ void decode_params(const MappedFile& key, const Descriptor& out, const DecodePro
 
 void check_params_points(const MappedFile& key) { ParamsDecoder(key, nullptr, nullptr).run(); }
 
+bool is_decoded_key(const MappedFile& file) {
+    return file.bytes().size() >= page_bytes &&
+           UnalignedSpan<std::uint64_t>(file.bytes().data(), 1)[0] == DecodedHeader::current_magic;
+}
+
+KeyHeader read_decoded_header(const MappedFile& decoded) {
+    const std::size_t size = decoded.bytes().size();
+    if (is_decoded_key(decoded)) {
+        const KeyHeader key = UnalignedSpan<DecodedHeader>(decoded.bytes().data(), 1)[0].key();
+        if (key.publics < key.wires && std::has_single_bit(key.domain_size) &&
+            std::max({key.wires, key.domain_size, key.a_points, key.b_points, key.point_bytes}) < size &&
+            decoded_key_bytes(key) == size)
+            return key;
+    }
+    fail(Fault::input, "the decoded form of {} is incomplete or damaged", decoded.name());
+}
+
 ProvingKey<Bls12381> read_decoded_key(const MappedFile& decoded, const MappedFile& densities) {
     const std::span<const std::byte> bytes = decoded.bytes();
-    const auto require = [&](bool condition) {
-        if (!condition) fail(Fault::system, "the decoded form of {} is incomplete or damaged", decoded.name());
-    };
-    require(bytes.size() >= page_bytes);
+    const KeyHeader sizes = read_decoded_header(decoded);
     const DecodedHeader header = UnalignedSpan<DecodedHeader>(bytes.data(), 1)[0];
-    const KeyHeader& sizes = header.key;
-    require(header.magic == DecodedHeader::current_magic && sizes.publics < sizes.wires &&
-            std::has_single_bit(sizes.domain_size) &&
-            std::max({sizes.wires, sizes.domain_size, sizes.a_points, sizes.b_points}) < bytes.size() &&
-            decoded_key_bytes(sizes) == bytes.size());
     const DecodedOffsets offsets(sizes);
     Densities wires = read_densities(densities, sizes, decoded.name());
 

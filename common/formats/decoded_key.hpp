@@ -22,6 +22,10 @@ void decode_params(const MappedFile& key, const Descriptor& out, const DecodePro
 /// The same checks, with no output.
 void check_params_points(const MappedFile& key);
 
+bool is_decoded_key(const MappedFile& file);
+/// That of the .params which it was made from.
+KeyHeader read_decoded_header(const MappedFile& decoded);
+
 /// The key borrows `decoded`, which must stay where it is.
 ProvingKey<Bls12381> read_decoded_key(const MappedFile& decoded, const MappedFile& densities);
 

@@ -33,8 +33,8 @@ struct KeyHeader {
     friend bool operator==(const KeyHeader&, const KeyHeader&) = default;
 };
 
-/// Checks the structure of a .zkey or a .params and the length of each part, touching a few pages. Faults are
-/// `Fault::input`.
+/// Checks the structure of a .zkey or a .params, decoded or not, and the length of each part, touching a few pages.
+/// Faults are `Fault::input`.
 KeyHeader read_key_header(const MappedFile& file);
 
 /// Whether it starts like a .ptau or a trusted_setup.txt.

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "common/formats/container.hpp"
+#include "common/formats/decoded_key.hpp"
 #include "common/formats/params.hpp"
 #include "common/formats/primes.hpp"
 
@@ -108,6 +109,7 @@ private:
 }  // namespace
 
 KeyHeader read_key_header(const MappedFile& file) {
+    if (is_decoded_key(file)) return read_decoded_header(file);
     if (kind_of(file) == FileKind::params) return read_params_layout(file).header;
     const Zkey zkey(file);
     KeyHeader header = zkey.header();

@@ -1,46 +1,64 @@
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <list>
+#include <mutex>
 #include <thread>
+
+#include "common/os/descriptor.hpp"
 
 namespace millrace {
 
-/// Feeds the service manager's watchdog while the process holds no work, or gets on with it: it ends a piece,
-/// computes, or reads from a disk. Without a watchdog it starts no thread.
+/// Beats twice a second while the process holds no work, or gets on with it. The beats go to an eventfd, which the
+/// coordinator reads, and to the service manager's watchdog if there is one.
+///
+/// Work gets on if a piece of it ends, or the process computes, waits for a CPU, or uses a disk. A piece that lasts for
+/// many times what its size could need is spinning or stuck, whatever the other threads do.
 class Heartbeat {
-public:
-    Heartbeat();
+    struct Piece {
+        bool is_bounded_wait = false;
+        std::uint64_t bytes = 0;
+        /// The most that all pieces together have had, while this one lasted.
+        std::uint64_t peak_bytes = 0;
+        std::chrono::microseconds time{}, cpu_time{};
+    };
 
-    /// Counts as one of something while it lasts. Its end is progress.
+public:
+    /// No piece counts as spinning before it has taken `least_allowance`, both by the clock and of CPU time.
+    explicit Heartbeat(std::chrono::milliseconds interval = std::chrono::milliseconds(500),
+                       std::chrono::milliseconds least_allowance = std::chrono::minutes(1));
+
     class Scope {
     public:
-        Scope(Heartbeat& owner, std::atomic<unsigned>& count) : owner_(owner), count_(count) { ++count_; }
+        Scope(Heartbeat& owner, const Piece& piece);
         Scope(const Scope&) = delete;
         Scope& operator=(const Scope&) = delete;
-        ~Scope() {
-            ++owner_.scopes_ended_;
-            --count_;
-        }
+        ~Scope();
 
     private:
         Heartbeat& owner_;
-        std::atomic<unsigned>& count_;
+        std::list<Piece>::iterator piece_;
     };
 
-    [[nodiscard]] Scope work() { return {*this, works_}; }
+    /// A piece of work on a key or files of that size.
+    [[nodiscard]] Scope work(std::uint64_t bytes = 0) { return {*this, {.bytes = bytes}}; }
     /// A wait that has a time limit of its own, and so needs no progress.
-    [[nodiscard]] Scope bounded_wait() { return {*this, bounded_waits_}; }
-
+    [[nodiscard]] Scope bounded_wait() { return {*this, {.is_bounded_wait = true}}; }
     /// For good: the process is known to hang.
     void give_up() { thread_.request_stop(); }
+    [[nodiscard]] const Descriptor& beats() const { return beats_; }
 
 private:
-    void beat(const std::stop_token& stop, std::chrono::milliseconds interval);
+    struct Effort;
+    void beat(const std::stop_token& stop);
+    bool is_getting_on(const Effort& effort);
 
-    std::atomic<unsigned> works_ = 0, bounded_waits_ = 0;
-    std::atomic<std::uint64_t> scopes_ended_ = 0;
+    std::chrono::milliseconds interval_, least_allowance_;
+    Descriptor beats_;
+    std::mutex mutex_;
+    std::list<Piece> pieces_;
+    bool has_ended_a_piece_ = false;
     std::jthread thread_;
 };
 

@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "common/formats/blinding.hpp"
+#include "common/os/file_origin.hpp"
 #include "common/protocol/types.hpp"
 #include "common/segment/partition_shape.hpp"
 
@@ -58,6 +59,9 @@ struct Submit {
     std::vector<Blinding> blindings;
     /// Unless it is empty, a circuit of that name with another key is `Reason::no_such_circuit`.
     std::string key_sha256;
+    /// Its inputs are never written to a disk. It then stays on this host, takes no idempotency key, and fails if this
+    /// connection closes or the coordinator restarts.
+    bool in_memory = false;
 };
 
 /// Begins a job whose client writes the segments itself. Answered by `Accepted`. The job fails if this connection
@@ -153,7 +157,8 @@ struct ActAs {
     UserId user = 0;
 };
 
-/// Turns the connection into a worker's. Answered by `Welcome`; from then on it carries only descriptors.
+/// Turns the connection into a worker's. Carries the eventfd of its heartbeat. Answered by `Welcome`; from then on it
+/// carries only descriptors.
 struct Enlist {
     Role role = Role::synth;
 };
@@ -254,6 +259,8 @@ struct CircuitStatus {
     std::optional<WitnessSource> source;
     /// As in `AddCircuit`.
     std::string filecoin;
+    /// Of the key, the .r1cs and the witness source, where they are known.
+    std::vector<FileOrigin> origins;
 };
 
 /// Of a node that has synthesis processes.

@@ -3,6 +3,7 @@
 #include <boost/pfr/core.hpp>
 #include <cstring>
 #include <type_traits>
+#include "common/protocol/witness_messages.hpp"
 
 namespace millrace::protocol {
 namespace {
@@ -138,9 +139,15 @@ template std::string encode(const Request&);
 template std::string encode(const Reply&);
 template std::string encode(const Addressed<Order>&);
 template std::string encode(const Addressed<Report>&);
+template std::string encode(const WitnessRequest&);
+template std::string encode(const WitnessAnswer&);
+template std::string encode(const WitnessOutcome&);
 template Request decode(std::string_view);
 template Reply decode(std::string_view);
 template Addressed<Order> decode(std::string_view);
 template Addressed<Report> decode(std::string_view);
+template WitnessRequest decode(std::string_view);
+template WitnessAnswer decode(std::string_view);
+template WitnessOutcome decode(std::string_view);
 
 }  // namespace millrace::protocol

@@ -16,7 +16,8 @@ struct Addressed {
     Message message;
 };
 
-/// The protocol's version, then the message. For `Request`, `Reply`, `Addressed<Order>` and `Addressed<Report>`.
+/// The protocol's version, then the message. For `Request`, `Reply`, `Addressed<Order>`, `Addressed<Report>` and the
+/// witness messages.
 template <class Message>
 std::string encode(const Message& message);
 

@@ -57,6 +57,7 @@ std::vector<std::string> Launch::arguments() const {
     if (!config_path.empty()) words.push_back("config_path=" + config_path);
     if (witness_memory_bytes != 0) words.push_back(fmt::format("witness_memory_bytes={}", witness_memory_bytes));
     if (witness_timeout_s != 0) words.push_back(fmt::format("witness_timeout_s={}", witness_timeout_s));
+    if (witness_process) words.emplace_back("witness_process=1");
     if (!module_name.empty()) words.insert(words.end(), {"module=" + module_name, "input=" + input_name});
     if (!filecoin.empty()) {
         words.insert(words.end(), {"filecoin=" + filecoin, "wtns=" + wtns_name, "r1cs=" + r1cs_name,
@@ -132,6 +133,8 @@ Launch Launch::parse(const std::vector<std::string>& arguments) {
             launch.witness_memory_bytes = number();
         } else if (name == "witness_timeout_s") {
             launch.witness_timeout_s = number();
+        } else if (name == "witness_process") {
+            launch.witness_process = number() != 0;
         } else if (name == "module") {
             launch.module_name = value;
         } else if (name == "input") {

@@ -57,6 +57,8 @@ struct Launch {
     /// For each witness that is calculated from an input.json.
     std::uint64_t witness_memory_bytes = 0;
     unsigned witness_timeout_s = 0;
+    /// The program is the witness process of the synthesis process that is at the other end of its standard input.
+    bool witness_process = false;
     /// If they are set, a synthesis process joins no cluster. It calculates one witness, from and to the descriptors
     /// below, and exits as a command does. The names are for messages.
     std::string module_name, input_name;

@@ -20,7 +20,7 @@
 /// order of a variant, means raising `version`.
 namespace millrace::protocol {
 
-inline constexpr std::uint32_t version = 5;
+inline constexpr std::uint32_t version = 6;
 
 /// New each time a coordinator starts, but for its first `epoch_digits` hexadecimal digits, which are its store's. The
 /// ids below are unique within one epoch, and those of jobs within one store.
@@ -110,6 +110,7 @@ enum class Reason : std::uint8_t {
     store_away,    ///< A farm's database does not answer.
     workers_lost,  ///< Too many workers died while they held one of the job's partitions.
     cannot_start,  ///< The coordinator's start failed, so this says nothing of the request.
+    this_host,     ///< It may be due to this host's limits or files, and another host's could do.
 };
 
 class Refusal : public Error {

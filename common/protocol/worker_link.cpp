@@ -43,7 +43,7 @@ WorkerLink::WorkerLink(Address address, Role role)
     if (!wake_) fail_with_errno(Fault::system, "create", "an eventfd");
     // The coordinator takes the socket's closing for the worker's exit, so only the exit may close it.
     static_cast<void>(channel_.socket().duplicate().release());
-    channel_.send(encode(Request{Enlist{role}}));
+    channel_.send(encode(Request{Enlist{role}}), {share(heartbeat_.beats().duplicate())});
 }
 
 WorkerLink::~WorkerLink() = default;

@@ -9,17 +9,23 @@
 /// Orders and reports over ZeroMQ. The descriptors that one carries go ahead of it, on the worker's Unix socket.
 namespace millrace::protocol {
 
+/// What a circuit's files had when they were added. A private cluster stores nothing, and so has none.
+struct FileChecksums {
+    std::optional<std::uint64_t> key, r1cs, source;
+};
+
 /// Precedes every other order about the circuit. For a synthesis process it carries the key, then the .r1cs and the
-/// witness source if they are named. For a GPU worker it carries a .zkey; or a .params as decoded, then its densities.
+/// .wasm if they are named. For a GPU worker it carries a .zkey; or a .params as decoded, then its densities.
 struct OpenCircuit {
     CircuitId circuit = 0;
     std::string key_name;
     std::optional<std::string> r1cs_name;
     std::optional<WitnessSource> source;
-    /// For a setup, how many of its points to load. Only GPU workers open one.
+    /// For a setup, how many of its points to load.
     std::uint64_t setup_points = 0;
     /// For a synthesis process: the id of one of Filecoin's circuits, which it synthesises with no matrices.
     std::string filecoin;
+    FileChecksums checksums;
 };
 
 struct DropCircuit {
@@ -35,10 +41,13 @@ struct DropSegments {
     std::vector<SegmentId> segments;
 };
 
-/// All that is done once for a circuit: its matrices, its witness source's code and, for a .params, the decoded key,
-/// which goes into the empty file that the order then carries. Answered by `MatricesBuilt` or `CircuitRefused`.
+/// All that a circuit needs before its first partition: its matrices and its witness source's code. A .params that is
+/// not yet decoded goes into the empty file that the order then carries. Answered by `MatricesBuilt` or
+/// `CircuitRefused`.
 struct BuildMatrices {
     CircuitId circuit = 0;
+    /// Whether its files have lain on the disk since they were last read, and are first compared with their checksums.
+    bool verify = false;
 };
 
 /// Carries the matrices that some synthesis process has built.
@@ -47,7 +56,7 @@ struct OpenMatrices {
 };
 
 /// Carries a .wtns, an input.json for the witness source, or Filecoin's partition file. Answered by `WantSegments`,
-/// once the witness exists.
+/// once the witness exists, or by `NeedsMemory`.
 struct Synthesise {
     TaskId task;
     CircuitId circuit = 0;
@@ -57,6 +66,8 @@ struct Synthesise {
     bool urgent = false;
     /// What the file's checksum was when it was stored, if it was.
     std::optional<std::uint64_t> checksum;
+    /// What a `NeedsMemory` about this partition has asked for.
+    std::uint64_t input_memory_bytes = 0;
 };
 
 /// Carries the task's batch file and each rider's, to be written as one batch. Answered by `WantSegments`.
@@ -185,6 +196,12 @@ struct Logged {
     std::string text;
 };
 
+/// Ends the task. Reading its input would take this much beyond the circuit's `source_bytes`.
+struct NeedsMemory {
+    TaskId task;
+    std::uint64_t bytes = 0;
+};
+
 struct WantSegments {
     TaskId task;
 };
@@ -194,7 +211,7 @@ struct Filled {
     TaskId task;
     std::uint64_t segments = 0;
     std::uint64_t bytes = 0;
-    /// Set if a witness source made the witness, since another run of it may give another.
+    /// Set if a witness program made the witness, since another run of it may give another.
     std::uint64_t witness_checksum = 0;
 };
 
@@ -237,6 +254,6 @@ struct Leaving {};
 
 using Report = std::variant<Ready, MatricesBuilt, KeyLoaded, CircuitRefused, WantSegments, Filled, NoCauseFound,
                             Released, Proved, TaskFailed, DeviceFailed, WantCopy, CopyFilled, CopyReleased, KeyEvicted,
-                            Marked, Preparing, Logged, Leaving>;
+                            Marked, Preparing, Logged, Leaving, NeedsMemory>;
 
 }  // namespace millrace::protocol

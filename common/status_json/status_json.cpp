@@ -44,6 +44,10 @@ std::string device_to_json(const DeviceStatus& device) {
 }
 
 std::string circuit_to_json(const CircuitStatus& circuit) {
+    std::vector<std::string> changed;
+    for (const FileOrigin& origin : circuit.origins) {
+        if (origin.has_changed()) changed.push_back(origin.path);
+    }
     return json_object(
         {{"name", json_quoted(circuit.name)},
          {"state", json_quoted(circuit.state)},
@@ -60,7 +64,8 @@ std::string circuit_to_json(const CircuitStatus& circuit) {
          {"witness_source", circuit.source
                                 ? json_quoted(circuit.source->kind == WitnessSource::Kind::wasm ? "wasm" : "program")
                                 : "null"},
-         {"filecoin", text_or_null(circuit.filecoin)}});
+         {"filecoin", text_or_null(circuit.filecoin)},
+         {"changed_files", json_array(changed, json_quoted)}});
 }
 
 std::string host_to_json(const HostStatus& host) {

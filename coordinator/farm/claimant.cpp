@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/log.hpp"
+#include "common/protocol/owner.hpp"
 
 namespace millrace::coordinator {
 
@@ -15,6 +16,7 @@ constexpr std::uint32_t max_lost_claims = 10;
 /// So that neither urgent work nor the host's own can pass an old job for ever.
 constexpr std::uint64_t turns_between_oldest = 16;
 constexpr std::size_t deliveries_at_once = 64;
+constexpr unsigned failures_before_rest = 3, short_rest_s = 2;
 
 bool is_proof(const Delivery& delivery) {
     return delivery.kind == Delivery::Kind::ended &&
@@ -27,6 +29,7 @@ void Claimant::tick() {
     rest_s_ -= rest_s_ > 0 ? 1 : 0;
     unable_s_ = host_.can_work() ? 0 : unable_s_ + 1;
     if (unable_s_ > lease_s_) give_back();
+    give_back_what_is_held_up();
     undelivered_s_ = status_.error.empty() && !delivery_error_.empty() ? undelivered_s_ + 1 : 0;
     beat();
     deliver();
@@ -125,14 +128,10 @@ void Claimant::take(const Claim& claim) {
         const auto held = held_.find(id);
         if (held == held_.end() || held->second.delivery) return;
         held->second.is_fetching = false;
-        const auto* failure = std::get_if<Failure>(&answer);
-        if (failure != nullptr && failure->reason == protocol::Reason::disk_full) {
-            log_warning("{}", failure->message);
-            rest_s_ = lease_s_;
-            settle(id, Delivery::Kind::returned);
-        } else if (failure != nullptr && failure->reason != protocol::Reason::store_away) {
-            finish(id, {.outcome = *failure, .ended_ms = unix_now_ms()}, true);
-        } else if (failure != nullptr || !host_.start(id, claim, std::get<protocol::SharedDescriptor>(answer))) {
+        if (const auto* failure = std::get_if<Failure>(&answer)) {
+            finish(id, {.outcome = owner_of(*failure) == protocol::Owner::job ? on_this_host(*failure) : *failure,
+                        .ended_ms = unix_now_ms()});
+        } else if (!host_.start(id, claim, std::get<protocol::SharedDescriptor>(answer))) {
             settle(id, Delivery::Kind::returned);
         }
         claim_if_hungry();
@@ -141,12 +140,34 @@ void Claimant::take(const Claim& claim) {
         claim, [&host = host_, claim] { return host.create_input(claim); }, on_fetched);
 }
 
-void Claimant::finish(JobId id, Ending ending, bool host_is_at_fault) {
+void Claimant::finish(JobId id, Ending ending) {
     const auto held = held_.find(id);
     if (held == held_.end() || held->second.delivery) return;
+    const auto* failure = std::get_if<Failure>(&ending.outcome);
+    if (failure == nullptr) failures_in_a_row_ = 0;
+    const protocol::Owner owner = failure != nullptr ? owner_of(*failure) : protocol::Owner::job;
+    if (owner == protocol::Owner::job) return settle(id, Delivery::Kind::ended, std::move(ending));
+    if (owner == protocol::Owner::moment) {
+        // The database's absence is logged where it is first seen, and ends claims by itself.
+        if (failure->reason != protocol::Reason::store_away) {
+            log_warning("{}", failure->message);
+            rest_s_ = failure->reason == protocol::Reason::disk_full ? lease_s_ : short_rest_s;
+        }
+        return settle(id, Delivery::Kind::returned);
+    }
     // A broken host fails quickly, and would otherwise go through the whole queue.
-    if (host_is_at_fault) rest_s_ = 2;
-    settle(id, host_is_at_fault ? Delivery::Kind::host_failed : Delivery::Kind::ended, std::move(ending));
+    if (++failures_in_a_row_ >= failures_before_rest) rest_s_ = short_rest_s;
+    settle(id, Delivery::Kind::host_failed, std::move(ending));
+}
+
+/// What only this host lacks must not hold up a partition that another could prove.
+void Claimant::give_back_what_is_held_up() {
+    for (auto& [id, held] : held_) {
+        if (held.delivery || held.is_fetching || !host_.is_held_up(id) || ++held.held_up_s <= lease_s_) continue;
+        rest_s_ = short_rest_s;
+        settle(id, Delivery::Kind::returned);
+        host_.abandon(id);
+    }
 }
 
 void Claimant::settle(JobId id, Delivery::Kind kind, Ending ending) {

@@ -26,6 +26,8 @@ public:
         /// False if it no longer holds the circuit. Otherwise `finish` follows, unless `abandon` comes first.
         virtual bool start(protocol::JobId id, const store::Claim& claim, protocol::SharedDescriptor input) = 0;
         virtual void abandon(protocol::JobId id) = 0;
+        /// Whether a claim that it has started waits for something that only this host lacks.
+        [[nodiscard]] virtual bool is_held_up(protocol::JobId id) const = 0;
     };
 
     Claimant(store::SharedQueue& queue, Host& host, unsigned lease_s) : queue_(queue), host_(host), lease_s_(lease_s) {}
@@ -37,7 +39,8 @@ public:
     void on_queued();
     void on_ended(protocol::JobId shared_job);
 
-    void finish(protocol::JobId id, store::Ending ending, bool host_is_at_fault);
+    /// A failure's owner decides whether the job ends, or the partition goes back to the queue.
+    void finish(protocol::JobId id, store::Ending ending);
     /// Returns to the queue whatever is not finished.
     void give_back();
     /// Whether exiting now would drop a proof, leave a claim to run out that could be returned, or cut a beat short.
@@ -52,10 +55,12 @@ private:
         store::ClaimId claim;
         bool is_fetching = true;
         std::optional<store::Delivery> delivery;
+        unsigned held_up_s = 0;
     };
 
     [[nodiscard]] std::vector<store::ClaimId> held_claims() const;
     void beat();
+    void give_back_what_is_held_up();
     void take(const store::Claim& claim);
     void settle(protocol::JobId id, store::Delivery::Kind kind, store::Ending ending = {});
     void deliver();
@@ -76,6 +81,8 @@ private:
     std::uint64_t claims_since_oldest_ = 0, proved_jobs_at_oldest_ = 0;
     /// Ticks until it claims again after a fault of its own, and ticks for which it has had no workers.
     unsigned rest_s_ = 0, unable_s_ = 0;
+    /// Claims that have failed for a fault of this host, since it last proved one.
+    unsigned failures_in_a_row_ = 0;
     protocol::FarmStatus status_;
     std::string claim_error_, delivery_error_;
     /// Ticks for which beats have got through and deliveries have not.

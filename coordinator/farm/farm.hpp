@@ -47,6 +47,7 @@ private:
     [[nodiscard]] Descriptor create_input(const store::Claim& claim) const override;
     bool start(protocol::JobId id, const store::Claim& claim, protocol::SharedDescriptor input) override;
     void abandon(protocol::JobId id) override;
+    [[nodiscard]] bool is_held_up(protocol::JobId id) const override { return home_.scheduler.is_held_up(id); }
 
     /// The circuits that take work, by each content that they have.
     [[nodiscard]] std::map<std::string, const CircuitRecord*> offers() const;

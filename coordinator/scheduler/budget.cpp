@@ -1,5 +1,5 @@
 // The memory budget. What circuits reserve comes first, and witnesses and the pool share the rest. That rest always
-// holds one partition of every circuit, so no lease waits for ever.
+// holds one partition of every circuit that has room, so no lease waits for ever.
 #include <algorithm>
 
 #include "common/base/units.hpp"
@@ -30,20 +30,21 @@ std::uint64_t Scheduler::reserved_bytes() const {
 std::uint64_t Scheduler::promised_bytes() const {
     std::uint64_t bytes = reserved_bytes();
     for (const auto& [id, circuit] : circuits_) {
-        if (!circuit.failure && circuit.matrices == Circuit::Matrices::missing)
+        if (circuit.residence == Circuit::Residence::admitted && circuit.matrices == Circuit::Matrices::missing)
             bytes += circuit.definition.needs.matrices_bytes;
     }
     return bytes;
 }
 
 std::uint64_t Scheduler::partition_bytes(const Circuit& circuit) const {
-    return circuit.definition.needs.witness_bytes + circuit.definition.needs.segments * settings_.segment_bytes;
+    return circuit.witness_bytes() + circuit.largest_extra_bytes() +
+           circuit.definition.needs.segments * settings_.segment_bytes;
 }
 
 std::uint64_t Scheduler::largest_partition_bytes() const {
     std::uint64_t bytes = 0;
     for (const auto& [id, circuit] : circuits_) {
-        if (!circuit.failure) bytes = std::max(bytes, partition_bytes(circuit));
+        if (circuit.has_room() && !circuit.failure) bytes = std::max(bytes, partition_bytes(circuit));
     }
     return bytes;
 }
@@ -64,7 +65,8 @@ std::uint64_t Scheduler::critical_room_bytes() const {
     std::uint64_t kept = 0;
     for (const auto& [id, circuit] : circuits_) {
         const std::uint64_t bytes = partition_bytes(circuit);
-        if (!circuit.failure && bytes <= (circuit.expects_critical ? spare : spare / 8)) kept = std::max(kept, bytes);
+        if (circuit.has_room() && !circuit.failure && bytes <= (circuit.expects_critical ? spare : spare / 8))
+            kept = std::max(kept, bytes);
     }
     return kept;
 }
@@ -75,28 +77,94 @@ std::uint64_t Scheduler::pool_capacity(std::uint64_t more_reserved_bytes) const 
     return (settings_.budget_bytes - reserved) / settings_.segment_bytes;
 }
 
-/// Whether the circuit fits beside the others, with its key in one more worker if one is given.
-std::optional<Failure> Scheduler::check_fit(const Circuit& circuit, const Worker* new_holder) const {
+/// What one worker takes for the circuit, if it is known that only a CPU can prove it.
+std::uint64_t Scheduler::first_key_bytes(const Circuit& circuit) const {
     const CircuitNeeds& needs = circuit.definition.needs;
-    const std::uint64_t prover = new_holder != nullptr ? host_bytes(needs, *new_holder) : 0;
-    const std::uint64_t total = promised_bytes() + prover + largest_partition_bytes();
+    return has_cpu_ && !has_gpu_ ? needs.key_bytes + needs.working_bytes : 0;
+}
+
+/// What admitted circuits' keys have yet to take.
+std::uint64_t Scheduler::unloaded_key_bytes() const {
+    std::uint64_t bytes = 0;
+    for (const auto& [id, circuit] : circuits_) {
+        if (circuit.residence == Circuit::Residence::admitted && !holds_key(circuit)) bytes += first_key_bytes(circuit);
+    }
+    return bytes;
+}
+
+/// What the circuit holds apart from its partitions, or will once it has loaded.
+std::uint64_t Scheduler::footprint_bytes(const Circuit& circuit) const {
+    const CircuitId id = circuit.definition.circuit;
+    std::uint64_t keys = 0;
+    for (const auto& [worker_id, worker] : workers_) {
+        if (worker.role != Role::gpu || worker.state != Worker::State::serving) continue;
+        if (worker.has(id, Holding::State::resident) || worker.has(id, Holding::State::loading))
+            keys += host_bytes(circuit.definition.needs, worker);
+    }
+    for (const auto& [copy_id, copy] : copies_) keys += copy_id.circuit == id && copy.reserved ? copy_id.bytes : 0;
+    return circuit.definition.needs.matrices_bytes + std::max(keys, first_key_bytes(circuit));
+}
+
+/// Whether the admitted circuits fit together, and the largest of their partitions beside them.
+bool Scheduler::circuits_fit(const Circuit* newcomer, bool with_yielding) const {
+    std::uint64_t bytes = 0, partition = 0;
+    for (const auto& [id, circuit] : circuits_) {
+        const bool counts = with_yielding ? circuit.has_room() : circuit.residence == Circuit::Residence::admitted;
+        if (!counts && &circuit != newcomer) continue;
+        bytes += footprint_bytes(circuit);
+        partition = std::max(partition, partition_bytes(circuit));
+    }
+    return bytes + partition <= settings_.budget_bytes;
+}
+
+std::optional<Failure> Scheduler::check_fit_alone(const Circuit& circuit) const {
+    const CircuitNeeds& needs = circuit.definition.needs;
+    const std::uint64_t prover = first_key_bytes(circuit),
+                        partition = partition_bytes(circuit) - circuit.largest_extra_bytes();
+    const std::uint64_t total = prover + needs.matrices_bytes + partition;
     if (total <= settings_.budget_bytes) return std::nullopt;
 
-    const std::uint64_t partition = partition_bytes(circuit);
-    const std::uint64_t own = prover + needs.matrices_bytes + partition;
     std::string parts = fmt::format("{} of matrices, {} for one partition", format_bytes(needs.matrices_bytes),
                                     format_bytes(partition));
     if (prover > 0) {
         parts = fmt::format("{} of key, {} of working memory, {}", format_bytes(needs.key_bytes),
-                            format_bytes(prover - needs.key_bytes), parts);
+                            format_bytes(needs.working_bytes), parts);
     }
-    const std::string others =
-        total > own ? fmt::format(", of which other circuits take {}", format_bytes(total - own)) : "";
-    return Failure{Fault::memory,
-                   fmt::format("not enough memory: {} needs at least {} ({}), but the budget is {}{}. Free some "
-                               "memory, or raise memory_budget in the configuration",
-                               circuit.definition.key_name, format_bytes(own), parts,
-                               format_bytes(settings_.budget_bytes), others)};
+    return Failure{
+        Fault::memory,
+        fmt::format("not enough memory: {} needs at least {} ({}), but the budget is {}. Free some "
+                    "memory, or raise memory_budget in the configuration",
+                    circuit.definition.key_name, format_bytes(total), parts, format_bytes(settings_.budget_bytes)),
+        Reason::this_host};
+}
+
+/// Fails each job that has a partition for which the whole budget is too small.
+void Scheduler::fail_oversized_jobs(const Circuit& circuit) {
+    if (circuit.extras.empty()) return;
+    std::uint64_t own = circuit.definition.needs.matrices_bytes + first_key_bytes(circuit);
+    for (const auto& [id, copy] : copies_) own += id.circuit == circuit.definition.circuit ? id.bytes : 0;
+    while (!circuit.extras.empty() && own + partition_bytes(circuit) > settings_.budget_bytes) {
+        const JobId job = circuit.extras.rbegin()->second;
+        end_job(
+            job,
+            Failure{Fault::memory,
+                    fmt::format(
+                        "not enough memory: a partition of {} needs {}, but the budget is {}, of which {} is taken. "
+                        "{}, or raise memory_budget in the configuration",
+                        circuit.definition.key_name, format_bytes(partition_bytes(circuit)),
+                        format_bytes(settings_.budget_bytes), format_bytes(own),
+                        jobs_.at(job).produced ? "Write packed vectors"
+                                               : "That is for reading its large input. Submit a .wtns"),
+                    Reason::this_host});
+    }
+}
+
+/// A second worker takes the key only if that leaves room for every other circuit's first.
+bool Scheduler::has_room_for_key(const Circuit& circuit, const Worker& worker) const {
+    std::uint64_t bytes = host_bytes(circuit.definition.needs, worker);
+    if (bytes == 0) return true;
+    if (holds_key(circuit)) bytes += unloaded_key_bytes();
+    return promised_bytes() + bytes + largest_partition_bytes() <= settings_.budget_bytes;
 }
 
 /// Takes `bytes` from the partitions' share. False if some that are being worked on are in the way for now.

@@ -8,16 +8,9 @@ namespace millrace::scheduler {
 void Scheduler::handle(const CircuitAdded& event) {
     Circuit& circuit = circuits_.emplace(event.circuit, Circuit{.definition = event}).first->second;
     circuit.is_awaited = !event.is_restored;
-    if (event.is_setup) circuit.matrices = Circuit::Matrices::built;
-    // The key counts only in workers that run the CPU back end, so `settle_circuit` checks that for each of them.
-    if (const auto failure = check_fit(circuit, nullptr)) {
-        const auto prover = std::find_if(workers_.begin(), workers_.end(),
-                                         [this](const auto& entry) { return can_prove(entry.second); });
-        fail_circuit(event.circuit,
-                     prover == workers_.end() ? *failure : check_fit(circuit, &prover->second).value_or(*failure));
-    } else if (const auto crowding = check_others_can_return(event.circuit)) {
-        fail_circuit(event.circuit, *crowding);
-    }
+    set_residence(circuit, Circuit::Residence::waiting);
+    // A setup has no matrices, but a stored one is first compared with its checksum.
+    if (event.is_setup && !event.is_restored) circuit.matrices = Circuit::Matrices::built;
 }
 
 void Scheduler::handle(const CircuitRemoved& event) { circuits_.at(event.circuit).removed = true; }
@@ -34,12 +27,8 @@ void Scheduler::handle(WorkerId, Worker& worker, const MatricesBuilt& report) {
     circuit.matrices = Circuit::Matrices::built;
     add_time_since(circuit.timings, "matrices", worker.holdings.at(report.circuit).started);
     worker.holdings.erase(report.circuit);
-    if (report.source_bytes == 0 && report.segments == 0) return;
     if (report.segments != 0) circuit.definition.needs.segments = report.segments;
-    circuit.definition.needs.witness_bytes += report.source_bytes;
-    auto failure = check_fit(circuit, nullptr);
-    if (!failure) failure = check_others_can_return(report.circuit);
-    if (failure) fail_circuit(report.circuit, *failure);
+    circuit.source_bytes = report.source_bytes;
 }
 
 void Scheduler::handle(WorkerId, Worker& worker, const KeyLoaded& report) {
@@ -64,8 +53,12 @@ void Scheduler::handle(WorkerId, Worker& worker, const CircuitRefused& report) {
     if (worker.role == Role::synth) {
         worker.holdings.erase(report.circuit);
         circuit.matrices = Circuit::Matrices::missing;
-        fail_circuit(report.circuit, report.failure);
-        return;
+        if (report.failure.reason == Reason::workers_lost && ++circuit.losses < max_losses) return;
+        return refuse_load(report.circuit, circuit, report.failure);
+    }
+    if (report.failure.fault == Fault::shortage && load_waits_out(circuit, report.failure)) {
+        worker.holdings.erase(report.circuit);
+        return pause(circuit, report.failure);
     }
     // Another worker may have room, or may have loaded the key before its file changed.
     worker.holdings.at(report.circuit).state = Holding::State::refused;
@@ -73,12 +66,26 @@ void Scheduler::handle(WorkerId, Worker& worker, const CircuitRefused& report) {
     circuit.fitting_devices.erase(worker.traits.device);
 }
 
-void Scheduler::fail_circuit(CircuitId id, const Failure& failure) {
+/// No worker can load the circuit now. If that may pass, it is tried again for as long as someone needs it.
+void Scheduler::refuse_load(CircuitId id, Circuit& circuit, const Failure& failure) {
+    if (!load_waits_out(circuit, failure)) return fail_circuit(id, failure);
+    for (auto& [worker_id, worker] : workers_) {
+        if (worker.has(id, Holding::State::refused)) worker.holdings.erase(id);
+    }
+    pause(circuit, failure);
+    circuit.evicts_when_idle = dispatches_again_ = true;
+}
+
+/// Whatever is wrong with a circuit here, another host's copy of it may be sound.
+void Scheduler::fail_circuit(CircuitId id, const Failure& failure, bool keeps_jobs) {
     Circuit& circuit = circuits_.at(id);
     if (circuit.failure) return;
-    circuit.failure = failure;
+    circuit.failure = on_this_host(failure);
+    circuit.keeps_jobs = keeps_jobs;
+    set_residence(circuit, circuit.has_room() ? Circuit::Residence::yielding : Circuit::Residence::evicted);
+    dispatches_again_ = true;
     commands_.emplace_back(CircuitFailed{id, failure});
-    fail_jobs(id, failure);
+    fail_jobs([&](const Job& job) { return job.circuit == id && (job.produced || !keeps_jobs); }, *circuit.failure);
 }
 
 /// Starts whatever loading the circuit lacks. False if some must wait for leases to end.
@@ -87,14 +94,14 @@ bool Scheduler::load_circuit(CircuitId id, Circuit& circuit) {
                           (!circuit.definition.needs_decoding || circuit.matrices == Circuit::Matrices::built);
     for (auto& [worker_id, worker] : workers_) {
         if (loadable && can_prove(worker) && !worker.holdings.contains(id)) {
-            if (check_fit(circuit, &worker)) continue;
+            if (!has_room_for_key(circuit, worker)) continue;
             if (!make_room(host_bytes(circuit.definition.needs, worker))) return false;
             send(worker_id, LoadKey{id});
         } else if (circuit.matrices == Circuit::Matrices::missing && can_synthesise(worker) &&
                    has_synthesiser_for(circuit.expects_critical)) {
             if (!make_room(circuit.definition.needs.matrices_bytes)) return false;
             circuit.matrices = Circuit::Matrices::building;
-            send(worker_id, BuildMatrices{id});
+            send(worker_id, BuildMatrices{id, circuit.has_loaded()});
         } else {
             continue;
         }
@@ -103,7 +110,7 @@ bool Scheduler::load_circuit(CircuitId id, Circuit& circuit) {
     return true;
 }
 
-/// Declares the circuit ready, or failed if no worker has its key or ever will.
+/// Declares the circuit ready, or refused if no worker has its key or is about to.
 void Scheduler::settle_circuit(CircuitId id, Circuit& circuit) {
     bool resident = false, pending = false, leaving = false;
     std::optional<Failure> refusal;
@@ -115,11 +122,8 @@ void Scheduler::settle_circuit(CircuitId id, Circuit& circuit) {
             resident = true;
         } else if (worker.has(id, Holding::State::refused)) {
             refusal = circuit.refusal;
-        } else if (auto misfit = worker.holdings.contains(id) ? std::nullopt : check_fit(circuit, &worker)) {
-            refusal = std::move(misfit);
-            circuit.fitting_devices.erase(worker.traits.device);
         } else {
-            pending = true;
+            pending |= worker.holdings.contains(id) || has_room_for_key(circuit, worker);
         }
     }
     if (pending && !circuit.definition.awaits_densities) return;
@@ -127,14 +131,16 @@ void Scheduler::settle_circuit(CircuitId id, Circuit& circuit) {
         if (circuit.ready || circuit.matrices != Circuit::Matrices::built) return;
         circuit.ready = circuit.was_ready = true;
         circuit.is_awaited = false;
-        circuit.last_used = now_;
+        circuit.last_used = circuit.since = now_;
+        circuit.shortage.clear();
+        dispatches_again_ = true;
         commands_.emplace_back(CircuitReady{id});
         return;
     }
     const bool may_return = std::any_of(
         circuit.fitting_devices.begin(), circuit.fitting_devices.end(),
         [this](const std::string& device) { return settings_.waits_for_host || !health_.quarantined(device, now_); });
-    if (refusal && !may_return && !leaving) fail_circuit(id, *refusal);
+    if (refusal && !may_return && !leaving) refuse_load(id, circuit, *refusal);
 }
 
 bool Scheduler::in_use(CircuitId id) const {
@@ -156,6 +162,7 @@ void Scheduler::drop_unused_circuits() {
         drop_copies(entry->first);
         commands_.emplace_back(CircuitDropped{entry->first});
         entry = circuits_.erase(entry);
+        dispatches_again_ = true;
     }
 }
 

@@ -19,16 +19,14 @@ void Scheduler::handle(const QuarantinesLifted& event) { health_.pardon(event.de
 
 void Scheduler::handle(const KeyWanted& event) {
     Circuit& circuit = circuits_.at(event.circuit);
-    circuit.is_awaited = event.wanted && !circuit.ready;
-    circuit.residence =
-        event.wanted ? Circuit::Residence::wanted : std::max(circuit.residence, Circuit::Residence::to_evict);
+    circuit.is_awaited |= event.wanted && !circuit.ready;
+    circuit.evicts_when_idle = !event.wanted;
 }
 
 /// A synthesis process reads no orders while it works, and a witness may take minutes. So one that works for an ended
 /// job from one tick to the next is killed. A device is left to finish, which is quicker than loading its keys again.
 void Scheduler::handle(const Tick&) {
-    for (auto& [id, circuit] : circuits_) circuit.is_paused = false;
-    if (jobs_.empty()) shortage_.clear();
+    end_pauses();
     for (auto& [id, worker] : workers_) {
         if (worker.role != Role::synth || worker.state != Worker::State::serving || worker.tasks.empty()) continue;
         auto& [task_id, task] = *worker.tasks.begin();

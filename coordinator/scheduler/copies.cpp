@@ -51,6 +51,7 @@ bool Scheduler::reserve_copy(const CopyId& id, Copy& copy) {
         copy.reserved = make_room(id.bytes);
         return copy.reserved;
     }
+    if (yield_idle_circuit()) return false;
     // Only the waiters' own leases are in the way. Their partitions start again, and in the end run one at a time.
     if (id.bytes + promised_bytes() + largest_partition_bytes() <= settings_.budget_bytes) {
         for (const WorkerId worker : std::exchange(copy.waiters, {})) {

@@ -7,7 +7,7 @@ namespace millrace::scheduler {
 
 void Scheduler::dispatch() {
     if (const auto outage = health_.outage(now_)) {
-        if (!settings_.waits_for_host) fail_jobs(std::nullopt, *outage);
+        if (!settings_.waits_for_host) fail_jobs([](const Job&) { return true; }, *outage);
         for (auto& [id, circuit] : circuits_) {
             if (settings_.waits_for_host ? circuit.is_on_trial() : !circuit.ready) fail_circuit(id, *outage);
         }
@@ -15,16 +15,14 @@ void Scheduler::dispatch() {
     release_leavers();
     drop_unused_circuits();
     if (jobs_.empty()) task_room_bytes_ = task_bytes();
+    arrange_residence();
     bool room_is_wanted = !serve_copies();
     for (auto& [id, circuit] : circuits_) {
-        if (circuit.failure || circuit.residence == Circuit::Residence::evicted) continue;
-        make_way_for(id, circuit);
-        if (!circuit.is_crowded_out && circuit.residence != Circuit::Residence::evicted) settle_circuit(id, circuit);
-        if (circuit.residence == Circuit::Residence::to_evict && is_idle(id, circuit)) evict(id, circuit);
-        if (circuit.residence == Circuit::Residence::evicted) continue;
-        if (!circuit.failure && (!circuit.removed || circuit.jobs > 0)) room_is_wanted |= !load_circuit(id, circuit);
+        if (circuit.residence != Circuit::Residence::admitted) continue;
+        settle_circuit(id, circuit);
+        if (circuit.may_start_work() && (!circuit.removed || circuit.jobs > 0))
+            room_is_wanted |= !load_circuit(id, circuit);
     }
-    drop_unused_circuits();
 
     room_is_wanted |= !start_proofs();
     const bool leases_wait = room_is_wanted || !grant_leases();

@@ -29,7 +29,7 @@ struct CircuitAdded {
     CircuitNeeds needs;
     std::string key_name;
     std::optional<std::string> r1cs_name;
-    /// The key loads only from the decoded form, which is made with the matrices.
+    /// The key loads only after the matrices, which bring its densities or its decoded form.
     bool needs_decoding = false;
     /// It is ready once it is decoded, but its key loads only after `DensitiesArrived`.
     bool awaits_densities = false;
@@ -107,6 +107,12 @@ struct ProducerLeft {
     TaskId task;
 };
 
+/// The lease that was granted could not be handed to its producer.
+struct LeaseFailed {
+    TaskId task;
+    Failure failure;
+};
+
 struct WorkerEnlisted {
     WorkerId worker = 0;
     Role role = Role::synth;
@@ -128,7 +134,7 @@ struct WorkerDrained {
     bool drained = true;
 };
 
-/// An unwanted key leaves the workers once its circuit has no jobs. A job wants it again.
+/// An unwanted circuit is evicted once it has no jobs. A job wants it again.
 struct KeyWanted {
     CircuitId circuit = 0;
     bool wanted = true;
@@ -149,9 +155,10 @@ struct QuarantinesLifted {
     std::string device;
 };
 
-using Event = std::variant<CircuitAdded, CircuitRemoved, CriticalWorkExpected, DensitiesArrived, JobSubmitted,
-                           JobCancelled, LeaseWanted, Committed, ProducerLeft, WorkerEnlisted, WorkerReported,
-                           WorkerExited, WorkerDrained, QuarantinesLifted, KeyWanted, SlotsChanged, Stopping, Tick>;
+using Event =
+    std::variant<CircuitAdded, CircuitRemoved, CriticalWorkExpected, DensitiesArrived, JobSubmitted, JobCancelled,
+                 LeaseWanted, Committed, ProducerLeft, LeaseFailed, WorkerEnlisted, WorkerReported, WorkerExited,
+                 WorkerDrained, QuarantinesLifted, KeyWanted, SlotsChanged, Stopping, Tick>;
 
 /// Whoever carries it out first gives the worker the files and segments that the order names.
 struct SendOrder {
@@ -179,11 +186,12 @@ struct CircuitReady {
     CircuitId circuit = 0;
 };
 
+/// Nothing uses its matrices or its key, and the budget no longer counts them.
 struct CircuitEvicted {
     CircuitId circuit = 0;
 };
 
-/// Every job of the circuit fails likewise from now on. At most once for a circuit, possibly after `CircuitReady`.
+/// The circuit proves nothing from now on. At most once for a circuit, possibly after `CircuitReady`.
 struct CircuitFailed {
     CircuitId circuit = 0;
     Failure failure;

@@ -18,9 +18,11 @@ std::string device_of(const Task& task, const Worker& worker) {
 
 Failure unsatisfied(const std::string& witness, const CircuitAdded& circuit, bool produced) {
     if (circuit.is_setup) {
-        return {Fault::job, fmt::format("the commitments failed their check twice, with the same result. Is {} intact, "
-                                        "and is this host's memory sound?",
-                                        circuit.key_name)};
+        return {Fault::job,
+                fmt::format("the commitments failed their check twice, with the same result. Is {} intact, "
+                            "and is this host's memory sound?",
+                            circuit.key_name),
+                Reason::this_host};
     }
     if (produced) {
         return {
@@ -66,11 +68,12 @@ void Scheduler::handle(const JobSubmitted& event) {
     job.result.proofs.resize(job.partitions.size());
     job.result.partitions.resize(job.partitions.size());
     ++circuit.jobs;
-    circuit.residence = Circuit::Residence::wanted;
+    circuit.evicts_when_idle = false;
     unfinished_partitions_ += job.partitions.size();
     produced_jobs_ += job.produced ? 1 : 0;
     for (const auto& [index, proved] : event.proved) record_proof(event.job, index, proved);
-    if (circuit.failure && jobs_.contains(event.job)) end_job(event.job, *circuit.failure);
+    if (circuit.failure && (event.produced || !circuit.keeps_jobs) && jobs_.contains(event.job))
+        end_job(event.job, *circuit.failure);
 }
 
 void Scheduler::handle(const JobCancelled& event) {
@@ -128,7 +131,7 @@ void Scheduler::handle(WorkerId id, Worker& worker, const Proved& report) {
     if (find_task(worker, report.task, Task::Stage::proving) == nullptr) return;
     const Task task = close_task(worker, report.task);
     ++worker.completed;
-    shortage_.clear();
+    circuits_.at(task.circuit).shortage.clear();
     measure_proof(worker, task, report);
     Partition* partition = current_partition(report.task);
     if (partition == nullptr) return;
@@ -142,6 +145,14 @@ void Scheduler::handle(WorkerId id, Worker& worker, const Proved& report) {
         partition->history.record_proof({id, device_of(task, worker)}, report.valid, report.proof.bytes);
     follow(verdict.next, task, report, worker);
     for (const Place& culprit : verdict.at_fault) {
+        // A producer can still write to its segments, so nothing shows that two attempts read the same bytes.
+        if (task.produced) {
+            commands_.emplace_back(
+                Warn{fmt::format("two attempts at a producer's partition differ. Either it wrote after its commit, or "
+                                 "device {} is faulty",
+                                 culprit.device)});
+            continue;
+        }
         blame(culprit.device, report.task.job, "it computed a wrong proof, and a second attempt gave another");
         if (culprit.device != cpu_device) dismiss(culprit.worker);
     }
@@ -164,10 +175,19 @@ void Scheduler::follow(AttemptHistory::Next next, const Task& task, const Proved
                         fmt::format(
                             "the circuit's witness source gave different witnesses for {}, and none gave a valid proof",
                             partition.input.witness_name)});
+    } else if (next == Next::no_agreement && job.produced) {
+        end_job(job_id,
+                Failure{Fault::job,
+                        fmt::format(
+                            "{} attempts at {} gave invalid proofs that disagree. Is it written to after its commit?",
+                            max_invalid_proofs, partition.input.witness_name)});
     } else if (next == Next::no_agreement) {
-        end_job(job_id, Failure{Fault::device, fmt::format("three attempts at {} gave invalid proofs that disagree. "
-                                                           "Is the file changing, or the hardware faulty?",
-                                                           partition.input.witness_name)});
+        end_job(
+            job_id,
+            Failure{Fault::device,
+                    fmt::format("{} attempts at {} gave invalid proofs that disagree. Is this host's hardware faulty?",
+                                max_invalid_proofs, partition.input.witness_name),
+                    Reason::this_host});
     } else {
         if (const auto kept = filled_.extract(partition.turn)) {
             pool_.release(kept.mapped().lease);
@@ -186,6 +206,7 @@ void Scheduler::record_proof(JobId id, std::uint32_t index, const PartitionResul
     Job& job = jobs_.at(id);
     JobResult& result = job.result;
     job.partitions.at(index).reached_device = true;
+    circuits_.at(job.circuit).set_extra_bytes(job.partitions[index], 0);
     result.proofs[index] = proved.proof;
     result.partitions[index] = proved.timings;
     for (const Timing& timing : proved.timings.timings) add_timing(result.timings, timing);
@@ -200,18 +221,25 @@ void Scheduler::record_proof(JobId id, std::uint32_t index, const PartitionResul
     end_job(id, std::move(result));
 }
 
-void Scheduler::handle(WorkerId, Worker& worker, const TaskFailed& report) {
+void Scheduler::handle(WorkerId id, Worker& worker, const TaskFailed& report) {
     if (!worker.tasks.contains(report.task)) return;
     close_task(worker, report.task);
-    const Partition* partition = current_partition(report.task);
+    Partition* partition = current_partition(report.task);
     if (partition == nullptr) return;
-    if (report.failure.fault == Fault::shortage && settings_.waits_for_host) {
-        if (std::exchange(shortage_, report.failure.message).empty())
-            commands_.emplace_back(Warn{"jobs wait for the host: " + shortage_});
-        circuits_.at(jobs_.at(report.task.job).circuit).is_paused = true;
+    if (waits_out(report.failure)) return retry_later(*partition, report.failure);
+    if (report.failure.reason == Reason::workers_lost && partition->history.record_loss({id, worker.traits.device}))
         return requeue(partition->turn);
-    }
     partition->riders.empty() ? end_job(report.task.job, report.failure) : requeue(partition->turn);
+}
+
+/// The partition starts again once the budget has that much for it.
+void Scheduler::handle(WorkerId, Worker& worker, const NeedsMemory& report) {
+    if (find_task(worker, report.task, Task::Stage::reading) == nullptr) return;
+    Circuit& circuit = circuits_.at(close_task(worker, report.task).circuit);
+    if (Partition* partition = current_partition(report.task)) {
+        circuit.set_extra_bytes(*partition, report.bytes);
+        requeue(partition->turn);
+    }
 }
 
 /// The task's partition, unless its job has ended or a later attempt has begun.
@@ -248,6 +276,7 @@ void Scheduler::end_job(JobId id, JobOutcome outcome) {
     for (Partition& partition : job.partitions) {
         requeue_riders(partition);
         circuit.queue.erase(partition.turn);
+        circuit.set_extra_bytes(partition, 0);
         producers_waiting_.erase(partition.turn);
         if (const auto filled = filled_.extract(partition.turn)) pool_.release(filled.mapped().lease);
     }
@@ -261,12 +290,13 @@ void Scheduler::end_job(JobId id, JobOutcome outcome) {
     ++(std::holds_alternative<JobResult>(outcome) ? proved_jobs_ : failed_jobs_);
     commands_.emplace_back(JobEnded{id, std::move(outcome), now_ > job.deadline ? ms_since(job.deadline) : 0});
     jobs_.erase(id);
+    dispatches_again_ = true;
 }
 
-void Scheduler::fail_jobs(std::optional<CircuitId> of_circuit, const Failure& failure) {
+void Scheduler::fail_jobs(const std::function<bool(const Job&)>& is_doomed, const Failure& failure) {
     std::vector<JobId> doomed;
     for (const auto& [id, job] : jobs_) {
-        if (!of_circuit || job.circuit == *of_circuit) doomed.push_back(id);
+        if (is_doomed(job)) doomed.push_back(id);
     }
     for (const JobId id : doomed) end_job(id, failure);
 }

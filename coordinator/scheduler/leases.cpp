@@ -24,7 +24,7 @@ bool Scheduler::grant_leases() {
     std::set<Turn> turns;
     for (const auto& [turn, holder] : workers) turns.insert(turn);
     for (const auto& [turn, segments] : producers_waiting_) {
-        if (!circuits_.at(jobs_.at(turn.job).circuit).is_crowded_out) turns.insert(turn);
+        if (circuits_.at(jobs_.at(turn.job).circuit).may_start_work()) turns.insert(turn);
     }
     std::set<NodeId> full_nodes;
     for (const Turn& turn : turns) {
@@ -63,13 +63,13 @@ std::optional<std::vector<SegmentId>> Scheduler::take_lease(const Turn& turn, No
         return std::nullopt;
     }
     const Job& job = jobs_.at(turn.job);
-    const std::uint64_t witness = circuits_.at(job.circuit).definition.needs.witness_bytes;
+    const std::uint64_t witness = circuits_.at(job.circuit).witness_bytes();
     const auto fits = [&] { return pool_.leased() + count <= pool_capacity(critical ? 0 : critical_room_bytes()); };
     // Only witnesses can be in the way once nothing is leased, and waiting would not move them.
     const bool urgent = critical || pool_.leased() == 0;
     if (!fits() && (urgent || task_room_bytes_ > task_bytes() + witness)) task_room_bytes_ = task_bytes();
     while (!fits() && urgent && give_up_last_after(turn)) task_room_bytes_ = task_bytes();
-    if (fits()) return pool_.lease(count, {job.user, node}, pool_capacity());
+    if (fits()) return pool_.lease(count, {job.user, node, job.produced}, pool_capacity());
     lease_refused_ = turn;
     return std::nullopt;
 }
@@ -100,7 +100,7 @@ bool Scheduler::admit(const Circuit& circuit, const Turn& turn) {
     };
     // More witnesses would only take the room that leases lack.
     if (lease_refused_ && *lease_refused_ < turn) return false;
-    const std::uint64_t witness = circuit.definition.needs.witness_bytes;
+    const std::uint64_t witness = circuit.witness_bytes() + jobs_.at(turn.job).partitions[turn.partition].extra_bytes;
     const auto fits = [&] {
         std::uint64_t bytes = reserved_bytes() + task_bytes() + witness + pool_.leased() * settings_.segment_bytes;
         if (bytes > settings_.budget_bytes) return false;

@@ -14,8 +14,7 @@ bool Scheduler::start_synthesis() {
     for (bool started = true; std::exchange(started, false);) {
         std::map<Turn, Circuit*> heads;
         for (auto& [id, circuit] : circuits_) {
-            if (!circuit.queue.empty() && circuit.matrices == Circuit::Matrices::built && !circuit.is_crowded_out &&
-                !circuit.is_paused)
+            if (!circuit.queue.empty() && circuit.matrices == Circuit::Matrices::built && circuit.may_start_work())
                 heads[*circuit.queue.begin()] = &circuit;
         }
         for (const auto& [turn, circuit] : heads) {
@@ -177,10 +176,11 @@ void Scheduler::start_synthesis(Circuit& circuit, const Turn& turn, WorkerId id,
                           .started = now_,
                           .node_work_ms = nodes_.at(worker.traits.node).work_ms,
                           .segments = circuit.definition.needs.segments,
-                          .held_bytes = circuit.definition.needs.witness_bytes};
+                          .held_bytes = circuit.witness_bytes() + partition.extra_bytes};
     if (circuit.definition.is_setup) return send(id, gather(circuit, task, worker.tasks[task]));
     send(id, partition.needs_diagnosis ? Order{Diagnose{task, circuit_id, witness}}
-                                       : Order{Synthesise{task, circuit_id, witness, settings_.packed, urgent}});
+                                       : Order{Synthesise{task, circuit_id, witness, settings_.packed, urgent,
+                                                          std::nullopt, partition.extra_bytes}});
 }
 
 }  // namespace millrace::scheduler

@@ -1,14 +1,17 @@
 // Jobs whose clients write the segments. Those are the only copy, so a partition keeps its lease until it is proved.
 #include <algorithm>
 
-#include "common/base/units.hpp"
 #include "coordinator/scheduler/scheduler.hpp"
 
 namespace millrace::scheduler {
 
 void Scheduler::handle(const LeaseWanted& event) {
-    const Partition* partition = current_partition(event.task);
+    Partition* partition = current_partition(event.task);
     if (partition == nullptr) return;
+    Circuit& circuit = circuits_.at(jobs_.at(event.task.job).circuit);
+    const std::uint64_t bytes = event.segments * settings_.segment_bytes;
+    circuit.set_extra_bytes(*partition,
+                            bytes - std::min(bytes, partition_bytes(circuit) - circuit.largest_extra_bytes()));
     producers_waiting_[partition->turn] = event.segments;
     mark("LEASE_WAIT", event.task, "");
 }
@@ -32,33 +35,30 @@ void Scheduler::handle(const ProducerLeft& event) {
     if (const auto entry = productions_.extract(event.task)) pool_.retire(entry.mapped().lease);
 }
 
+void Scheduler::handle(const LeaseFailed& event) {
+    const auto entry = productions_.extract(event.task);
+    if (!entry) return;
+    pool_.retire(entry.mapped().lease);
+    const Partition* partition = current_partition(event.task);
+    if (partition == nullptr) return;
+    if (!waits_out(event.failure)) return end_job(event.task.job, event.failure);
+    producers_waiting_[partition->turn] = entry.mapped().lease.size();
+    pause(circuits_.at(entry.mapped().circuit), event.failure);
+}
+
 /// False if the partition must wait, and all later ones behind it.
 bool Scheduler::lease_to_producer(const Turn& turn, std::set<NodeId>& full_nodes) {
     const Job& job = jobs_.at(turn.job);
     const Circuit& circuit = circuits_.at(job.circuit);
-    const std::uint64_t count = producers_waiting_.at(turn), bytes = count * settings_.segment_bytes;
-    const std::uint64_t beside = promised_bytes() + (turn.priority == Priority::critical ? 0 : critical_room_bytes());
-    if (beside + bytes > settings_.budget_bytes) {
-        end_job(
-            turn.job,
-            Failure{Fault::memory,
-                    fmt::format(
-                        "not enough memory: a partition of {} needs {}, but the budget is {}, of which {} is taken. "
-                        "Write packed vectors, or raise memory_budget in the configuration",
-                        circuit.definition.key_name, format_bytes(bytes), format_bytes(settings_.budget_bytes),
-                        format_bytes(beside))});
-        return true;
-    }
-    // Partitions that cannot be given up must leave a process and room for the key that they will wait for.
+    const std::uint64_t count = producers_waiting_.at(turn);
+
+    // Partitions that cannot be given up must leave a process and room for the keys that they will wait for.
     if (circuit.definition.needs_decoding && circuit.matrices != Circuit::Matrices::built) return true;
-    const CircuitNeeds& needs = circuit.definition.needs;
-    const bool resident = std::any_of(workers_.begin(), workers_.end(), [&](const auto& entry) {
-        return entry.second.has(job.circuit, Holding::State::resident);
-    });
-    if (!resident && produced_segments(job.circuit) > 0 &&
-        pool_.leased() + count > pool_capacity(needs.key_bytes + needs.working_bytes)) {
+    if (!has_cpu_ && !has_gpu_ && circuits_.size() > 1) return true;
+    const std::uint64_t to_come = promised_bytes() + unloaded_key_bytes();
+    if (to_come > reserved_bytes() &&
+        to_come + (pool_.leased() + count) * settings_.segment_bytes > settings_.budget_bytes)
         return true;
-    }
 
     const NodeId node = neediest_node(circuit, turn);
     auto lease = take_lease(turn, node, count, full_nodes);
@@ -105,7 +105,8 @@ bool Scheduler::fail_stranded_producer(std::uint64_t wanted_bytes) {
     if (!last || bytes <= settings_.budget_bytes) return false;
     end_job(*last, Failure{Fault::memory,
                            "the job's partitions took the memory that a key needed in order to load. "
-                           "Produce the job again, or raise memory_budget in the configuration"});
+                           "Produce the job again, or raise memory_budget in the configuration",
+                           Reason::this_host});
     return true;
 }
 

@@ -102,13 +102,16 @@ bool Scheduler::start_second_opinion(WorkerId id, const Turn& turn) {
         if (own || (filled.produced && second_opinion_bytes(other, workers_.at(id)) > 0)) kept += filled.lease.size();
     }
     if (promised_bytes() + bytes + kept * settings_.segment_bytes > settings_.budget_bytes) {
+        if (yield_idle_circuit()) return false;
+        if (jobs_.at(turn.job).partitions[turn.partition].history.forgo_cpu()) return true;
         end_job(turn.job,
                 Failure{Fault::memory,
                         fmt::format(
                             "the proof of {} is invalid. To tell a wrong witness from a faulty device "
                             "it must be proved again on the CPU, which needs {} that the memory budget lacks. Give the "
                             "circuit's .r1cs with --r1cs, or raise memory_budget in the configuration",
-                            jobs_.at(turn.job).partitions[turn.partition].input.witness_name, format_bytes(bytes))});
+                            jobs_.at(turn.job).partitions[turn.partition].input.witness_name, format_bytes(bytes)),
+                        Reason::this_host});
         return true;
     }
     auto filled = filled_.extract(turn);
@@ -126,6 +129,7 @@ bool Scheduler::start_second_opinion(WorkerId id, const Turn& turn) {
 std::optional<WorkerId> Scheduler::choose_prover(const Turn& turn, const FilledPartition& filled,
                                                  ProofPass& pass) const {
     const Circuit& circuit = circuits_.at(filled.circuit);
+    if (filled.produced && circuit.is_paused) return std::nullopt;
     const AttemptHistory& history = jobs_.at(turn.job).partitions[turn.partition].history;
     const auto on_device = [&](const auto& entry) {
         const Worker& worker = *entry.second;
@@ -179,6 +183,7 @@ void Scheduler::start_proof(WorkerId id, const Turn& turn, FilledPartition fille
     const TaskId task{turn.job, turn.partition, partition.attempt};
     const bool on_cpu = partition.history.needs_cpu_instead_of(worker.traits.device);
     partition.reached_device = true;
+    circuits_.at(filled.circuit).has_been_served = true;
     if (!on_cpu) worker.holdings.at(filled.circuit).evicted = false;
     send(id, Prove{task, filled.circuit, filled.lease, partition.input.blinding, on_cpu,
                    filled.produced ? 0 : task.attempt});

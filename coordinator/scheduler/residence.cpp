@@ -1,103 +1,160 @@
-// Which keys stay on the workers. CPU workers' keys share the budget, so idle ones make way for one that has work.
+// Which circuits have room in the memory budget. Any that fits alone can run: idle ones make way for it at once, and
+// busy ones take turns.
 #include <algorithm>
 
-#include "common/base/units.hpp"
 #include "coordinator/scheduler/scheduler.hpp"
 
 namespace millrace::scheduler {
+namespace {
 
-bool Scheduler::is_idle(CircuitId id, const Circuit& circuit) const {
-    return circuit.jobs == 0 && circuit.ready && !in_use(id);
+using Residence = Circuit::Residence;
+
+Priority most_urgent(const Circuit& circuit) {
+    return circuit.queue.empty() ? Priority::normal : circuit.queue.begin()->priority;
 }
 
-void Scheduler::evict(CircuitId id, Circuit& circuit) {
+}  // namespace
+
+void Scheduler::arrange_residence() {
+    for (auto& [id, circuit] : circuits_) {
+        if (circuit.residence == Residence::evicted && circuit.is_needed()) set_residence(circuit, Residence::waiting);
+        if (circuit.failure || circuit.residence == Residence::evicted) continue;
+        const auto misfit = check_fit_alone(circuit);
+        if (!misfit) fail_oversized_jobs(circuit);
+        if (misfit) {
+            fail_circuit(id, *misfit, settings_.waits_for_host && circuit.has_loaded());
+        } else if (circuit.residence == Residence::admitted && circuit.evicts_when_idle && !circuit.is_needed()) {
+            set_residence(circuit, Residence::yielding);
+        } else if (circuit.residence == Residence::yielding && is_stranded(circuit)) {
+            circuit.residence = Residence::admitted;
+        }
+    }
+    // Circuits are admitted before it is known what their keys, witness sources and inputs take.
+    while (!circuits_fit(nullptr, false) && yield_one([](const Circuit&) { return true; })) continue;
+    for (auto& [id, circuit] : circuits_) unload_if_unused(id, circuit);
+    admit_waiting_circuits();
+}
+
+/// The one that has waited longest has first claim on room. Others pass it only while none is being made for it.
+void Scheduler::admit_waiting_circuits() {
+    std::vector<Circuit*> waiting;
+    for (auto& [id, circuit] : circuits_) {
+        if (circuit.residence == Residence::waiting) waiting.push_back(&circuit);
+    }
+    std::sort(waiting.begin(), waiting.end(), [](const Circuit* left, const Circuit* right) {
+        return std::pair(!left->is_needed(), left->change_number) <
+               std::pair(!right->is_needed(), right->change_number);
+    });
+    const auto any_is_yielding = [this] {
+        return std::any_of(circuits_.begin(), circuits_.end(),
+                           [](const auto& entry) { return entry.second.residence == Residence::yielding; });
+    };
+    const Circuit* first = nullptr;
+    for (Circuit* const circuit : waiting) {
+        if (circuits_fit(circuit, true) && (first == nullptr || !any_is_yielding())) {
+            set_residence(*circuit, Residence::admitted);
+        } else if (!circuit->is_needed()) {
+            set_residence(*circuit, Residence::evicted);
+            commands_.emplace_back(CircuitEvicted{circuit->definition.circuit});
+        } else {
+            if (first == nullptr) first = circuit;
+            const auto may_yield = [&](const Circuit& holder) {
+                return !holder.is_needed() || has_had_its_turn(holder, *circuit);
+            };
+            while (!circuits_fit(first, false) && yield_one(may_yield)) dispatches_again_ = true;
+        }
+    }
+}
+
+void Scheduler::set_residence(Circuit& circuit, Residence residence) {
+    circuit.residence = residence;
+    circuit.since = now_;
+    circuit.change_number = ++residence_changes_;
+    circuit.has_been_served = false;
+}
+
+/// Chooses the idle circuit that was used longest ago, or else one that has no key to lose. False if there is none.
+bool Scheduler::yield_one(const std::function<bool(const Circuit&)>& may_yield) {
+    const auto reluctance = [this](const Circuit& circuit) {
+        const bool is_needed = circuit.is_needed();
+        return std::tuple(is_stranded(circuit), is_needed, is_needed && holds_key(circuit),
+                          is_needed ? Instant() : circuit.last_used);
+    };
+    Circuit* chosen = nullptr;
+    for (auto& [id, circuit] : circuits_) {
+        if (circuit.residence != Residence::admitted || !may_yield(circuit)) continue;
+        if (chosen == nullptr || reluctance(circuit) <= reluctance(*chosen)) chosen = &circuit;
+    }
+    if (chosen != nullptr) set_residence(*chosen, Residence::yielding);
+    return chosen != nullptr;
+}
+
+/// For what the budget could not foresee. True if room is on its way.
+bool Scheduler::yield_idle_circuit() {
+    if (yield_one([](const Circuit& circuit) { return !circuit.is_needed() && circuit.ready; }))
+        dispatches_again_ = true;
+    return std::any_of(circuits_.begin(), circuits_.end(), [this](const auto& entry) {
+        return entry.second.residence == Residence::yielding && !entry.second.is_needed() && !in_use(entry.first);
+    });
+}
+
+/// A turn is long enough that loading keys takes a small part of the time. More urgent work cuts it short.
+bool Scheduler::has_had_its_turn(const Circuit& holder, const Circuit& waiter) const {
+    constexpr double shortest_turn_ms = 10'000, loads_in_a_turn = 10;
+    if (is_stranded(holder)) return false;
+    if (holder.has_been_served && most_urgent(waiter) > most_urgent(holder)) return true;
+
+    return (holder.ready || !holder.shortage.empty()) &&
+           ms_since(std::max(holder.since, waiter.since)) >=
+               std::max(shortest_turn_ms, loads_in_a_turn * holder.key_load_ms);
+}
+
+void Scheduler::unload_if_unused(CircuitId id, Circuit& circuit) {
+    if (circuit.residence != Residence::yielding) return;
+    // Partitions that no device will take would hold segments that others need.
+    const bool can_be_proved = std::any_of(workers_.begin(), workers_.end(), [&](const auto& entry) {
+        return can_prove(entry.second) && entry.second.takes_work() && entry.second.has(id, Holding::State::resident);
+    });
+    bool has_filled = false;
+    for (auto entry = filled_.begin(); entry != filled_.end();) {
+        const Turn turn = entry->first;
+        const bool is_its = entry->second.circuit == id;
+        if (is_its && !can_be_proved && !entry->second.produced) {
+            pool_.release(entry->second.lease);
+            entry = filled_.erase(entry);
+            requeue(turn);
+        } else {
+            has_filled |= is_its;
+            ++entry;
+        }
+    }
+    if (has_filled || in_use(id)) return;
+
     for (auto& [worker_id, worker] : workers_) {
         if (worker.role == Role::gpu && worker.holdings.erase(id) > 0) send(worker_id, DropCircuit{id});
     }
     drop_copies(id);
-    circuit.residence = Circuit::Residence::evicted;
-    circuit.ready = false;
+    circuit.matrices =
+        circuit.definition.is_setup && circuit.was_ready ? Circuit::Matrices::built : Circuit::Matrices::missing;
+    circuit.ready = circuit.evicts_when_idle = false;
+    circuit.fitting_devices.clear();
+    circuit.timings.clear();
+    set_residence(circuit, circuit.is_needed() ? Residence::waiting : Residence::evicted);
     commands_.emplace_back(CircuitEvicted{id});
 }
 
-/// Whether the worker could take the key if none were loaded anywhere.
-bool Scheduler::fits_alone(const Circuit& circuit, const Worker& worker) const {
-    std::uint64_t bytes = promised_bytes() + host_bytes(circuit.definition.needs, worker) + largest_partition_bytes();
-    for (const auto& [holder_id, holder] : workers_) {
-        for (const auto& [other, holding] : holder.holdings) {
-            if (holding.state != Holding::State::refused)
-                bytes -= host_bytes(circuits_.at(other).definition.needs, holder);
-        }
-    }
-    return bytes <= settings_.budget_bytes;
+/// A producer's partitions cannot be given up, so a circuit that has some needs its key before it can leave.
+bool Scheduler::is_stranded(const Circuit& circuit) const {
+    return circuit.is_needed() && produced_segments(circuit.definition.circuit) > 0 && !holds_key(circuit);
 }
 
-/// An evicted key leaves its matrices behind, so a new circuit's could keep it from ever coming back.
-std::optional<Failure> Scheduler::check_others_can_return(CircuitId id) const {
-    const Circuit& added = circuits_.at(id);
-    if (added.definition.is_restored) return std::nullopt;
-    for (const auto& [other_id, other] : circuits_) {
-        const bool has_loaded = other.was_ready || other.definition.is_restored;
-        if (other_id == id || !has_loaded || other.failure || (other.removed && other.jobs == 0)) continue;
-        bool has_prover = false, fits = false;
-        for (const auto& [worker_id, worker] : workers_) {
-            has_prover |= can_prove(worker);
-            fits |= can_prove(worker) && fits_alone(other, worker);
-        }
-        if (fits || !has_prover) continue;
-        return Failure{
-            Fault::memory,
-            fmt::format("not enough memory: beside {}, {} would no longer fit in the budget of {}. Remove "
-                        "that circuit, or raise memory_budget in the configuration",
-                        added.definition.key_name, other.definition.key_name, format_bytes(settings_.budget_bytes))};
-    }
-    return std::nullopt;
-}
-
-/// If other circuits' keys are all that keeps this one's off every worker, it evicts idle ones, the longest unused
-/// first. If that is not enough, the circuit waits for the busy ones. One that nobody needs is evicted itself.
-void Scheduler::make_way_for(CircuitId id, Circuit& circuit) {
-    const auto is_crowded_out = [&] {
-        bool could_fit = false;
-        for (const auto& [worker_id, worker] : workers_) {
-            if (!can_prove(worker)) continue;
-            if (worker.holdings.contains(id) || !check_fit(circuit, &worker)) return false;
-            could_fit |= fits_alone(circuit, worker);
-        }
-        return could_fit;
-    };
-    circuit.is_crowded_out = false;
-    if (!is_crowded_out()) return;
-    if (circuit.jobs == 0 && !circuit.is_awaited) return evict(id, circuit);
-    do {
-        std::optional<CircuitId> victim;
-        for (const auto& [other_id, other] : circuits_) {
-            if (other_id != id && is_idle(other_id, other) &&
-                (!victim || other.last_used < circuits_.at(*victim).last_used))
-                victim = other_id;
-        }
-        if (!victim) {
-            // A producer's partitions cannot be given up, and could keep the busy circuits from ever finishing.
-            circuit.is_crowded_out = !circuit.is_on_trial() && produced_segments(id) == 0;
-            if (circuit.is_crowded_out) give_up_filled(id);
-            return;
-        }
-        evict(*victim, circuits_.at(*victim));
-    } while (is_crowded_out());
-}
-
-/// Its partitions would hold segments that the busy circuits need.
-void Scheduler::give_up_filled(CircuitId id) {
-    for (auto entry = filled_.begin(); entry != filled_.end();) {
-        if (entry->second.circuit != id) {
-            ++entry;
-            continue;
-        }
-        const Turn turn = entry->first;
-        pool_.release(entry->second.lease);
-        entry = filled_.erase(entry);
-        requeue(turn);
-    }
+/// Whether a worker that will go on running has it, or is loading it.
+bool Scheduler::holds_key(const Circuit& circuit) const {
+    return std::any_of(workers_.begin(), workers_.end(), [id = circuit.definition.circuit](const auto& entry) {
+        const Worker& worker = entry.second;
+        return worker.role == Role::gpu && worker.state == Worker::State::serving &&
+               (worker.has(id, Holding::State::resident) || worker.has(id, Holding::State::loading));
+    });
 }
 
 }  // namespace millrace::scheduler

@@ -11,6 +11,7 @@ bool AttemptHistory::record_loss(const Place& place) {
 
 AttemptHistory::Verdict AttemptHistory::record_proof(const Place& place, bool valid,
                                                      const std::vector<std::uint8_t>& proof) {
+    forgoes_cpu_ = false;
     std::vector<Place> differing;
     for (const InvalidProof& earlier : invalid_) {
         if (earlier.witness == witness_ && earlier.bytes != proof) differing.push_back(earlier.place);
@@ -26,7 +27,7 @@ AttemptHistory::Verdict AttemptHistory::record_proof(const Place& place, bool va
     tried_.push_back(place);
     invalid_.push_back({place, proof, witness_});
     if (invalid_.size() == 1) return {Next::diagnose, {}};
-    return {invalid_.size() == 2 ? Next::prove_again : Next::no_agreement, {}};
+    return {invalid_.size() < max_invalid_proofs ? Next::prove_again : Next::no_agreement, {}};
 }
 
 bool AttemptHistory::witness_has_changed() const {
@@ -43,7 +44,16 @@ unsigned AttemptHistory::aversion(const Place& place) const {
 }
 
 bool AttemptHistory::needs_cpu_instead_of(const std::string& device) const {
-    return device != cpu_device && !invalid_.empty() && (invalid_.size() > 1 || invalid_[0].place.device == device);
+    return device != cpu_device && !forgoes_cpu_ && !invalid_.empty() &&
+           (invalid_.size() > 1 || invalid_[0].place.device == device);
+}
+
+bool AttemptHistory::forgo_cpu() {
+    const auto repeats_the_last = [this](const InvalidProof& earlier) {
+        return earlier.bytes == invalid_.back().bytes;
+    };
+    forgoes_cpu_ = std::count_if(invalid_.begin(), invalid_.end(), repeats_the_last) == 1;
+    return forgoes_cpu_;
 }
 
 }  // namespace millrace::scheduler

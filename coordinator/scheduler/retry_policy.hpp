@@ -6,6 +6,8 @@ namespace millrace::scheduler {
 
 /// Work is given up once this many workers have died or faulted while they held it.
 inline constexpr unsigned max_losses = 5;
+/// Or once it has given this many invalid proofs, and the CPU has confirmed none.
+inline constexpr unsigned max_invalid_proofs = 5;
 
 struct Place {
     WorkerId worker = 0;
@@ -39,6 +41,9 @@ public:
     [[nodiscard]] unsigned aversion(const Place& place) const;
     /// Whether an attempt on this device could settle nothing: it gave the invalid proof, or there are two.
     [[nodiscard]] bool needs_cpu_instead_of(const std::string& device) const;
+    /// Lets a device make the next attempt after all. False if two attempts have agreed, so that only the CPU can tell
+    /// more.
+    [[nodiscard]] bool forgo_cpu();
     /// A partition that may be killing workers runs with no other beside it, so that it fails alone.
     [[nodiscard]] bool runs_alone() const { return losses_ >= 2; }
 
@@ -50,6 +55,7 @@ private:
     };
 
     unsigned losses_ = 0;
+    bool forgoes_cpu_ = false;
     std::uint64_t witness_ = 0;
     std::vector<Place> tried_;
     std::vector<InvalidProof> invalid_;

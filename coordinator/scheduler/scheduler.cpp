@@ -1,6 +1,7 @@
 #include "coordinator/scheduler/scheduler.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 #include <utility>
 
 namespace millrace::scheduler {
@@ -8,12 +9,13 @@ namespace millrace::scheduler {
 std::vector<Command> Scheduler::on(const Event& event, Instant now) {
     advance_clock(now);
     std::visit([this](const auto& alternative) { this->handle(alternative); }, event);
-    // A job that fails in the middle of a pass may free what an earlier step of it lacked.
-    std::uint64_t failed_before = 0;
+    // Each pass but the last ends a job, or moves a circuit on by one step.
+    std::size_t passes_left = 16 * (1 + circuits_.size()) * (1 + circuits_.size()) + jobs_.size();
     do {
-        failed_before = failed_jobs_;
+        if (passes_left-- == 0) throw std::logic_error("the scheduler does not come to rest");
+        dispatches_again_ = false;
         dispatch();
-    } while (failed_jobs_ != failed_before);
+    } while (dispatches_again_);
     if (settings_.precompute) lend_spare_memory();
     // Destruction goes first, so that memory is given back before the orders that will take it.
     if (auto retired = pool_.take_retired(); !retired.empty()) {
@@ -61,17 +63,6 @@ WorkerStatus Scheduler::worker_status(WorkerId id, Instant now) const {
             .partitions = static_cast<std::uint32_t>(worker.tasks.size()),
             .completed = worker.completed,
             .node = worker.traits.node};
-}
-
-std::string Scheduler::waiting_for(Instant now) const {
-    if (jobs_.empty()) return "";
-    if (const auto outage = health_.outage(now)) return outage->message;
-    for (const auto& [id, circuit] : circuits_) {
-        if (circuit.is_crowded_out && circuit.jobs > 0)
-            return fmt::format("{} fits in the memory budget only once other circuits are idle",
-                               circuit.definition.key_name);
-    }
-    return shortage_;
 }
 
 Progress Scheduler::progress(JobId id) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include "common/protocol/owner.hpp"
 #include "coordinator/scheduler/device_health.hpp"
 #include "coordinator/scheduler/segment_pool.hpp"
 #include "coordinator/scheduler/state.hpp"
@@ -51,6 +53,8 @@ public:
 
     /// Whether any of its partitions has left the queue.
     [[nodiscard]] bool is_in_hand(JobId id) const;
+    /// Whether the job waits for something that only this host lacks, with no end in sight.
+    [[nodiscard]] bool is_held_up(JobId id) const;
     [[nodiscard]] bool holds_work(WorkerId id) const;
     /// Whether stopping now would throw work away that is about to end.
     [[nodiscard]] bool has_work_in_flight() const;
@@ -73,12 +77,22 @@ private:
     void release_leavers();
 
     // residence.cpp
-    [[nodiscard]] bool is_idle(CircuitId id, const Circuit& circuit) const;
-    void evict(CircuitId id, Circuit& circuit);
-    [[nodiscard]] bool fits_alone(const Circuit& circuit, const Worker& worker) const;
-    [[nodiscard]] std::optional<Failure> check_others_can_return(CircuitId id) const;
-    void make_way_for(CircuitId id, Circuit& circuit);
-    void give_up_filled(CircuitId id);
+    void arrange_residence();
+    void admit_waiting_circuits();
+    void set_residence(Circuit& circuit, Circuit::Residence residence);
+    bool yield_one(const std::function<bool(const Circuit&)>& may_yield);
+    bool yield_idle_circuit();
+    [[nodiscard]] bool has_had_its_turn(const Circuit& holder, const Circuit& waiter) const;
+    void unload_if_unused(CircuitId id, Circuit& circuit);
+    [[nodiscard]] bool is_stranded(const Circuit& circuit) const;
+    [[nodiscard]] bool holds_key(const Circuit& circuit) const;
+
+    // shortages.cpp
+    [[nodiscard]] bool waits_out(const Failure& failure) const;
+    [[nodiscard]] bool load_waits_out(const Circuit& circuit, const Failure& failure) const;
+    void pause(Circuit& circuit, const Failure& failure);
+    void retry_later(Partition& partition, const Failure& failure);
+    void end_pauses();
 
     // workers.cpp
     void handle(const WorkerEnlisted& event);
@@ -106,7 +120,8 @@ private:
     static void handle(WorkerId id, Worker& worker, const KeyEvicted& report);
 
     void handle(WorkerId id, Worker& worker, const CircuitRefused& report);
-    void fail_circuit(CircuitId id, const Failure& failure);
+    void refuse_load(CircuitId id, Circuit& circuit, const Failure& failure);
+    void fail_circuit(CircuitId id, const Failure& failure, bool keeps_jobs = false);
     bool load_circuit(CircuitId id, Circuit& circuit);
     void settle_circuit(CircuitId id, Circuit& circuit);
     [[nodiscard]] bool in_use(CircuitId id) const;
@@ -131,7 +146,13 @@ private:
     [[nodiscard]] std::uint64_t reserved_bytes() const;
     [[nodiscard]] std::uint64_t pool_capacity(std::uint64_t more_reserved_bytes = 0) const;
     [[nodiscard]] static std::uint64_t host_bytes(const CircuitNeeds& needs, const Worker& worker);
-    [[nodiscard]] std::optional<Failure> check_fit(const Circuit& circuit, const Worker* new_holder) const;
+    [[nodiscard]] std::uint64_t first_key_bytes(const Circuit& circuit) const;
+    [[nodiscard]] std::uint64_t unloaded_key_bytes() const;
+    [[nodiscard]] std::uint64_t footprint_bytes(const Circuit& circuit) const;
+    [[nodiscard]] bool circuits_fit(const Circuit* newcomer, bool with_yielding) const;
+    [[nodiscard]] std::optional<Failure> check_fit_alone(const Circuit& circuit) const;
+    void fail_oversized_jobs(const Circuit& circuit);
+    [[nodiscard]] bool has_room_for_key(const Circuit& circuit, const Worker& worker) const;
     bool make_room(std::uint64_t bytes);
     void lend_spare_memory();
 
@@ -144,13 +165,14 @@ private:
     void handle(WorkerId id, Worker& worker, const Released& report);
     void handle(WorkerId id, Worker& worker, const Proved& report);
     void handle(WorkerId id, Worker& worker, const TaskFailed& report);
+    void handle(WorkerId id, Worker& worker, const NeedsMemory& report);
     void follow(AttemptHistory::Next next, const Task& task, const Proved& report, const Worker& worker);
     Partition* current_partition(const TaskId& task);
     Task close_task(Worker& worker, const TaskId& id);
     void requeue(const Turn& turn);
     void record_proof(JobId id, std::uint32_t index, const PartitionResult& proved);
     void end_job(JobId id, JobOutcome outcome);
-    void fail_jobs(std::optional<CircuitId> of_circuit, const Failure& failure);
+    void fail_jobs(const std::function<bool(const Job&)>& is_doomed, const Failure& failure);
 
     // merging.cpp
     Gather gather(Circuit& circuit, const TaskId& task_id, Task& task);
@@ -188,6 +210,7 @@ private:
     void handle(const LeaseWanted& event);
     void handle(const Committed& event);
     void handle(const ProducerLeft& event);
+    void handle(const LeaseFailed& event);
     bool lease_to_producer(const Turn& turn, std::set<NodeId>& full_nodes);
     [[nodiscard]] std::uint64_t produced_segments(CircuitId circuit) const;
     bool fail_stranded_producer(std::uint64_t wanted_bytes);
@@ -238,11 +261,15 @@ private:
     std::uint64_t task_room_bytes_ = 0;
     /// The first partition that the budget keeps from its lease.
     std::optional<Turn> lease_refused_;
-    /// The latest `Fault::shortage`, until a partition has been proved.
-    std::string shortage_;
+    /// Partitions that keep meeting a shortage, with the ticks for which they still let others go first.
+    std::map<std::pair<JobId, std::uint32_t>, unsigned> set_aside_;
+    /// Which kinds of prover have ever been ready. Only a CPU's keys count against the budget.
+    bool has_cpu_ = false, has_gpu_ = false;
+    /// A step of `dispatch` has freed or changed something that an earlier step looks at.
+    bool dispatches_again_ = false;
     bool short_of_memory_ = false, stopping_ = false;
     std::uint64_t unfinished_partitions_ = 0, produced_jobs_ = 0;
-    std::uint64_t started_proofs_ = 0, critical_run_ = 0;
+    std::uint64_t started_proofs_ = 0, critical_run_ = 0, residence_changes_ = 0;
     std::uint64_t proved_jobs_ = 0, failed_jobs_ = 0;
 
     /// Of the event in hand.

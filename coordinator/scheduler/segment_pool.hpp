@@ -12,11 +12,13 @@ namespace millrace::scheduler {
 /// Accounts for the segments of all nodes, which it knows only by id.
 class SegmentPool {
 public:
-    /// A segment keeps both for its whole life: a past holder keeps its mapping, and its pages lie where they were
+    /// A segment keeps its owner for its whole life: a past holder keeps its mapping, and its pages lie where they were
     /// first written.
     struct Owner {
         UserId user = 0;
         NodeId node = any_node;
+        /// A producer may write to it at any time, so it never holds what the cluster has synthesised.
+        bool is_for_producers = false;
 
         friend bool operator==(const Owner&, const Owner&) = default;
     };

@@ -7,9 +7,9 @@
 #include "coordinator/scheduler/retry_policy.hpp"
 #include "coordinator/scheduler/synthesis_limit.hpp"
 
-/// The scheduler's records. A partition of an unfinished job is in exactly one place: its circuit's queue, a worker's
-/// task, the filled partitions, or its job's proofs. A producer's is with its producer instead of in the queue, and a
-/// rider is wherever its carrier is.
+/// The scheduler's records. A partition of an unfinished job is in exactly one place: its circuit's queue, those set
+/// aside, a worker's task, the filled partitions, or its job's proofs. A producer's is with its producer instead of in
+/// the queue, and a rider is wherever its carrier is.
 namespace millrace::scheduler {
 
 /// A partition's place in every queue: the highest priority first, then the earliest deadline, then the oldest job.
@@ -37,6 +37,10 @@ struct Partition {
     /// A task with another attempt number no longer speaks for the partition.
     std::uint32_t attempt = 0;
     bool needs_diagnosis = false;
+    /// Whether an attempt has met a shortage.
+    bool has_waited = false;
+    /// What it takes beyond an ordinary partition of its circuit: for a large input, or a producer's plain vectors.
+    std::uint64_t extra_bytes = 0;
     /// In this attempt.
     bool reached_device = false;
     AttemptHistory history;
@@ -60,15 +64,33 @@ struct Job {
 struct Circuit {
     CircuitAdded definition;
     enum class Matrices : std::uint8_t { missing, building, built } matrices = Matrices::missing;
-    enum class Residence : std::uint8_t { wanted, to_evict, evicted } residence = Residence::wanted;
-    bool ready = false, removed = false, expects_critical = false;
+    /// Its share of the memory budget.
+    enum class Residence : std::uint8_t {
+        evicted,   ///< It holds nothing, and nobody needs it.
+        waiting,   ///< It holds nothing until there is room for all that it needs.
+        admitted,  ///< It has that room.
+        yielding,  ///< It starts no partition, and gives its room up when the last has ended.
+    } residence = Residence::waiting;
+    /// When its residence last changed, or it became ready.
+    Instant since;
+    /// Orders the changes of residence.
+    std::uint64_t change_number = 0;
+    /// Whether a partition has gone to a device since it was admitted.
+    bool has_been_served = false;
+    bool ready = false, removed = false, expects_critical = false, evicts_when_idle = false;
     bool was_ready = false;
     /// Someone who adds or preloads it is waiting for it to be ready.
     bool is_awaited = false;
-    /// Its key waits for room that other circuits' keys will give up once they are idle.
-    bool is_crowded_out = false;
-    /// One of its partitions has met a shortage, so none starts until the next tick.
+    /// It has met a shortage, so nothing starts for it until the next tick.
     bool is_paused = false;
+    /// What that shortage was, until it gets on again.
+    std::string shortage;
+    /// It has failed for want of budget. Its stored jobs stay, for a restart with a larger one.
+    bool keeps_jobs = false;
+    /// What its witness source takes for one partition.
+    std::uint64_t source_bytes = 0;
+    /// The `extra_bytes` of those partitions that have any, with their jobs.
+    std::multiset<std::pair<std::uint64_t, JobId>> extras;
     Instant last_used;
     std::optional<Failure> failure;
     /// Why the last worker to refuse the key did so.
@@ -91,9 +113,21 @@ struct Circuit {
     Estimate writing_share;
     double key_load_ms = 0;
 
+    [[nodiscard]] bool has_loaded() const { return was_ready || definition.is_restored; }
     /// It has never loaded and has no job, so refusing it loses nothing.
-    [[nodiscard]] bool is_on_trial() const { return !was_ready && !definition.is_restored && jobs == 0; }
+    [[nodiscard]] bool is_on_trial() const { return !has_loaded() && jobs == 0; }
+    [[nodiscard]] bool is_needed() const { return !failure && (jobs > 0 || (is_awaited && !removed)); }
+    [[nodiscard]] bool has_room() const { return residence >= Residence::admitted; }
+    [[nodiscard]] bool may_start_work() const { return residence == Residence::admitted && !is_paused; }
+    /// In a synthesis process, for a partition with an ordinary input.
+    [[nodiscard]] std::uint64_t witness_bytes() const { return definition.needs.witness_bytes + source_bytes; }
 
+    [[nodiscard]] std::uint64_t largest_extra_bytes() const { return extras.empty() ? 0 : extras.rbegin()->first; }
+    void set_extra_bytes(Partition& partition, std::uint64_t bytes) {
+        if (partition.extra_bytes != 0) extras.erase(extras.find({partition.extra_bytes, partition.turn.job}));
+        partition.extra_bytes = bytes;
+        if (bytes != 0) extras.emplace(bytes, partition.turn.job);
+    }
     /// 0 until it has been measured.
     [[nodiscard]] double device_ms(NodeId node) const {
         const auto found = paces.find(node);

@@ -34,7 +34,10 @@ void Scheduler::handle(WorkerId, Worker& worker, const Ready& report) {
     if (worker.state != Worker::State::starting) return;
     worker.state = Worker::State::serving;
     worker.traits = report;
-    if (worker.role == Role::gpu) health_.add(report.device);
+    if (worker.role == Role::gpu) {
+        health_.add(report.device);
+        (report.device == cpu_device ? has_cpu_ : has_gpu_) = true;
+    }
     if (worker.role == Role::synth) nodes_.try_emplace(report.node);
 }
 

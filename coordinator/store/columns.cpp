@@ -8,6 +8,13 @@ namespace {
 
 [[noreturn]] void fail_as_damaged() { fail(Fault::system, "the cluster's database holds a damaged value"); }
 
+template <class Number>
+Number number_of(const std::string& text) {
+    Number number{};
+    if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc{}) fail_as_damaged();
+    return number;
+}
+
 }  // namespace
 
 std::string join_texts(std::span<const std::string> texts) {
@@ -42,18 +49,27 @@ std::vector<protocol::Timing> split_timings(std::string_view column) {
     std::vector<protocol::Timing> timings(texts.size() / 2);
     for (std::size_t index = 0; index < timings.size(); ++index) {
         timings[index].name = texts[2 * index];
-        const std::string& ms = texts[2 * index + 1];
-        if (std::from_chars(ms.data(), ms.data() + ms.size(), timings[index].ms).ec != std::errc{}) fail_as_damaged();
+        timings[index].ms = number_of<double>(texts[2 * index + 1]);
     }
     return timings;
 }
 
-std::string join_file(const StoredFile& file) { return join_texts(std::array{file.name, file.kept_name, file.sha256}); }
+std::string join_file(const StoredFile& file) {
+    if (!file.checksum) return join_texts(std::array{file.name, file.kept_name, file.sha256});
+    return join_texts(std::array{file.name, file.kept_name, file.sha256, std::to_string(*file.checksum),
+                                 file.origin.path, std::to_string(file.origin.size_bytes),
+                                 std::to_string(file.origin.modified_ns)});
+}
 
 StoredFile split_file(std::string_view column) {
     const std::vector<std::string> texts = split_texts(column);
-    if (texts.size() != 3) fail_as_damaged();
-    return {texts[0], texts[1], texts[2]};
+    if (texts.size() == 3) return {texts[0], texts[1], texts[2]};
+    if (texts.size() != 7) fail_as_damaged();
+    return {texts[0],
+            texts[1],
+            texts[2],
+            number_of<std::uint64_t>(texts[3]),
+            {texts[4], number_of<std::uint64_t>(texts[5]), number_of<std::int64_t>(texts[6])}};
 }
 
 }  // namespace millrace::store

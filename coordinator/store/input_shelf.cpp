@@ -64,7 +64,7 @@ Descriptor InputShelf::open(const std::string& name, std::uint32_t partition) co
 
 std::vector<Blinding> InputShelf::blindings(const std::string& name) const {
     Descriptor found = folder_.open(name + ".rs");
-    if (!found) return {};
+    if (!found || FileStamp::of(found).size_bytes == 0) return {};
     const MappedFile file(std::move(found), "the job's r and s");
     std::vector<Blinding> blindings(file.bytes().size() / (2 * sizeof(Scalar)), {.kind = Blinding::Kind::given});
     for (std::size_t index = 0; index < blindings.size(); ++index) {

@@ -1,55 +1,51 @@
 #include "coordinator/store/kept_files.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "common/base/error.hpp"
+#include "common/formats/file_kind.hpp"
+#include "common/formats/key_header.hpp"
+#include "common/os/checksum.hpp"
 #include "common/os/random_bytes.hpp"
-#include "coordinator/store/digest.hpp"
 
 namespace millrace::store {
 namespace {
 
-std::string stamp_suffix(const FileStamp& stamp) { return fmt::format("-{}-{}", stamp.size_bytes, stamp.modified_ns); }
+KeptFiles::Copy read_copy(Descriptor descriptor, const std::string& sha256, const std::string& what) {
+    MappedFile file(std::move(descriptor), what);
+    const std::uint64_t checksum = checksum_of(file);
+    return {fmt::format("{}.{:016x}", sha256, checksum), checksum, std::move(file)};
+}
 
 }  // namespace
 
-std::string KeptFiles::keep(const MappedFile& file, const std::string& sha256) const {
-    const int folder = folder_.descriptor().get();
+std::optional<KeptFiles::Copy> KeptFiles::find(const std::string& sha256, const std::string& what) const {
+    for (const std::string& name : folder_.names()) {
+        Descriptor file = name.starts_with(sha256 + '.') ? folder_.open(name) : Descriptor();
+        if (!file || FileStamp::of(file).size_bytes == 0) continue;
+        if (Copy copy = read_copy(std::move(file), sha256, what); copy.name == name) return copy;
+    }
+    return std::nullopt;
+}
+
+KeptFiles::Copy KeptFiles::keep(const MappedFile& file, const std::string& sha256,
+                                const DecodeProgress& progress) const {
+    if (auto same = find(sha256, file.name())) return std::move(*same);
     const std::string draft = "new-" + random_token();
-    const std::string same_file = fmt::format("/proc/self/fd/{}", file.descriptor().get());
     try {
-        if (::linkat(AT_FDCWD, same_file.c_str(), folder, draft.c_str(), AT_SYMLINK_FOLLOW) == 0) {
-            if (::fsync(file.descriptor().get()) != 0) fail_with_errno(Fault::system, "store", file.name());
-            file.check_unchanged();
+        if (kind_of(file) == FileKind::params) {
+            folder_.write(
+                draft, decoded_key_bytes(read_key_header(file)),
+                [&](const Descriptor& out) { decode_params(file, out, progress); }, file.name() + " as decoded");
         } else {
             folder_.copy(draft, file);
         }
-        const Descriptor kept = folder_.open(draft);
-        // With the inode, so that twins of one file do not take each other's place.
-        const FileStamp stamp = FileStamp::of(kept);
-        std::string name = fmt::format("{}-{}{}", sha256, stamp.inode, stamp_suffix(stamp));
-        if (::fsync(kept.get()) != 0 || ::renameat(folder, draft.c_str(), folder, name.c_str()) != 0) {
-            fail_with_errno(Fault::system, "store", file.name());
-        }
-        folder_.erase(draft);  // Renaming a link over another to the same file leaves both.
+        Copy copy = read_copy(folder_.open(draft), sha256, file.name());
+        folder_.rename(draft, copy.name);
         folder_.sync();
-        return name;
+        return copy;
     } catch (...) {
         folder_.erase(draft);
         throw;
     }
-}
-
-Descriptor KeptFiles::open(const std::string& kept_name) const {
-    // A link also shares the original's owner and mode.
-    if (::faccessat(folder_.descriptor().get(), kept_name.c_str(), R_OK, AT_EACCESS) != 0 && errno == EACCES) return {};
-    Descriptor file = folder_.open(kept_name);
-    if (!file || kept_name.ends_with(stamp_suffix(FileStamp::of(file)))) return file;
-    // A backup or a move to another disk may have changed only its time.
-    const bool same = kept_name.starts_with(sha256(MappedFile(file.duplicate(), kept_name)));
-    return same ? std::move(file) : Descriptor();
 }
 
 void KeptFiles::erase_all_but(const std::set<std::string>& kept_names) const {

@@ -1,24 +1,32 @@
 #pragma once
 
+#include <optional>
 #include <set>
+#include <string>
 
+#include "common/formats/decoded_key.hpp"
 #include "coordinator/store/private_folder.hpp"
 
 namespace millrace::store {
 
-/// Circuits' files, so that a restart needs neither their paths nor the right to open them. Each is a hard link where
-/// the host allows one, and else a copy. A link shares its user's later writes, so a file's name records its hash, size
-/// and time. Thread-safe.
+/// The cluster's own copies of circuits' files, so that nothing done to an original can change a circuit. Circuits with
+/// the same file share one copy, whose name is the original's SHA-256 and its own checksum. Thread-safe.
 class KeptFiles {
 public:
+    struct Copy {
+        std::string name;
+        std::uint64_t checksum = 0;
+        MappedFile file;
+    };
+
     explicit KeptFiles(const std::filesystem::path& path) : folder_(path) {}
 
-    /// Durable on return. Gives the name.
-    [[nodiscard]] std::string keep(const MappedFile& file, const std::string& sha256) const;
-
-    /// Empty if it is gone or has changed.
-    [[nodiscard]] Descriptor open(const std::string& kept_name) const;
-
+    /// The copy of a file with that hash, if there is one and it is intact. Messages call it `what`.
+    [[nodiscard]] std::optional<Copy> find(const std::string& sha256, const std::string& what) const;
+    /// Makes a copy unless `find` has one. A .params is kept in its decoded form. Durable on return.
+    [[nodiscard]] Copy keep(const MappedFile& file, const std::string& sha256, const DecodeProgress& progress) const;
+    /// Empty if it is gone.
+    [[nodiscard]] Descriptor open(const std::string& kept_name) const { return folder_.open(kept_name); }
     /// No `keep` may be under way.
     void erase_all_but(const std::set<std::string>& kept_names) const;
 

@@ -76,22 +76,42 @@ void PrivateFolder::copy(const std::string& name, const MappedFile& file) const 
     file.check_unchanged();
 }
 
+void PrivateFolder::write(const std::string& name, std::uint64_t bytes,
+                          const std::function<void(const Descriptor&)>& fill, const std::string& what) const {
+    check_room(bytes, what);
+    const Descriptor file = create(name, what);
+    fill(file);
+    if (::fdatasync(file.get()) != 0) fail_to_write(what);
+}
+
+void PrivateFolder::rename(const std::string& name, const std::string& new_name) const {
+    if (::renameat(folder_.get(), name.c_str(), folder_.get(), new_name.c_str()) != 0) fail_to_write("a file's name");
+}
+
 void PrivateFolder::sync() const {
     if (::fsync(folder_.get()) != 0) fail_to_write("a file's name");
 }
 
 Descriptor PrivateFolder::open(const std::string& name) const {
     Descriptor file(::openat(folder_.get(), name.c_str(), O_RDONLY | O_CLOEXEC));
-    if (!file && errno != ENOENT) fail_with_errno(Fault::system, "open", printable((path_ / name).string()));
+    if (!file && errno != ENOENT && errno != EACCES)
+        fail_with_errno(Fault::system, "open", printable((path_ / name).string()));
     return file;
 }
 
 bool PrivateFolder::erase(const std::string& name) const { return ::unlinkat(folder_.get(), name.c_str(), 0) == 0; }
 
-void PrivateFolder::erase_unless(const std::function<bool(const std::string&)>& wanted) const {
+std::vector<std::string> PrivateFolder::names() const {
+    std::vector<std::string> found;
     std::error_code error;
-    for (std::filesystem::directory_iterator entry(path_, error), end; !error && entry != end; entry.increment(error)) {
-        if (const std::string name = entry->path().filename(); !wanted(name)) erase(name);
+    for (std::filesystem::directory_iterator entry(path_, error), end; !error && entry != end; entry.increment(error))
+        found.push_back(entry->path().filename());
+    return found;
+}
+
+void PrivateFolder::erase_unless(const std::function<bool(const std::string&)>& wanted) const {
+    for (const std::string& name : names()) {
+        if (!wanted(name)) erase(name);
     }
 }
 

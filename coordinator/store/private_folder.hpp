@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 
+#include <vector>
 #include "common/os/mapped_file.hpp"
 
 namespace millrace::store {
@@ -23,12 +24,18 @@ public:
     /// file may be left. The second form shares the blocks where the file system can.
     void write(const std::string& name, std::span<const std::byte> bytes, const std::string& what) const;
     void copy(const std::string& name, const MappedFile& file) const;
+    /// The same, for a file of that size which `fill` writes.
+    void write(const std::string& name, std::uint64_t bytes, const std::function<void(const Descriptor&)>& fill,
+               const std::string& what) const;
+    /// Replaces any file that has the new name.
+    void rename(const std::string& name, const std::string& new_name) const;
     void sync() const;
 
-    /// Empty if there is no such file.
+    /// Empty if there is no such file that this user may read.
     [[nodiscard]] Descriptor open(const std::string& name) const;
     /// False if there was no such file.
     bool erase(const std::string& name) const;
+    [[nodiscard]] std::vector<std::string> names() const;
     void erase_unless(const std::function<bool(const std::string& name)>& wanted) const;
 
 private:

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 
+#include "common/os/file_origin.hpp"
 #include "common/os/mapped_file.hpp"
 #include "common/protocol/client_messages.hpp"
 #include "coordinator/scheduler/events.hpp"
@@ -25,9 +26,13 @@ inline UnixMs unix_now_ms() {
 
 /// One of a circuit's files.
 struct StoredFile {
-    /// What its user called it, and what `KeptFiles` does.
+    /// What its user called it, and what `KeptFiles` calls the cluster's copy. A witness program has no copy.
     std::string name, kept_name;
+    /// Of the file as it was given.
     std::string sha256;
+    /// Of the copy, or the program. Version 1 stored neither this nor an origin.
+    std::optional<std::uint64_t> checksum;
+    FileOrigin origin;
 };
 
 struct StoredCircuit {
@@ -68,6 +73,7 @@ struct StoredJob {
     std::string content_sha256;
     /// What `InputShelf` calls its inputs. Empty for a producer's job.
     std::string shelf_name;
+    /// Its inputs are only in memory: a producer writes them, or its client has asked for that.
     bool produced = false;
     /// One for each partition.
     std::vector<std::string> input_names;

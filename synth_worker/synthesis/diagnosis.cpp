@@ -141,6 +141,7 @@ void check_witness_satisfies(const MappedFile& r1cs, const MappedFile& witness, 
 }
 
 void check_key_points(const MappedFile& key) {
+    if (is_decoded_key(key)) return;  // Decoding has checked them.
     const KeyHeader header = read_key_header(key);
     if (header.format == KeyFormat::params) return check_params_points(key);
     with_curve(header.curve, [&]<class Curve>(Curve) { check_points<Curve>(key); });

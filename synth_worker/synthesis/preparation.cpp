@@ -13,7 +13,7 @@ std::vector<Descriptor> prepare_key(const MappedFile& key, const MappedFile* r1c
         files.push_back(build_matrices(key));
         return files;
     }
-    if (decoded == nullptr) fail(Fault::system, "there is no file to decode {} into", key.name());
+
     // The circuit comes first, so that the wrong one is refused before the long part.
     if (r1cs != nullptr) {
         if (progress) progress("reading " + r1cs->name());
@@ -21,6 +21,8 @@ std::vector<Descriptor> prepare_key(const MappedFile& key, const MappedFile* r1c
         files.push_back(std::move(built.matrices));
         files.push_back(std::move(built.densities));
     }
+    if (is_decoded_key(key)) return files;
+    if (decoded == nullptr) fail(Fault::system, "there is no file to decode {} into", key.name());
     decode_params(key, *decoded, [&](unsigned percent) {
         if (progress) progress(fmt::format("decoding {}: {}%", key.name(), percent));
     });

@@ -6,7 +6,7 @@
 
 namespace millrace::witness {
 
-/// circom's .wasm, translated to machine code and run in this process.
+/// circom's .wasm, translated to machine code. It runs in the calling process, which should be under a `Confinement`.
 class CircomModule final : public Source {
 public:
     /// Translates it. Anything but a valid circom 2 module is a `Fault::input`.
@@ -17,6 +17,7 @@ public:
 
     void calculate(const MappedFile& input, const Descriptor& output, OwnerLog& log) const override;
     [[nodiscard]] std::uint64_t memory_bytes() const override;
+    [[nodiscard]] const MappedFile& file() const { return module_.file; }
 
 private:
     Limits limits_;

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "common/formats/integer_text.hpp"
+#include "synth_worker/witness/host_limit.hpp"
 
 namespace millrace::witness {
 namespace {
@@ -98,8 +99,9 @@ void CircomRun::on_exception(std::uint32_t code) {
             if (!interface_.has(Import::print_error)) add_to_trace(read_message());
             fail(Fault::job, "{} fails an assert of {}{}", input_name_, name_, trace_);
         case 5:
-            fail(Fault::job, "{} ran out of memory. witness_memory is {}, and no module can use more than 4 GiB", name_,
-                 format_bytes(limits_.memory_bytes));
+            fail_on_this_host(Fault::job,
+                              "{} ran out of memory. witness_memory is {}, and no module can use more than 4 GiB",
+                              name_, format_bytes(limits_.memory_bytes));
         case 7:
             fail(Fault::job, "{} makes {} use an index that is out of range{}", input_name_, name_, trace_);
         default:

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "common/formats/integer_text.hpp"
+#include "synth_worker/witness/host_limit.hpp"
 
 namespace millrace::witness {
 namespace {
@@ -139,11 +140,25 @@ std::string quoted_signal(std::string_view name) {
     return fmt::format("\"{}{}\"", printable(name.substr(0, shown_bytes)), name.size() > shown_bytes ? "..." : "");
 }
 
+// Every value but a container's first follows a comma. A value is a node of the tree, twice while its array grows, and
+// a scalar. A program also gets it as text, and makes a tree of its own. Each member may have the longest name.
+std::uint64_t InputJson::memory_bytes(const MappedFile& file, bool for_program, const Limits& limits) {
+    const auto bytes = file.bytes();
+    if (bytes.size() > limits.memory_bytes / tree_bytes_per_byte) return 0;  // It is refused unread.
+    std::uint64_t values = 1, members = 0;
+    for (const std::byte byte : bytes) {
+        const auto letter = static_cast<char>(byte);
+        values += letter == ',' || letter == '[' || letter == '{' ? 1 : 0;
+        members += letter == ':' ? 1 : 0;
+    }
+    return 4 * bytes.size() + values * (for_program ? 512 : 256) + members * (max_name_bytes + 256);
+}
+
 InputJson::InputJson(const MappedFile& file, const Scalar& prime, const Limits& limits, OwnerLog& log)
     : file_name_(file.name()), prime_(prime) {
     if (const std::uint64_t most = limits.memory_bytes / tree_bytes_per_byte; file.bytes().size() > most) {
-        fail(Fault::input, "{} is too large: an input may have {}, which is witness_memory over {}", file_name_,
-             format_bytes(most), tree_bytes_per_byte);
+        fail_on_this_host(Fault::input, "{} is too large: an input may have {}, which is witness_memory over {}",
+                          file_name_, format_bytes(most), tree_bytes_per_byte);
     }
     root_ = read_json(file);
     if (root_.kind != Json::Kind::object) {

@@ -2,15 +2,18 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 
+#include <thread>
 #include "common/formats/primes.hpp"
 #include "common/formats/wtns.hpp"
+#include "common/os/checksum.hpp"
 #include "common/os/child_process.hpp"
+#include "common/os/descendants.hpp"
 #include "common/os/shared_memory.hpp"
+#include "synth_worker/witness/host_limit.hpp"
 #include "synth_worker/witness/input_json.hpp"
 
 namespace millrace::witness {
@@ -18,6 +21,8 @@ namespace {
 
 /// circom's generator keeps 40 bytes for each signal, and a circuit has a few signals for each wire.
 constexpr std::uint64_t program_bytes_per_wire = 160;
+/// A failure is believed at once with `ample_processes` to spare, and after `max_tries` with `few_processes`.
+constexpr unsigned ample_processes = 16, few_processes = 4, max_tries = 4;
 
 /// Moves what a pipe holds into the log, with one read. Closes the pipe at its end.
 void relay_output(Descriptor& pipe, OwnerLog& log) {
@@ -27,45 +32,28 @@ void relay_output(Descriptor& pipe, OwnerLog& log) {
     if (size == 0) pipe.reset();
 }
 
-/// Kills a process group when this process dies. The kernel does that only for a direct child.
-class GroupWatcher {
-public:
-    explicit GroupWatcher(pid_t leader) : pid_(::fork()) {
-        if (pid_ < 0) fail_with_errno(Fault::system, "watch", "a witness program");
-        if (pid_ > 0) return;
-        ::signal(SIGINT, SIG_IGN);
-        ::signal(SIGTERM, SIG_IGN);
-        ::dup2(lifeline_.read_end.get(), STDIN_FILENO);
-        ::close_range(STDIN_FILENO + 1, ~0U, 0);
-        for (char byte = 0; ::read(STDIN_FILENO, &byte, 1) < 0 && errno == EINTR;) continue;
-        ::kill(-leader, SIGKILL);
-        ::_exit(0);
-    }
-    GroupWatcher(const GroupWatcher&) = delete;
-    GroupWatcher& operator=(const GroupWatcher&) = delete;
-    ~GroupWatcher() {
-        ::kill(pid_, SIGKILL);
-        ::waitpid(pid_, nullptr, 0);
-    }
-
-private:
-    Pipe lifeline_ = Pipe::create();
-    pid_t pid_;
-};
-
 }  // namespace
 
-WitnessProgram::WitnessProgram(std::string path, const Descriptor& file, const KeyHeader& key, const Limits& limits)
-    : path_(std::move(path)), name_(printable(path_)), stamp_(FileStamp::of(file)), key_(key), limits_(limits) {
+WitnessProgram::WitnessProgram(std::string path, std::optional<std::uint64_t> checksum, const KeyHeader& key,
+                               const Limits& limits)
+    : path_(std::move(path)), name_(printable(path_)), checksum_(checksum), key_(key), limits_(limits) {
     if (!path_.starts_with('/')) fail(Fault::input, "the witness program {} needs an absolute path", name_);
-    check_program();
 }
 
-void WitnessProgram::check_program() const {
-    const Descriptor file(::open(path_.c_str(), O_PATH | O_CLOEXEC));
-    if (!file || ::access(path_.c_str(), X_OK) != 0) fail_with_errno(Fault::input, "run the witness program", name_);
-    if (FileStamp::of(file) == stamp_) return;
-    fail(Fault::input, "the witness program {} has changed since its circuit was added. Add the circuit again", name_);
+void WitnessProgram::check_program() {
+    if (::access(path_.c_str(), R_OK | X_OK) != 0) {
+        fail_on_this_host(Fault::input, "cannot run the witness program {}: {}", name_,
+                          std::generic_category().message(errno));
+    }
+    Descriptor file(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    if (!file) fail_with_errno(Fault::system, "read the witness program", name_);
+    const FileStamp stamp = FileStamp::of(file);
+    if (stamp != stamp_ && (stamp.size_bytes == 0 || checksum_of(MappedFile(std::move(file), path_)) != checksum_)) {
+        fail_on_this_host(Fault::input,
+                          "the witness program {} has changed since its circuit was added. Add the circuit again",
+                          name_);
+    }
+    stamp_ = stamp;
 }
 
 void WitnessProgram::calculate(const MappedFile& input, const Descriptor& output, OwnerLog& log) const {
@@ -74,13 +62,36 @@ void WitnessProgram::calculate(const MappedFile& input, const Descriptor& output
     const Descriptor plain_input = create_memory_file("millrace-input");
     if (!write_fully_at(plain_input.get(), std::as_bytes(std::span(text)), 0))
         fail_with_errno(Fault::memory, "copy", input.name());
-    check_program();
-    run(plain_input, output, log);
-    if (FileStamp::of(output).size_bytes == 0) fail(Fault::job, "the witness program {} wrote no witness", name_);
+    const OwnerLog before = log;
+    ExitStatus status = run(plain_input, output, log);
+    // A program that cannot start a process of its own fails just as it does for a wrong input.
+    const auto has_failed = [&] { return status.killed || status.code != 0 || FileStamp::of(output).size_bytes == 0; };
+    for (unsigned tries = 1; has_failed(); ++tries) {
+        const unsigned spare = spare_processes(ample_processes);
+        if (spare == ample_processes) break;
+        if (tries == max_tries && spare >= few_processes) break;
+        if (tries == max_tries)
+            fail(
+                Fault::shortage,
+                "too few processes may be started for the witness program {}. Raise the limit (ulimit -u, or TasksMax)",
+                name_);
+        std::this_thread::sleep_for(std::chrono::milliseconds(100));
+        if (::ftruncate(output.get(), 0) != 0) fail_with_errno(Fault::system, "empty", "the witness");
+        log = before;
+        status = run(plain_input, output, log);
+    }
+    // The kernel may have killed it for memory that something else took.
+    if (status.killed && status.code == SIGKILL)
+        protocol::refuse(Fault::job, protocol::Reason::workers_lost, "the witness program {} {}", name_,
+                         status.describe());
+    // Nothing tells a wrong input from a data file that only this host lacks.
+    if (status.killed || status.code != 0)
+        fail_on_this_host(Fault::job, "the witness program {} {}", name_, status.describe());
+    if (has_failed()) fail_on_this_host(Fault::job, "the witness program {} wrote no witness", name_);
     read_witness(MappedFile(output.duplicate(), "the output of " + path_), key_, "the circuit's key");
 }
 
-void WitnessProgram::run(const Descriptor& input, const Descriptor& output, OwnerLog& log) const {
+ExitStatus WitnessProgram::run(const Descriptor& input, const Descriptor& output, OwnerLog& log) const {
     using Clock = std::chrono::steady_clock;
     Pipe printed = Pipe::create();
     if (::fcntl(printed.read_end.get(), F_SETFL, O_NONBLOCK) != 0) fail_with_errno(Fault::system, "set up", "a pipe");
@@ -91,7 +102,7 @@ void WitnessProgram::run(const Descriptor& input, const Descriptor& output, Owne
          .descriptors = {-1, printed.write_end.get(), printed.write_end.get(), input.get(), output.get()},
          .confine_to_bytes = limits_.memory_bytes});
     printed.write_end.reset();
-    const GroupWatcher watcher(child.pid());
+
     const Descriptor exited = open_pidfd(child.pid());
     while (!child.has_exited() && Clock::now() < deadline) {
         std::array<pollfd, 2> watched{{{printed.read_end.get(), POLLIN, 0}, {exited.get(), POLLIN, 0}}};
@@ -103,10 +114,11 @@ void WitnessProgram::run(const Descriptor& input, const Descriptor& output, Owne
     const ExitStatus status = child.wait();
     relay_output(printed.read_end, log);
     if (!in_time) {
-        fail(Fault::job, "the witness program {} was stopped after {} s, the limit that witness_timeout_seconds sets",
-             name_, std::chrono::duration<double>(limits_.time).count());
+        fail_on_this_host(Fault::job,
+                          "the witness program {} was stopped after {} s, the limit that witness_timeout_seconds sets",
+                          name_, std::chrono::duration<double>(limits_.time).count());
     }
-    if (status.killed || status.code != 0) fail(Fault::job, "the witness program {} {}", name_, status.describe());
+    return status;
 }
 
 std::uint64_t WitnessProgram::memory_bytes() const {

@@ -152,6 +152,29 @@ TEST_F(Rapidsnark, ItsCallersUseTheRunningCluster) {
     EXPECT_TRUE(failed(call(wrong).finish(), 1, "is not a .zkey"));
 }
 
+TEST_F(Rapidsnark, AWitnessNeverReachesTheDiskAndItsCallOutlastsARestart) {
+    use_fake_gpu();
+    up();
+    set_fault("stall");
+    Process caller = call(tiny_);
+    ASSERT_TRUE(eventually([&] { return count("stalled") == 1; }));
+    EXPECT_TRUE(fs::is_empty(cluster_ / "state/inputs"));
+    ::kill(status().coordinator_pid, SIGKILL);
+    ASSERT_TRUE(eventually([&] { return count("stalled") == 2; }));
+    set_fault("none");
+    ASSERT_TRUE(succeeded(caller.finish()));
+    EXPECT_TRUE(outputs_verify(tiny_));
+
+    // Nobody could collect the result of a caller that has died.
+    set_fault("stall");
+    const unsigned stalls = count("stalled");
+    Process doomed = call(tiny_);
+    ASSERT_TRUE(eventually([&] { return count("stalled") > stalls; }));
+    doomed.signal(SIGKILL);
+    EXPECT_TRUE(eventually([&] { return status().load.unfinished_jobs == 0; }));
+    set_fault("none");
+}
+
 TEST_F(Rapidsnark, WithoutOneAPrivateClusterOutlivesItsThreadIsReplacedIfKilledAndDiesWithTheCaller) {
     Process caller = call(tiny_, {"again"});
     std::vector<pid_t> cluster;

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
 #include "common/base/units.hpp"
+#include "common/os/file_origin.hpp"
 #include "common/os/host_memory.hpp"
 #include "coordinator/store/digest.hpp"
-#include "coordinator/watched_file.hpp"
 #include "tests/support/cases.hpp"
 
 namespace millrace::coordinator {
@@ -19,17 +19,20 @@ TEST(Digest, GivesThePublishedSha256OfAMillionLetters) {
               "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
 }
 
-TEST(WatchedFile, TellsRewritingFromReplacingAndFromDeleting) {
+TEST(FileOrigin, HasChangedIfItsFileIsRewrittenOrReplacedButNotIfItIsGone) {
     const testing::ScratchFolder scratch;
-    for (const char* name : {"rewritten", "replaced", "deleted", "new"}) write_file(scratch / name, "content");
-    const WatchedFile rewritten{MappedFile(scratch / "rewritten")}, replaced{MappedFile(scratch / "replaced")},
-        deleted{MappedFile(scratch / "deleted")};
+    for (const char* name : {"rewritten", "replaced", "deleted", "left"}) write_file(scratch / name, "content");
+    const auto origin = [&](const char* name) { return FileOrigin::of(open_input(scratch / name)); };
+    const FileOrigin rewritten = origin("rewritten"), replaced = origin("replaced"), deleted = origin("deleted");
     fs::resize_file(scratch / "rewritten", 3);
+    write_file(scratch / "new", "other content");
     fs::rename(scratch / "new", scratch / "replaced");
     fs::remove(scratch / "deleted");
-    EXPECT_TRUE(rewritten.rewritten() && !rewritten.replaced());
-    EXPECT_TRUE(!replaced.rewritten() && replaced.replaced());
-    EXPECT_TRUE(!deleted.rewritten() && !deleted.replaced());
+
+    EXPECT_TRUE(rewritten.has_changed());
+    EXPECT_TRUE(replaced.has_changed());
+    EXPECT_FALSE(deleted.has_changed());
+    EXPECT_FALSE(origin("left").has_changed());
 }
 
 class HostMemory : public ::testing::Test {

@@ -124,23 +124,24 @@ TEST_F(Stores, ShelveInputsPrivatelyWithTheirBlindings) {
     EXPECT_TRUE(fs::is_empty(scratch_ / "inputs"));
 }
 
-TEST_F(Stores, KeepAFileThroughDeletionAndANewTimeButNotThroughAWrite) {
+TEST_F(Stores, KeepOneCopyOfAFileWhateverBecomesOfItAndReplaceADamagedOne) {
     const KeptFiles files(scratch_ / "circuits");
-    const auto keep = [&](const MappedFile& file) { return files.keep(file, sha256(file)); };
-    testing::write_file(scratch_ / "key", "linked");
-    const std::string linked = keep(MappedFile(scratch_ / "key")), copied = keep(file_with("copied"));
-    fs::last_write_time(scratch_ / "circuits" / copied, {});
-    EXPECT_EQ(testing::content_of(MappedFile(files.open(copied), "")), "copied");
-    fs::rename(scratch_ / "key", scratch_ / "moved");
-    EXPECT_TRUE(files.open(linked));
-    fs::resize_file(scratch_ / "moved", 3);
-    EXPECT_FALSE(files.open(linked));
+    const auto keep = [&](const MappedFile& file) { return files.keep(file, sha256(file), nullptr); };
+    testing::write_file(scratch_ / "key", "content");
+    const KeptFiles::Copy copy = keep(MappedFile(scratch_ / "key"));
+    fs::resize_file(scratch_ / "key", 3);
+    EXPECT_EQ(testing::content_of(MappedFile(files.open(copy.name), "")), "content");
+    EXPECT_EQ(keep(file_with("content")).file.stamp(), copy.file.stamp());
+
+    fs::remove(scratch_ / "circuits" / copy.name);
+    testing::write_file(scratch_ / "circuits" / copy.name, "contenT");
+    EXPECT_EQ(testing::content_of(keep(file_with("content")).file), "content");
 }
 
 TEST_F(Stores, TakeAKeptFileThatMayNoLongerBeReadForOneThatIsGone) {
     const KeptFiles files(scratch_ / "circuits");
     const MappedFile key = file_with("key");
-    const std::string kept = files.keep(key, sha256(key));
+    const std::string kept = files.keep(key, sha256(key), nullptr).name;
     // Root may read anything, so a thread of its own reads as another user, who may enter the folder.
     fs::permissions(scratch_ / "circuits", fs::perms::group_exec | fs::perms::others_exec, fs::perm_options::add);
     const auto open_unprivileged = [&] {

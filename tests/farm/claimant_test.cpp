@@ -27,8 +27,11 @@ public:
     void list_jobs(JobQuery, Then<std::vector<ListedJob>>) override {}
     void expire(std::uint64_t, Then<std::uint64_t>) override {}
     void identify(Then<std::uint64_t>) override {}
-    void fetch_input(Claim, std::function<Descriptor()>, Then<protocol::SharedDescriptor>) override {}
-    void deliver(std::vector<Delivery>, Then<std::vector<ClaimId>> then) override {
+    void fetch_input(Claim, std::function<Descriptor()>, Then<protocol::SharedDescriptor> then) override {
+        on_fetched = std::move(then);
+    }
+    void deliver(std::vector<Delivery> given, Then<std::vector<ClaimId>> then) override {
+        deliveries = std::move(given);
         then(Failure{Fault::system, "too many clients", protocol::Reason::store_away});
     }
     void watch(std::vector<JobId>, Then<std::vector<JobId>>) override {}
@@ -38,6 +41,8 @@ public:
     std::vector<ClaimId> renewed;
     Then<std::vector<Claim>> on_claimed;
     Then<BeatAnswer> on_beaten;
+    Then<protocol::SharedDescriptor> on_fetched;
+    std::vector<Delivery> deliveries;
 };
 
 /// A host whose own jobs leave room only for urgent ones.
@@ -45,6 +50,7 @@ class ABusyClaimant : public ::testing::Test, private coordinator::Claimant::Hos
 protected:
     std::string state_ = "serving";
     std::uint64_t own_jobs_ = 0;
+    bool is_held_up_ = false;
     ScriptedQueue queue_;
     coordinator::Claimant claimant_{queue_, *this, 30};
 
@@ -59,6 +65,7 @@ private:
     [[nodiscard]] Descriptor create_input(const Claim&) const override { return {}; }
     bool start(JobId, const Claim&, protocol::SharedDescriptor) override { return true; }
     void abandon(JobId) override {}
+    [[nodiscard]] bool is_held_up(JobId) const override { return is_held_up_; }
 };
 
 TEST_F(ABusyClaimant, AsksForTheOldestPartitionAfterEverySixteenJobsOfItsOwn) {
@@ -74,13 +81,38 @@ TEST_F(ABusyClaimant, AsksForTheOldestPartitionAfterEverySixteenJobsOfItsOwn) {
 TEST_F(ABusyClaimant, ShowsThatItCannotDeliverAndLetsThoseClaimsRunOut) {
     claimant_.claim_if_hungry();
     std::exchange(queue_.on_claimed, nullptr)(std::vector<Claim>{{.id = {7, 0, 1}}});
-    claimant_.finish(scheduler::first_claim_id, {}, false);
+    claimant_.finish(scheduler::first_claim_id, {});
     for (unsigned second = 1; second <= 31; ++second) {
         claimant_.tick();
         queue_.answer_beat();
         EXPECT_EQ(queue_.renewed.size(), second <= 30 ? 1U : 0U);
         EXPECT_EQ(claimant_.status().error, "too many clients");
     }
+}
+
+TEST_F(ABusyClaimant, ReturnsAClaimThatHasBeenHeldUpForALease) {
+    claimant_.claim_if_hungry();
+    std::exchange(queue_.on_claimed, nullptr)(std::vector<Claim>{{.id = {7, 0, 1}}});
+    queue_.on_fetched(protocol::SharedDescriptor());
+    for (unsigned second = 1; second <= 100; ++second) {
+        is_held_up_ = second > 70;
+        claimant_.tick();
+    }
+    EXPECT_TRUE(queue_.deliveries.empty());
+    claimant_.tick();
+    EXPECT_EQ(queue_.deliveries.at(0).kind, Delivery::Kind::returned);
+}
+
+TEST_F(ABusyClaimant, LeavesEachFailureToItsOwner) {
+    claimant_.claim_if_hungry();
+    std::exchange(queue_.on_claimed, nullptr)(std::vector<Claim>(3));
+    JobId id = scheduler::first_claim_id;
+    for (const Fault fault : {Fault::job, Fault::shortage, Fault::system}) claimant_.finish(id++, {Failure{fault}});
+    claimant_.tick();
+    std::vector<Delivery::Kind> kinds;
+    for (const Delivery& delivery : queue_.deliveries) kinds.push_back(delivery.kind);
+    EXPECT_THAT(kinds,
+                ::testing::ElementsAre(Delivery::Kind::ended, Delivery::Kind::returned, Delivery::Kind::host_failed));
 }
 
 TEST_F(ABusyClaimant, StopsOnlyOnceItsLastClaimIsAnsweredAndTheFarmHasHeard) {

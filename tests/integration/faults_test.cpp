@@ -40,6 +40,20 @@ TEST_F(Faults, KillingWorkersThatHoldAPartitionNeitherFailsItNorBlamesTheDevice)
     EXPECT_EQ(status().load.leased_segments, 0U);
 }
 
+TEST_F(Faults, ACpuWorkerThatHangsIsReplaced) {
+    use_fake_gpu();
+    environment_.emplace_back("FAKE_GPU_NAME=cpu");
+    set_config("stall_timeout_seconds: 2\n");
+    up();
+    add("tiny", tiny_);
+    set_fault("deadlock");
+    const std::string job = submit({"tiny", tiny_.witness});
+    ASSERT_TRUE(eventually([&] { return count("stalled") == 1; }));
+    set_fault("none");
+    ASSERT_TRUE(succeeded(result(job)));
+    EXPECT_TRUE(outputs_verify(tiny_));
+}
+
 TEST_F(Faults, ProveOutlivesItsWorkersButSaysSoWhenItsCoordinatorDies) {
     use_fake_gpu();
     for (const std::string victim : {"millrace-gpu", "millrace-coordinator"}) {
@@ -165,7 +179,7 @@ TEST_F(Faults, ADeviceThatFailsItsSelfTestGetsNoWork) {
     EXPECT_EQ(count("load"), 0U);
 }
 
-TEST_F(Faults, RunningOutOfMemoryFailsTheJobAndNotTheWorker) {
+TEST_F(Faults, AJobWaitsOutALackOfMemoryAndItsWorkersLive) {
     use_fake_gpu();
     up();
     add("tiny", tiny_);
@@ -178,13 +192,13 @@ TEST_F(Faults, RunningOutOfMemoryFailsTheJobAndNotTheWorker) {
     ASSERT_EQ(::prlimit(synth, RLIMIT_AS, nullptr, &original), 0);
     const rlimit tight{mapped + 8 * mebibyte, original.rlim_max};
     ASSERT_EQ(::prlimit(synth, RLIMIT_AS, &tight, nullptr), 0);
-    EXPECT_TRUE(failed(result(submit({"tiny", tiny_.witness})), 1, "memory"));
-    ASSERT_EQ(::prlimit(synth, RLIMIT_AS, &original, nullptr), 0);
-
+    const std::string job = submit({"tiny", tiny_.witness});
+    ASSERT_TRUE(eventually([&] { return status().waiting_for.find("memory") != std::string::npos; }));
     set_fault("memory");
-    EXPECT_TRUE(failed(result(submit({"tiny", tiny_.witness})), 1, "out of memory while proving"));
+    ASSERT_EQ(::prlimit(synth, RLIMIT_AS, &original, nullptr), 0);
+    ASSERT_TRUE(eventually([&] { return status().waiting_for.starts_with("out of memory while proving"); }));
     set_fault("none");
-    ASSERT_TRUE(succeeded(result(submit({"tiny", tiny_.witness}))));
+    ASSERT_TRUE(succeeded(result(job)));
     EXPECT_TRUE(outputs_verify(tiny_));
     EXPECT_EQ(children_of(up_->pid()), family);
 }

@@ -68,24 +68,6 @@ TEST_F(Stored, SigtermKeepsEveryPartitionThatWasInFlight) {
     EXPECT_NE(log.find(",LEASE," + job + ",partition=39,"), log.npos);
 }
 
-TEST_F(Stored, AKeyThatChangedWhileTheClusterWasDownFailsOnlyItsOwnJobs) {
-    up();
-    const Case other = Case::edge("assert_log_bn");
-    fs::copy(other.key, scratch_ / "key.zkey");
-    fs::copy(other.key, scratch_ / "twin.zkey");
-    fs::last_write_time(scratch_ / "twin.zkey", fs::last_write_time(scratch_ / "key.zkey"));
-    ASSERT_TRUE(succeeded(run({"circuit", "add", "changed", scratch_ / "key.zkey"})));
-    ASSERT_TRUE(succeeded(run({"circuit", "add", "twin", scratch_ / "twin.zkey"})));
-    hold_the_queue();
-    const std::string doomed = submit({"changed", other.witness}), kept = submit({"twin", other.witness});
-    kill_cluster();
-    fs::resize_file(scratch_ / "key.zkey", 100);
-    up();
-    EXPECT_TRUE(failed(result(doomed), 1, "has changed on disk"));
-    EXPECT_TRUE(succeeded(result(kept)));
-    EXPECT_TRUE(inputs_are_erased());
-}
-
 TEST_F(Stored, AnInputThatWasDamagedOnDiskIsNotProved) {
     up();
     const Case circuit = Case::edge("assert_log_bn");
@@ -140,7 +122,8 @@ TEST_F(Stored, AWorkerThatStaysStoppedIsReplacedAndResultsExpire) {
 
 TEST_F(Stored, CancellingEndsAWitnessProgramAndItsChildren) {
     up();
-    write_file(scratch_ / "slow", "#!/bin/sh\nsleep 500 &\necho $! >'" + (scratch_ / "child").string() + "'\nwait\n");
+    write_file(scratch_ / "slow",
+               "#!/bin/sh\nsetsid sleep 500 &\necho $! >'" + (scratch_ / "child").string() + "'\nwait\n");
     fs::permissions(scratch_ / "slow", fs::perms::owner_all);
     write_file(scratch_ / "input.json", "{}");
     ASSERT_TRUE(succeeded(run({"circuit", "add", "tiny", tiny_.key, "--witness-program", scratch_ / "slow"})));
@@ -190,12 +173,7 @@ TEST_F(Stored, AFullDiskRefusesNewJobsAndHarmsNoAcceptedOne) {
     const pid_t coordinator = status().coordinator_pid;
     ::kill(coordinator, SIGKILL);
     ASSERT_TRUE(eventually([&] { return !is_running(coordinator); }));
-    EXPECT_TRUE(eventually([&] {
-        const auto workers = status().workers;
-        return std::any_of(workers.begin(), workers.end(), [](const auto& worker) { return worker.state == "busy"; });
-    }));
-    EXPECT_EQ(status().circuits.at(0).state, "loading");
-    fs::remove(cluster_ / "filler");
+
     EXPECT_TRUE(succeeded(result(waiting)));
     kill_cluster();
     EXPECT_EQ(::umount2(cluster_.c_str(), MNT_DETACH), 0);

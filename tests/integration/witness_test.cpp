@@ -83,5 +83,63 @@ TEST_F(FromInputs, AWitnessProgramsWrongWitnessIsTracedToItsConstraint) {
     EXPECT_TRUE(outputs_verify(tiny_));
 }
 
+TEST_F(FromInputs, AModuleRunsConfinedInAProcessThatHasNoSegmentAndNoSocket) {
+    up();
+    ASSERT_TRUE(succeeded(run({"circuit", "add", "c", circuit_.key, "--wasm", wasm_})));
+    ASSERT_TRUE(succeeded(result(submit({"c", good_}))));
+    const pid_t synth = pids(protocol::Role::synth).at(0);
+    ASSERT_THAT(read_file(fmt::format("/proc/{}/maps", synth)), ::testing::HasSubstr("segment"));
+    // The witness process is replaced at no job's cost.
+    ::kill(children_of(synth).at(0), SIGKILL);
+    ASSERT_TRUE(succeeded(result(submit({"c", good_}))));
+
+    // Jobs are sent until one's process is caught, and stopped, with its module running.
+    std::string values = "1,", job;
+    for (int doublings = 0; doublings < 19; ++doublings) values += values;
+    const std::string slow = input_with(R"({"sq":1,"a":[)" + values + "1]}");
+    const pid_t witness_process = children_of(synth).at(0);
+    pid_t runner = 0;
+    ASSERT_TRUE(eventually([&] {
+        if (status().load.unfinished_jobs == 0) job = submit({"c", slow});
+        const auto children = children_of(witness_process);
+        runner = children.empty() ? 0 : children.front();
+        if (runner == 0 || ::kill(runner, SIGSTOP) != 0) return false;
+        std::error_code gone;
+        const bool has_timer =
+            std::distance(fs::directory_iterator(fmt::format("/proc/{}/task", runner), gone), {}) == 2;
+        if (!has_timer) ::kill(runner, SIGCONT);
+        return has_timer;
+    }));
+    const fs::path process = fmt::format("/proc/{}", runner);
+    EXPECT_THAT(read_file(process / "status"), ::testing::HasSubstr("Seccomp:\t2"));
+    EXPECT_THAT(read_file(process / "maps"), ::testing::Not(::testing::HasSubstr("segment")));
+    for (const auto& file : fs::directory_iterator(process / "fd")) EXPECT_FALSE(fs::is_socket(file.path()));
+    ASSERT_TRUE(succeeded(run({"cancel", job})));
+    EXPECT_TRUE(eventually([&] { return !is_running(runner); }));
+}
+
+TEST_F(FromInputs, NothingThatAWitnessProgramStartsOutlivesIt) {
+    const fs::path program = scratch_ / "generator", child = scratch_ / "child";
+    write_file(program, fmt::format("#!/bin/sh\nsetsid sh -c 'sleep 500 & echo $! >\"$0\"' '{}'\ncat '{}' >\"$2\"\n",
+                                    child.string(), tiny_.witness.string()));
+    fs::permissions(program, fs::perms::owner_all);
+    up();
+    ASSERT_TRUE(succeeded(run({"circuit", "add", "c", tiny_.key, "--witness-program", program})));
+    ASSERT_TRUE(succeeded(result(submit({"c", input_with("{}")}))));
+    EXPECT_FALSE(is_running(std::stoi(read_file(child))));
+}
+
+TEST_F(FromInputs, AnInputThatTheBudgetCannotHoldFailsOnlyItself) {
+    configure("memory_budget: 128 MiB\n");
+    up();
+    ASSERT_TRUE(succeeded(run({"circuit", "add", "c", circuit_.key, "--wasm", wasm_})));
+    std::string values;
+    for (int count = 0; count < 100'000; ++count) values += "1,";
+    EXPECT_TRUE(failed(result(submit({"c", input_with(R"({"sq":1,"a":[)" + values + "1]}")})), 2, "100001 values"));
+    for (int doublings = 0; doublings < 5; ++doublings) values += values;
+    EXPECT_TRUE(failed(result(submit({"c", input_with(R"({"sq":1,"a":[)" + values + "1]}")})), 1, "its large input"));
+    EXPECT_TRUE(succeeded(result(submit({"c", good_}))));
+}
+
 }  // namespace
 }  // namespace millrace::testing

@@ -171,6 +171,9 @@ TEST_F(Ordering, CountsWitnessesAndASecondOpinionOnTheCpuAgainstTheBudget) {
         report(synth, NoCauseFound{order<Diagnose>(synth).task});
         synthesise();
         if (mebibytes == 6) {
+            // The device has a second try, in case its fault has passed.
+            EXPECT_FALSE(prove(gpu, false).on_cpu);
+            synthesise();
             EXPECT_THAT(failure().message, ::testing::HasSubstr("needs 5.00 MiB that the memory budget lacks"));
         } else {
             EXPECT_TRUE(order<Prove>(gpu).on_cpu);

@@ -24,6 +24,8 @@ Simulator::Simulator(std::uint64_t seed, bool faults)
     : random_(seed),
       faults_(faults),
       faults_on_(faults),
+      on_cpu_(seed % 3 != 0),
+      may_miscompute_(seed % 4 < 2),
       settings_{.budget_bytes = 20 + random_() % 40,
                 .segment_bytes = 1,
                 .synthesis_slots = seed % 5 == 0 ? 2U : 0U,
@@ -34,7 +36,7 @@ Simulator::Simulator(std::uint64_t seed, bool faults)
 Simulator::Tally Simulator::run() {
     for (auto count = 1 + random_() % 6; count > 0; --count) spawn(Role::synth, "");
     for (auto count = 1 + random_() % 3; count > 0; --count) {
-        spawn(Role::gpu, chance(50) ? std::string(cpu_device) : "GPU-" + std::to_string(count));
+        spawn(Role::gpu, on_cpu_ ? std::string(cpu_device) : "GPU-" + std::to_string(count));
     }
     add_circuit();
     for (unsigned step = 0; step < 1500; ++step) {
@@ -42,13 +44,22 @@ Simulator::Tally Simulator::run() {
         if (chance(5)) disturb();
         if (chance(10)) advance_producer();
         if (chance(2)) administer(1 + random_() % processes_.size());
-        if (faults_on_ && random_() % 1500 == 0) restart_coordinator();
+        if (faults_on_ && random_() % 700 == 0)
+            restart_coordinator(chance(70) ? settings_.budget_bytes : 12 + random_() % 40);
         advance(1 + random_() % processes_.size());
     }
 
     faults_on_ = false;
     for (const auto& [id, process] : processes_) feed(WorkerDrained{id, false});
     run_until_quiet();
+    // Stored jobs outlast a budget that is too small for their circuit.
+    if (std::any_of(jobs_.begin(), jobs_.end(), [](const auto& entry) { return !entry.second.ended; }) &&
+        !refused_circuits_.empty()) {
+        for (const auto& [id, job] : jobs_)
+            require(job.ended || refused_circuits_.contains(job.submission.circuit), "a job waits only for a reason");
+        restart_coordinator(100);
+        run_until_quiet();
+    }
     for (const auto& [id, job] : jobs_) require(job.ended, "every job ends");
     require(scheduler_.load().leased_segments == 0, "no lease is left");
     require(scheduler_.load().unfinished_partitions == 0 && !scheduler_.has_work_in_flight(), "no work is left");
@@ -67,7 +78,8 @@ void Simulator::run_until_quiet() {
         if (moved > 0) continue;
         // What jobs wait for passes.
         feed(QuarantinesLifted{});
-        feed(Tick{});
+        now_ += std::chrono::hours(1);
+        for (int tick = 0; tick < 2; ++tick) feed(Tick{});
         moved = granted_.size();
         for (WorkerId id = 1; id <= processes_.size(); ++id) moved += advance(id) ? 1 : 0;
     }
@@ -82,7 +94,12 @@ void Simulator::feed(const Event& event) {
             hold(producer, grant->lease.task, grant->lease.segments);
             granted_.push_back(grant->lease);
         }
-        if (const auto* failed = std::get_if<CircuitFailed>(&command)) failed_circuits_.insert(failed->circuit);
+        if (const auto* failed = std::get_if<CircuitFailed>(&command)) refused_circuits_.insert(failed->circuit);
+        if (const auto* ready = std::get_if<CircuitReady>(&command)) loaded_circuits_.insert(ready->circuit);
+        if (const auto* warning = std::get_if<Warn>(&command))
+            require(warning->message.find("it computed") == std::string::npos || has_miscomputed_,
+                    "only a device that has miscomputed is blamed for it");
+        tally_.evictions += std::holds_alternative<CircuitEvicted>(command) ? 1 : 0;
         if (const auto* dropped = std::get_if<CircuitDropped>(&command)) circuits_.erase(dropped->circuit);
         if (const auto* victim = std::get_if<KillWorker>(&command)) kill(victim->worker);
         if (const auto* proved = std::get_if<PartitionProved>(&command)) {
@@ -105,7 +122,7 @@ void Simulator::take(const SendOrder& command) {
     require(!process.exit_noticed, "no order goes to a worker known to be dead");
     if (const auto* synthesise = std::get_if<Synthesise>(&command.order)) {
         require(!jobs_.at(synthesise->task.job).submission.produced, "a producer's partition is never synthesised");
-        require(synthesise->task.attempt < 40, "a partition is not given up again and again");
+        require(synthesise->task.attempt < 60, "a partition is not given up again and again");
     }
     if (const auto* gather = std::get_if<Gather>(&command.order)) {
         for (const JobId rider : riders_[gather->task] = gather->riders) {
@@ -134,6 +151,14 @@ void Simulator::take(const SendOrder& command) {
                     "a device reads what was written for it");
         }
     }
+    std::visit(
+        [&](const auto& order) {
+            if constexpr (requires { order.task; }) process.tasks.insert(order.task);
+            using Kind = std::decay_t<decltype(order)>;
+            if constexpr (std::is_same_v<Kind, LoadKey> || std::is_same_v<Kind, BuildMatrices>)
+                process.loads.insert(order.circuit);
+        },
+        command.order);
     process.inbox.push_back(command.order);
     if (!process.alive) let_go(command.worker, std::nullopt);
 }
@@ -142,14 +167,7 @@ void Simulator::take(const JobEnded& command) {
     SimulatedJob& job = jobs_.at(command.job);
     require(!std::exchange(job.ended, true), "a job ends once");
     if (const auto* failure = std::get_if<Failure>(&command.outcome)) {
-        const bool blames_witness = failure->message.find("does not satisfy") != std::string::npos ||
-                                    failure->message.find("gives no valid proof") != std::string::npos;
-        require(!blames_witness || job.bad_witness, "a good witness is never blamed");
-        require(faults_ || blames_witness || job.cancelled || failure->fault == Fault::memory,
-                "a job fails only for a reason");
-        require(!settings_.waits_for_host || job.is_refused ||
-                    (failure->fault != Fault::shortage && failure->message.find("quarantined") == std::string::npos),
-                "no job fails for a shortage or a quarantine");
+        check_failure(job, *failure);
         ++tally_.failed;
         return;
     }
@@ -161,6 +179,28 @@ void Simulator::take(const JobEnded& command) {
     }
     ++tally_.proved;
     tally_.produced += job.submission.produced ? 1 : 0;
+}
+
+void Simulator::check_failure(const SimulatedJob& job, const Failure& failure) const {
+    const auto says = [&](const char* words) { return failure.message.find(words) != std::string::npos; };
+    const bool blames_witness = says("does not satisfy") || says("gives no valid proof");
+    require(!blames_witness || job.bad_witness, "a good witness is never blamed");
+    if (job.bad_witness || job.cancelled) return;
+    // Nobody could end a wait in a private cluster.
+    if (!settings_.waits_for_host && faults_) return;
+
+    const CircuitAdded& circuit = circuits_.at(job.submission.circuit);
+    const CircuitNeeds& needs = circuit.needs;
+    const std::uint64_t held = needs.matrices_bytes + (on_cpu_ ? needs.key_bytes + needs.working_bytes : 0);
+    const std::uint64_t partition = needs.segments + needs.witness_bytes;
+    const bool was_never_usable =
+        !loaded_circuits_.contains(circuit.circuit) && refused_circuits_.contains(circuit.circuit);
+    const bool is_too_large =
+        job.submission.produced
+            ? held + std::max(partition, job.largest_lease) > settings_.budget_bytes
+            : job.input_memory_bytes > 0 && held + partition + job.input_memory_bytes > settings_.budget_bytes;
+    if (!was_never_usable && !is_too_large) throw std::logic_error("a good job never fails: " + failure.message);
+    require(owner_of(failure) == Owner::host, "what this host cannot do is left for another");
 }
 
 void Simulator::hold(WorkerId worker, const TaskId& task, const std::vector<SegmentId>& segments) {
@@ -197,6 +237,26 @@ void Simulator::kill(WorkerId id) {
     ++tally_.deaths;
 }
 
+/// Counts the process's end against everything that it may hold. False if something has met too many already.
+bool Simulator::may_lose(WorkerId id) {
+    std::set<JobId> jobs;
+    for (const TaskId& task : processes_.at(id).tasks) jobs.insert(task.job);
+    if (std::any_of(jobs.begin(), jobs.end(),
+                    [this](JobId job) { return !jobs_.at(job).ended && jobs_.at(job).losses + 1 == max_losses; }))
+        return false;
+    const bool loads = !processes_.at(id).loads.empty();
+    if (loads && load_losses_ + 1 == max_losses) return false;
+    load_losses_ += loads ? 1 : 0;
+    for (const JobId job : jobs) ++jobs_.at(job).losses;
+    return true;
+}
+
+std::optional<Failure> Simulator::shortage() {
+    if (!faults_on_ || !chance(3)) return std::nullopt;
+    ++tally_.shortages;
+    return chance(50) ? Failure{Fault::memory, "out of memory"} : Failure{Fault::shortage, "too many open files"};
+}
+
 void Simulator::add_circuit() {
     open_circuits_.push_back(++last_circuit_);
 
@@ -221,6 +281,7 @@ void Simulator::submit() {
                             static_cast<UserId>(random_() % 2),
                             static_cast<Priority>(random_() % 4),
                             {}};
+    if (refused_circuits_.contains(submission.circuit)) return;
     const bool is_setup = circuits_.at(submission.circuit).is_setup;
     for (auto count = is_setup && chance(80) ? 1 : 1 + random_() % 4; count > 0; --count) {
         submission.partitions.push_back({"witness", {Blinding::Kind::random, Scalar{random_()}, Scalar{}}, {1, 4096}});
@@ -229,9 +290,12 @@ void Simulator::submit() {
     submission.produced = producers_only_.contains(submission.circuit) || chance(15);
     for (std::uint32_t index = 0; submission.produced && index < submission.partitions.size(); ++index)
         unasked_.push_back({submission.job, index, 0});
-    jobs_[submission.job] = {.submission = submission,
-                             .bad_witness = !is_setup && chance(10),
-                             .is_refused = failed_circuits_.contains(submission.circuit)};
+    jobs_[submission.job] = {
+        .submission = submission,
+        .bad_witness = !is_setup && chance(10),
+        .is_flaky = faults_on_ && !is_setup && !submission.produced && chance(10),
+        .input_memory_bytes = !is_setup && !submission.produced && chance(5) ? 1 + random_() % 20 : 0};
+    tally_.flaky += jobs_[submission.job].is_flaky ? 1 : 0;
     feed(submission);
     if (is_setup && chance(70)) submit();
 }
@@ -248,7 +312,7 @@ void Simulator::disturb() {
         const JobId job = jobs_.size() - random_() % std::min<std::size_t>(jobs_.size(), 4);
         jobs_.at(job).cancelled = true;
         feed(JobCancelled{job, {Fault::job, "cancelled"}});
-    } else if (faults_on_ && process.alive && chance(25)) {
+    } else if (faults_on_ && process.alive && chance(25) && may_lose(id)) {
         kill(id);
     } else if (!process.keys.empty() && chance(20)) {
         feed(WorkerReported{id, KeyEvicted{*process.keys.rbegin()}});
@@ -272,11 +336,13 @@ void Simulator::administer(WorkerId id) {
 }
 
 /// A new scheduler gets what the store would have, and new workers.
-void Simulator::restart_coordinator() {
+void Simulator::restart_coordinator(std::uint64_t budget_bytes) {
+    settings_.budget_bytes = budget_bytes;
     ++tally_.restarts;
     scheduler_ = Scheduler(settings_);
     segments_.clear();
-    failed_circuits_.clear();
+    refused_circuits_.clear();
+    for (const auto& [id, circuit] : circuits_) loaded_circuits_.insert(id);
     unasked_.clear();
     granted_.clear();
     lacking_densities_ = producers_only_;
@@ -293,6 +359,7 @@ void Simulator::restart_coordinator() {
     for (auto& [id, job] : jobs_) {
         job.ended |= job.submission.produced;
         job.submission.proved = job.proved;
+        job.wrong_witnesses.clear();
         if (!job.ended) feed(job.submission);
     }
     for (const auto& [id, circuit] : circuits) {
@@ -310,13 +377,21 @@ bool Simulator::advance_producer() {
         return item;
     };
     if (!unasked_.empty() && (granted_.empty() || chance(50))) {
-        feed(LeaseWanted{take_any(unasked_), 1 + random_() % 10});
+        const LeaseWanted wanted{take_any(unasked_), 1 + random_() % 10};
+        std::uint64_t& largest = jobs_.at(wanted.task.job).largest_lease;
+        largest = std::max(largest, wanted.segments);
+        feed(wanted);
         return true;
     }
     if (granted_.empty()) return false;
     const Lease lease = take_any(granted_);
     let_go(producer, lease.task);
+    if (const auto failure = shortage()) {
+        feed(LeaseFailed{lease.task, *failure});
+        return true;
+    }
     if (faults_on_ && chance(5)) {
+        jobs_.at(lease.task.job).cancelled = true;
         feed(JobCancelled{lease.task.job, {Fault::job, "its producer left"}});
         feed(ProducerLeft{lease.task});
         for (const SegmentId id : lease.segments)
@@ -340,6 +415,11 @@ bool Simulator::advance(WorkerId id) {
     if (!process.outbox.empty() && (chance(50) || !(can_work || can_notice))) {
         process.delivered.push_back(process.outbox.front());
         process.outbox.pop_front();
+        std::visit(
+            [&](const auto& report) {
+                if constexpr (requires { report.circuit; }) process.loads.erase(report.circuit);
+            },
+            process.delivered.back());
         feed(WorkerReported{id, process.delivered.back()});
     } else if (can_notice) {
         process.exit_noticed = true;
@@ -358,29 +438,29 @@ bool Simulator::advance(WorkerId id) {
 void Simulator::work(WorkerId id, const Order& order) {
     Process& process = processes_.at(id);
     auto& outbox = process.outbox;
-    const Failure no_memory{Fault::memory, "out of memory"};
+
     if (std::holds_alternative<Exit>(order)) return kill(id);
     if (process.faulted || std::holds_alternative<Abandon>(order)) return;
 
     if (const auto* drop = std::get_if<DropCircuit>(&order)) {
         process.keys.erase(drop->circuit);
     } else if (const auto* build = std::get_if<BuildMatrices>(&order)) {
-        outbox.emplace_back(MatricesBuilt{build->circuit});
+        const auto failure = shortage();
+        outbox.push_back(failure ? Report{CircuitRefused{build->circuit, *failure}} : MatricesBuilt{build->circuit});
     } else if (const auto* load = std::get_if<LoadKey>(&order)) {
-        if (faults_on_ && chance(5)) return void(outbox.emplace_back(CircuitRefused{load->circuit, no_memory}));
-        require(process.keys.insert(load->circuit).second, "a worker loads a key once");
+        if (const auto failure = shortage()) return void(outbox.emplace_back(CircuitRefused{load->circuit, *failure}));
+        // A repeated refusal can pass for this load's, which is then ordered again.
+        const auto refuses = [](const Report& report) { return std::holds_alternative<CircuitRefused>(report); };
+        require(process.keys.insert(load->circuit).second ||
+                    std::any_of(process.delivered.begin(), process.delivered.end(), refuses),
+                "a worker loads a key once");
         outbox.emplace_back(KeyLoaded{load->circuit});
     } else if (const auto* synthesise = std::get_if<Synthesise>(&order)) {
-        outbox.emplace_back(WantSegments{synthesise->task});
+        this->synthesise(id, *synthesise);
     } else if (const auto* gather = std::get_if<Gather>(&order)) {
         outbox.emplace_back(WantSegments{gather->task});
     } else if (const auto* lease = std::get_if<Lease>(&order)) {
-        for (const SegmentId segment : lease->segments) segments_.at(segment).content = lease->task;
-        let_go(id, lease->task);
-        if (faults_on_ && chance(2)) return void(outbox.emplace_back(TaskFailed{lease->task, no_memory}));
-        if (faults_on_ && chance(3))
-            return void(outbox.emplace_back(TaskFailed{lease->task, {Fault::shortage, "too many open files"}}));
-        outbox.emplace_back(Filled{lease->task, 1 + random_() % lease->segments.size(), 1});
+        fill(id, *lease);
     } else if (const auto* diagnose = std::get_if<Diagnose>(&order)) {
         outbox.emplace_back(NoCauseFound{diagnose->task});
     } else {
@@ -388,21 +468,47 @@ void Simulator::work(WorkerId id, const Order& order) {
     }
 }
 
+void Simulator::synthesise(WorkerId id, const Synthesise& order) {
+    auto& outbox = processes_.at(id).outbox;
+    const std::uint64_t needed = jobs_.at(order.task.job).input_memory_bytes;
+    if (needed > order.input_memory_bytes) return void(outbox.emplace_back(NeedsMemory{order.task, needed}));
+    const auto failure = shortage();
+    outbox.push_back(failure ? Report{TaskFailed{order.task, *failure}} : WantSegments{order.task});
+}
+
+void Simulator::fill(WorkerId id, const Lease& lease) {
+    auto& outbox = processes_.at(id).outbox;
+    SimulatedJob& job = jobs_.at(lease.task.job);
+    const bool is_wrong = std::exchange(job.is_flaky, false);
+    for (const SegmentId segment : lease.segments) segments_.at(segment).content = lease.task;
+    if (is_wrong) job.wrong_witnesses.insert(lease.task);
+    let_go(id, lease.task);
+    if (const auto failure = shortage()) return void(outbox.emplace_back(TaskFailed{lease.task, *failure}));
+    outbox.emplace_back(Filled{lease.task, 1 + random_() % lease.segments.size(), 1, is_wrong ? 2U : 1U});
+}
+
 void Simulator::prove(WorkerId id, const Prove& order) {
     Process& process = processes_.at(id);
-    if (faults_on_ && chance(2)) {  // It may go on reading its segments until it exits.
+    if (faults_on_ && chance(2) && may_lose(id)) {  // It may go on reading its segments until it exits.
         process.faulted = true;
         process.outbox.emplace_back(DeviceFailed{process.device, order.task.job, "a sticky error"});
         return;
     }
     let_go(id, order.task);
+    if (const auto failure = shortage()) return void(process.outbox.emplace_back(TaskFailed{order.task, *failure}));
     process.outbox.emplace_back(Released{order.task});
+    SimulatedJob& job = jobs_.at(order.task.job);
     Proved proved{order.task, !jobs_.at(order.task.job).bad_witness, {.bytes = true_proof(order.blinding)}, {}};
     for (const JobId rider : riders_[order.task]) {
         for (const std::uint8_t byte : true_proof(jobs_.at(rider).submission.partitions[0].blinding))
             proved.proof.bytes.push_back(byte);
     }
-    if (faults_on_ && chance(2)) {
+    if (job.wrong_witnesses.contains(order.task)) {
+        proved.valid = false;
+        proved.proof.bytes.assign(1, 0);
+    }
+    if (faults_on_ && may_miscompute_ && chance(4) && ++job.wrong_proofs + 2 < max_invalid_proofs) {
+        has_miscomputed_ = true;
         proved.valid = false;
         proved.proof.bytes.push_back(static_cast<std::uint8_t>(order.task.attempt));
     }

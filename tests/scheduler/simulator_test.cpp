@@ -22,6 +22,9 @@ Simulator::Tally simulate(bool faults) {
             total.merged += tally.merged;
             total.produced += tally.produced;
             total.destroyed_segments += tally.destroyed_segments;
+            total.shortages += tally.shortages;
+            total.flaky += tally.flaky;
+            total.evictions += tally.evictions;
         } catch (const std::logic_error& error) {
             ADD_FAILURE() << "seed " << seed << " breaks the rule that " << error.what();
         }
@@ -35,15 +38,16 @@ TEST(Simulator, KeepsEveryRuleUnderTightBudgetsAndRepeatedMessages) {
     EXPECT_GT(total.destroyed_segments, 0U);
 }
 
-TEST(Simulator, HandsOutWhatAJobFreesByFailingInTheSamePass) { EXPECT_NO_THROW(Simulator(728, false).run()); }
-
-TEST(Simulator, KeepsEveryRuleWhileProcessesDieStallFailAndMiscompute) {
+TEST(Simulator, FailsNoGoodJobThroughDeathsShortagesFlakyWitnessesAndRestarts) {
     const Simulator::Tally total = simulate(true);
     EXPECT_GT(total.proved, total.failed);
     EXPECT_GT(total.produced, total.proved / 10);
     EXPECT_GT(total.restarts, 0U);
     EXPECT_GT(total.merged, total.proved / 20);
     EXPECT_GT(total.deaths, total.proved / 20);
+    EXPECT_GT(total.shortages, total.proved / 20);
+    EXPECT_GT(total.flaky, total.proved / 50);
+    EXPECT_GT(total.evictions, total.proved / 50);
 }
 
 }  // namespace

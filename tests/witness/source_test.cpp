@@ -2,9 +2,16 @@
 
 #include <fstream>
 
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <csignal>
 #include "common/formats/integer_text.hpp"
 #include "common/formats/primes.hpp"
+#include "common/os/checksum.hpp"
+#include "common/protocol/owner.hpp"
 #include "synth_worker/witness/circom_module.hpp"
+#include "synth_worker/witness/confinement.hpp"
 #include "synth_worker/witness/input_json.hpp"
 #include "synth_worker/witness/witness_program.hpp"
 #include "tests/support/cases.hpp"
@@ -216,7 +223,7 @@ protected:
     WitnessProgram script(const std::string& commands, const Limits& limits = usual_limits) {
         write_file(path_, "#!/bin/sh\n" + commands + "\n");
         std::filesystem::permissions(path_, std::filesystem::perms::owner_all);
-        return {path_, open_input(path_), read_key_header(MappedFile(folder_ / "circuit.zkey")), limits};
+        return {path_, checksum_of(MappedFile(path_)), read_key_header(MappedFile(folder_ / "circuit.zkey")), limits};
     }
 
     const std::filesystem::path folder_ = data_path("edge/one_constraint_bn");
@@ -245,11 +252,52 @@ TEST_F(Program, FailsTheJobUnlessItExitsWellWithAWitnessThatFits) {
     EXPECT_EQ(log_.finish(), "65536\n");
 }
 
-TEST_F(Program, IsNotRunOnceItHasBeenReplaced) {
-    const auto program = script("true");
+TEST_F(Program, MayBeTouchedButNotChanged) {
+    auto program = script("true");
+    program.check_program();
+    std::filesystem::last_write_time(path_, std::filesystem::last_write_time(path_) - 1h);
+    program.check_program();
     script("echo another");
-    EXPECT_TRUE(refuses(program, "{}", Fault::input, "has changed"));
-    EXPECT_EQ(log_.finish(), "");
+    EXPECT_TRUE(fails_with(Fault::input, "has changed", [&] { program.check_program(); }));
+}
+
+TEST_F(Program, LeavesItsFailuresAndTheHostsLimitsForAnotherHostToTry) {
+    using protocol::Owner;
+    const auto owner = [&](const Source& source, const std::string& input) {
+        try {
+            calculate(source, input);
+        } catch (const Error&) {
+            return std::optional(owner_of(protocol::Failure::current("calculating")));
+        }
+        return std::optional<Owner>();
+    };
+    EXPECT_EQ(owner(script("cat missing.dat"), "{}"), Owner::host);
+    EXPECT_EQ(owner(script("sleep 1000", {64 * mebibyte, 50ms}), "{}"), Owner::host);
+    EXPECT_EQ(owner(script("true"), "[]"), Owner::job);
+    const CircomModule early = module("inputs/early.wasm", {8 * mebibyte, 5min});
+    EXPECT_EQ(owner(early, R"({"mode":7,"m":[5,6]})"), Owner::host);
+    EXPECT_EQ(owner(early, R"({"mode":0,"m":[5,6]})" + std::string(mebibyte, ' ')), Owner::host);
+    EXPECT_EQ(owner(early, R"({"mode":1,"m":[5,6]})"), Owner::job);
+}
+
+TEST(ConfinementDeathTest, LeavesAProcessNothingButItsOwnFilesAndMemory) {
+    const auto reach_out = [] {
+        const Descriptor own = create_memory_file("own"), other = create_memory_file("other");
+        const pid_t parent = ::getppid();
+        Confinement().enter({own.get()});
+        const auto is_refused = [](long result) { return result == -1 && errno == EPERM; };
+        const std::array held{
+            ::write(own.get(), "x", 1) == 1,
+            ::write(other.get(), "x", 1) == -1,
+            is_refused(::open("/dev/null", O_RDONLY)),
+            is_refused(::socket(AF_UNIX, SOCK_STREAM, 0)),
+            is_refused(::kill(parent, 0)),
+            is_refused(::fork()),
+            is_refused(::execl("/bin/false", "false", nullptr)),
+            ::mmap(nullptr, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED};
+        std::_Exit(10 + std::count(held.begin(), held.end(), true));
+    };
+    EXPECT_EXIT(reach_out(), ::testing::ExitedWithCode(18), "");
 }
 
 }  // namespace

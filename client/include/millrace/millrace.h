@@ -138,6 +138,9 @@ typedef struct millrace_job_options {
     const millrace_blinding* blindings; /* One for each partition. By default they are drawn at random. */
     int64_t blinding_scalars;           /* MILLRACE_SCALARS_... */
     const char* idempotency_key;        /* For millrace_submit: the same key and content give the same job. */
+    /* For millrace_submit: if set, the inputs are never written to a disk or a farm's database. The job then takes no
+     * idempotency key, and ends with its handle or a restart. A path or a descriptor must not change until then. */
+    int64_t in_memory;
 } millrace_job_options;
 
 /* One .wtns or input.json for each partition. */

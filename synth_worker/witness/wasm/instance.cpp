@@ -6,31 +6,33 @@
 #include <condition_variable>
 
 #include "common/base/units.hpp"
+#include "synth_worker/witness/host_limit.hpp"
 
 namespace millrace::wasm {
 namespace {
 
 constexpr std::uintptr_t out_of_time = UINTPTR_MAX;
 
-std::uintptr_t lowest_stack_address() {
-    pthread_attr_t attributes;
-    if (::pthread_getattr_np(::pthread_self(), &attributes) != 0)
-        fail(Fault::system, "cannot find this thread's stack");
-    void* lowest = nullptr;
-    std::size_t size = 0;
-    ::pthread_attr_getstack(&attributes, &lowest, &size);
-    ::pthread_attr_destroy(&attributes);
-    return reinterpret_cast<std::uintptr_t>(lowest);
-}
-
 /// A module gets four times the stack that Node.js gives it, if the thread has that and room for the host's functions.
 std::uintptr_t stack_limit_from_here() {
-    thread_local const std::uintptr_t lowest = lowest_stack_address();
     return std::max(reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - 4 * mebibyte,
-                    lowest + 128 * kibibyte);
+                    lowest_stack_address() + 128 * kibibyte);
 }
 
 }  // namespace
+
+std::uintptr_t lowest_stack_address() {
+    thread_local void* lowest = nullptr;
+    if (lowest == nullptr) {
+        pthread_attr_t attributes;
+        errno = ::pthread_getattr_np(::pthread_self(), &attributes);
+        if (errno != 0) fail_with_errno(Fault::system, "find", "this thread's stack");
+        std::size_t size = 0;
+        ::pthread_attr_getstack(&attributes, &lowest, &size);
+        ::pthread_attr_destroy(&attributes);
+    }
+    return reinterpret_cast<std::uintptr_t>(lowest);
+}
 
 Instance::Instance(const Module& module, const MachineCode& code, std::uint64_t max_memory_bytes,
                    std::chrono::milliseconds time_limit, ImportHandler on_import)
@@ -40,8 +42,8 @@ Instance::Instance(const Module& module, const MachineCode& code, std::uint64_t 
       time_limit_(time_limit),
       on_import_(std::move(on_import)) {
     if (module.initial_memory_bytes > max_memory_bytes) {
-        fail(Fault::job, "{} needs {} of memory, but witness_memory is {}", module.file.name(),
-             format_bytes(module.initial_memory_bytes), format_bytes(max_memory_bytes));
+        witness::fail_on_this_host(Fault::job, "{} needs {} of memory, but witness_memory is {}", module.file.name(),
+                                   format_bytes(module.initial_memory_bytes), format_bytes(max_memory_bytes));
     }
     memory_ = PageMapping::zeroed(module.initial_memory_bytes);
     for (const DataSegment& segment : module.data) {
@@ -68,6 +70,8 @@ std::uint64_t Instance::call(std::uint32_t function, std::uint64_t first, std::u
     const std::uintptr_t outer_entry = state_.entry_stack;
     const std::uint64_t result = code_.entry()(&state_, first, second, third, code_.function(function));
     state_.entry_stack = outer_entry;
+    if (state_.trap != Trap::none && host_lacks_memory_)
+        fail(Fault::memory, "the host has too little memory for {}", module_.file.name());
     if (state_.trap != Trap::none) fail_for(std::exchange(state_.trap, Trap::none));
     return result;
 }
@@ -89,7 +93,9 @@ bool Instance::call_import(MachineState* state, std::uint32_t argument, std::uin
 std::uint32_t Instance::grow_memory(MachineState* state, std::uint32_t pages) noexcept {
     auto& self = *static_cast<Instance*>(state->owner);
     const std::uint64_t wanted_bytes = state->memory_bytes + pages * memory_page_bytes;
-    if (wanted_bytes > self.max_memory_bytes_ || !self.memory_.grow_to(wanted_bytes)) return UINT32_MAX;
+    if (wanted_bytes > self.max_memory_bytes_) return UINT32_MAX;
+    self.host_lacks_memory_ = !self.memory_.grow_to(wanted_bytes);
+    if (self.host_lacks_memory_) return UINT32_MAX;
     state->memory = self.memory_.data();
     return std::exchange(state->memory_bytes, wanted_bytes) / memory_page_bytes;
 }
@@ -102,8 +108,9 @@ void Instance::fail_for(Trap trap) {
         case Trap::stack:
             if (state_.stack_limit != out_of_time)
                 fail(Fault::job, "{} ran out of stack: its calls nest too deeply", name);
-            fail(Fault::job, "{} was stopped after {} s, the limit that witness_timeout_seconds sets", name,
-                 std::chrono::duration<double>(time_limit_).count());
+            witness::fail_on_this_host(Fault::job,
+                                       "{} was stopped after {} s, the limit that witness_timeout_seconds sets", name,
+                                       std::chrono::duration<double>(time_limit_).count());
         case Trap::out_of_bounds:
             fail(Fault::job, "{} reached outside its memory. Is an array's index out of range?", name);
         case Trap::division:

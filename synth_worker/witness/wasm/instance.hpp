@@ -9,6 +9,9 @@
 
 namespace millrace::wasm {
 
+/// Of the calling thread, which remembers it.
+std::uintptr_t lowest_stack_address();
+
 /// One run of a module, on the thread that makes it. Its memory is new, and goes back to the kernel with it.
 class Instance {
 public:
@@ -40,6 +43,8 @@ private:
     ImportHandler on_import_;
     std::exception_ptr import_failure_;
     PageMapping memory_;
+    /// The kernel has refused the last request to grow, which the limits allow.
+    bool host_lacks_memory_ = false;
     MachineState state_;
     /// Last, so that it ends before the state does.
     std::jthread timer_;

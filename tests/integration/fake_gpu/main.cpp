@@ -38,6 +38,10 @@ public:
     explicit FakeComputation(std::unique_ptr<Computation<Curve>> real) : real_(std::move(real)) {}
 
     void await_input() override {
+        if (fault_is("deadlock")) {
+            record("stalled");
+            ::pause();
+        }
         if (fault_is("stall")) record("stalled");
         while (fault_is("stall")) std::this_thread::sleep_for(std::chrono::milliseconds(2));
         real_->await_input();
@@ -87,7 +91,10 @@ private:
 
 class FakeBackend : public Backend {
 public:
-    [[nodiscard]] std::string device() const override { return device_name; }
+    [[nodiscard]] std::string device() const override {
+        const char* name = std::getenv("FAKE_GPU_NAME");
+        return name != nullptr ? name : device_name;
+    }
     [[nodiscard]] std::string description() const override { return "a fake GPU"; }
     [[nodiscard]] unsigned depth() const override { return 1; }
     [[nodiscard]] unsigned self_test_log_size() const override { return real_->self_test_log_size(); }

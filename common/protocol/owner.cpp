@@ -1,0 +1,46 @@
+#include "common/protocol/owner.hpp"
+
+namespace millrace::protocol {
+
+Owner owner_of(const Failure& failure) {
+    switch (failure.reason) {
+        case Reason::queue_full:
+        case Reason::draining:
+        case Reason::disk_full:
+        case Reason::store_away:
+        case Reason::cannot_start:
+            return Owner::moment;
+        case Reason::restarted:
+        case Reason::workers_lost:
+        case Reason::this_host:
+            return Owner::host;
+        case Reason::no_such_circuit:
+        case Reason::no_such_job:
+        case Reason::id_conflict:
+        case Reason::forbidden:
+        case Reason::cancelled:
+            return Owner::job;
+        case Reason::other:
+            break;
+    }
+    switch (failure.fault) {
+        case Fault::input:
+        case Fault::job:
+            return Owner::job;
+        case Fault::memory:
+        case Fault::shortage:
+            return Owner::moment;
+        case Fault::device:
+            return Owner::device;
+        case Fault::system:
+            break;
+    }
+    return Owner::host;
+}
+
+Failure on_this_host(Failure failure) {
+    if (failure.reason == Reason::other) failure.reason = Reason::this_host;
+    return failure;
+}
+
+}  // namespace millrace::protocol
