@@ -11,6 +11,7 @@
 #include "cli/status_text.hpp"
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
+#include "common/farm_key/farm_key.hpp"
 #include "common/formats/json.hpp"
 #include "common/http_settings/settings.hpp"
 #include "common/status_json/status_json.hpp"
@@ -136,6 +137,7 @@ int run_config_check(const std::string& path, bool json) {
     if (file.empty()) fail(Fault::input, "there is no file to check. Name one, or set MILLRACE_CONFIG");
     const Config config = load_config(file);
     http::check_config(config);
+    if (!config.store_url.empty()) read_farm_key(config.farm_key_file);
     // No error, since the file may be meant for another host.
     if (const std::string why = config.store_url.empty() ? "" : doctor::why_no_libpq(); !why.empty())
         fmt::print(stderr, "warning: its store needs libpq (Debian's libpq5), which this host lacks: {}\n", why);

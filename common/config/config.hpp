@@ -39,6 +39,8 @@ struct Config {
 
     /// Of a farm's PostgreSQL database; empty for a host on its own.
     std::string store_url;
+    /// Empty for none.
+    std::string farm_key_file;
     /// Empty for the kernel's.
     std::string host_name;
     unsigned claim_timeout_s = 30;

@@ -13,8 +13,9 @@ using Value = ConfigValue;
 constexpr unsigned max_workers = 256;
 constexpr unsigned max_timeout_s = 24 * 60 * 60;
 
-constexpr std::array<ConfigKey, 31> all_keys{{
+constexpr std::array<ConfigKey, 32> all_keys{{
     {"store", [](const Value& value, Config& config) { config.store_url = value.store_url(); }},
+    {"farm_key_file", [](const Value& value, Config& config) { config.farm_key_file = value.text_or_none(); }},
     {"host_name",
      [](const Value& value, Config& config) { config.host_name = value.is_auto() ? "" : value.text_or_none(); }},
     {"claim_timeout_seconds",

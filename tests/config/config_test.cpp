@@ -19,7 +19,7 @@ auto fields(const Config& config) {
                       config.workers_per_device, config.memory_budget_bytes, config.segment_bytes, config.precompute,
                       config.pin_segments, config.device_timeout_s, config.synthesis_slots, config.placement,
                       config.huge_pages, config.timeline, config.witness_memory_bytes, config.witness_timeout_s,
-                      config.store_url, config.host_name, config.claim_timeout_s);
+                      config.store_url, config.farm_key_file, config.host_name, config.claim_timeout_s);
 }
 
 TEST(Config, ReadsEveryKey) {
@@ -28,10 +28,11 @@ TEST(Config, ReadsEveryKey) {
         "memory_budget: 1.5 GiB\nsegment_size: 1 MB\nprecompute: off\npin_segments: no\ndevice_timeout_seconds: 7\n"
         "synthesis_slots: 9\nplacement: false\nhuge_pages: false\ntimeline: false\n"
         "witness_memory: 3 MiB\nwitness_timeout_seconds: 11\n"
-        "store: postgresql://db/farm\nhost_name: Rack 4\nclaim_timeout_seconds: 5\n");
+        "store: postgresql://db/farm\nfarm_key_file: /etc/Key\nhost_name: Rack 4\nclaim_timeout_seconds: 5\n");
     Config expected{"cpu", false, 6, 3,     2,     1536 * mebibyte, 245 * 4096,   false,
                     false, 7,     9, false, false, false,           3 * mebibyte, 11};
     expected.store_url = "postgresql://db/farm";
+    expected.farm_key_file = "/etc/Key";
     expected.host_name = "Rack 4";
     expected.claim_timeout_s = 5;
     EXPECT_EQ(fields(config), fields(expected));
