@@ -1,1 +1,2 @@
-millrace_library(millrace_test_postgres . millrace_test_support millrace_postgres)
+pkg_check_modules(openssl REQUIRED IMPORTED_TARGET GLOBAL openssl)
+millrace_library(millrace_test_postgres . millrace_test_support millrace_postgres PkgConfig::openssl)

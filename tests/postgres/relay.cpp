@@ -20,7 +20,8 @@ bool reach(Call call, const Descriptor& socket, const std::filesystem::path& pat
 
 }  // namespace
 
-Relay::Relay(const PostgresServer& server) : server_path_(server.socket_path()), listener_(new_socket()) {
+Relay::Relay(const PostgresServer& server)
+    : server_path_(server.socket_path()), port_(server.port()), listener_(new_socket()) {
     if (!reach(::bind, listener_, folder_ / server_path_.filename()) || ::listen(listener_.get(), SOMAXCONN) != 0)
         fail_with_errno(Fault::system, "listen in", folder_.path().string());
     acceptor_ = std::jthread([this] { accept_links(); });

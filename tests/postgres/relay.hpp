@@ -16,7 +16,7 @@ public:
     Relay& operator=(const Relay&) = delete;
     ~Relay();
 
-    [[nodiscard]] std::string url() const { return PostgresServer::url_through(folder_.path()); }
+    [[nodiscard]] std::string url() const { return PostgresServer::url_through(folder_.path(), port_); }
 
     /// While it is cut, nothing passes either way, not even the end of a connection. Nothing is lost.
     void set_cut(bool is_cut);
@@ -32,6 +32,7 @@ private:
 
     ScratchFolder folder_;
     std::filesystem::path server_path_;
+    std::uint16_t port_;
     Descriptor listener_;
     std::mutex mutex_;
     std::condition_variable changed_;

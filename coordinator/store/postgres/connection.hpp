@@ -1,9 +1,11 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <vector>
 
+#include "common/protocol/types.hpp"
 #include "coordinator/store/database.hpp"
 
 struct pg_conn;
@@ -11,11 +13,27 @@ struct pg_result;
 
 namespace millrace::store::postgres {
 
+/// A `Reason::store_away` that lasts until someone changes a setting, such as a wrong password.
+class Misconfigured : public protocol::Refusal {
+public:
+    explicit Misconfigured(const std::string& message)
+        : Refusal(Fault::system, protocol::Reason::store_away, message) {}
+};
+
+/// Any link carries this much well within the usual time limits.
+inline constexpr std::size_t small_message_bytes = 64 << 10;
+
+/// For a transaction that locks no rows and may get large replies. The server counts as idle as soon as a reply is in
+/// its socket's buffer, however long that takes to drain.
+inline constexpr const char* allow_slow_replies_sql =
+    "SET LOCAL idle_in_transaction_session_timeout = '10min'; SET LOCAL tcp_user_timeout = '1min'";
+
 /// Texts travel as bytea, since users' names need not be in any encoding. A failure that another connection might not
 /// have is a `Reason::store_away`. After any failure, the connection is to be dropped.
 class Connection final : public Database {
 public:
-    /// A server that says nothing for `silence` counts as gone.
+    /// A server that says nothing for `silence` counts as gone. A large statement also gets the time that it takes
+    /// to cross a slow link.
     Connection(const std::string& url, std::chrono::seconds silence);
 
     void script(const std::string& sql) override;
@@ -33,10 +51,16 @@ private:
     };
 
     Rows execute(const char* sql, std::span<const Value> values) override;
+    /// Runs `send`, whose statement has that many bytes, with every time limit raised to suit a slow link.
+    std::unique_ptr<pg_result, Close> send_slowly(std::size_t bytes, const std::function<int()>& send);
     /// The last result of what was just sent.
-    std::unique_ptr<pg_result, Close> await_result(int sent);
-    void await_socket(short events);
-    [[noreturn]] void fail_as_away(std::string cause) const;
+    std::unique_ptr<pg_result, Close> await_result(int sent, std::chrono::seconds allowance = {});
+    void await_socket(short events, std::chrono::seconds silence, const std::function<bool()>& is_done);
+    /// Leaves nothing that has arrived where polling the socket would miss it.
+    void read_input();
+    [[nodiscard]] std::string absence(std::string_view cause) const;
+    [[noreturn]] void fail_to_connect(bool verifies_by_default) const;
+    [[noreturn]] void fail_as_away(std::string_view cause) const;
 
     /// Users see the name. Only a `store_away` gives the URL, and HTTP keeps that from them.
     std::string name_ = "the farm's database", url_;

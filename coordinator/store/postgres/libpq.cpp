@@ -1,7 +1,5 @@
 #include "coordinator/store/postgres/libpq.hpp"
 
-#include <dlfcn.h>
-
 #include "common/base/error.hpp"
 
 namespace millrace::store::postgres {
@@ -9,6 +7,11 @@ namespace millrace::store::postgres {
 const Libpq& Libpq::get() {
     static const Libpq library;
     return library;
+}
+
+bool Libpq::has_pending_input(PGconn* connection) const {
+    const void* const tls = sslStruct(connection, "OpenSSL");
+    return tls != nullptr && ssl_pending_ != nullptr && ssl_pending_(tls) > 0;
 }
 
 void* Libpq::open() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <dlfcn.h>
 #include <libpq-fe.h>
 
 namespace millrace::store::postgres {
@@ -10,19 +11,30 @@ public:
     /// Throws if it is not installed.
     static const Libpq& get();
 
+    /// Whether OpenSSL has decrypted bytes that libpq has not taken yet. Polling the socket does not show them.
+    [[nodiscard]] bool has_pending_input(PGconn* connection) const;
+
 private:
     Libpq() = default;
     static void* open();
     [[nodiscard]] void* find(const char* name) const;
 
     void* library_ = open();
+    /// Of the OpenSSL that libpq has loaded. Null if it was built without.
+    int (*ssl_pending_)(const void*) = reinterpret_cast<decltype(ssl_pending_)>(::dlsym(library_, "SSL_pending"));
 
 public:
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares that name.
 #define MILLRACE_PQ(name) decltype(&PQ##name) name = reinterpret_cast<decltype(&PQ##name)>(find("PQ" #name))
     MILLRACE_PQ(connectdbParams);
+    MILLRACE_PQ(connectStartParams);
+    MILLRACE_PQ(conninfo);
+    MILLRACE_PQ(conninfoParse);
+    MILLRACE_PQ(conninfoFree);
     MILLRACE_PQ(finish);
     MILLRACE_PQ(status);
+    MILLRACE_PQ(transactionStatus);
+    MILLRACE_PQ(sslStruct);
     MILLRACE_PQ(errorMessage);
     MILLRACE_PQ(setNoticeProcessor);
     MILLRACE_PQ(setnonblocking);

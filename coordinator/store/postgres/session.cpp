@@ -3,7 +3,17 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
+#include <algorithm>
+#include <condition_variable>
+
 namespace millrace::store::postgres {
+namespace {
+
+/// The pause between tries doubles, but stays under the shortest lease. A wrong setting is tried still less often,
+/// since each try costs the server a process and a line in its log.
+constexpr std::chrono::milliseconds first_pause(100), longest_pause(1000), misconfigured_pause(5000);
+
+}  // namespace
 
 Session::Session(Settings settings, Post post)
     : settings_(std::move(settings)), post_(std::move(post)), wake_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
@@ -46,21 +56,32 @@ void Session::work(const std::stop_token& stop) {
 
 Call::Answer Session::run(const Pending& pending, const std::stop_token& stop) {
     // Calls that ran out while an earlier one waited in vain do not each wait again.
-    while (connection_ || absent_at_ < pending.deadline) {
+    while (connection_ || (absent_at_ < pending.deadline && await_next_try(pending.deadline, stop))) {
         try {
             if (!connection_) settings_.on_connected(connection_.emplace(settings_.url, settings_.silence));
-            return pending.call.work(*connection_);
-        } catch (const std::exception&) {
+            Call::Answer answer = pending.call.work(*connection_);
+            pause_ = {};
+            return answer;
+        } catch (const std::exception& error) {
             connection_.reset();
             Failure failure = Failure::current("using the store");
             if (failure.reason != protocol::Reason::store_away || stop.stop_requested())
                 return pending.call.fail(std::move(failure));
             absence_ = std::move(failure);
             absent_at_ = Clock::now();
+            const bool is_misconfigured = dynamic_cast<const Misconfigured*>(&error) != nullptr;
+            pause_ = is_misconfigured ? misconfigured_pause : std::clamp(2 * pause_, first_pause, longest_pause);
         }
-        std::this_thread::sleep_for(std::chrono::milliseconds(100));
     }
     return pending.call.fail(absence_);
+}
+
+bool Session::await_next_try(Clock::time_point deadline, const std::stop_token& stop) const {
+    const Clock::time_point due = absent_at_ + pause_;
+    std::mutex unshared;
+    std::unique_lock lock(unshared);
+    std::condition_variable_any().wait_until(lock, stop, std::min(due, deadline), [] { return false; });
+    return Clock::now() >= due;
 }
 
 void Session::pass_on_notifications() {

@@ -40,6 +40,8 @@ private:
 
     void work(const std::stop_token& stop);
     Call::Answer run(const Pending& pending, const std::stop_token& stop);
+    /// False if the next try is not due by the deadline, or the session is stopping.
+    bool await_next_try(Clock::time_point deadline, const std::stop_token& stop) const;
     void pass_on_notifications();
     void wake();
 
@@ -49,6 +51,8 @@ private:
     /// Why there is no connection, and when that was found.
     Failure absence_;
     Clock::time_point absent_at_;
+    /// How long after that the next connection is tried.
+    std::chrono::milliseconds pause_{};
     Descriptor wake_;
     std::mutex mutex_;
     std::deque<Pending> queue_;
