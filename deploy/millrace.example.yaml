@@ -64,8 +64,12 @@ stall_timeout_seconds: 30
 stop_timeout_seconds: 60
 
 # sqlite, or the URL of a database that a farm's hosts share, with no password in it: see docs/farm.md. For example,
-# postgresql://millrace@db.example/millrace?sslmode=verify-full&sslrootcert=/etc/millrace/ca.pem&passfile=/etc/millrace/pgpass
+# postgresql://millrace@db.example/millrace?sslrootcert=/etc/millrace/ca.pem&passfile=/etc/millrace/pgpass
 store: sqlite
+
+# The key that encrypts a farm's inputs: the same on every host, with mode 0600. A host that connects over TCP needs it.
+# Make it with `openssl rand -hex 32`.
+farm_key_file: none
 
 # In a farm, what `status` calls this host. auto is the kernel's name for it.
 host_name: auto

@@ -68,10 +68,10 @@ void copy_first_job(Database& database, std::size_t backlog) {
         R"(INSERT INTO jobs ("user", circuit_name, priority, submitted_ms, idempotency_key, content_sha256, partitions)
                SELECT "user", circuit_name, priority, submitted_ms, sha256(int8send(copy)), content_sha256, partitions
                FROM jobs, generate_series(2::bigint, {}) AS copy;
-           INSERT INTO queue (job, number, content, "user", rank, input_name, input_bytes, blinding)
-               SELECT id, number, content, queue."user", rank, input_name, input_bytes, blinding
-               FROM queue, jobs WHERE job = 1 AND id > 1;
-           INSERT INTO inputs SELECT id, number, chunk, frame FROM inputs, jobs WHERE job = 1 AND id > 1)",
+           INSERT INTO queue (job, number, content, "user", rank, input_name, input_bytes, r_and_s)
+               SELECT id, number, content, queue."user", rank, input_name, input_bytes, r_and_s
+               FROM queue, jobs WHERE id > job;
+           INSERT INTO inputs SELECT id, number, chunk, frame FROM inputs, jobs WHERE id > job)",
         backlog));
 }
 

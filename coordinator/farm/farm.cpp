@@ -26,6 +26,7 @@ Farm::Farm(EventLoop& loop, Home home)
     : loop_(loop),
       home_(std::move(home)),
       queue_(store::open_postgres_queue({.url = home_.config.store_url,
+                                         .key_file = home_.config.farm_key_file,
                                          .epoch = home_.epoch,
                                          .lease = std::chrono::seconds(home_.config.claim_timeout_s),
                                          .on_queued = [this] { claimant_.on_queued(); },

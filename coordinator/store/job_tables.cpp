@@ -66,8 +66,8 @@ void put_partition(Database& database, JobId job, std::uint32_t index, const Par
 }
 
 void end_job(Database& database, JobId job, const Ending& ending) {
-    if (database.run("UPDATE jobs SET ended_ms = ?, log = ? WHERE id = ? AND ended_ms IS NULL", ending.ended_ms,
-                     ending.log, job) == 0)
+    if (database.run("UPDATE jobs SET ended_ms = ?, log = coalesce(log, '') || ? WHERE id = ? AND ended_ms IS NULL",
+                     ending.ended_ms, ending.log, job) == 0)
         return;
     if (const auto* failure = std::get_if<Failure>(&ending.outcome)) {
         database.run("UPDATE jobs SET fault = ?, reason = ?, message = ? WHERE id = ?", failure->fault, failure->reason,

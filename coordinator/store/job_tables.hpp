@@ -12,6 +12,7 @@ std::int64_t random_id_gap();
 
 std::optional<Admitted> find_by_key(Database& database, UserId user, const std::string& idempotency_key);
 void put_partition(Database& database, JobId job, std::uint32_t index, const scheduler::PartitionResult& result);
+/// The ending's log follows what the job has logged so far.
 void end_job(Database& database, JobId job, const Ending& ending);
 std::optional<FoundJob> find_job(Database& database, JobId job);
 std::vector<ListedJob> list_jobs(Database& database, const JobQuery& query);

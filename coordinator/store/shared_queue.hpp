@@ -42,6 +42,10 @@ struct Claim {
     std::optional<Blinding> blinding;
     /// How many earlier claims ran out.
     std::uint32_t losses = 0;
+    /// False if it was submitted while the farm had no key.
+    bool is_encrypted = false;
+    /// Its r and s cannot be read, so fetching its input fails.
+    bool is_damaged = false;
 };
 
 struct Delivery {
@@ -100,6 +104,8 @@ public:
 
 struct QueueSettings {
     std::string url;
+    /// As `farm_key_file`, or empty.
+    std::string key_file;
     /// Its first digits name the host, across restarts.
     protocol::Epoch epoch = 0;
     std::chrono::milliseconds lease{};
@@ -110,7 +116,8 @@ struct QueueSettings {
     std::function<void(JobId)> on_ended = [](JobId) {};
 };
 
-/// It connects, and creates or upgrades the schema, in the background. Throws only if libpq is missing.
+/// It connects, and creates or upgrades the schema, in the background. Throws if libpq is missing, or if the key
+/// cannot be read or is needed and not given.
 std::unique_ptr<SharedQueue> open_postgres_queue(const QueueSettings& settings, const Post& post);
 
 }  // namespace millrace::store

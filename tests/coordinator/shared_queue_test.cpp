@@ -1,15 +1,8 @@
-#include "coordinator/store/shared_queue.hpp"
-
-#include <gmock/gmock.h>
-
+#include <csignal>
 #include <random>
 #include <set>
 
-#include "common/os/shared_memory.hpp"
-#include "coordinator/store/postgres/connection.hpp"
-#include "tests/coordinator/ask.hpp"
-#include "tests/postgres/server.hpp"
-#include "tests/support/files.hpp"
+#include "tests/coordinator/shared_queues.hpp"
 
 namespace millrace::store {
 namespace {
@@ -17,74 +10,6 @@ namespace {
 using namespace protocol;
 using namespace std::chrono_literals;
 using ::testing::ElementsAre, ::testing::IsEmpty;
-using Host = std::unique_ptr<SharedQueue>;
-
-class SharedQueues : public ::testing::Test {
-protected:
-    void SetUp() override {
-        if (testing::PostgresServer::programs().empty()) GTEST_SKIP() << "PostgreSQL is not installed";
-        server_.emplace();
-        a_ = join({.epoch = 1});
-        b_ = join({.epoch = 2});
-    }
-
-    /// Leases end only when a test says so.
-    Host join(QueueSettings settings) {
-        settings.url = server_->url();
-        if (settings.lease == 0ms) settings.lease = 1h;
-        return open_postgres_queue(settings, run_at_once);
-    }
-
-    postgres::Connection sql() { return {server_->url(), 60s}; }
-
-    JobId add(std::size_t partitions, StoredJob job = {}, const std::string& content = "x",
-              const std::string& input = "input") {
-        SharedInputs inputs{content};
-        for (std::size_t index = 0; index < partitions; ++index) {
-            inputs.files.push_back(testing::file_with(input));
-            inputs.blindings.push_back({Blinding::Kind::given, Scalar{index}, Scalar{7}});
-        }
-        job.input_names.resize(partitions, "witness");
-        job.shared_inputs = std::make_shared<SharedInputs>(std::move(inputs));
-        return ask<Admitted>(a_, &JobStore::add_job, job).id;
-    }
-
-    static std::vector<Claim> claim(Host& host, const Appetite& appetite = {{{"x"}}, 1}) {
-        return ask<std::vector<Claim>>(host, &SharedQueue::claim, appetite);
-    }
-    static bool deliver(Host& host, const Claim& claim, const scheduler::JobOutcome& outcome,
-                        Delivery::Kind kind = Delivery::Kind::ended) {
-        return ask<std::vector<ClaimId>>(host, &SharedQueue::deliver,
-                                         std::vector<Delivery>{{claim.id, kind, {outcome, "log;", 9}}})
-            .empty();
-    }
-    static JobResult proof(std::uint8_t byte) {
-        return {.proofs = {{.bytes = {byte}}}, .timings = {{"msm", 2}}, .partitions = {{}}};
-    }
-    static BeatAnswer beat(Host& host, const std::string& id, const std::vector<ClaimId>& held = {}) {
-        return ask<BeatAnswer>(host, &SharedQueue::beat, Beat{{.id = id, .name = id, .state = "serving"}, {"x"}, held});
-    }
-
-    /// Ends every lease, and has a third host notice.
-    void let_leases_run_out() {
-        sql().script("UPDATE queue SET lease_until = now() - interval '1 s'");
-        Host sweeper = join({.epoch = 3, .lease = 1ms});
-        beat(sweeper, "sweeper");
-    }
-
-    std::optional<Ending> ending(JobId job) {
-        return ask<std::optional<FoundJob>>(b_, &JobStore::find_job, job).value().ending;
-    }
-    std::vector<std::uint8_t> proofs_of(JobId job) {
-        const Ending ended = ending(job).value();
-        std::vector<std::uint8_t> bytes;
-        for (const PartitionProof& each : std::get<JobResult>(ended.outcome).proofs) bytes.push_back(each.bytes.at(0));
-        return bytes;
-    }
-
-    std::optional<testing::PostgresServer> server_;
-    Host a_, b_;
-};
 
 TEST_F(SharedQueues, SpreadAJobOverHostsAndEraseItsSecretsAtTheEnd) {
     const JobId job = add(2);
@@ -142,6 +67,38 @@ TEST_F(SharedQueues, FreeARestartedHostsClaimsAtOnceButNotAfterARestartOfTheData
     Host restarted = join({.epoch = 9});
     EXPECT_EQ(beat(restarted, "a").farm.hosts.size(), 2U);
     EXPECT_EQ(claim(b_).at(0).id.attempt, first.id.attempt + 1);
+}
+
+TEST_F(SharedQueues, GiveHostsALeaseToReturnAfterAnyAbsenceOfTheDatabase) {
+    const auto restart = [this] {
+        server_->stop();
+        server_->start();
+    };
+    const auto recover_without_a_restart = [this] {
+        postgres::Connection victim = sql(), bystander = sql();
+        ::kill(static_cast<pid_t>(victim.number("SELECT pg_backend_pid()")), SIGKILL);
+        EXPECT_THROW(bystander.script("SELECT pg_sleep(600)"), Error);
+        server_->await_connections();
+    };
+    const auto promote = [this] {
+        server_->stop();
+        testing::write_file(server_->data_folder() / "standby.signal", "");
+        server_->start();
+        postgres::Connection(server_->url() + "&target_session_attrs=standby", 60s).script("SELECT pg_promote()");
+    };
+    add(1);
+    claim(a_);
+    for (const auto& absence : std::vector<std::function<void()>>{restart, recover_without_a_restart, promote}) {
+        const char* const age =
+            "UPDATE uptime SET since = now() - interval '2 h'; UPDATE queue SET lease_until = now()";
+        sql().script(age);
+        absence();
+        beat(b_, "b");
+        EXPECT_THAT(claim(b_), IsEmpty());
+        sql().script(age);
+        beat(b_, "b");
+        EXPECT_EQ(claim(b_).size(), 1U);
+    }
 }
 
 /// These hosts say that their jobs ended in 1970.
@@ -218,14 +175,10 @@ TEST_F(SharedQueues, CarryALargeInputPackedAndNoticeDamage) {
     for (std::size_t index = 0; index < input.size(); index += 32) input[index] = static_cast<char>(random() % 2);
     add(1, {}, "x", input);
     EXPECT_LT(sql().number("SELECT sum(length(frame)) FROM inputs"), std::ssize(input) / 20);
-    const auto fetch = [this, claimed = claim(b_).at(0)] {
-        const auto file =
-            ask<SharedDescriptor>(b_, &SharedQueue::fetch_input, claimed, [] { return create_memory_file("input"); });
-        return testing::content_of(MappedFile(file->duplicate(), "input"));
-    };
-    EXPECT_TRUE(fetch() == input);
+    const Claim claimed = claim(b_).at(0);
+    EXPECT_TRUE(fetch(b_, claimed) == input);
     sql().script("UPDATE inputs SET frame = set_byte(frame, 900, get_byte(frame, 900) # 1) WHERE chunk = 1");
-    EXPECT_TRUE(testing::fails_with(Fault::system, "witness is missing or damaged", fetch));
+    EXPECT_TRUE(testing::fails_with(Fault::system, "witness is missing or damaged", [&] { fetch(b_, claimed); }));
 }
 
 TEST_F(SharedQueues, WakeOtherHostsForNewWorkAndForAWatchedEnding) {

@@ -15,12 +15,12 @@ namespace {
     "SELECT job, number, rank, deadline_ms FROM queue WHERE holder IS NULL AND content = wanted.content AND "         \
     "?3 <> ALL (failed_at) AND (job, number) NOT IN (SELECT * FROM unnest(?6::bigint[], ?7::bigint[])) " condition    \
     " ORDER BY " order                                                                                                \
-    " LIMIT ?4 FOR UPDATE SKIP LOCKED) AS heads "                                                                     \
+    " LIMIT ?4 FOR UPDATE SKIP LOCKED) AS heads WHERE (SELECT key_id FROM farm) = ?8 "                                \
     "ORDER BY " order                                                                                                 \
     " LIMIT ?4) "                                                                                                     \
     "UPDATE queue SET holder = ?3, attempt = attempt + 1, lease_until = now() + ?5 * interval '1 ms' FROM best "      \
     "WHERE (queue.job, queue.number) = (best.job, best.number) RETURNING queue.job, queue.number, attempt, content, " \
-    "\"user\", -rank, deadline_ms, input_name, input_bytes, blinding, losses, "                                       \
+    "\"user\", -rank, deadline_ms, input_name, input_bytes, r_and_s, losses, is_encrypted, "                          \
     "set_config('synchronous_commit', 'off', true)"
 constexpr const char* claim_most_urgent =
     MILLRACE_CLAIM("AND rank <= -wanted.lowest", "rank, deadline_ms, job, number");
@@ -33,13 +33,14 @@ constexpr const char* claim_oldest = MILLRACE_CLAIM("", "job, number");
 /// One transaction's deliveries.
 class Deliveries {
 public:
-    Deliveries(Database& database, protocol::Epoch holder) : database_(database), holder_(holder) {}
+    Deliveries(Database& database, const Cipher& cipher, protocol::Epoch holder)
+        : database_(database), cipher_(cipher), holder_(holder) {}
 
     /// False if it is fenced.
     bool take(const Delivery& delivery) {
         const ClaimId& claim = delivery.claim;
         const Rows job = database_.query(
-            "SELECT timings, log, watched AND proved + 1 = partitions FROM jobs WHERE id = ? AND ended_ms IS NULL "
+            "SELECT timings, watched AND proved + 1 = partitions FROM jobs WHERE id = ? AND ended_ms IS NULL "
             "FOR NO KEY UPDATE",
             claim.job);
         if (!job->next()) return false;
@@ -58,16 +59,12 @@ public:
             return false;
         }
 
-        Ending ending = delivery.ending;
-        ending.log.insert(0, job->text(1));
-        if (std::holds_alternative<Failure>(ending.outcome)) {
-            ending.ended_ms = now_ms(database_);
-            job_tables::end_job(database_, claim.job, ending);
-            database_.run("DELETE FROM queue WHERE job = ?", claim.job);
+        if (std::holds_alternative<Failure>(delivery.ending.outcome)) {
+            end_locked_job(database_, cipher_, claim.job, claim.partition, delivery.ending);
             ended_.push_back(claim.job);
         } else {
-            add_proof(claim, ending, split_timings(job->text(0)));
-            if (job->integer(2) != 0) ended_.push_back(claim.job);
+            add_proof(claim, delivery.ending, split_timings(job->text(0)));
+            if (job->integer(1) != 0) ended_.push_back(claim.job);
         }
         return true;
     }
@@ -94,14 +91,15 @@ private:
         for (const protocol::Timing& timing : result.timings) protocol::add_timing(timings, timing);
         job_tables::put_partition(database_, claim.job, claim.partition,
                                   {result.proofs.at(0), result.partitions.at(0)});
+        append_log(database_, cipher_, claim.job, claim.partition, ending.log);
         database_.run(
-            "UPDATE jobs SET proved = proved + 1, ended_ms = CASE WHEN proved + 1 = partitions THEN "
-            "(extract(epoch FROM now()) * 1000)::bigint END, log = ?, "
+            "UPDATE jobs SET proved = proved + 1, ended_ms = CASE WHEN proved + 1 = partitions THEN now_ms() END, "
             "timings = ?, key_format = ?, device = ?, description = ? WHERE id = ?",
-            ending.log, join_timings(timings), result.key_format, result.device, result.description, claim.job);
+            join_timings(timings), result.key_format, result.device, result.description, claim.job);
     }
 
     Database& database_;
+    const Cipher& cipher_;
     protocol::Epoch holder_;
     bool has_requeued_ = false;
     std::vector<JobId> ended_;
@@ -109,18 +107,29 @@ private:
 
 #undef MILLRACE_FENCE
 
+/// It does not throw, since one damaged row must not hold up the other claims.
+void read_blinding(const Cipher& cipher, std::string r_and_s, Claim& claim) {
+    if (r_and_s.empty()) return;
+    if (claim.is_encrypted)
+        r_and_s = cipher.decrypt({Place::Kind::blinding, claim.id.job, claim.id.partition}, r_and_s).value_or("");
+    const auto scalars = items_of<Scalar>(std::as_bytes(std::span(r_and_s)));
+    claim.is_damaged = scalars.size() != 2;
+    if (!claim.is_damaged) claim.blinding = {Blinding::Kind::given, scalars[0], scalars[1]};
+}
+
 }  // namespace
 
-std::vector<Claim> claim(Database& database, const QueueSettings& host, const Appetite& appetite) {
+std::vector<Claim> claim(Database& database, const Cipher& cipher, const QueueSettings& host,
+                         const Appetite& appetite) {
     using Want = Appetite::Want;
     const std::string contents = array_text(appetite.wants, [](const Want& want) { return want.content; });
     const std::string lowest =
         array_text(appetite.wants, [](const Want& want) { return std::to_string(static_cast<int>(want.lowest)); });
     const std::string held_jobs = array_of(appetite.held, &ClaimId::job);
     const std::string held_numbers = array_of(appetite.held, &ClaimId::partition);
-    const Rows rows =
-        database.query(appetite.oldest_first ? claim_oldest : claim_most_urgent, literal(contents), literal(lowest),
-                       host.epoch, appetite.partitions, host.lease.count(), literal(held_jobs), literal(held_numbers));
+    const Rows rows = database.query(appetite.oldest_first ? claim_oldest : claim_most_urgent, literal(contents),
+                                     literal(lowest), host.epoch, appetite.partitions, host.lease.count(),
+                                     literal(held_jobs), literal(held_numbers), cipher.key_id());
     std::vector<Claim> claims;
     while (rows->next()) {
         Claim& claim = claims.emplace_back(
@@ -132,19 +141,20 @@ std::vector<Claim> claim(Database& database, const QueueSettings& host, const Ap
                   .deadline_ms = rows->optional_integer(6),
                   .input_name = rows->text(7),
                   .input_bytes = static_cast<std::uint64_t>(rows->integer(8)),
-                  .losses = static_cast<std::uint32_t>(rows->integer(10))});
-        if (const auto scalars = items_of<Scalar>(rows->blob(9)); scalars.size() == 2)
-            claim.blinding = {Blinding::Kind::given, scalars[0], scalars[1]};
+                  .losses = static_cast<std::uint32_t>(rows->integer(10)),
+                  .is_encrypted = rows->integer(11) != 0});
+        read_blinding(cipher, rows->text(9), claim);
     }
     return claims;
 }
 
-std::vector<ClaimId> deliver(Database& database, const QueueSettings& host, std::vector<Delivery> deliveries) {
+std::vector<ClaimId> deliver(Database& database, const Cipher& cipher, const QueueSettings& host,
+                             std::vector<Delivery> deliveries) {
     std::stable_sort(deliveries.begin(), deliveries.end(),
                      [](const Delivery& left, const Delivery& right) { return left.claim.job < right.claim.job; });
-    Deliveries transaction(database, host.epoch);
+    Deliveries transaction(database, cipher, host.epoch);
     std::vector<ClaimId> fenced;
-    database.script("BEGIN");
+    begin_with_key(database, cipher);
     for (const Delivery& delivery : deliveries) {
         if (!transaction.take(delivery)) fenced.push_back(delivery.claim);
     }

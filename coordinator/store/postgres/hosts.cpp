@@ -61,13 +61,13 @@ void sweep(Database& database) {
     }
 }
 
-/// Frees the claims that have run out, and those of a coordinator that has been replaced. After a restart of the
+/// Frees the claims that have run out, and those of a coordinator that has been replaced. After an absence of the
 /// database, hosts first get a whole lease to come back.
 bool free_claims(Database& database, const QueueSettings& host, std::optional<protocol::Epoch> replaced) {
     return database.run(
                R"(UPDATE queue SET holder = NULL, losses = losses + 1 WHERE (job, number) IN (
                       SELECT job, number FROM queue WHERE holder IS NOT NULL AND (holder = ? OR lease_until < now()
-                          AND pg_postmaster_start_time() + ? * interval '1 ms' < now()) FOR UPDATE SKIP LOCKED))",
+                          AND (SELECT max(since) FROM uptime) + ? * interval '1 ms' < now()) FOR UPDATE SKIP LOCKED))",
                replaced, host.lease.count()) > 0;
 }
 
@@ -108,6 +108,13 @@ protocol::FarmStatus read_status(Database& database) {
 
 }  // namespace
 
+void note_return(Database& database) {
+    // A restart changes the server's start time. Crash recovery and promotion do not, but they empty unlogged tables.
+    database.script(
+        "DELETE FROM uptime WHERE server_started_at <> pg_postmaster_start_time();"
+        "INSERT INTO uptime VALUES (pg_postmaster_start_time(), now()) ON CONFLICT DO NOTHING");
+}
+
 BeatAnswer beat(Database& database, const QueueSettings& host, const Beat& beat, bool is_first) {
     database.script("BEGIN; SET LOCAL synchronous_commit = off");
     BeatAnswer answer{.lost = renew(database, host, beat.held)};
@@ -119,8 +126,8 @@ BeatAnswer beat(Database& database, const QueueSettings& host, const Beat& beat,
     sweep(database);
     // After the commit, so that of two hosts that remove a circuit together, one sees that it is the last.
     answer.needed_contents = still_needed(database, beat.removed_contents);
-    answer.farm = read_status(database);
     database.script("COMMIT");
+    answer.farm = read_status(database);
     if (has_freed) notify(database, std::nullopt);
     return answer;
 }

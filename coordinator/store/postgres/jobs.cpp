@@ -6,13 +6,31 @@
 #include "coordinator/store/postgres/tables.hpp"
 
 namespace millrace::store::postgres {
+namespace {
+
+void enqueue(Database& database, const Cipher& cipher, const StoredJob& job, JobId id, std::uint32_t index) {
+    const SharedInputs& inputs = *job.shared_inputs;
+    std::string r_and_s;
+    if (!inputs.blindings.empty()) {
+        const std::array scalars{inputs.blindings.at(index).r, inputs.blindings.at(index).s};
+        r_and_s.assign(reinterpret_cast<const char*>(scalars.data()), sizeof(scalars));
+        if (cipher.has_key()) r_and_s = cipher.encrypt({Place::Kind::blinding, id, index}, r_and_s);
+    }
+    database.run(R"(INSERT INTO queue (job, number, content, "user", rank, deadline_ms, input_name, input_bytes,
+                                       r_and_s, is_encrypted) VALUES (?, ?, ?, ?, -?, ?, ?, ?, ?, ? <> 0))",
+                 id, index, literal(inputs.content), job.user, job.priority, job.deadline_ms, job.input_names.at(index),
+                 inputs.files[index].bytes().size(), r_and_s, cipher.has_key());
+    put_input(database, cipher, id, index, inputs.files[index]);
+}
+
+}  // namespace
 
 void notify(Database& database, std::optional<JobId> ended_job) {
     const std::string payload = ended_job ? std::to_string(*ended_job) : "";
     database.run("SELECT pg_notify('millrace', ?)", literal(payload));
 }
 
-UnixMs now_ms(Database& database) { return database.number("SELECT (extract(epoch FROM now()) * 1000)::bigint"); }
+UnixMs now_ms(Database& database) { return database.number("SELECT now_ms()"); }
 
 void skip_ids(Database& database) {
     // Two hosts that did this at once could set the sequence back.
@@ -21,28 +39,26 @@ void skip_ids(Database& database) {
     database.script("COMMIT");
 }
 
-Admitted add_job(Database& database, const StoredJob& job) {
+Admitted add_job(Database& database, const Cipher& cipher, const StoredJob& job) {
     const SharedInputs& inputs = *job.shared_inputs;
-    database.script("BEGIN");
+    // An input that can be guessed is given away by its digest.
+    std::string digest = job.content_sha256;
+    std::optional<std::string> encrypted_digest;
+    if (cipher.has_key() && !digest.empty())
+        encrypted_digest = cipher.encrypt({Place::Kind::digest, job.user}, std::exchange(digest, {}));
+    begin_with_key(database, cipher);
     const JobId id = database.number(
         R"(INSERT INTO jobs ("user", circuit_name, priority, submitted_ms, deadline_ms, idempotency_key, content_sha256,
-                             partitions) VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id)",
-        job.user, job.circuit_name, job.priority, job.submitted_ms, job.deadline_ms, job.idempotency_key,
-        job.content_sha256, inputs.files.size());
+                             encrypted_digest, partitions)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id)",
+        job.user, job.circuit_name, job.priority, job.submitted_ms, job.deadline_ms, job.idempotency_key, digest,
+        encrypted_digest, inputs.files.size());
     if (id == 0) {
         database.script("COMMIT");
-        const auto same = job_tables::find_by_key(database, job.user, *job.idempotency_key);
-        return same ? *same : add_job(database, job);  // It may have expired just now.
+        const auto same = find_by_key(database, cipher, job.user, *job.idempotency_key);
+        return same ? *same : add_job(database, cipher, job);  // It may have expired just now.
     }
-    for (std::uint32_t index = 0; index < inputs.files.size(); ++index) {
-        std::vector<Scalar> blinding;
-        if (!inputs.blindings.empty()) blinding = {inputs.blindings.at(index).r, inputs.blindings.at(index).s};
-        database.run(R"(INSERT INTO queue (job, number, content, "user", rank, deadline_ms, input_name, input_bytes,
-                                           blinding) VALUES (?, ?, ?, ?, -?, ?, ?, ?, ?))",
-                     id, index, literal(inputs.content), job.user, job.priority, job.deadline_ms,
-                     job.input_names.at(index), inputs.files[index].bytes().size(), std::as_bytes(std::span(blinding)));
-        put_input(database, id, index, inputs.files[index]);
-    }
+    for (std::uint32_t index = 0; index < inputs.files.size(); ++index) enqueue(database, cipher, job, id, index);
     database.script("COMMIT");
     // Waking every host costs more than the rest of a submission. While a line of such partitions waits, none is idle.
     constexpr unsigned long_line = 32;
@@ -53,26 +69,31 @@ Admitted add_job(Database& database, const StoredJob& job) {
     return {id, true, job.content_sha256};
 }
 
-void end_job(Database& database, JobId job, Ending ending) {
-    ending.ended_ms = now_ms(database);
-    database.script("BEGIN");
-    job_tables::end_job(database, job, ending);
-    database.run("DELETE FROM queue WHERE job = ?", job);
-    database.script("COMMIT");
-    notify(database, job);
+std::optional<Admitted> find_by_key(Database& database, const Cipher& cipher, UserId user, const std::string& key) {
+    std::optional<Admitted> same = job_tables::find_by_key(database, user, key);
+    if (!same) return std::nullopt;
+    const Rows rows = database.query("SELECT encrypted_digest FROM jobs WHERE id = ?", same->id);
+    if (!rows->next()) return std::nullopt;
+    if (rows->is_null(0)) return same;
+    const auto digest = decrypt_text(database, cipher, {Place::Kind::digest, user}, rows->text(0));
+    // No submission is taken for the same as one that cannot be read.
+    same->content_sha256 = digest.value_or("unknown");
+    return same;
 }
 
-std::vector<ListedJob> list_jobs(Database& database, const JobQuery& query) {
+std::vector<ListedJob> list_jobs(Database& database, const Cipher& cipher, const JobQuery& query) {
     std::vector<ListedJob> jobs = job_tables::list_jobs(database, query);
     const std::string ids = array_of(jobs, &ListedJob::id);
     const Rows rows = database.query(
-        "SELECT id, proved, proved > 0 OR EXISTS (SELECT FROM queue WHERE job = id AND holder IS NOT NULL) FROM jobs "
-        "WHERE id = ANY (?::bigint[]) ORDER BY id DESC",
+        "SELECT id, proved, proved > 0 OR EXISTS (SELECT FROM queue WHERE job = id AND holder IS NOT NULL), "
+        "encrypted_message FROM jobs WHERE id = ANY (?::bigint[]) ORDER BY id DESC",
         literal(ids));
     for (auto job = jobs.begin(); rows->next();) {
         while (job->id != static_cast<JobId>(rows->integer(0))) ++job;
         job->summary.proved = job->summary.failure ? 0 : rows->integer(1);
         job->is_running = rows->integer(2) != 0;
+        if (job->summary.failure && !rows->is_null(3))
+            job->summary.failure->message = decrypt_message(database, cipher, job->id, rows->text(3));
     }
     return jobs;
 }

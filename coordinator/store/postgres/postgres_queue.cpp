@@ -3,6 +3,7 @@
 #include "common/os/random_bytes.hpp"
 #include "coordinator/store/job_tables.hpp"
 #include "coordinator/store/postgres/libpq.hpp"
+#include "coordinator/store/postgres/route.hpp"
 #include "coordinator/store/postgres/session.hpp"
 #include "coordinator/store/postgres/tables.hpp"
 
@@ -18,10 +19,13 @@ class PostgresQueue final : public SharedQueue {
 public:
     PostgresQueue(QueueSettings settings, const Post& post)
         : settings_(std::move(settings)),
+          cipher_(read_farm_key(settings_.key_file)),
           post_(post),
           watch_(session(15s, true), post),
           changes_(session(60s, false), post),
-          claims_(session(60s, false), post) {}
+          claims_(session(60s, false), post) {
+        require_key_over_tcp();
+    }
 
     void add_job(StoredJob job, Then<Admitted> then) override {
         // The key makes it safe to repeat.
@@ -31,28 +35,25 @@ public:
                                  postgres::skip_ids(database);
                                  skipped_at_ = now;
                              }
-                             return postgres::add_job(database, job);
+                             return postgres::add_job(database, cipher_, job);
                          }});
     }
     void end_job(JobId job, Ending ending, Then<Nothing> then) override {
-        changes_.submit({then, [job, ending = std::move(ending)](Database& database) {
-                             postgres::end_job(database, job, ending);
+        changes_.submit({then, [this, job, ending = std::move(ending)](Database& database) {
+                             postgres::end_job(database, cipher_, job, ending);
                          }});
     }
     void find_by_key(UserId user, std::string key, Then<std::optional<Admitted>> then) override {
-        watch_.submit({then, [user, key](Database& database) { return job_tables::find_by_key(database, user, key); }});
-    }
-    void find_job(JobId job, Then<std::optional<FoundJob>> then) override {
-        watch_.submit({then, [job](Database& database) {
-                           // The job may expire between its two reads.
-                           database.script("BEGIN ISOLATION LEVEL REPEATABLE READ");
-                           auto found = job_tables::find_job(database, job);
-                           database.script("COMMIT");
-                           return found;
+        watch_.submit({then, [this, user, key](Database& database) {
+                           return postgres::find_by_key(database, cipher_, user, key);
                        }});
     }
+    void find_job(JobId job, Then<std::optional<FoundJob>> then) override {
+        watch_.submit({then, [this, job](Database& database) { return postgres::find_job(database, cipher_, job); }});
+    }
     void list_jobs(JobQuery query, Then<std::vector<ListedJob>> then) override {
-        watch_.submit({then, [query](Database& database) { return postgres::list_jobs(database, query); }});
+        watch_.submit(
+            {then, [this, query](Database& database) { return postgres::list_jobs(database, cipher_, query); }});
     }
     void expire(std::uint64_t lifetime_ms, Then<std::uint64_t> then) override {
         changes_.submit({then, [lifetime_ms](Database& database) {
@@ -65,23 +66,25 @@ public:
     }
     void claim(Appetite appetite, Then<std::vector<Claim>> then) override {
         claims_.submit({then, [this, appetite = std::move(appetite)](Database& database) {
-                            return postgres::claim(database, settings_, appetite);
+                            return postgres::claim(database, cipher_, settings_, appetite);
                         }});
     }
     void fetch_input(Claim claim, std::function<Descriptor()> create, Then<protocol::SharedDescriptor> then) override {
-        claims_.submit({then, [claim = std::move(claim), create = std::move(create)](Database& database) {
+        claims_.submit({then, [this, claim = std::move(claim), create = std::move(create)](Database& database) {
                             Descriptor file = create();
-                            postgres::fetch_input(database, claim, file);
+                            postgres::fetch_input(database, cipher_, claim, file);
                             return protocol::share(std::move(file));
                         }});
     }
     void deliver(std::vector<Delivery> deliveries, Then<std::vector<ClaimId>> then) override {
         claims_.submit({then, [this, deliveries = std::move(deliveries)](Database& database) {
-                            return postgres::deliver(database, settings_, deliveries);
+                            return postgres::deliver(database, cipher_, settings_, deliveries);
                         }});
     }
     void beat(Beat beat, Then<BeatAnswer> then) override {
         watch_.submit({then, [this, beat = std::move(beat)](Database& database) {
+                           // The farm may have got a key since this host connected.
+                           postgres::check_key(database, cipher_);
                            BeatAnswer answer = postgres::beat(database, settings_, beat, !has_beaten_);
                            has_beaten_ = true;
                            return answer;
@@ -95,6 +98,7 @@ private:
     Session::Settings session(std::chrono::seconds silence, bool listens) {
         return {settings_.url, silence, settings_.patience,
                 [this, listens](Database& database) {
+                    require_key_over_tcp();  // A service file may have changed.
                     check_identity(database);
                     ++connections_;
                     if (listens) database.script(postgres::listen_sql);
@@ -105,14 +109,22 @@ private:
                 }};
     }
 
+    void require_key_over_tcp() const {
+        if (cipher_.has_key() || !postgres::route_of(settings_.url).uses_tcp) return;
+        fail(Fault::input,
+             "a host that reaches its store over TCP needs a farm_key_file, to keep witnesses from the database. Copy "
+             "that file from another host of the farm, or make the first with `openssl rand -hex 32`");
+    }
+
     /// In another farm, the ids of the claims that this host holds would mean other jobs.
     void check_identity(Database& database) {
-        const std::uint64_t found = postgres::open_schema(database);
+        const std::uint64_t found = postgres::open_schema(database, cipher_);
         if (std::uint64_t known = 0; !identity_.compare_exchange_strong(known, found) && known != found)
             fail(Fault::system, "{} now holds another farm than before. Restart this host to join it", database.name());
     }
 
     QueueSettings settings_;
+    postgres::Cipher cipher_;
     Post post_;
     std::atomic<std::uint64_t> identity_ = 0;
     /// Any new connection may be to a restored database. Only `changes_`'s thread uses `skipped_at_`.

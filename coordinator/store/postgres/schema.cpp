@@ -11,6 +11,10 @@ namespace {
 // rank is minus its priority, a holder is a coordinator's epoch, and a blinding is r then s, little-endian. An input is
 // cut into chunks, each a Zstandard frame. Every claim steps over the rows that have left the queue since its last
 // vacuum, so vacuums do not pause.
+//
+// If `queue.is_encrypted`, each frame and any r and s are encrypted by `Cipher`. `encrypted_log` is a list of texts: a
+// partition's number and its encrypted log, in turn. Step 3 renames a column that every claim and submission names, so
+// that a host of an older release that is still connected can neither take an encrypted job nor add a plain one.
 constexpr std::array steps{R"(
     CREATE TABLE farm (
         version bigint NOT NULL, identity bigint NOT NULL, swept_at timestamptz NOT NULL DEFAULT '-infinity',
@@ -56,11 +60,20 @@ constexpr std::array steps{R"(
 )",
                            R"(
     ALTER TABLE partitions ADD COLUMN checksum bigint;
+)",
+                           R"(
+    ALTER TABLE farm ADD COLUMN key_id bytea NOT NULL DEFAULT '';
+    ALTER TABLE jobs ADD COLUMN encrypted_digest bytea, ADD COLUMN encrypted_log bytea NOT NULL DEFAULT '',
+        ADD COLUMN encrypted_message bytea;
+    ALTER TABLE queue ADD COLUMN is_encrypted boolean NOT NULL DEFAULT false;
+    ALTER TABLE queue RENAME COLUMN blinding TO r_and_s;
+    CREATE UNLOGGED TABLE uptime (server_started_at timestamptz PRIMARY KEY, since timestamptz NOT NULL);
+    CREATE FUNCTION now_ms() RETURNS bigint LANGUAGE sql STABLE RETURN (extract(epoch FROM now()) * 1000)::bigint;
 )"};
 
 }  // namespace
 
-std::uint64_t open_schema(Database& database) {
+std::uint64_t open_schema(Database& database, const Cipher& cipher) {
     // Hosts that start together take turns. The key is "millrace" as a number.
     database.script("BEGIN; SELECT pg_advisory_xact_lock(7883951835806786405)");
     if (database.number("SELECT count(*) FROM pg_catalog.pg_namespace WHERE nspname = 'millrace'") == 0)
@@ -78,6 +91,8 @@ std::uint64_t open_schema(Database& database) {
     if (version == 1) job_tables::adopt_tokenless_jobs(database);
     if (is_new) database.run("INSERT INTO farm VALUES (0, ?)", random_value<std::int64_t>());
     database.run("UPDATE farm SET version = ?1 WHERE version <> ?1", steps.size());
+    offer_key(database, cipher);
+    note_return(database);
     const std::int64_t identity = database.number("SELECT identity FROM farm");
     database.script("COMMIT");
     return identity;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "coordinator/store/database.hpp"
+#include "coordinator/store/postgres/cipher.hpp"
 #include "coordinator/store/shared_queue.hpp"
 
 /// What the calls of `SharedQueue` do to PostgreSQL's tables. Each is whole or undone, and safe to repeat.
@@ -14,8 +15,16 @@ namespace millrace::store::postgres {
 inline constexpr const char* listen_sql = "LISTEN millrace";
 void notify(Database& database, std::optional<JobId> ended_job);
 
-/// Creates or upgrades the schema, and gives the farm's identity.
-std::uint64_t open_schema(Database& database);
+/// Creates or upgrades the schema, offers the key, and gives the farm's identity.
+std::uint64_t open_schema(Database& database, const Cipher& cipher);
+
+// key_checks.cpp
+/// Throws unless the host has the farm's key, or neither has one.
+void check_key(Database& database, const Cipher& cipher);
+/// The same, but a farm with no key first gets this one. It is part of `open_schema`'s transaction.
+void offer_key(Database& database, const Cipher& cipher);
+/// Begins a transaction that may write secrets. It checks the key, and the farm gets none until the transaction ends.
+void begin_with_key(Database& database, const Cipher& cipher);
 
 // jobs.cpp
 /// The database's clock. A job ends and expires by it, since any one host's may be wrong.
@@ -23,20 +32,35 @@ UnixMs now_ms(Database& database);
 /// Skips `job_tables::random_id_gap`.
 void skip_ids(Database& database);
 /// The job must have an idempotency key.
-Admitted add_job(Database& database, const StoredJob& job);
-void end_job(Database& database, JobId job, Ending ending);
-std::vector<ListedJob> list_jobs(Database& database, const JobQuery& query);
+Admitted add_job(Database& database, const Cipher& cipher, const StoredJob& job);
+std::optional<Admitted> find_by_key(Database& database, const Cipher& cipher, UserId user, const std::string& key);
+std::vector<ListedJob> list_jobs(Database& database, const Cipher& cipher, const JobQuery& query);
 std::vector<JobId> watch(Database& database, const std::vector<JobId>& jobs);
 
+// endings.cpp
+void end_job(Database& database, const Cipher& cipher, JobId job, const Ending& ending);
+std::optional<FoundJob> find_job(Database& database, const Cipher& cipher, JobId job);
+/// These two are parts of a transaction that began with the key, and has locked the unfinished job.
+void append_log(Database& database, const Cipher& cipher, JobId job, std::uint32_t partition, const std::string& log);
+void end_locked_job(Database& database, const Cipher& cipher, JobId job, std::uint32_t partition, Ending ending);
+/// Nothing if it is damaged or an earlier key encrypted it. Throws if it is this host that lacks the farm's key.
+std::optional<std::string> decrypt_text(Database& database, const Cipher& cipher, const Place& place,
+                                        const std::string& encrypted);
+std::string decrypt_message(Database& database, const Cipher& cipher, JobId job, const std::string& encrypted);
+
 // inputs.cpp
-void put_input(Database& database, JobId job, std::uint32_t partition, const MappedFile& input);
-void fetch_input(Database& database, const Claim& claim, const Descriptor& file);
+void put_input(Database& database, const Cipher& cipher, JobId job, std::uint32_t partition, const MappedFile& input);
+void fetch_input(Database& database, const Cipher& cipher, const Claim& claim, const Descriptor& file);
 
 // claims.cpp
-std::vector<Claim> claim(Database& database, const QueueSettings& host, const Appetite& appetite);
-std::vector<ClaimId> deliver(Database& database, const QueueSettings& host, std::vector<Delivery> deliveries);
+/// A host that lacks the farm's key gets nothing.
+std::vector<Claim> claim(Database& database, const Cipher& cipher, const QueueSettings& host, const Appetite& appetite);
+std::vector<ClaimId> deliver(Database& database, const Cipher& cipher, const QueueSettings& host,
+                             std::vector<Delivery> deliveries);
 
 // hosts.cpp
+/// Notes when the database came back, if this is the first connection since it was away.
+void note_return(Database& database);
 /// A coordinator's first beat frees the claims of the one that it replaces.
 BeatAnswer beat(Database& database, const QueueSettings& host, const Beat& beat, bool is_first);
 
