@@ -37,10 +37,6 @@ struct Draws {
 
 constexpr std::size_t data_regions = 16;
 
-Element commitment_of(const Element& comm_c, const Element& root) {
-    return poseidon(Poseidon::pair, std::array{comm_c, root});
-}
-
 Fabricated fabricate_post(const ProofType& type, const Draws& draw, unsigned sector_count) {
     const Shape& shape = type.shape;
     const Element randomness = draw("randomness");
@@ -56,7 +52,7 @@ Fabricated fabricate_post(const ProofType& type, const Draws& draw, unsigned sec
         for (const std::uint32_t leaf : challenges) sector.openings.push_back(tree.open(leaf));
         sector.comm_c = draw("comm_c", sector.id);
         sector.comm_r_last = tree.root();
-        sector.comm_r = commitment_of(sector.comm_c, sector.comm_r_last);
+        sector.comm_r = comm_r_of(sector.comm_c, sector.comm_r_last);
     });
 
     Fabricated result;
@@ -112,7 +108,7 @@ Fabricated fabricate_porep(const ProofType& type, const Draws& draw) {
     const SparseTree replica_tree(shape.replica_tree(), std::move(encoded), draw.filler("replica"));
     porep.comm_c = column_tree.root();
     porep.comm_r_last = replica_tree.root();
-    porep.comm_r = commitment_of(porep.comm_c, porep.comm_r_last);
+    porep.comm_r = comm_r_of(porep.comm_c, porep.comm_r_last);
 
     const StackedGraph graph(type);
     const auto open_column = [&](std::uint32_t node) { return Column{columns.at(node), column_tree.open(node)}; };
@@ -138,11 +134,11 @@ Fabricated fabricate_snap(const ProofType& type, const Draws& draw) {
     const std::vector<Element> old_replica = draw.list("replica", regions), data = draw.list("data", regions);
 
     Snap snap{.comm_d_new = SparseTree::of_regions(shape.data_tree(), data, {}).root(), .comm_c = draw("comm_c")};
-    snap.comm_r_old = commitment_of(snap.comm_c, SparseTree::of_regions(replica, old_replica, {}).root());
+    snap.comm_r_old = comm_r_of(snap.comm_c, SparseTree::of_regions(replica, old_replica, {}).root());
     std::vector<Element> new_replica(regions);
     for (std::size_t i = 0; i < regions; ++i)
         new_replica[i] = old_replica[i] + data[i] * encoding_factor(snap.comm_d_new, snap.comm_r_old, i);
-    snap.comm_r_new = commitment_of(snap.comm_c, SparseTree::of_regions(replica, new_replica, {}).root());
+    snap.comm_r_new = comm_r_of(snap.comm_c, SparseTree::of_regions(replica, new_replica, {}).root());
 
     std::vector<std::uint32_t> nodes;
     for (unsigned index = 0; index < shape.partitions(); ++index) {

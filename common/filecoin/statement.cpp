@@ -120,6 +120,10 @@ Element replica_id_of(const ProofType& type, std::uint64_t miner_id, std::uint64
     return Element::from_digest(sha256(prover_id, __builtin_bswap64(sector_number), ticket, comm_d, porep_id(type)));
 }
 
+Element comm_r_of(const Element& comm_c, const Element& comm_r_last) {
+    return poseidon(Poseidon::pair, std::array{comm_c, comm_r_last});
+}
+
 ParentColumns parent_columns(const PorepChallenge& challenge) {
     ParentColumns columns;
     for (unsigned i = 0; i < all_parents; ++i) columns[i] = challenge.parents[i].labels;

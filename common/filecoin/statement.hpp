@@ -20,6 +20,9 @@ std::vector<Element> public_inputs(const Partition& partition);
 Element replica_id_of(const ProofType& type, std::uint64_t miner_id, std::uint64_t sector_number, const Bytes32& ticket,
                       const Element& comm_d);
 
+/// What commits to a sector's column tree and to the root of its replica.
+Element comm_r_of(const Element& comm_c, const Element& comm_r_last);
+
 /// Each parent's label in every layer.
 using ParentColumns = std::array<std::span<const Element>, all_parents>;
 

@@ -129,7 +129,7 @@ private:
 
     void expect_commitment(unsigned step, const Element& comm_c, const Element& root, const Element& comm_r,
                            std::string_view name) const {
-        if (poseidon(Poseidon::pair, std::array{comm_c, root}) != comm_r)
+        if (comm_r_of(comm_c, root) != comm_r)
             refuse(step, "{} is not the hash of comm_c and the replica's root", name);
     }
 

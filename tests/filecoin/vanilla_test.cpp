@@ -4,6 +4,7 @@
 
 #include "cli/fabricate/sparse_tree.hpp"
 #include "common/filecoin/poseidon/poseidon.hpp"
+#include "common/filecoin/statement.hpp"
 #include "tests/filecoin/helpers.hpp"
 #include "tests/support/files.hpp"
 
@@ -18,10 +19,6 @@ Partition real_partition(const std::string& name) { return files_in(case_folder(
 ::testing::AssertionResult both_refuse(Partition partition, std::string_view words) {
     if (Synthesised(partition).usage) return ::testing::AssertionFailure() << "it satisfies the circuit";
     return fails_with(Fault::input, words, [&] { verify_vanilla(partition, std::array{std::string("payload")}); });
-}
-
-Element commitment(const Element& comm_c, const Element& root) {
-    return poseidon(Poseidon::pair, std::array{comm_c, root});
 }
 
 /// Gives the first opening another leaf, and makes them all paths of the tree that results. Returns its root.
@@ -75,7 +72,7 @@ TEST(VanillaProofs, APorepsTreesMustBeThoseThatCommRCommitsTo) {
         Partition partition = real_partition("porep-2k");
         auto& porep = std::get<Porep>(partition.body);
         porep.*root = Element::of(1);
-        porep.comm_r = commitment(porep.comm_c, porep.comm_r_last);
+        porep.comm_r = comm_r_of(porep.comm_c, porep.comm_r_last);
         EXPECT_TRUE(both_refuse(partition, words));
     }
 }
@@ -96,7 +93,7 @@ TEST(VanillaProofs, AWrongLabelIsFoundUnderATreeThatAgreesWithIt) {
     const Shape& shape = partition.type.shape;
     porep.comm_c =
         replace_leaf(shape.replica_tree(), openings, poseidon(poseidon_for(shape.layers), columns[0]->labels));
-    porep.comm_r = commitment(porep.comm_c, porep.comm_r_last);
+    porep.comm_r = comm_r_of(porep.comm_c, porep.comm_r_last);
     EXPECT_TRUE(both_refuse(partition, "the label of challenge 0 in layer 1 is not the hash of its parents"));
 }
 
@@ -105,7 +102,7 @@ TEST(VanillaProofs, AWronglyEncodedReplicaIsFoundUnderATreeThatAgreesWithIt) {
     auto& porep = std::get<Porep>(partition.body);
     porep.comm_r_last = replace_leaf(partition.type.shape.replica_tree(),
                                      {&porep.challenges[1].replica, &porep.challenges[0].replica}, Element::of(1));
-    porep.comm_r = commitment(porep.comm_c, porep.comm_r_last);
+    porep.comm_r = comm_r_of(porep.comm_c, porep.comm_r_last);
     EXPECT_TRUE(both_refuse(partition, "the replica at challenge 1 is not the data plus the last label"));
 }
 
@@ -118,7 +115,7 @@ TEST(VanillaProofs, EveryValueOfSnapDealsCounts) {
     EXPECT_TRUE(refused("apex leaves are not", [](Snap& snap, const Tree&) { snap.apex_leaves[1] = Element::of(1); }));
     EXPECT_TRUE(refused("comm_r_new is not", [](Snap& snap, const Tree&) {
         snap.comm_c = Element::of(1);
-        snap.comm_r_old = commitment(snap.comm_c, snap.challenges[0].old_replica.root);
+        snap.comm_r_old = comm_r_of(snap.comm_c, snap.challenges[0].old_replica.root);
     }));
     EXPECT_TRUE(refused("than the old replica's", [](Snap& snap, const Tree& tree) {
         replace_leaf(tree, {&snap.challenges[3].old_replica}, Element::of(1));
@@ -132,7 +129,7 @@ TEST(VanillaProofs, EveryValueOfSnapDealsCounts) {
     EXPECT_TRUE(refused("challenge 0 does not encode the new data", [](Snap& snap, const Tree& tree) {
         std::vector<Opening*> openings;
         for (SnapChallenge& challenge : snap.challenges) openings.push_back(&challenge.old_replica);
-        snap.comm_r_old = commitment(snap.comm_c, replace_leaf(tree, openings, Element::of(1)));
+        snap.comm_r_old = comm_r_of(snap.comm_c, replace_leaf(tree, openings, Element::of(1)));
     }));
 }
 
