@@ -99,7 +99,15 @@ Target power_of_x(const Target& f) {
 template <class Curve>
 bool Pairing<Curve>::is_in_g1(const G1Affine<Curve>& point) {
     if (!point.is_on_curve(Curve::b1)) return false;
-    return is_bn<Curve> || multiply(point, Curve::Fr::modulus()).is_infinity();  // BN254's cofactor is 1.
+    if constexpr (is_bn<Curve>) {
+        return true;  // Its cofactor is 1.
+    } else {
+        // G1 is exactly where scaling the abscissa by this cube root of 1 multiplies by -x^2 (Scott's test).
+        constexpr auto cube_root =
+            Curve::Fp::from_hex("5f19672fdf76ce51ba69c6076a0f77eaddb3a93be6f89688de17d813620a00022e01fffffffefffe");
+        constexpr BigInt<1> x{x_magnitude<Curve>};
+        return -multiply(multiply(point, x), x) == G1<Curve>::from_affine({point.x * cube_root, point.y});
+    }
 }
 
 // On these curves G2 is exactly where psi multiplies by p, which modulo r is 6x^2, or x.

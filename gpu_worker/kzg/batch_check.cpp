@@ -1,8 +1,10 @@
 #include "gpu_worker/kzg/batch_check.hpp"
 
+#include <atomic>
 #include <mutex>
 
 #include "common/algebra/linear_combination.hpp"
+#include "common/algebra/pairing.hpp"
 #include "common/base/error.hpp"
 #include "common/os/random_bytes.hpp"
 #include "common/parallel/parallel.hpp"
@@ -24,6 +26,15 @@ Xyzz<F> parallel_combination(UnalignedSpan<Affine<F>> points, std::span<const Sc
         total += sum;
     });
     return total;
+}
+
+template <class Curve>
+bool are_all_in_g1(std::span<const G1Affine<Curve>> points) {
+    std::atomic<bool> all = true;
+    parallel_ranges(points.size(), 64, [&](std::size_t begin, std::size_t end) {
+        if (!std::all_of(points.begin() + begin, points.begin() + end, Pairing<Curve>::is_in_g1)) all = false;
+    });
+    return all;
 }
 
 }  // namespace
@@ -56,7 +67,13 @@ bool BatchCheck<Curve>::holds(const KzgSetup<Curve>& setup, std::span<const G1Af
     const auto points = setup.points.subspan(0, combined_.size());
     const G1<Curve> expected = parallel_combination(points, combined_);
     setup.done_with(points.bytes());
-    return expected == parallel_combination(UnalignedSpan(commitments), weights_);
+    if (!Pairing<Curve>::is_in_g1(expected.to_affine())) {
+        fail(Fault::input,
+             "the setup is damaged: one of its first {} points is outside G1. Compare its hash with the ceremony's",
+             points.size());
+    }
+    // A weight would hide an error of order 3 one time in three, so the combination says nothing outside G1.
+    return are_all_in_g1<Curve>(commitments) && expected == parallel_combination(UnalignedSpan(commitments), weights_);
 }
 
 template class BatchCheck<Bn254>;

@@ -80,6 +80,9 @@ TYPED_TEST(PairingTest, SubgroupTestsAgreeWithMultiplyingByR) {
 
         const auto first = this->random_point(Curve::b1);
         EXPECT_EQ(P::is_in_g1(first), multiply(first, r).is_infinity());
+        const auto in_cofactor = multiply(first, r);
+        EXPECT_EQ(P::is_in_g1(in_cofactor.to_affine()), in_cofactor.is_infinity());
+        EXPECT_EQ(P::is_in_g1((in_cofactor + Curve::g1).to_affine()), in_cofactor.is_infinity());
         const auto outside = multiply(this->random_point(Curve::b2), r);
         ASSERT_FALSE(outside.is_infinity());
         EXPECT_FALSE(P::is_in_g2(outside.to_affine()));

@@ -48,5 +48,32 @@ TEST(BatchCheck, PassesRightCommitmentsAndNotSwappedOrNegatedOnes) {
     expect_only_right_commitments_to_pass<Bls12381>();
 }
 
+TEST(BatchCheck, RefusesACommitmentOrASetupThatIsOffByAPointOfOrderThree) {
+    using Curve = Bls12381;
+    const G1Affine<Curve> of_order_three{Curve::Fp::zero(), Curve::Fp::from_u64(2)};
+    ASSERT_TRUE(multiply(of_order_three, BigInt<1>{3}).is_infinity());
+    const std::vector<G1Affine<Curve>> right{Curve::g1};
+    const std::vector<G1Affine<Curve>> off{(G1<Curve>::from_affine(of_order_three) + Curve::g1).to_affine()};
+    const std::vector<Scalar> one{Scalar{1}};
+    const BatchView batch{.lengths = {1}, .pieces = {one}};
+    const KzgSetup<Curve> setup{.points = UnalignedSpan<G1Affine<Curve>>(right)};
+    const KzgSetup<Curve> damaged{.points = UnalignedSpan<G1Affine<Curve>>(off)};
+
+    // A third of all weights cancel the error.
+    unsigned setup_blamed = 0;
+    for (int round = 0; round < 60; ++round) {
+        const BatchCheck<Curve> check(batch);
+        EXPECT_TRUE(check.holds(setup, right));
+        EXPECT_FALSE(check.holds(setup, off));
+        EXPECT_FALSE(check.holds(setup, std::span(&of_order_three, 1)));
+        try {
+            EXPECT_FALSE(check.holds(damaged, off));
+        } catch (const Error& error) {
+            setup_blamed += error.fault() == Fault::input ? 1 : 0;
+        }
+    }
+    EXPECT_GT(setup_blamed, 0U);
+}
+
 }  // namespace
 }  // namespace millrace
