@@ -10,6 +10,7 @@ namespace millrace {
 struct BenchOptions {
     /// Times KZG commitments instead of proofs.
     bool commit = false;
+    bool no_check = false;
     /// Or one of Filecoin's circuits, on a fabricated request: whole proofs, or only synthesis.
     std::optional<std::string> filecoin;
     bool synthesis = false;

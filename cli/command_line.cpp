@@ -53,7 +53,13 @@ void add_polynomial_flags(CLI::App& command, PolynomialFlags& flags) {
     command.add_option("--length", flags.length, "Cut each file into polynomials of this many scalars")
         ->type_name("N")
         ->check(CLI::Range(std::uint64_t{1}, max_polynomial_scalars).description(""));
-    command.add_flag("--check", flags.check, "Also verify a random combination of the commitments on the CPU");
+    const auto add_checking = [&](const char* name, Checking checking, const char* description) {
+        return command.add_flag_callback(
+            name, [&flags, checking] { flags.checking = checking; }, description);
+    };
+    auto* check = add_checking("--check", Checking::asked, "Verify the commitments on the CPU, which is the default");
+    add_checking("--no-check", Checking::waived, "Trust the device, and do not verify the commitments")
+        ->excludes(check);
 }
 
 void add_outputs(CLI::App& command, OutputPaths& paths) {
@@ -267,6 +273,7 @@ private:
         auto* commit = bench.add_flag("--commit", bench_.commit, "Instead, time KZG commitments to --size scalars");
         for (const char* flag : {"--circuit", "--key", "--witness", "--peer", "--memory", "--resident"})
             commit->excludes(flag);
+        bench.add_flag("--no-check", bench_.no_check, "Time the commitments without their check")->needs(commit);
         auto* filecoin =
             bench.add_option("--filecoin", bench_.filecoin, "Instead, one of Filecoin's circuits, such as porep-32g")
                 ->type_name("ID");

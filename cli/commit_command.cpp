@@ -63,7 +63,7 @@ protocol::JobResult commit_privately(const CommitOptions& options, const Cluster
     PrivateCluster cluster(launch, progress);
     Client client = cluster.connect();
     client.add_circuit("setup", {.key = setup, .longest_polynomial = longest}, Client::Until::accepted);
-    protocol::JobResult result = client.commit("setup", polynomials.all(), options.polynomials.check);
+    protocol::JobResult result = client.commit("setup", polynomials.all(), options.polynomials.checking);
     polynomials.check_unchanged();
     return result;
 }
@@ -73,8 +73,8 @@ protocol::JobResult commit_on_cluster(const CommitOptions& options, const Commit
         const protocol::CircuitStatus setup = client.describe_circuit(*options.circuit);
         const PolynomialSet polynomials =
             read_polynomials(options.files, client::setup_header(setup), options.polynomials, outputs);
-        protocol::JobResult result =
-            client.commit(setup.name, polynomials.all(), options.polynomials.check, {.key_sha256 = setup.key_sha256});
+        protocol::JobResult result = client.commit(setup.name, polynomials.all(), options.polynomials.checking,
+                                                   {.key_sha256 = setup.key_sha256});
         polynomials.check_unchanged();
         return result;
     });

@@ -1,13 +1,14 @@
 #pragma once
 
 #include "cli/programs.hpp"
+#include "common/segment/checking.hpp"
 
 namespace millrace::cli {
 
 /// The flags that say what to do with files of polynomials.
 struct PolynomialFlags {
     std::optional<std::uint64_t> length;
-    bool check = false;
+    Checking checking = Checking::by_default;
 };
 
 struct CommitOptions {

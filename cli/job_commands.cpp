@@ -25,7 +25,7 @@ std::uint64_t read_deadline_ms(const std::string& text) {
 /// Empty if there is none, and the answer to `Submit` will say more: the id may belong to a job whose circuit has been
 /// removed.
 std::optional<protocol::CircuitStatus> circuit_to_submit_to(Client& client, const SubmitOptions& options) {
-    const bool needs_setup = options.polynomials.length || options.polynomials.check;
+    const bool needs_setup = options.polynomials.length || options.polynomials.checking != Checking::by_default;
     protocol::CircuitStatus circuit;
     try {
         circuit = client.describe_circuit(options.circuit);
@@ -36,7 +36,7 @@ std::optional<protocol::CircuitStatus> circuit_to_submit_to(Client& client, cons
         return std::nullopt;
     }
     if (needs_setup && !is_setup(circuit.key_format)) {
-        fail(Fault::input, "--length and --check are for a KZG setup, but circuit '{}' has a proving key",
+        fail(Fault::input, "--length, --check and --no-check are for a KZG setup, but circuit '{}' has a proving key",
              printable(options.circuit));
     }
     if (options.request && circuit.filecoin.empty()) {
@@ -59,7 +59,7 @@ std::vector<Input> as_witnesses(const SubmitOptions& options) {
 std::vector<Input> as_batches(const SubmitOptions& options, const protocol::CircuitStatus& setup) {
     client::PolynomialSet polynomials(client::setup_header(setup), options.polynomials.length);
     for (const std::string& path : options.files) polynomials.add(MappedFile(path));
-    std::vector<Input> batches = client::batch_inputs(polynomials.all(), options.polynomials.check);
+    std::vector<Input> batches = client::batch_inputs(polynomials.all(), options.polynomials.checking);
     polynomials.check_unchanged();
     return batches;
 }

@@ -8,6 +8,7 @@
 #include "common/protocol/address.hpp"
 #include "common/protocol/channel.hpp"
 #include "common/protocol/client_messages.hpp"
+#include "common/segment/checking.hpp"
 
 namespace millrace::client {
 
@@ -84,7 +85,7 @@ public:
     /// Waits for the commitments to polynomials that have passed `check_polynomial`. A small job is submitted, so that
     /// it can be merged with others. A large one goes straight into segments, and again if the coordinator restarts.
     /// `options` has no idempotency key. After any exception but a `Refusal`, the connection is of no more use.
-    protocol::JobResult commit(const std::string& setup, std::span<const Polynomial> polynomials, bool check,
+    protocol::JobResult commit(const std::string& setup, std::span<const Polynomial> polynomials, Checking checking,
                                const SubmitOptions& options = {});
 
     void cancel(const std::string& job);
@@ -111,7 +112,8 @@ private:
     std::optional<protocol::Reply> receive_answer(const protocol::Request& request, std::string stage);
     /// False if the patience ran out.
     bool reconnect(Patience& patience);
-    void produce_batch(const std::string& job, std::uint32_t partition, std::span<const Polynomial> batch, bool check);
+    void produce_batch(const std::string& job, std::uint32_t partition, std::span<const Polynomial> batch,
+                       Checking checking);
 
     protocol::Address address_;
     protocol::Channel channel_;

@@ -15,14 +15,14 @@ constexpr std::uint64_t max_submitted_scalars = 1 << 15;
 
 }  // namespace
 
-JobResult Client::commit(const std::string& setup, std::span<const Polynomial> polynomials, bool check,
+JobResult Client::commit(const std::string& setup, std::span<const Polynomial> polynomials, Checking checking,
                          const SubmitOptions& options) {
     const bool is_small = size_of(polynomials).scalars <= max_submitted_scalars;
     for (unsigned attempts = 1;; ++attempts) {
         std::string job;
         try {
             if (is_small) {
-                job = submit(setup, batch_inputs(polynomials, check), options);
+                job = submit(setup, batch_inputs(polynomials, checking), options);
             } else {
                 const auto batches = job_batches(polynomials);
                 job = call<Accepted>(Produce{.circuit = setup,
@@ -33,7 +33,7 @@ JobResult Client::commit(const std::string& setup, std::span<const Polynomial> p
                           .job;
                 // Each is committed before the next is asked for, since the cluster may have room for only one.
                 for (std::uint32_t index = 0; index < batches.size(); ++index)
-                    produce_batch(job, index, batches[index], check);
+                    produce_batch(job, index, batches[index], checking);
             }
             return await_job(job);
         } catch (const Refusal& refusal) {
@@ -48,11 +48,11 @@ JobResult Client::commit(const std::string& setup, std::span<const Polynomial> p
 }
 
 void Client::produce_batch(const std::string& job, std::uint32_t partition, std::span<const Polynomial> batch,
-                           bool check) {
+                           Checking checking) {
     const auto terms = call<Leased>(AskLease{.job = job, .partition = partition, .batch = size_of(batch)}, {},
                                     "waiting for room in the cluster");
     const SegmentUsage usage =
-        write_batch(batch, check, LeasedSegments(std::move(received_files_), terms.node).writable(), terms.tag);
+        write_batch(batch, checking, LeasedSegments(std::move(received_files_), terms.node).writable(), terms.tag);
     call<Done>(Commit{usage.segments, usage.bytes});
 }
 

@@ -45,10 +45,10 @@ std::vector<std::span<const Polynomial>> job_batches(std::span<const Polynomial>
     return batches;
 }
 
-std::vector<Input> batch_inputs(std::span<const Polynomial> polynomials, bool check) {
+std::vector<Input> batch_inputs(std::span<const Polynomial> polynomials, Checking checking) {
     std::vector<Input> inputs;
     for (const auto batch : job_batches(polynomials))
-        inputs.push_back({protocol::share(make_batch_file(batch, check)), fmt::format("batch {}", inputs.size())});
+        inputs.push_back({protocol::share(make_batch_file(batch, checking)), fmt::format("batch {}", inputs.size())});
     return inputs;
 }
 

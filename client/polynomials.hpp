@@ -35,7 +35,7 @@ void check_polynomial_count(std::uint64_t count);
 std::vector<std::span<const Polynomial>> job_batches(std::span<const Polynomial> polynomials);
 
 /// What `Submit` carries. It depends on the scalars alone, and not on how files spelled or divided them.
-std::vector<Input> batch_inputs(std::span<const Polynomial> polynomials, bool check);
+std::vector<Input> batch_inputs(std::span<const Polynomial> polynomials, Checking checking);
 
 /// Of a job on a setup, in the order of its polynomials.
 std::string joined_commitments(const protocol::JobResult& result);

@@ -25,8 +25,8 @@ paths:
           schema: {type: integer, minimum: 1, maximum: 268435456}
         - name: check
           in: query
-          description: For a KZG setup, also verifies a random combination of each batch on the CPU
-          schema: {type: boolean, default: false}
+          description: For a KZG setup, false trusts the device, and does not verify the commitments on the CPU
+          schema: {type: boolean, default: true}
         - name: Idempotency-Key
           in: header
           description: The same key and content give the same job. Other content gives id_conflict.

@@ -67,7 +67,8 @@ public:
           report_{.curve = spec.curve,
                   .scalars = spec.rows,
                   .processor = processor_name(),
-                  .threads = restrict_cpus(options.threads)},
+                  .threads = restrict_cpus(options.threads),
+                  .is_checked = !options.no_check},
           setup_(generate_ptau(spec, options.keep.empty() ? scratch_.path() : fs::path(options.keep))),
           scalars_(generate_scalars(spec)) {
         for (const std::uint64_t polynomials : {1, 8, 16, 256, 1024, 4096}) {
@@ -80,31 +81,32 @@ public:
         const fs::path folder = scratch_.path() / "cluster";
         ResidentCluster cluster(millrace, folder, options_.backend, {setup_});
         client::Client client(protocol::Address(folder.string()), {});
+        const Checking checking = report_.is_checked ? Checking::by_default : Checking::waived;
 
         progress_.show("bench: warming up, and waiting for the cluster to precompute its tables");
-        for (const CommitRow& row : report_.rows) time_row(client, row, false);
+        for (const CommitRow& row : report_.rows) time_row(client, row, checking);
         cluster.await_rest();
         for (unsigned round = 1; round <= options_.runs; ++round) {
             progress_.show(fmt::format("bench: run {} of {}", round, options_.runs));
             CapturedProcess bare(bare_msm(report_.curve, report_.scalars));
             bare.expect_success();
             report_.bare_msm_ms.push_back(std::strtod(bare.output().c_str(), nullptr));
-            for (CommitRow& row : report_.rows) row.runs_ms.push_back(time_row(client, row, false));
+            for (CommitRow& row : report_.rows) row.runs_ms.push_back(time_row(client, row, checking));
         }
         progress_.show("bench: checking the commitments");
-        for (CommitRow& row : report_.rows) row.checked_ms = time_row(client, row, true);
+        for (CommitRow& row : report_.rows) row.checked_ms = time_row(client, row, Checking::asked);
         return report_;
     }
 
 private:
-    double time_row(client::Client& client, const CommitRow& row, bool check) {
+    double time_row(client::Client& client, const CommitRow& row, Checking checking) {
         const std::size_t polynomial_bytes = scalars_.size() / row.polynomials;
         std::vector<Polynomial> polynomials(row.polynomials);
         for (std::size_t index = 0; index < polynomials.size(); ++index) {
             polynomials[index] = std::span(scalars_).subspan(index * polynomial_bytes, polynomial_bytes);
         }
         const auto start = std::chrono::steady_clock::now();
-        const protocol::JobResult result = client.commit(ResidentCluster::circuit_name, polynomials, check);
+        const protocol::JobResult result = client.commit(ResidentCluster::circuit_name, polynomials, checking);
         const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start;
 
         report_.device = result.description;

@@ -26,10 +26,10 @@ std::string time_members(const std::vector<double>& runs_ms) {
 std::string CommitReport::to_text() const {
     std::string text = fmt::format("scalars   {} on {}, with the setup resident\n", scalars, curve_name(curve));
     text += fmt::format("host      {}; threads: {}\ndevice    {}\n", processor, threads, printable(device));
-    text += fmt::format("runs      {} each, after a warm-up; all give the commitments that --check verified\n\n",
-                        bare_msm_ms.size());
+    text += fmt::format("runs      {} each, {} the check, after a warm-up; all agree with one more, checked run\n\n",
+                        bare_msm_ms.size(), is_checked ? "with" : "without");
     text += fmt::format("{:>11}{:>10}{:>11}{:>10}{:>10}{:>12}{:>17}\n", "polynomials", "length", "median ms", "min ms",
-                        "max ms", "x bare MSM", "with --check ms");
+                        "max ms", "x bare MSM", "checked run ms");
     for (const CommitRow& row : rows) {
         text += fmt::format("{:>11}{:>10}{}{:>12.2f}{:>17.1f}\n", row.polynomials, scalars / row.polynomials,
                             time_columns(row.runs_ms), median(row.runs_ms) / median(bare_msm_ms), row.checked_ms);
@@ -52,6 +52,7 @@ std::string CommitReport::to_json() const {
   "processor": {},
   "threads": {},
   "device": {},
+  "checked": {},
   "cpu_msm": {{{}}},
   "rows": [
     {}
@@ -59,7 +60,7 @@ std::string CommitReport::to_json() const {
 }}
 )",
                        json_quoted(curve_name(curve)), scalars, json_quoted(processor), threads, json_quoted(device),
-                       time_members(bare_msm_ms), fmt::join(row_objects, ",\n    "));
+                       is_checked, time_members(bare_msm_ms), fmt::join(row_objects, ",\n    "));
 }
 
 }  // namespace millrace

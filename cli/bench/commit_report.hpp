@@ -12,7 +12,7 @@ namespace millrace {
 struct CommitRow {
     std::uint64_t polynomials = 0;
     std::vector<double> runs_ms;
-    /// Of the one run with `--check`.
+    /// Of one more run, which is always checked.
     double checked_ms = 0;
 };
 
@@ -21,6 +21,8 @@ struct CommitReport {
     std::uint64_t scalars = 0;
     std::string processor;
     unsigned threads = 0;
+    /// Whether the timed runs include the check.
+    bool is_checked = true;
     std::string device;
     /// On the CPU, whatever the device.
     std::vector<double> bare_msm_ms;

@@ -27,6 +27,12 @@ std::vector<Polynomial> read_polynomials(const CircuitStatus& circuit, const mil
     return polynomials;
 }
 
+Checking read_checking(const millrace_polynomial_options& options) {
+    if (options.check != 0 && options.no_check != 0)
+        fail(Fault::input, "`check` and `no_check` are both set. Set at most one");
+    return options.no_check != 0 ? Checking::waived : options.check != 0 ? Checking::asked : Checking::by_default;
+}
+
 client::SubmitOptions read_wishes(const millrace_polynomial_options& options, const CircuitStatus& circuit) {
     return {.priority = read_priority(options.priority),
             .deadline_ms = options.deadline_ms != 0 ? std::optional(options.deadline_ms) : std::nullopt,
@@ -53,6 +59,7 @@ millrace_status millrace_commit_polynomials(millrace_circuit* setup, const millr
     return guarded([&] {
         const Deadline deadline(timeout_ms);
         const auto chosen = read_options(options);
+        const Checking checking = read_checking(chosen);
         if (chosen.idempotency_key != nullptr)
             fail(Fault::input, "only millrace_submit_polynomials takes an `idempotency_key`");
         const CircuitStatus& status = required(setup, "setup")->status;
@@ -63,8 +70,8 @@ millrace_status millrace_commit_polynomials(millrace_circuit* setup, const millr
             fail(Fault::input, "{} commitments take {} bytes, but `size_bytes` is {}", count, needed_bytes, size_bytes);
         try {
             client::Client client(setup->cluster->address, bounded_by(deadline));
-            const std::string joined = client::joined_commitments(
-                client.commit(status.name, checked, chosen.check != 0, read_wishes(chosen, status)));
+            const std::string joined =
+                client::joined_commitments(client.commit(status.name, checked, checking, read_wishes(chosen, status)));
             if (joined.size() != needed_bytes) fail(Fault::system, "the cluster gave another number of commitments");
             std::memcpy(commitments, joined.data(), needed_bytes);
         } catch (const client::ClusterAway& away) {
@@ -82,6 +89,7 @@ millrace_status millrace_submit_polynomials(millrace_circuit* setup, const millr
     return guarded([&] {
         auto& handle = cleared(job, "job");
         const auto chosen = read_options(options);
+        const Checking checking = read_checking(chosen);
         const CircuitStatus& status = required(setup, "setup")->status;
         client::SubmitOptions wishes = read_wishes(chosen, status);
         if (chosen.idempotency_key != nullptr) wishes.idempotency_key = chosen.idempotency_key;
@@ -91,7 +99,7 @@ millrace_status millrace_submit_polynomials(millrace_circuit* setup, const millr
                        .deadline_ms = wishes.deadline_ms,
                        .key_sha256 = wishes.key_sha256};
         std::vector<SharedDescriptor> files;
-        for (auto& batch : client::batch_inputs(read_polynomials(status, polynomials, count), chosen.check != 0)) {
+        for (auto& batch : client::batch_inputs(read_polynomials(status, polynomials, count), checking)) {
             request.witness_names.push_back(std::move(batch.name));
             files.push_back(std::move(batch.file));
         }

@@ -74,9 +74,9 @@ void append(Stream& take, std::span<const std::byte> bytes, Copy copy) {
 }
 
 template <class Stream>
-void write_record(Stream& stream, std::span<const Polynomial> polynomials, bool check) {
+void write_record(Stream& stream, std::span<const Polynomial> polynomials, Checking checking) {
     const BatchSize size = size_of(polynomials);
-    const RecordHeader header{record_magic, check ? check_flag : 0, size.polynomials, size.scalars};
+    const RecordHeader header{record_magic, static_cast<std::uint64_t>(checking), size.polynomials, size.scalars};
     std::vector<std::uint32_t> lengths(lengths_bytes(size.polynomials) / sizeof(std::uint32_t));
     for (std::size_t index = 0; index < polynomials.size(); ++index)
         lengths[index] = polynomials[index].size() / word_bytes;
@@ -126,7 +126,7 @@ std::vector<std::span<const Polynomial>> split_into_batches(std::span<const Poly
     return batches;
 }
 
-Descriptor make_batch_file(std::span<const Polynomial> polynomials, bool check) {
+Descriptor make_batch_file(std::span<const Polynomial> polynomials, Checking checking) {
     Descriptor file = create_memory_file("millrace-batch");
     // Writing through a buffer that stays in the cache is faster than faulting in a mapping.
     std::vector<std::byte> buffer(std::min<std::uint64_t>(record_bytes(size_of(polynomials)), 256 * 1024));
@@ -146,7 +146,7 @@ Descriptor make_batch_file(std::span<const Polynomial> polynomials, bool check) 
         used += place.size();
         return place;
     };
-    write_record(take, polynomials, check);
+    write_record(take, polynomials, checking);
     flush();
     const Checksum checksum = XXH3_64bits_digest(&hash);
     write(std::as_bytes(std::span(&checksum, 1)));
@@ -154,10 +154,10 @@ Descriptor make_batch_file(std::span<const Polynomial> polynomials, bool check) 
     return file;
 }
 
-SegmentUsage write_batch(std::span<const Polynomial> polynomials, bool check, const WritableSegments& segments,
+SegmentUsage write_batch(std::span<const Polynomial> polynomials, Checking checking, const WritableSegments& segments,
                          const SegmentTag& tag) {
     SegmentStream stream(segments);
-    write_record(stream, polynomials, check);
+    write_record(stream, polynomials, checking);
     return stream.finish(tag);
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/formats/polynomials.hpp"
 #include "common/segment/batch_view.hpp"
+#include "common/segment/checking.hpp"
 #include "common/segment/partition_shape.hpp"
 #include "common/segment/writable_segments.hpp"
 
@@ -16,7 +17,7 @@ BatchSize size_of(std::span<const Polynomial> polynomials);
 std::vector<std::span<const Polynomial>> split_into_batches(std::span<const Polynomial> polynomials);
 
 /// A sealed file in memory.
-Descriptor make_batch_file(std::span<const Polynomial> polynomials, bool check);
+Descriptor make_batch_file(std::span<const Polynomial> polynomials, Checking checking);
 
 /// Throws `Fault::input` unless it is a whole batch file, whose lengths the setup takes.
 void check_batch_file(const MappedFile& file, const KeyHeader& setup);
@@ -24,9 +25,9 @@ void check_batch_file(const MappedFile& file, const KeyHeader& setup);
 /// Reads only the header of a file that has been checked.
 BatchSize batch_file_size(const Descriptor& file);
 
-SegmentUsage write_batch(std::span<const Polynomial> polynomials, bool check, const WritableSegments& segments,
+SegmentUsage write_batch(std::span<const Polynomial> polynomials, Checking checking, const WritableSegments& segments,
                          const SegmentTag& tag);
-/// The files' polynomials become one batch.
+/// The files' polynomials become one batch, which is checked unless all of them waive that.
 SegmentUsage write_batch(std::span<const MappedFile> files, const WritableSegments& segments, const SegmentTag& tag);
 
 /// Trusts nothing in the segments. Damage is a `Fault::system`.

@@ -11,10 +11,9 @@ inline constexpr std::uint64_t word_bytes = 32;
 
 /// "mrbatch1" and "mrbatchs", as little-endian text.
 inline constexpr std::uint64_t record_magic = 0x316863746162726d, segment_magic = 0x736863746162726d;
-inline constexpr std::uint64_t check_flag = 1;
 
 struct RecordHeader {
-    std::uint64_t magic, flags, polynomials, scalars;
+    std::uint64_t magic, checking, polynomials, scalars;
 };
 
 /// What follows it, up to `used_bytes`, continues the records of the segment before.

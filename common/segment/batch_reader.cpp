@@ -32,12 +32,14 @@ public:
     void read_record(BatchView& batch) {
         RecordHeader header{};
         copy_to(std::as_writable_bytes(std::span(&header, 1)));
-        require(header.magic == record_magic && header.flags <= check_flag, "a batch has no header");
+        const auto says = [&](Checking checking) { return header.checking == static_cast<std::uint64_t>(checking); };
+        const bool wants_check = says(Checking::by_default) || says(Checking::asked);
+        require(header.magic == record_magic && (wants_check || says(Checking::waived)), "a batch has no header");
         const BatchSize size{header.polynomials, header.scalars};
         require(size.polynomials > 0 && is_within_limits(size) && is_within_limits(total_ + size),
                 "its size is out of bounds");
         total_ = total_ + size;
-        batch.check |= header.flags == check_flag;
+        batch.check |= wants_check;
 
         std::vector<std::uint32_t> lengths(lengths_bytes(size.polynomials) / sizeof(std::uint32_t));
         copy_to(std::as_writable_bytes(std::span(lengths)));

@@ -23,7 +23,7 @@ void read_polynomials(const Upload& upload, const protocol::CircuitStatus& setup
                       JobInputs& job) {
     client::PolynomialSet polynomials(client::setup_header(setup), terms.length);
     for (const client::Input& part : parts_of(upload)) polynomials.add({part.file->duplicate(), part.name});
-    job.inputs = client::batch_inputs(polynomials.all(), terms.check);
+    job.inputs = client::batch_inputs(polynomials.all(), terms.checking);
 }
 
 void read_payloads(const Upload& upload, const std::vector<Upload::Part>& parts, const std::string& id,

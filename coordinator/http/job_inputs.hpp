@@ -7,7 +7,7 @@ namespace millrace::http {
 
 struct PolynomialTerms {
     std::optional<std::uint64_t> length;
-    bool check = false;
+    Checking checking = Checking::by_default;
 };
 
 /// A request's body, as the coordinator takes it.

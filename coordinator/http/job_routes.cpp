@@ -86,6 +86,11 @@ bool flag_parameter(const Call& call, std::string_view name) {
     return value == "true";
 }
 
+Checking checking_parameter(const Call& call) {
+    if (!call.target.parameter("check")) return Checking::by_default;
+    return flag_parameter(call, "check") ? Checking::asked : Checking::waived;
+}
+
 std::optional<std::uint64_t> number_parameter(const Call& call, std::string_view name, std::uint64_t most) {
     const auto text = call.target.parameter(name);
     if (!text) return std::nullopt;
@@ -138,8 +143,8 @@ std::optional<protocol::CircuitStatus> circuit_of_job(const Call& call, const st
 Response submit_job(const Call& call) {
     protocol::Submit submit = terms_of_job(call);
     const PolynomialTerms terms{.length = number_parameter(call, "length", max_polynomial_scalars),
-                                .check = flag_parameter(call, "check")};
-    const bool early = refuses_early(call, submit), needs_setup = terms.length || terms.check;
+                                .checking = checking_parameter(call)};
+    const bool early = refuses_early(call, submit), needs_setup = terms.length || terms.checking == Checking::asked;
     if (early && call.status().state != "serving") reject(code::draining, "the cluster takes no new jobs");
     const auto circuit = circuit_of_job(call, submit.circuit, early || needs_setup);
     if (needs_setup && !is_setup(circuit->key_format))

@@ -26,7 +26,8 @@ _millrace() {
         word=${COMP_WORDS[index]}
         case $word in
             -h | --help | --version) ;;
-            --all | --check | --commit | --insecure | --json | --memory | --resident | --synthesis | --wait | --watch) ;;
+            --all | --check | --commit | --insecure | --json | --memory | --no-check | --resident | --synthesis | \
+                --wait | --watch) ;;
             --*)
                 [[ ${COMP_WORDS[index + 1]} == = ]] && ((++index))
                 ((++index)) ;;
@@ -52,15 +53,15 @@ _millrace() {
         fullprove) flags='--timings --r1cs --backend --threads --vectors --config' ;;
         'filecoin prove') flags='--request --public --timings --backend --threads --config' ;;
         'filecoin export') flags='--request --partition --wtns --r1cs' ;;
-        commit) flags='--length --check --circuit --timings --backend --threads --config' ;;
+        commit) flags='--length --check --no-check --circuit --timings --backend --threads --config' ;;
         setup) flags='--insecure --ptau --curve --filecoin --vkey --seed' ;;
         bench) flags='--circuit --size --curve --seed --keep --key --witness --runs --backend --threads --peer
-                     --memory --resident --commit --filecoin --synthesis --json' ;;
+                     --memory --resident --commit --no-check --filecoin --synthesis --json' ;;
         up) flags='--backend --threads --vectors --config' ;;
         serve) flags='--backend --threads --vectors --config' ;;
         'circuit add') flags='--r1cs --wasm --witness-program --filecoin --priority' ;;
         'circuit list') flags='--json' ;;
-        submit) flags='--request --length --check --id --priority --deadline' ;;
+        submit) flags='--request --length --check --no-check --id --priority --deadline' ;;
         result) flags='--timings' ;;
         jobs) flags='--all --limit --before --json' ;;
         status) flags='--watch --interval --json' ;;

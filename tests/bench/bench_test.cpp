@@ -119,6 +119,11 @@ TEST_F(BenchCommand, TimesCommitmentsInEveryShapeThatTheSizeAllows) {
         EXPECT_EQ(row.find("runs_ms")->items.size(), 2U);
     }
     EXPECT_THAT(lengths, ::testing::ElementsAre("256", "32", "16", "1"));
+    EXPECT_EQ(report.find("checked")->text, "true");
+
+    CapturedProcess unchecked(bench({"--commit", "--no-check", "--json"}));
+    unchecked.expect_success();
+    EXPECT_EQ(read_json(file_with(unchecked.output())).find("checked")->text, "false");
     EXPECT_TRUE(fs::is_empty(temporary.path()));
 }
 

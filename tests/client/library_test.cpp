@@ -235,6 +235,27 @@ TEST_F(Library, AnInstalledCopyServesPlainCThroughPkgConfigAndCMake) {
     EXPECT_TRUE(succeeded(Process(CONSUMER_DIR "/install-and-use", arguments, environment_).finish()));
 }
 
+TEST_F(Library, CommitmentsAreCheckedUnlessNoCheckIsSet) {
+    connect();
+    const auto setup = find(small_ptau("bn254"));
+    const std::string scalars = random_scalars(4, 1);
+    const millrace_polynomial polynomial{scalars.data(), 4};
+    const auto is_checked = [&](const millrace_polynomial_options* options) {
+        const auto job = make<millrace_job>(millrace_submit_polynomials, setup.get(), &polynomial, 1, options);
+        EXPECT_TRUE(succeeded(run({"result", millrace_job_id(job.get()), "--timings", scratch_ / "timings"})));
+        return read_file(scratch_ / "timings").find("combine") != std::string::npos;
+    };
+    EXPECT_TRUE(is_checked(nullptr));
+    millrace_polynomial_options options{.size = sizeof(options), .no_check = 1};
+    EXPECT_FALSE(is_checked(&options));
+    options.check = 1;
+    millrace_job* refused = nullptr;
+    EXPECT_EQ(millrace_submit_polynomials(setup.get(), &polynomial, 1, &options, &refused), MILLRACE_INVALID);
+    // A program that was built before there was a `no_check`.
+    options.size = offsetof(millrace_polynomial_options, no_check);
+    EXPECT_TRUE(is_checked(&options));
+}
+
 TEST_F(Library, CommitmentsEqualTheCommandsForSmallLargeAndStoredJobsFromManyThreads) {
     const std::string scalars = random_scalars(20, 1);
     write_file(scratch_ / "scalars", scalars);

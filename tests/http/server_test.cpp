@@ -81,6 +81,17 @@ TEST_F(HttpJobs, CommitsToRawAndHexPolynomialsAndRefusesBadOnesWithStableCodes) 
     EXPECT_THAT(past.at({"error", "message"}), HasSubstr("part 2 of the upload: scalar 0"));
 }
 
+TEST_F(HttpJobs, ChecksCommitmentsUnlessCheckIsFalse) {
+    serve();
+    ASSERT_TRUE(succeeded(run({"circuit", "add", "kzg", small_ptau("bn254")})));
+    for (const std::string& query : Words{"", "&check=true", "&check=false"}) {
+        const std::string job = post("/v1/jobs?circuit=kzg" + query, random_scalars(3, 1)).at({"job"});
+        ASSERT_TRUE(succeeded(run({"result", job, "--timings", scratch_ / "timings"})));
+        EXPECT_EQ(read_file(scratch_ / "timings").find("combine") == std::string::npos, query == "&check=false");
+    }
+    EXPECT_EQ(post("/v1/jobs?circuit=tiny&check=false", read_file(tiny_.witness)).status, 202);
+}
+
 TEST_F(HttpJobs, ProvesAnInputJsonInChunksAndFailsOneThatIsNestedTooDeeply) {
     serve();
     const fs::path folder = data_path("edge/assert_log_bn");

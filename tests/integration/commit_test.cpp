@@ -129,19 +129,36 @@ TEST_F(Commitments, BadInputIsNamedAndNothingIsPrinted) {
     EXPECT_TRUE(refused({"commit", saved("damaged.ptau", damaged.joined()), good}, "damaged.ptau is damaged: point 2"));
 }
 
-TEST_F(Commitments, OnlyTheCheckFindsAWrongPointThatIsOnTheCurve) {
+TEST_F(Commitments, AWrongPointThatIsOnTheCurveIsFoundUnlessTheCheckIsWaived) {
     const Words command{"commit", setup_, saved("scalars", random_scalars(8, 4)), "--length", "2"};
     const std::string right = printed(command);
     use_fake_gpu();
     up_with_setup();
     set_fault("wrong_sums");
     const Words on_cluster = Words{"commit", "--circuit", "kzg"} + Words(command.begin() + 2, command.end());
-    EXPECT_NE(printed(on_cluster), right);
-    Process checked = start(on_cluster + Words{"--check"});
+    EXPECT_NE(printed(on_cluster + Words{"--no-check"}), right);
+    EXPECT_NE(printed({"result", submit({"kzg", command[2], "--length", "2", "--no-check"})}), right);
+    EXPECT_TRUE(refused(on_cluster + Words{"--check", "--no-check"}, "excludes"));
+    Process checked = start(on_cluster);
     ASSERT_TRUE(eventually([&] { return status().devices.at(0).recent_faults > 0; }));
     set_fault("none");
     const Outcome outcome = checked.finish();
     EXPECT_EQ(outcome.out, succeeded(outcome) ? right : "");
+}
+
+TEST_F(Commitments, StoredAndProducedJobsAreCheckedUnlessThatIsWaived) {
+    const std::string small = saved("small", random_scalars(60, 7));
+    const std::string large = saved("large", repeated(read_file(small), 600)), timings = scratch_ / "timings";
+    up_with_setup();
+    for (const Words& flags : {Words{}, Words{"--check"}, Words{"--no-check"}}) {
+        const auto expect_checking = [&](const Words& command) {
+            printed(command + Words{"--timings", timings});
+            EXPECT_EQ(read_file(timings).find("combine") == std::string::npos, flags == Words{"--no-check"});
+        };
+        expect_checking(Words{"commit", setup_, small} + flags);
+        expect_checking(Words{"commit", "--circuit", "kzg", large, "--length", "60"} + flags);
+        expect_checking({"result", submit(Words{"kzg", small} + flags)});
+    }
 }
 
 TEST_F(Commitments, AStoredJobOutlivesTheClusterAndItsIdKnowsThePolynomialsInAnySpelling) {
@@ -172,6 +189,7 @@ TEST_F(Commitments, AClusterTellsSetupsFromKeys) {
     EXPECT_TRUE(refused({"commit", "--circuit", "tiny", scalars}, "has a proving key"));
     EXPECT_TRUE(refused({"commit", "--circuit", "absent", scalars}, "absent", 1));
     EXPECT_TRUE(refused({"submit", "tiny", tiny_.witness, "--check"}, "has a proving key"));
+    EXPECT_TRUE(refused({"submit", "tiny", tiny_.witness, "--no-check"}, "has a proving key"));
     EXPECT_TRUE(refused({"submit", "kzg", tiny_.witness}, "witness.wtns"));
 
     EXPECT_THAT(printed({"status"}), ::testing::ContainsRegex("kzg .* 63 points +ptau setup"));

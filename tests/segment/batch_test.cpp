@@ -58,22 +58,26 @@ TEST(Batch, ReadsBackWhatWasWrittenDirectlyOrMergedFromFiles) {
         std::vector<std::uint32_t> lengths(1 + random() % max_merged_batches);
         for (std::uint32_t& length : lengths) length = 1 + random() % (random() % 30 == 0 ? 9000 : 60);
         Batch batch(lengths, seed);
-        write_batch(batch.polynomials, false, batch.segments, batch_tag);
+        write_batch(batch.polynomials, Checking::waived, batch.segments, batch_tag);
         batch.expect_read_back(batch.read());
         EXPECT_FALSE(batch.read().check);
 
+        // One job that wants the check gets it for the whole batch.
+        const std::size_t wanting = random() % lengths.size();
+        const Checking checking = std::array{Checking::by_default, Checking::asked, Checking::waived}[seed % 3];
         std::vector<MappedFile> files;
         for (const Polynomial& polynomial : batch.polynomials)
-            files.emplace_back(make_batch_file({&polynomial, 1}, files.empty()), "a batch");
+            files.emplace_back(make_batch_file({&polynomial, 1}, files.size() == wanting ? checking : Checking::waived),
+                               "a batch");
         write_batch(files, batch.segments, batch_tag);
         batch.expect_read_back(batch.read());
-        EXPECT_TRUE(batch.read().check);
+        EXPECT_EQ(batch.read().check, checking != Checking::waived);
     }
 }
 
 TEST(Batch, RefusesAnotherAttemptAndNeverPointsOutsideDamagedSegments) {
     Batch batch({5000, 3, 4000});
-    write_batch(batch.polynomials, false, batch.segments, batch_tag);
+    write_batch(batch.polynomials, Checking::waived, batch.segments, batch_tag);
     EXPECT_THROW((void)batch.read({5, 6, 8}), Error);
     // The first segment's header up to its reserved word, then the record's, then the lengths.
     for (std::size_t offset = 0; offset < 64 + 32 + 12; offset += offset == 55 ? 9 : 1) {
@@ -87,7 +91,7 @@ TEST(Batch, AStoredFileKeepsItsLayout) {
     std::array<std::byte, 32> scalar{};
     scalar.back() = std::byte{9};
     const Polynomial polynomial(scalar);
-    const MappedFile file(make_batch_file({&polynomial, 1}, true), "a batch");
+    const MappedFile file(make_batch_file({&polynomial, 1}, Checking::asked), "a batch");
     const std::array<std::uint64_t, 12> words{0x316863746162726d, 1, 1, 1, 1, 0, 0, 0, 9, 0, 0, 0};
     ASSERT_EQ(file.bytes().size(), sizeof(words) + 8);
     EXPECT_EQ(std::memcmp(file.bytes().data(), words.data(), sizeof(words)), 0);
@@ -98,7 +102,7 @@ TEST(Batch, AStoredFileKeepsItsLayout) {
 
 TEST(Batch, AFileWithAnyChangedByteIsRefused) {
     const Batch batch({2, 1});
-    const MappedFile good(make_batch_file(batch.polynomials, false), "a batch");
+    const MappedFile good(make_batch_file(batch.polynomials, Checking::waived), "a batch");
     for (std::size_t offset = 0; offset < good.bytes().size(); ++offset) {
         std::vector<std::byte> bytes(good.bytes().begin(), good.bytes().end());
         bytes[offset] ^= std::byte{1};

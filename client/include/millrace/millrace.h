@@ -191,8 +191,9 @@ typedef struct millrace_polynomial_options {
     size_t size;
     int64_t priority;
     uint64_t deadline_ms;        /* From now; 0 for none. */
-    int64_t check;               /* If set, a random combination of each batch is also verified on the CPU. */
+    int64_t check;               /* Asks for the default: each batch's commitments are verified on the CPU. */
     const char* idempotency_key; /* For millrace_submit_polynomials. */
+    int64_t no_check;            /* If set, they are not, and a faulty device can give a wrong commitment. */
 } millrace_polynomial_options;
 
 /* Commits to up to 2^20 polynomials, and waits, also through a restart of the coordinator. `commitments` has room for

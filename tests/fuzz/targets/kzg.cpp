@@ -117,7 +117,8 @@ void read_polynomials_input(std::string_view input) {
                 check_polynomial(polynomial, small_setup, "it");
                 for (const std::byte byte : polynomial) hex += fmt::format("{:02x}", static_cast<unsigned>(byte));
             }
-            const MappedFile batch(make_batch_file(split_into_batches(file.polynomials()).front(), false), "the-batch");
+            const MappedFile batch(
+                make_batch_file(split_into_batches(file.polynomials()).front(), Checking::by_default), "the-batch");
             check_batch_file(batch, small_setup);
             check_batch_survives_segments(batch);
             const auto same = [](Polynomial a, Polynomial b) {
@@ -133,7 +134,8 @@ void read_polynomials_input(std::string_view input) {
 Seeds batch_file_seeds() {
     Seeds seeds;
     for (const std::string& input : polynomial_seeds()) {
-        seeds.push_back(bytes_in(make_batch_file(polynomial_file_of(input).polynomials(), seeds.size() % 2 == 0)));
+        seeds.push_back(bytes_in(make_batch_file(polynomial_file_of(input).polynomials(),
+                                                 seeds.size() % 2 == 0 ? Checking::asked : Checking::waived)));
     }
     return seeds;
 }
