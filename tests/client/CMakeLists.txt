@@ -8,3 +8,10 @@ millrace_test(client_test . libmillrace libsupraseal millrace_harness)
 target_compile_definitions(client_test PRIVATE CONSUMER_DIR="${CMAKE_CURRENT_SOURCE_DIR}/consumer"
                                                BUILD_DIR="${PROJECT_BINARY_DIR}" SANITIZERS="${MILLRACE_SANITIZE}")
 add_dependencies(client_test rapidsnark_caller)
+
+# A sanitized library cannot be loaded into a plain Rust program.
+if(NOT MILLRACE_SANITIZE)
+  add_test(NAME Crate.GivesCuzkHostMemoryWithOrWithoutCuda COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cuzk/link-and-run
+                                                                   $<TARGET_FILE_DIR:libsupraseal>)
+  set_tests_properties(Crate.GivesCuzkHostMemoryWithOrWithoutCuda PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+endif()

@@ -7,6 +7,8 @@
 
 mod columns;
 mod ffi;
+#[cfg(feature = "cuzk")]
+mod host_memory;
 
 use std::ffi::{c_void, CString};
 use std::os::unix::ffi::OsStrExt;
