@@ -40,22 +40,30 @@ void add_protocol_and_curve(Json& object, CurveId curve) {
     add_member(object, "curve", string_of(curve == CurveId::bn254 ? "bn128" : "bls12381"));
 }
 
-/// The layout of JavaScript's `JSON.stringify(value, null, 1)`. Strings here are digits and fixed names, with nothing
-/// to escape.
+/// The layout of JavaScript's `JSON.stringify(value, null, 1)`.
+template <class PrintItem>
+void print_list(std::string_view brackets, std::size_t count, std::size_t depth, std::string& text,
+                const PrintItem& print_item) {
+    text += brackets.front();
+    for (std::size_t i = 0; i < count; ++i) {
+        text.append(i == 0 ? "\n" : ",\n").append(depth + 1, ' ');
+        print_item(i);
+    }
+    if (count > 0) text.append("\n").append(depth, ' ');
+    text += brackets.back();
+}
+
+/// Strings here are digits and fixed names, with nothing to escape.
 void print(const Json& value, std::size_t depth, std::string& text) {
     const bool is_object = value.kind == Json::Kind::object;
     if (!is_object && value.kind != Json::Kind::array) {
         text += value.kind == Json::Kind::string ? '"' + value.text + '"' : value.text;
         return;
     }
-    text += is_object ? '{' : '[';
-    for (std::size_t i = 0; i < value.items.size(); ++i) {
-        text.append(i == 0 ? "\n" : ",\n").append(depth + 1, ' ');
+    print_list(is_object ? "{}" : "[]", value.items.size(), depth, text, [&](std::size_t i) {
         if (is_object) text.append("\"").append(value.keys[i]).append("\": ");
         print(value.items[i], depth + 1, text);
-    }
-    if (!value.items.empty()) text.append("\n").append(depth, ' ');
-    text += is_object ? '}' : ']';
+    });
 }
 
 std::string text_of(const Json& value) {
@@ -87,12 +95,19 @@ std::string proofs_to_json(std::span<const ProofBytes> proofs) {
 }
 
 std::string publics_to_json(std::span<const std::vector<Scalar>> publics) {
-    Json partitions = array_of({});
-    for (const std::vector<Scalar>& signals : publics) {
-        Json& array = partitions.items.emplace_back(array_of({}));
-        for (const Scalar& signal : signals) array.items.push_back(string_of(to_decimal(signal)));
+    // With no tree, which would take up to twenty times the memory of the text.
+    std::string text;
+    const auto print_signals = [&](const std::vector<Scalar>& signals, std::size_t depth) {
+        print_list("[]", signals.size(), depth, text,
+                   [&](std::size_t i) { print(string_of(to_decimal(signals[i])), depth + 1, text); });
+    };
+    if (publics.size() == 1) {
+        print_signals(publics.front(), 0);
+    } else {
+        print_list("[]", publics.size(), 0, text, [&](std::size_t i) { print_signals(publics[i], 1); });
     }
-    return text_of_partitions(partitions);
+    text += '\n';
+    return text;
 }
 
 template <class Curve>
