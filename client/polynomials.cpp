@@ -58,18 +58,10 @@ std::string joined_commitments(const protocol::JobResult& result) {
     return joined;
 }
 
-std::vector<std::string> commitment_texts(const protocol::JobResult& result) {
-    std::vector<std::string> texts;
-    for (const protocol::PartitionProof& batch : result.proofs) {
-        for (std::string& text : millrace::commitment_texts(batch.curve, batch.bytes)) texts.push_back(std::move(text));
-    }
-    return texts;
-}
-
 std::string commitment_lines(const protocol::JobResult& result) {
     std::string lines;
     for (const protocol::PartitionProof& batch : result.proofs) {
-        for (const std::string& text : millrace::commitment_texts(batch.curve, batch.bytes)) lines.append(text) += '\n';
+        for (const std::string& text : commitment_texts(batch.curve, batch.bytes)) lines.append(text) += '\n';
     }
     return lines;
 }

@@ -39,7 +39,6 @@ std::vector<Input> batch_inputs(std::span<const Polynomial> polynomials, Checkin
 
 /// Of a job on a setup, in the order of its polynomials.
 std::string joined_commitments(const protocol::JobResult& result);
-std::vector<std::string> commitment_texts(const protocol::JobResult& result);
 /// Each text, and a newline.
 std::string commitment_lines(const protocol::JobResult& result);
 

@@ -1,6 +1,7 @@
 add_subdirectory(http)
 millrace_library(millrace_scheduler scheduler millrace_segment millrace_protocol)
 millrace_library(millrace_store store millrace_protocol millrace_formats PkgConfig::nettle)
+millrace_library(millrace_spool spool millrace_store)
 millrace_library(millrace_sqlite store/sqlite millrace_store PkgConfig::sqlite)
 # libpq is loaded at run time.
 millrace_library(millrace_postgres store/postgres millrace_store millrace_http_settings millrace_farm_key

@@ -13,8 +13,9 @@ using namespace protocol;
 /// The largest request names `max_partitions` files of PATH_MAX bytes each.
 constexpr Channel::Limits request_limits{8 * mebibyte, 2 * max_partitions};
 
-Connection::Connection(EventLoop& loop, Descriptor socket)
+Connection::Connection(EventLoop& loop, Descriptor socket, std::shared_ptr<Spool> spool)
     : channel_(std::move(socket), request_limits),
+      outbox_(std::move(spool)),
       peer_(peer_of(channel_.socket())),
       loop_(loop),
       watch_(loop, channel_.socket().get()) {}
@@ -48,7 +49,12 @@ void Connection::read_now() {
 
 void Connection::send(std::string_view bytes, std::vector<SharedDescriptor> descriptors) {
     if (closed_) return;
-    channel_.queue(bytes, std::move(descriptors));
+    try {
+        outbox_.add(bytes, std::move(descriptors));
+    } catch (const Error& error) {
+        // A `Failure` would pass for the job's own. A client that waits for a job connects and asks again.
+        return drop(error);
+    }
     if (!flushing_) flush();
 }
 
@@ -59,12 +65,16 @@ void Connection::reply(const Reply& reply, std::vector<SharedDescriptor> descrip
 
 void Connection::flush() {
     try {
-        flushing_ = !channel_.flush();
+        flushing_ = !outbox_.flush(channel_);
         if (flushing_) watch_.when_writable([this] { flush(); });
     } catch (const Error& error) {
-        log_warning("dropped the connection of process {}: {}", peer_.pid, error.what());
-        close();
+        drop(error);
     }
+}
+
+void Connection::drop(const Error& why) {
+    log_warning("dropped the connection of process {}: {}", peer_.pid, why.what());
+    close();
 }
 
 void Connection::close_once_waiting() {

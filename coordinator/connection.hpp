@@ -4,6 +4,7 @@
 #include "common/protocol/channel.hpp"
 #include "common/protocol/client_messages.hpp"
 #include "coordinator/event_loop.hpp"
+#include "coordinator/outbox.hpp"
 
 namespace millrace::coordinator {
 
@@ -17,7 +18,7 @@ public:
         std::function<void()> on_close;
     };
 
-    Connection(EventLoop& loop, Descriptor socket);
+    Connection(EventLoop& loop, Descriptor socket, std::shared_ptr<Spool> spool);
 
     [[nodiscard]] const Peer& peer() const { return peer_; }
 
@@ -45,8 +46,10 @@ public:
 private:
     void await_input();
     void flush();
+    void drop(const Error& why);
 
     protocol::Channel channel_;
+    Outbox outbox_;
     Peer peer_;
     EventLoop& loop_;
     EventLoop::Watch watch_;

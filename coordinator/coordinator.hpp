@@ -7,6 +7,7 @@
 #include "coordinator/courier.hpp"
 #include "coordinator/farm/farm.hpp"
 #include "coordinator/http/server.hpp"
+#include "coordinator/job_finder.hpp"
 #include "coordinator/known_digests.hpp"
 #include "coordinator/producers.hpp"
 #include "coordinator/recent_marks.hpp"
@@ -187,6 +188,8 @@ private:
     /// Null in a private cluster, whose store is in memory.
     std::unique_ptr<StateFolder> state_;
     std::unique_ptr<store::Store> store_;
+    JobFinder finder_{*store_};
+    std::shared_ptr<Spool> spool_ = std::make_shared<Spool>(state_ ? &state_->root : nullptr);
     /// Only while it starts.
     store::Snapshot snapshot_;
     std::vector<protocol::JobId> endings_to_retry_;

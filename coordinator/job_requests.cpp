@@ -18,10 +18,10 @@ void Coordinator::with_job(const std::string& public_id, const Call& call, bool 
         check_user(job->user);
         return visit(job, job->ending_refused ? &*job->ending : nullptr);
     }
-    store_->find_job(id, then<std::optional<store::FoundJob>>(call.respond, [check_user, visit](const auto& found) {
-                         check_user(found && found->ending ? std::optional(found->user) : std::nullopt);
-                         visit(nullptr, &*found->ending);
-                     }));
+    finder_.find(id, then<std::optional<store::FoundJob>>(call.respond, [check_user, visit](const auto& found) {
+                     check_user(found && found->ending ? std::optional(found->user) : std::nullopt);
+                     visit(nullptr, &*found->ending);
+                 }));
 }
 
 void Coordinator::serve(const AwaitJob& request, const Call& call) {

@@ -24,7 +24,7 @@ void Coordinator::accept_connections() {
                 return loop_.after(std::chrono::milliseconds(20), [this] { accept_connections(); });
             Descriptor socket = accept_from(listener_);
             if (!socket) break;
-            const auto connection = std::make_shared<Connection>(loop_, std::move(socket));
+            const auto connection = std::make_shared<Connection>(loop_, std::move(socket), spool_);
             // An abstract socket has no permissions to keep other users out.
             if (address_.is_private() && connection->peer().uid != ::geteuid()) continue;
             clients_.insert(connection);

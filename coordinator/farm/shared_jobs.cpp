@@ -31,7 +31,7 @@ void SharedJobs::on_ended(JobId job) {
 }
 
 void SharedJobs::collect(JobId job) {
-    queue_.find_job(job, [this, job](const auto& answer) {
+    finder_.find(job, [this, job](const auto& answer) {
         const auto* failure = std::get_if<Failure>(&answer);
         if (failure != nullptr && failure->reason == Reason::store_away) return;
         auto entry = awaited_.extract(job);
@@ -76,7 +76,7 @@ void SharedJobs::serve(const Cancel& request, const Asker& asker) {
             queue_.end_job(job, {.outcome = cancellation(public_id), .ended_ms = store::unix_now_ms()},
                            then<store::Nothing>(asker.respond, [asker](store::Nothing) { asker.respond(Done{}); }));
         };
-        queue_.find_job(job, then<std::optional<store::FoundJob>>(asker.respond, cancel));
+        finder_.find(job, then<std::optional<store::FoundJob>>(asker.respond, cancel));
     });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "coordinator/job_answers.hpp"
+#include "coordinator/job_finder.hpp"
 #include "coordinator/store/shared_queue.hpp"
 
 namespace millrace::coordinator {
@@ -36,6 +37,7 @@ private:
     void expire();
 
     store::SharedQueue& queue_;
+    JobFinder finder_{queue_};
     std::function<std::uint64_t()> result_lifetime_ms_;
     std::optional<JobIds> ids_;
     std::map<protocol::JobId, Awaited> awaited_;

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <charconv>
 
-#include "client/polynomials.hpp"
 #include "common/base/units.hpp"
 #include "common/filecoin/shape.hpp"
+#include "common/formats/commitments.hpp"
 #include "common/formats/compressed_proof.hpp"
 #include "common/formats/json.hpp"
 #include "common/formats/snarkjs_json.hpp"
@@ -24,11 +24,13 @@ using protocol::JobSummary;
 
 constexpr std::uint64_t max_wait_ms = 300'000;
 constexpr std::size_t max_key_bytes = 1024;
+/// A result up to this size never waits behind larger ones.
+constexpr std::uint32_t max_unqueued_result_bytes = 64 * kibibyte;
 /// The coordinator answers once the inputs are hashed and on disk.
 constexpr std::chrono::minutes submit_patience{10};
 
-Upstream as_user(const Call& call, std::chrono::milliseconds patience) {
-    Upstream upstream(call.service.address, call.service.waiter, patience);
+Upstream as_user(const Call& call, std::chrono::milliseconds patience, std::uint32_t max_answer_bytes = UINT32_MAX) {
+    Upstream upstream(call.service.address, call.service.waiter, patience, max_answer_bytes);
     upstream.ask<protocol::Done>(protocol::ActAs{call.user});
     return upstream;
 }
@@ -41,26 +43,38 @@ JobSummary summary_of_job(Upstream& upstream, const Call& call) {
 
 bool has_ended(const JobSummary& job) { return job.state != "queued" && job.state != "running"; }
 
-JobSummary summary_after_wait(Upstream& upstream, const Call& call) {
+JobSummary summary_after_wait(const Call& call) {
+    Upstream upstream = as_user(call, call.patience());
     const std::chrono::milliseconds wait(call.target.duration_ms("wait", max_wait_ms).value_or(0));
     JobSummary job = summary_of_job(upstream, call);
     // A wait holds five descriptors, which jobs may need more.
     if (has_ended(job) || wait.count() == 0 || descriptors_now() != Descriptors::plenty) return job;
-    as_user(call, call.patience()).exchange(protocol::AwaitJob{job.job}, {}, from_now(wait), call.client);
+    as_user(call, call.patience()).await_answer(protocol::AwaitJob{job.job}, from_now(wait), call.client);
     return summary_of_job(upstream, call);
 }
 
 struct Ended {
+    std::string job;
     JobResult result;
     std::string log;
 };
 
-Ended ended_job(const Call& call) {
-    Upstream upstream = as_user(call, call.patience());
-    const JobSummary job = summary_after_wait(upstream, call);
+Ended ending_of(std::string job, Upstream upstream) {
+    JobResult result = upstream.ask<JobResult>(protocol::AwaitJob{job});
+    return {std::move(job), std::move(result), upstream.job_log()};
+}
+
+/// Only the coordinator's answer tells a result's size, so a large one is asked for twice.
+Response show_ended(const Call& call, Response (*render)(Ended)) {
+    const JobSummary job = summary_after_wait(call);
     if (!has_ended(job)) reject(code::unfinished, "job {} is {}. Ask again, with ?wait=30s", job.job, job.state);
     if (job.failure) throw Rejection({job_error_code(*job.failure), code::refused.status}, job.failure->message);
-    return {upstream.ask<JobResult>(protocol::AwaitJob{job.job}), upstream.job_log()};
+    try {
+        return render(ending_of(job.job, as_user(call, call.patience(), max_unqueued_result_bytes)));
+    } catch (const Upstream::AnswerTooLarge&) {
+        return call.service.large_responses.in_turn(
+            [&] { return render(ending_of(job.job, as_user(call, call.patience()))); });
+    }
 }
 
 struct Proved {
@@ -78,6 +92,50 @@ Proved proofs_of(JobResult result) {
         proved.publics.push_back(std::move(proof.publics));
     }
     return proved;
+}
+
+/// Straight into the body, since a job may have a million.
+Response render_commitments(const Ended& ended) {
+    std::string body = fmt::format(R"({{"job": {}, "key_format": {}, "commitments": [)", json_quoted(ended.job),
+                                   json_quoted(key_format_name(ended.result.key_format)));
+    const char* separator = "";
+    for (const protocol::PartitionProof& batch : ended.result.proofs) {
+        for (const std::string& text : commitment_texts(batch.curve, batch.bytes))
+            body.append(std::exchange(separator, ", ")).append(json_quoted(text));
+    }
+    body += "]}\n";
+    return {200, "application/json", std::move(body)};
+}
+
+Response render_result(Ended ended) {
+    if (is_setup(ended.result.key_format)) return render_commitments(ended);
+    const std::string job = json_quoted(ended.job);
+    const std::string key_format = json_quoted(key_format_name(ended.result.key_format));
+    const Proved proved = proofs_of(std::move(ended.result));
+    const bool is_zkey = proved.key_format == KeyFormat::zkey;
+    std::vector<std::string> partitions;
+    for (std::size_t index = 0; index < proved.proofs.size(); ++index) {
+        const std::span proof(&proved.proofs[index], 1);
+        const std::string bytes = is_zkey ? "" : proofs_to_compressed(proof);
+        const std::vector<std::uint8_t> digits(bytes.begin(), bytes.end());
+        partitions.push_back(
+            json_object({{"proof", is_zkey ? proofs_to_json(proof) : fmt::format("\"{:02x}\"", fmt::join(digits, ""))},
+                         {"public", publics_to_json({&proved.publics[index], 1})}}));
+    }
+    return json_response(json_object({{"job", job},
+                                      {"key_format", key_format},
+                                      {"partitions", fmt::format("[{}]", fmt::join(partitions, ", "))},
+                                      {"log", json_quoted(ended.log)}}));
+}
+
+Response render_proof(Ended ended) {
+    const Proved proved = proofs_of(std::move(ended.result));
+    if (proved.key_format == KeyFormat::zkey) return {200, "application/json", proofs_to_json(proved.proofs)};
+    return {200, "application/octet-stream", proofs_to_compressed(proved.proofs)};
+}
+
+Response render_publics(Ended ended) {
+    return {200, "application/json", publics_to_json(proofs_of(std::move(ended.result)).publics)};
 }
 
 bool flag_parameter(const Call& call, std::string_view name) {
@@ -177,10 +235,7 @@ Response list_jobs(const Call& call) {
         {{"jobs", jobs_to_json(jobs)}, {"next", jobs.size() == list.limit ? json_quoted(jobs.back().job) : "null"}}));
 }
 
-Response show_job(const Call& call) {
-    Upstream upstream = as_user(call, call.patience());
-    return json_response(job_to_json(summary_after_wait(upstream, call)));
-}
+Response show_job(const Call& call) { return json_response(job_to_json(summary_after_wait(call))); }
 
 Response cancel_job(const Call& call) {
     Upstream upstream = as_user(call, call.patience());
@@ -188,41 +243,8 @@ Response cancel_job(const Call& call) {
     return json_response(job_to_json(summary_of_job(upstream, call)));
 }
 
-Response show_result(const Call& call) {
-    Ended ended = ended_job(call);
-    const std::string job = json_quoted(job_in_path(call));
-    const std::string key_format = json_quoted(key_format_name(ended.result.key_format));
-    if (is_setup(ended.result.key_format)) {
-        return json_response(
-            json_object({{"job", job},
-                         {"key_format", key_format},
-                         {"commitments", json_array(client::commitment_texts(ended.result), json_quoted)}}));
-    }
-    const Proved proved = proofs_of(std::move(ended.result));
-    const bool is_zkey = proved.key_format == KeyFormat::zkey;
-    std::vector<std::string> partitions;
-    for (std::size_t index = 0; index < proved.proofs.size(); ++index) {
-        const std::span proof(&proved.proofs[index], 1);
-        const std::string bytes = is_zkey ? "" : proofs_to_compressed(proof);
-        const std::vector<std::uint8_t> digits(bytes.begin(), bytes.end());
-        partitions.push_back(
-            json_object({{"proof", is_zkey ? proofs_to_json(proof) : fmt::format("\"{:02x}\"", fmt::join(digits, ""))},
-                         {"public", publics_to_json({&proved.publics[index], 1})}}));
-    }
-    return json_response(json_object({{"job", job},
-                                      {"key_format", key_format},
-                                      {"partitions", fmt::format("[{}]", fmt::join(partitions, ", "))},
-                                      {"log", json_quoted(ended.log)}}));
-}
-
-Response show_proof(const Call& call) {
-    const Proved proved = proofs_of(ended_job(call).result);
-    if (proved.key_format == KeyFormat::zkey) return {200, "application/json", proofs_to_json(proved.proofs)};
-    return {200, "application/octet-stream", proofs_to_compressed(proved.proofs)};
-}
-
-Response show_publics(const Call& call) {
-    return {200, "application/json", publics_to_json(proofs_of(ended_job(call).result).publics)};
-}
+Response show_result(const Call& call) { return show_ended(call, render_result); }
+Response show_proof(const Call& call) { return show_ended(call, render_proof); }
+Response show_publics(const Call& call) { return show_ended(call, render_publics); }
 
 }  // namespace millrace::http

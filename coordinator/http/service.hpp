@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "common/http_settings/settings.hpp"
+#include "coordinator/http/large_responses.hpp"
 #include "coordinator/http/monitor.hpp"
 #include "coordinator/http/uploads.hpp"
 
@@ -14,7 +15,7 @@ namespace millrace::http {
 class Service {
 public:
     Service(Settings settings, const protocol::Address& cluster, const store::PrivateFolder& upload_folder)
-        : address(cluster), uploads{upload_folder}, monitor(address, waiter) {
+        : address(cluster), uploads{upload_folder}, large_responses(upload_folder), monitor(address, waiter) {
         set(std::move(settings));
     }
 
@@ -32,6 +33,7 @@ public:
     const protocol::Address address;
     const Waiter waiter;
     UploadSpace uploads;
+    LargeResponses large_responses;
     Monitor monitor;
     std::atomic<std::uint64_t> connections = 0;
     std::array<std::atomic<std::uint64_t>, 600> responses_by_status{};

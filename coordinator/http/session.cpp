@@ -27,6 +27,7 @@ constexpr const char* content_security_policy =
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
+/// All but a long body.
 std::string serialised(Response response, bool keep_alive, bool head_only) {
     wire::response<wire::string_body> message;
     message.result(response.status);
@@ -36,7 +37,7 @@ std::string serialised(Response response, bool keep_alive, bool head_only) {
     message.set("Content-Security-Policy", content_security_policy);
     for (const auto& [name, value] : response.headers) message.set(name, value);
     message.keep_alive(keep_alive);
-    message.content_length(response.body.size());
+    message.content_length(response.body.size() + response.long_body.size_bytes);
     if (!head_only) message.body() = std::move(response.body);
 
     std::string bytes;
@@ -138,8 +139,7 @@ public:
         }
         ++service.responses_by_status.at(response.status);
         const bool keep_alive = is_sound_ && parser_.is_done() && parser_.keep_alive() && parser_.get().version() == 11;
-        if (!socket_.send(serialised(std::move(response), keep_alive, parser_.get().method() == wire::verb::head)))
-            return false;
+        if (!send(std::move(response), keep_alive)) return false;
         if (!keep_alive) socket_.linger();
         return keep_alive;
     }
@@ -147,6 +147,18 @@ public:
 private:
     [[nodiscard]] std::chrono::seconds timeout() const {
         return std::chrono::seconds(session_.service_.settings()->timeout_s);
+    }
+
+    bool send(Response response, bool keep_alive) {
+        const bool head_only = parser_.get().method() == wire::verb::head;
+        const LongBody rest = head_only ? LongBody{} : response.long_body;
+        if (!socket_.send(serialised(std::move(response), keep_alive, head_only))) return false;
+        for (std::uint64_t offset = 0; offset < rest.size_bytes;) {
+            const std::string piece = rest.piece_at(offset);
+            if (!socket_.send(piece)) return false;
+            offset += piece.size();
+        }
+        return true;
     }
 
     /// Gives the parser what has arrived, or waits for more if it can use none. False if the client has closed its end.

@@ -6,20 +6,40 @@
 
 namespace millrace::http {
 
-Upstream::Upstream(const protocol::Address& address, const Waiter& waiter, std::chrono::milliseconds patience)
-    : channel_(address.try_connect()), waiter_(waiter), patience_(patience) {
+Upstream::Upstream(const protocol::Address& address, const Waiter& waiter, std::chrono::milliseconds patience,
+                   std::uint32_t max_answer_bytes)
+    : channel_(address.try_connect(), {.bytes = max_answer_bytes}), waiter_(waiter), patience_(patience) {
     if (!channel_.socket()) reject(code::unavailable, "the coordinator takes no requests");
 }
 
-std::optional<protocol::Reply> Upstream::exchange(const protocol::Request& request,
-                                                  std::vector<protocol::SharedDescriptor> files, Deadline deadline,
-                                                  int client) {
+void Upstream::await_answer(const protocol::Request& request, Deadline deadline, int client) {
+    if (send(request, {}, deadline)) waiter_.wait(channel_.socket().get(), POLLIN, deadline, client);
+}
+
+bool Upstream::send(const protocol::Request& request, std::vector<protocol::SharedDescriptor> files,
+                    Deadline deadline) {
     channel_.queue(protocol::encode(request), std::move(files));
     while (!channel_.flush()) {
-        if (!waiter_.wait(channel_.socket().get(), POLLOUT, deadline, client)) return std::nullopt;
+        if (!waiter_.wait(channel_.socket().get(), POLLOUT, deadline)) return false;
     }
-    while (waiter_.wait(channel_.socket().get(), POLLIN, deadline, client)) {
-        while (const auto frame = channel_.try_receive()) {
+    return true;
+}
+
+std::optional<protocol::Frame> Upstream::try_receive() {
+    try {
+        return channel_.try_receive();
+    } catch (const Error& error) {
+        // A channel blames its peer only for a frame over its limits.
+        if (error.fault() == Fault::input) throw AnswerTooLarge();
+        throw;
+    }
+}
+
+std::optional<protocol::Reply> Upstream::exchange(const protocol::Request& request,
+                                                  std::vector<protocol::SharedDescriptor> files, Deadline deadline) {
+    if (!send(request, std::move(files), deadline)) return std::nullopt;
+    while (waiter_.wait(channel_.socket().get(), POLLIN, deadline)) {
+        while (const auto frame = try_receive()) {
             auto reply = protocol::decode<protocol::Reply>(frame->bytes);
             if (auto* log = std::get_if<protocol::JobLog>(&reply)) {
                 job_log_ = std::move(log->text);

@@ -81,6 +81,12 @@ public:
         return reply;
     }
 
+    /// Fewer if the server closes the connection first.
+    std::string receive_bytes(std::size_t size) {
+        while (received_.size() < size && receive_more()) continue;
+        return take(size);
+    }
+
 private:
     bool receive_more() {
         char buffer[4096];
@@ -93,6 +99,7 @@ private:
     std::string take(std::size_t size) {
         std::string taken = received_.substr(0, size);
         received_.erase(0, size);
+        received_.shrink_to_fit();
         return taken;
     }
 

@@ -23,10 +23,19 @@ struct Request {
     }
 };
 
+/// A body that is read as it is sent.
+struct LongBody {
+    std::uint64_t size_bytes = 0;
+    /// At least one byte.
+    std::function<std::string(std::uint64_t offset)> piece_at;
+};
+
 struct Response {
     unsigned status = 200;
     std::string content_type, body;
     std::vector<std::pair<std::string, std::string>> headers;
+    /// Instead of `body`.
+    LongBody long_body;
 };
 
 /// Bytes that are not UTF-8, which users' names may hold, are dropped.

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "coordinator/http/parsers/message.hpp"
+#include "coordinator/spool/spool.hpp"
+
+namespace boost::asio {
+class thread_pool;
+}
+
+namespace millrace::http {
+
+/// Bounds the memory of large responses. Making one takes several times its size, so they take turns on two threads.
+/// A lock would not do: the allocator keeps what each thread has freed, and every connection has a thread.
+class LargeResponses {
+public:
+    explicit LargeResponses(const store::PrivateFolder& folder);
+    LargeResponses(const LargeResponses&) = delete;
+    LargeResponses& operator=(const LargeResponses&) = delete;
+    ~LargeResponses();
+
+    /// Waits for a turn, and gives what `make` returns or throws. The body is then in a spool, so sending takes no
+    /// turn.
+    Response in_turn(const std::function<Response()>& make);
+
+private:
+    Response spooled(Response response);
+
+    std::shared_ptr<Spool> spool_;
+    std::unique_ptr<boost::asio::thread_pool> threads_;
+};
+
+}  // namespace millrace::http

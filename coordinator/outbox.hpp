@@ -1,0 +1,33 @@
+#pragma once
+
+#include <deque>
+
+#include "common/protocol/channel.hpp"
+#include "coordinator/spool/spool.hpp"
+
+namespace millrace::coordinator {
+
+/// The frames that one peer has yet to take, in order. Those that are large, or wait behind others, lie in the spool.
+class Outbox {
+public:
+    explicit Outbox(std::shared_ptr<Spool> spool) : spool_(std::move(spool)) {}
+
+    /// Throws if the spool has no room, or if the peer goes on asking without reading.
+    void add(std::string_view bytes, std::vector<protocol::SharedDescriptor> descriptors);
+    /// As `Channel::flush`.
+    bool flush(protocol::Channel& channel);
+
+private:
+    struct Unsent {
+        /// For the channel to send, unless the whole frame is `spooled`.
+        std::string bytes;
+        std::vector<protocol::SharedDescriptor> descriptors;
+        std::unique_ptr<const Spool::Entry> spooled;
+        std::uint64_t sent_bytes = 0;
+    };
+
+    std::shared_ptr<Spool> spool_;
+    std::deque<Unsent> unsent_;
+};
+
+}  // namespace millrace::coordinator
