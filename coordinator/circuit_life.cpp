@@ -101,6 +101,10 @@ void Coordinator::execute(const CircuitEvicted& command) {
     courier_.drop_circuit(command.circuit);
 }
 
+void Coordinator::execute(const LoadPostponed& command) {
+    for (const auto& respond : std::exchange(circuits_.at(command.circuit).waiters, {})) respond(command.failure);
+}
+
 void Coordinator::execute(const CircuitFailed& command) {
     CircuitRecord& circuit = circuits_.at(command.circuit);
     circuit.failure = command.failure;

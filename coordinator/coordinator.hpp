@@ -122,6 +122,7 @@ private:
 
     void execute(const scheduler::CircuitReady& command);
     void execute(const scheduler::CircuitEvicted& command);
+    void execute(const scheduler::LoadPostponed& command);
     void execute(const scheduler::CircuitFailed& command);
     void execute(const scheduler::CircuitDropped& command);
 

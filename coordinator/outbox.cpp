@@ -1,7 +1,5 @@
 #include "coordinator/outbox.hpp"
 
-#include <array>
-
 #include "common/os/unix_socket.hpp"
 
 namespace millrace::coordinator {
@@ -10,22 +8,13 @@ namespace {
 /// A client has only a few requests open on one connection.
 constexpr std::size_t max_unread_answers = 1024;
 
-/// As a `Channel` writes it, in every version of the protocol.
-std::string frame_without_descriptors(std::string_view bytes) {
-    if (bytes.size() > UINT32_MAX) fail(Fault::job, "a message of {} bytes is too large to send", bytes.size());
-    const std::array<std::uint32_t, 2> header{static_cast<std::uint32_t>(bytes.size()), 0};
-    std::string frame(reinterpret_cast<const char*>(header.data()), sizeof(header));
-    frame += bytes;
-    return frame;
-}
-
 }  // namespace
 
 void Outbox::add(std::string_view bytes, std::vector<protocol::SharedDescriptor> descriptors) {
     if (!descriptors.empty() || (bytes.size() <= Spool::piece_bytes && unsent_.empty()))
         return unsent_.push_back({.bytes = std::string(bytes), .descriptors = std::move(descriptors)});
     if (unsent_.size() >= max_unread_answers) fail(Fault::input, "it has left {} answers unread", unsent_.size());
-    unsent_.push_back({.spooled = spool_->hold(frame_without_descriptors(bytes))});
+    unsent_.push_back({.spooled = spool_->hold(protocol::Channel::framed(bytes))});
 }
 
 bool Outbox::flush(protocol::Channel& channel) {

@@ -59,7 +59,7 @@ max_queued_partitions: 1000000
 # How long a result is kept after its job ends.
 keep_results: 7d
 
-# When a stopped worker with work in hand is killed, and how long SIGTERM waits for the partitions in flight.
+# When a stopped or hung worker with work in hand is killed, and how long SIGTERM waits for the partitions in flight.
 stall_timeout_seconds: 30
 stop_timeout_seconds: 60
 

@@ -305,6 +305,7 @@ components:
         key_format: {type: string, enum: [zkey, params, ptau, blobs]}
         witness_source: {type: string, nullable: true, enum: [wasm, program, null]}
         filecoin: {type: string, nullable: true, example: porep-32g, description: Which of Filecoin's circuits it is}
+        changed_files: {type: array, items: {type: string}, description: The originals that have changed since it was added}
     Farm:
       type: object
       nullable: true

@@ -25,10 +25,16 @@ std::size_t batches(std::size_t descriptors) {
 
 }  // namespace
 
-void Channel::queue(std::string_view bytes, std::vector<SharedDescriptor> descriptors) {
+std::string Channel::framed(std::string_view bytes, std::size_t descriptors) {
     if (bytes.size() > UINT32_MAX) fail(Fault::job, "a message of {} bytes is too large to send", bytes.size());
-    const Header header{static_cast<std::uint32_t>(bytes.size()), static_cast<std::uint32_t>(descriptors.size())};
-    writes_.emplace_back().bytes.append(reinterpret_cast<const char*>(&header), sizeof(header)).append(bytes);
+    const Header header{static_cast<std::uint32_t>(bytes.size()), static_cast<std::uint32_t>(descriptors)};
+    std::string frame(reinterpret_cast<const char*>(&header), sizeof(header));
+    frame += bytes;
+    return frame;
+}
+
+void Channel::queue(std::string_view bytes, std::vector<SharedDescriptor> descriptors) {
+    writes_.push_back({.bytes = framed(bytes, descriptors.size())});
     for (std::size_t index = 0; index < descriptors.size(); ++index) {
         if (index % max_descriptors_per_write == 0) writes_.push_back({.bytes = "+"});
         writes_.back().descriptors.push_back(std::move(descriptors[index]));

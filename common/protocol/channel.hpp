@@ -33,6 +33,9 @@ public:
 
     [[nodiscard]] const Descriptor& socket() const { return socket_; }
 
+    /// The header and the bytes. With no descriptors, that is the whole frame.
+    static std::string framed(std::string_view bytes, std::size_t descriptors = 0);
+
     void queue(std::string_view bytes, std::vector<SharedDescriptor> descriptors = {});
     /// Writes what the socket will take. True once nothing is queued; what a closed peer cannot get is dropped.
     bool flush();

@@ -107,14 +107,15 @@ std::uint64_t Scheduler::footprint_bytes(const Circuit& circuit) const {
 
 /// Whether the admitted circuits fit together, and the largest of their partitions beside them.
 bool Scheduler::circuits_fit(const Circuit* newcomer, bool with_yielding) const {
-    std::uint64_t bytes = 0, partition = 0;
+    std::uint64_t bytes = 0, partition = 0, stranded = 0;
     for (const auto& [id, circuit] : circuits_) {
         const bool counts = with_yielding ? circuit.has_room() : circuit.residence == Circuit::Residence::admitted;
         if (!counts && &circuit != newcomer) continue;
         bytes += footprint_bytes(circuit);
         partition = std::max(partition, partition_bytes(circuit));
+        if (newcomer != nullptr && is_stranded(circuit)) stranded += produced_segments(id) * settings_.segment_bytes;
     }
-    return bytes + partition <= settings_.budget_bytes;
+    return bytes + std::max(partition, stranded) <= settings_.budget_bytes;
 }
 
 std::optional<Failure> Scheduler::check_fit_alone(const Circuit& circuit) const {
@@ -159,11 +160,21 @@ void Scheduler::fail_oversized_jobs(const Circuit& circuit) {
     }
 }
 
-/// A second worker takes the key only if that leaves room for every other circuit's first.
+/// A second worker takes the key only if that leaves room for every other circuit's first. Keys that producers'
+/// partitions wait for come before any, since those cannot give their memory up.
 bool Scheduler::has_room_for_key(const Circuit& circuit, const Worker& worker) const {
     std::uint64_t bytes = host_bytes(circuit.definition.needs, worker);
     if (bytes == 0) return true;
-    if (holds_key(circuit)) bytes += unloaded_key_bytes();
+    if (holds_key(circuit)) {
+        bytes += unloaded_key_bytes();
+        for (const auto& [id, other] : circuits_)
+            bytes += is_stranded(other) ? produced_segments(id) * settings_.segment_bytes : 0;
+    }
+    const auto goes_first = [this](const auto& entry) {
+        return !entry.second.definition.awaits_densities && is_stranded(entry.second);
+    };
+    if (!is_stranded(circuit) && std::any_of(circuits_.begin(), circuits_.end(), goes_first)) return false;
+
     return promised_bytes() + bytes + largest_partition_bytes() <= settings_.budget_bytes;
 }
 

@@ -74,6 +74,8 @@ void Scheduler::refuse_load(CircuitId id, Circuit& circuit, const Failure& failu
     }
     pause(circuit, failure);
     circuit.evicts_when_idle = dispatches_again_ = true;
+    if (circuit.has_loaded() && std::exchange(circuit.is_awaited, false))
+        commands_.emplace_back(LoadPostponed{id, failure});
 }
 
 /// Whatever is wrong with a circuit here, another host's copy of it may be sound.

@@ -197,6 +197,13 @@ struct CircuitFailed {
     Failure failure;
 };
 
+/// Whoever waits for the circuit to be ready should hear this instead. It is tried again for its jobs, and when it is
+/// next wanted.
+struct LoadPostponed {
+    CircuitId circuit = 0;
+    Failure failure;
+};
+
 /// A removed circuit is no longer in use.
 struct CircuitDropped {
     CircuitId circuit = 0;
@@ -236,7 +243,8 @@ struct Mark {
     std::string details;
 };
 
-using Command = std::variant<SendOrder, GrantLease, DestroySegments, DestroyCopy, CircuitReady, CircuitFailed,
-                             CircuitDropped, JobEnded, Warn, Mark, CircuitEvicted, KillWorker, PartitionProved>;
+using Command =
+    std::variant<SendOrder, GrantLease, DestroySegments, DestroyCopy, CircuitReady, CircuitFailed, CircuitDropped,
+                 JobEnded, Warn, Mark, CircuitEvicted, KillWorker, PartitionProved, LoadPostponed>;
 
 }  // namespace millrace::scheduler

@@ -95,6 +95,10 @@ bool Scheduler::fail_stranded_producer(std::uint64_t wanted_bytes) {
                           (entry.second.has(circuit, Holding::State::loading) && !awaits_copy(entry.first));
                });
     };
+    const auto will_free_memory = [](const auto& entry) {
+        return entry.second.state == Worker::State::exiting && !entry.second.holdings.empty();
+    };
+    if (std::any_of(workers_.begin(), workers_.end(), will_free_memory)) return false;
     std::uint64_t bytes = reserved_bytes() + wanted_bytes;
     std::optional<JobId> last;
     for (const auto& [turn, filled] : filled_) {

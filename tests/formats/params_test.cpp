@@ -133,7 +133,7 @@ TEST(DecodedKey, IsNeverReadAfterADecodingThatFailed) {
     EXPECT_THROW(decode_params(file_with(key), out), Error);
     const MappedFile decoded(std::move(out), "the key");
     const MappedFile densities(write_densities(2, 3, Words64{7}, Words64{1}, Words64{1}), "the circuit");
-    EXPECT_TRUE(fails_with(Fault::system, "incomplete", [&] { read_decoded_key(decoded, densities); }));
+    EXPECT_TRUE(fails_with(Fault::input, "incomplete", [&] { read_decoded_key(decoded, densities); }));
 }
 
 TEST(DecodedKey, SaysHowMuchRoomItLacks) {

@@ -122,30 +122,6 @@ TEST_F(Cluster, NeedsAWitnessFileOnlyUntilSubmitReturns) {
     EXPECT_TRUE(outputs_verify(tiny_));
 }
 
-TEST_F(Cluster, NoticesAKeyThatIsReplacedOrTruncatedOnDisk) {
-    up();
-    const Case other = Case::edge("pow2_exact_bn");
-    const fs::path key = scratch_ / "key.zkey";
-    write_file(key, read_file(tiny_.key));
-    add("main", {key});
-    write_file(scratch_ / "new.zkey", read_file(other.key));
-    fs::rename(scratch_ / "new.zkey", key);
-    EXPECT_TRUE(failed(run({"submit", "main", tiny_.witness}), 1, "key.zkey has changed on disk"));
-
-    add("main", {key});
-    ASSERT_TRUE(succeeded(result(submit({"main", other.witness}))));
-    EXPECT_TRUE(outputs_verify(other));
-
-    // The job is accepted, but the key has to be read again before it can run.
-    const pid_t gpu = pids(Role::gpu).at(0);
-    ::kill(gpu, SIGSTOP);
-    const std::string job = submit({"main", other.witness});
-    fs::resize_file(key, 1000);
-    ::kill(gpu, SIGKILL);
-    EXPECT_TRUE(failed(result(job), 1, "key.zkey has changed on disk"));
-    EXPECT_EQ(status().circuits.at(0).state, "failed");
-}
-
 TEST_F(Cluster, LoadsAKeyOnceAndPinsASegmentOnce) {
     use_fake_gpu();
     up();

@@ -166,7 +166,7 @@ TEST_F(EmulatedDevice, KeysTakeTurnsOnADeviceAndOneThatCannotFitIsRefused) {
     const std::string job = submit({"second", changing.witness});
     std::ofstream(changing.key, std::ios::app) << "more";
     ::kill(synth, SIGCONT);
-    EXPECT_TRUE(failed(result(job), 1, "has changed"));
+    finish(job, larger_);
     EXPECT_EQ(status().devices.at(0).recent_faults, 0U);
 }
 

@@ -142,7 +142,7 @@ TEST_F(Soak, LosesAndFailsNoGoodJob) {
     const unsigned jobs = wanted != nullptr ? std::stoul(wanted) : 400;
     // The budget holds only one of the two generated keys.
     configure(
-        "synth_workers: 2\nthreads: 1\nmemory_budget: 16 MiB\nsegment_size: 512 KiB\nstall_timeout_seconds: "
+        "synth_workers: 2\nthreads: 1\nmemory_budget: 12 MiB\nsegment_size: 512 KiB\nstall_timeout_seconds: "
         "2\ntimeline: false\n");
     start_cluster();
     const Case large = Case::generated(scratch_ / "large"), logging = Case::edge("assert_log_bn");

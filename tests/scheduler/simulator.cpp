@@ -153,7 +153,10 @@ void Simulator::take(const SendOrder& command) {
     }
     std::visit(
         [&](const auto& order) {
-            if constexpr (requires { order.task; }) process.tasks.insert(order.task);
+            if constexpr (requires { order.task; }) {
+                if (process.tasks.insert(order.task).second && (!process.alive || process.faulted))
+                    ++jobs_.at(order.task.job).losses;
+            }
             using Kind = std::decay_t<decltype(order)>;
             if constexpr (std::is_same_v<Kind, LoadKey> || std::is_same_v<Kind, BuildMatrices>)
                 process.loads.insert(order.circuit);
@@ -188,6 +191,9 @@ void Simulator::check_failure(const SimulatedJob& job, const Failure& failure) c
     if (job.bad_witness || job.cancelled) return;
     // Nobody could end a wait in a private cluster.
     if (!settings_.waits_for_host && faults_) return;
+
+    // Work can also go to a worker whose death is not yet known, which `may_lose` cannot foresee.
+    if (failure.reason == Reason::workers_lost && job.losses >= max_losses) return;
 
     const CircuitAdded& circuit = circuits_.at(job.submission.circuit);
     const CircuitNeeds& needs = circuit.needs;
@@ -242,7 +248,7 @@ bool Simulator::may_lose(WorkerId id) {
     std::set<JobId> jobs;
     for (const TaskId& task : processes_.at(id).tasks) jobs.insert(task.job);
     if (std::any_of(jobs.begin(), jobs.end(),
-                    [this](JobId job) { return !jobs_.at(job).ended && jobs_.at(job).losses + 1 == max_losses; }))
+                    [this](JobId job) { return !jobs_.at(job).ended && jobs_.at(job).losses + 1 >= max_losses; }))
         return false;
     const bool loads = !processes_.at(id).loads.empty();
     if (loads && load_losses_ + 1 == max_losses) return false;
