@@ -65,13 +65,17 @@ void run_cluster(const Address& address, const Config& config, const std::string
     launches.coordinator.config_path = config_path;
 
     bool stopping = false;
+    const auto coordinating = coordinator_command(launches.coordinator, listeners, STDERR_FILENO);
     Supervisor supervisor([&](const Supervisor::Death& death) {
+        // Workers exit with their coordinator, but one that hangs would not, and the next would never know of it.
+        const bool has_served = death.status.killed || death.early_deaths == 0;
+        if (death.program == coordinating.program.filename() && has_served) supervisor.kill_all();
         // Nobody reads a hosted cluster's log, and its caller would wait for ever.
         if (hosted && death.early_deaths >= max_hosted_deaths) fail(Fault::system, "{} keeps dying", death.program);
         if (stopping && !death.status.killed && death.status.code == exit_coordinator_gone) return;
         log_warning("{} {}; restarting it", death.program, death.status.describe());
     });
-    const auto coordinator = supervisor.start(coordinator_command(launches.coordinator, listeners, STDERR_FILENO));
+    const auto coordinator = supervisor.start(coordinating);
     for (const Launch& launch : launches.gpu) supervisor.start(gpu_command(launch, STDERR_FILENO));
     for (const Launch& launch : launches.synth) supervisor.start(synth_command(launch, STDERR_FILENO));
     log_info("the cluster is in {}", printable(address.text()));

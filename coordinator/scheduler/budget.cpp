@@ -160,8 +160,7 @@ void Scheduler::fail_oversized_jobs(const Circuit& circuit) {
     }
 }
 
-/// A second worker takes the key only if that leaves room for every other circuit's first. Keys that producers'
-/// partitions wait for come before any, since those cannot give their memory up.
+/// A second worker takes the key only if that leaves room for every other circuit's first.
 bool Scheduler::has_room_for_key(const Circuit& circuit, const Worker& worker) const {
     std::uint64_t bytes = host_bytes(circuit.definition.needs, worker);
     if (bytes == 0) return true;
@@ -170,22 +169,20 @@ bool Scheduler::has_room_for_key(const Circuit& circuit, const Worker& worker) c
         for (const auto& [id, other] : circuits_)
             bytes += is_stranded(other) ? produced_segments(id) * settings_.segment_bytes : 0;
     }
-    const auto goes_first = [this](const auto& entry) {
-        return !entry.second.definition.awaits_densities && is_stranded(entry.second);
-    };
-    if (!is_stranded(circuit) && std::any_of(circuits_.begin(), circuits_.end(), goes_first)) return false;
+    if (is_stranded(circuit)) return promised_bytes() + bytes <= settings_.budget_bytes;
 
     return promised_bytes() + bytes + largest_partition_bytes() <= settings_.budget_bytes;
 }
 
 /// Takes `bytes` from the partitions' share. False if some that are being worked on are in the way for now.
-bool Scheduler::make_room(std::uint64_t bytes) {
+bool Scheduler::make_room(std::uint64_t bytes, const Circuit& for_circuit) {
     // Partitions that wait may be waiting for the very key that needs the room.
     do {
         task_room_bytes_ = task_bytes();
         const bool tasks_fit = reserved_bytes() + task_room_bytes_ + bytes <= settings_.budget_bytes;
         if (tasks_fit && pool_.shrink_to(pool_capacity(bytes))) return true;
-    } while (give_up_last_after(std::nullopt) || fail_stranded_producer(bytes));
+    } while (give_up_last_after(std::nullopt) ||
+             (produced_segments(for_circuit.definition.circuit) > 0 && fail_stranded_producer(bytes)));
     return false;
 }
 

@@ -92,16 +92,24 @@ void Scheduler::fail_circuit(CircuitId id, const Failure& failure, bool keeps_jo
 
 /// Starts whatever loading the circuit lacks. False if some must wait for leases to end.
 bool Scheduler::load_circuit(CircuitId id, Circuit& circuit) {
+    // The room that a lost worker's keys had is first for those that producers' partitions wait for.
+    const auto goes_first = [this](const auto& entry) {
+        const Circuit& other = entry.second;
+        return first_key_bytes(other) > 0 && !other.definition.awaits_densities && is_stranded(other);
+    };
+    if (produced_jobs_ > 0 && produced_segments(id) == 0 && std::any_of(circuits_.begin(), circuits_.end(), goes_first))
+        return true;
+
     const bool loadable = !circuit.definition.awaits_densities &&
                           (!circuit.definition.needs_decoding || circuit.matrices == Circuit::Matrices::built);
     for (auto& [worker_id, worker] : workers_) {
         if (loadable && can_prove(worker) && !worker.holdings.contains(id)) {
             if (!has_room_for_key(circuit, worker)) continue;
-            if (!make_room(host_bytes(circuit.definition.needs, worker))) return false;
+            if (!make_room(host_bytes(circuit.definition.needs, worker), circuit)) return false;
             send(worker_id, LoadKey{id});
         } else if (circuit.matrices == Circuit::Matrices::missing && can_synthesise(worker) &&
                    has_synthesiser_for(circuit.expects_critical)) {
-            if (!make_room(circuit.definition.needs.matrices_bytes)) return false;
+            if (!make_room(circuit.definition.needs.matrices_bytes, circuit)) return false;
             circuit.matrices = Circuit::Matrices::building;
             send(worker_id, BuildMatrices{id, circuit.has_loaded()});
         } else {

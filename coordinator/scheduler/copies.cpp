@@ -48,7 +48,7 @@ bool Scheduler::reserve_copy(const CopyId& id, Copy& copy) {
         if (other.holders.empty() && other.waiters.empty() && !fits()) destroy_copy(other_id, other);
     }
     if (fits()) {
-        copy.reserved = make_room(id.bytes);
+        copy.reserved = make_room(id.bytes, circuits_.at(id.circuit));
         return copy.reserved;
     }
     if (yield_idle_circuit()) return false;

@@ -115,7 +115,7 @@ bool Scheduler::start_second_opinion(WorkerId id, const Turn& turn) {
         return true;
     }
     auto filled = filled_.extract(turn);
-    if (!make_room(bytes)) {
+    if (!make_room(bytes, circuits_.at(filled.mapped().circuit))) {
         filled_.insert(std::move(filled));
         return false;
     }

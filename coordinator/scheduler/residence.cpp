@@ -115,6 +115,14 @@ void Scheduler::unload_if_unused(CircuitId id, Circuit& circuit) {
     const bool can_be_proved = std::any_of(workers_.begin(), workers_.end(), [&](const auto& entry) {
         return can_prove(entry.second) && entry.second.takes_work() && entry.second.has(id, Holding::State::resident);
     });
+    const bool may_get_lease =
+        can_be_proved && std::none_of(circuits_.begin(), circuits_.end(),
+                                      [this](const auto& entry) { return is_stranded(entry.second); });
+    for (const auto& [turn, holder] : waiting_for_leases()) {
+        if (may_get_lease || jobs_.at(turn.job).circuit != id) continue;
+        abandon(holder.first, holder.second);
+        requeue(turn);
+    }
     bool has_filled = false;
     for (auto entry = filled_.begin(); entry != filled_.end();) {
         const Turn turn = entry->first;

@@ -56,6 +56,10 @@ public:
     /// Whether the job waits for something that only this host lacks, with no end in sight.
     [[nodiscard]] bool is_held_up(JobId id) const;
     [[nodiscard]] bool holds_work(WorkerId id) const;
+    /// Whether anything waits for the worker: for its work, or for it to start or exit.
+    [[nodiscard]] bool is_awaited(WorkerId id) const {
+        return holds_work(id) || workers_.at(id).state != Worker::State::serving;
+    }
     /// Whether stopping now would throw work away that is about to end.
     [[nodiscard]] bool has_work_in_flight() const;
 
@@ -153,7 +157,7 @@ private:
     [[nodiscard]] std::optional<Failure> check_fit_alone(const Circuit& circuit) const;
     void fail_oversized_jobs(const Circuit& circuit);
     [[nodiscard]] bool has_room_for_key(const Circuit& circuit, const Worker& worker) const;
-    bool make_room(std::uint64_t bytes);
+    bool make_room(std::uint64_t bytes, const Circuit& for_circuit);
     void lend_spare_memory();
 
     // jobs.cpp

@@ -54,6 +54,15 @@ TEST_F(Faults, ACpuWorkerThatHangsIsReplaced) {
     EXPECT_TRUE(outputs_verify(tiny_));
 }
 
+TEST_F(Faults, AWorkerThatHangsThroughARestartOfItsCoordinatorIsReplaced) {
+    up();
+    add("tiny", tiny_);
+    ::kill(pids(Role::gpu).at(0), SIGSTOP);
+    const std::string job = submit({"tiny", tiny_.witness});
+    ::kill(status().coordinator_pid, SIGKILL);
+    EXPECT_TRUE(succeeded(result(job)));
+}
+
 TEST_F(Faults, ProveOutlivesItsWorkersButSaysSoWhenItsCoordinatorDies) {
     use_fake_gpu();
     for (const std::string victim : {"millrace-gpu", "millrace-coordinator"}) {
