@@ -28,6 +28,8 @@ AddCircuit CircuitInputs::request(const std::string& name) const {
                        .priority = priority,
                        .longest_polynomial = longest_polynomial,
                        .filecoin = filecoin};
+    std::error_code ignored;
+    request.working_folder = std::filesystem::current_path(ignored);
     if (r1cs) request.r1cs_name = r1cs->name;
     if (source)
         request.source = {source_is_program ? WitnessSource::Kind::program : WitnessSource::Kind::wasm, source->name};

@@ -5,25 +5,18 @@
 
 namespace millrace::coordinator {
 
-CircuitFile::CircuitFile(const MappedFile& given)
-    : stored_{.name = given.name(), .origin = FileOrigin::of(given.descriptor())}, given_stamp_(given.stamp()) {
+CircuitFile::CircuitFile(const MappedFile& given, const std::string& working_folder)
+    : stored_{.name = given.name(),
+              .origin = FileOrigin::of(given.descriptor(),
+                                       (std::filesystem::path(working_folder) / given.name()).lexically_normal())},
+      given_stamp_(given.stamp()) {
     hold(given);
-}
-
-CircuitFile CircuitFile::program(const MappedFile& given, const std::string& path) {
-    CircuitFile file;
-    file.stored_ = {path,
-                    "",
-                    store::sha256(given),
-                    checksum_of(given),
-                    {path, given.stamp().size_bytes, given.stamp().modified_ns}};
-    return file;
 }
 
 CircuitFile CircuitFile::reopen(const store::StoredFile& stored, const store::KeptFiles& kept) {
     CircuitFile file;
     file.stored_ = stored;
-    if (stored.kept_name.empty()) return file;
+
     Descriptor copy = kept.open(stored.kept_name);
     if (!copy) fail(Fault::job, "the cluster's copy of {} is gone", stored.name);
     file.hold(MappedFile(std::move(copy), "the cluster's copy of " + stored.name));
@@ -46,7 +39,7 @@ void CircuitFile::hash() {
 }
 
 void CircuitFile::keep(const store::KeptFiles& kept, const ShowStage& show) {
-    if (!descriptor_ || !stored_.kept_name.empty()) return;
+    if (!stored_.kept_name.empty()) return;
     show("storing " + name());
     hash();
     const auto copy =
@@ -56,8 +49,8 @@ void CircuitFile::keep(const store::KeptFiles& kept, const ShowStage& show) {
     hold(copy.file);
 }
 
-bool CircuitFile::is(const CircuitFile& other) const {
-    return sha256() == other.sha256() && stamp_ == other.stamp_ && (descriptor_ || name() == other.name());
+bool CircuitFile::is_outdated() const {
+    return stored_.origin.has_changed() || rewritten() || checksum_of(map()) != stored_.checksum;
 }
 
 }  // namespace millrace::coordinator

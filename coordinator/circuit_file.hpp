@@ -16,9 +16,8 @@ using ShowStage = std::function<void(const std::string& stage)>;
 /// a private cluster never does.
 class CircuitFile {
 public:
-    explicit CircuitFile(const MappedFile& given);
-    /// A witness program runs from its own path, beside its data, so the cluster holds only its checksum.
-    static CircuitFile program(const MappedFile& given, const std::string& path);
+    /// The file's name is a path from `working_folder`.
+    explicit CircuitFile(const MappedFile& given, const std::string& working_folder = "");
     /// Throws `Fault::job` if the copy is gone.
     static CircuitFile reopen(const store::StoredFile& stored, const store::KeptFiles& kept);
 
@@ -31,7 +30,7 @@ public:
     [[nodiscard]] const std::string& name() const { return stored_.name; }
     /// Empty in a private cluster.
     [[nodiscard]] const std::string& sha256() const { return stored_.sha256; }
-    /// Null for a program.
+
     [[nodiscard]] const protocol::SharedDescriptor& descriptor() const { return descriptor_; }
     /// Throws if it has been rewritten.
     [[nodiscard]] MappedFile map() const;
@@ -39,9 +38,10 @@ public:
     /// Of the file that a client gave, since the coordinator started.
     [[nodiscard]] const FileStamp& given_stamp() const { return given_stamp_; }
     /// Whether the open file has been written or truncated, so that it can no longer be read as it was.
-    [[nodiscard]] bool rewritten() const { return descriptor_ && FileStamp::of(*descriptor_) != stamp_; }
-    /// Whether both are the same copy, or the same program.
-    [[nodiscard]] bool is(const CircuitFile& other) const;
+    [[nodiscard]] bool rewritten() const { return FileStamp::of(*descriptor_) != stamp_; }
+    /// Whether it should be read again from its origin, which has changed, or is all that is left of it. This may read
+    /// it whole.
+    [[nodiscard]] bool is_outdated() const;
 
 private:
     CircuitFile() = default;

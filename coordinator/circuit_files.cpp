@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <unistd.h>
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
 #include "common/formats/decoded_key.hpp"
@@ -32,16 +33,26 @@ KeyHeader header_of(const MappedFile& key) {
     return is_decoded_key(key) || !looks_like_setup(key) ? read_key_header(key) : read_setup_header(key);
 }
 
-void add_r1cs(CircuitFiles& circuit, const MappedFile& r1cs) {
+void add_r1cs(CircuitFiles& circuit, const MappedFile& r1cs, const std::string& working_folder = "") {
     check_r1cs_fits_key(r1cs, circuit.header, circuit.key.name());
-    circuit.r1cs.emplace(r1cs);
+    circuit.r1cs.emplace(r1cs, working_folder);
 }
 
-void add_source(CircuitFiles& circuit, const WitnessSource& source, const MappedFile& file) {
+void add_source(CircuitFiles& circuit, const WitnessSource& source, const MappedFile& file,
+                const std::string& working_folder = "") {
     const bool is_program = source.kind == WitnessSource::Kind::program;
     if (!is_program && kind_of(file) != FileKind::wasm) fail_as_wrong_kind(file, FileKind::wasm);
     circuit.source = source;
-    circuit.source_file = is_program ? CircuitFile::program(file, source.name) : CircuitFile(file);
+    circuit.source_file.emplace(file, working_folder);
+    if (std::error_code absent; is_program && std::filesystem::file_size(source.name + ".dat", absent) > 0 && !absent)
+        circuit.source_data.emplace(MappedFile(source.name + ".dat"));
+}
+
+MappedFile read_again(const CircuitFile& file, std::string_view flag) {
+    const std::string& path = file.stored().origin.path;
+    if (::access(path.c_str(), R_OK) != 0)
+        fail(Fault::input, "the circuit's {} must be read again, and cannot be. Name it with {}", file.name(), flag);
+    return MappedFile(path);
 }
 
 }  // namespace
@@ -50,7 +61,8 @@ CircuitFiles CircuitFiles::inspect(const AddCircuit& request, const std::vector<
     if (files.size() != 1U + request.r1cs_name.has_value() + request.source.has_value())
         fail(Fault::input, "a request to add a circuit lacks its files");
     const MappedFile key(files[0].duplicate(), request.key_name);
-    CircuitFiles circuit{.key = CircuitFile(key), .header = header_of(key), .is_decoded = is_decoded_key(key)};
+    CircuitFiles circuit{
+        .key = CircuitFile(key, request.working_folder), .header = header_of(key), .is_decoded = is_decoded_key(key)};
     KeyHeader& header = circuit.header;
     if (!request.filecoin.empty()) circuit.filecoin = filecoin_shape(request, header, key.name());
     if (is_setup(header.format) && files.size() > 1)
@@ -60,7 +72,7 @@ CircuitFiles CircuitFiles::inspect(const AddCircuit& request, const std::vector<
         header.point_bytes = header.point_bytes / header.wires * points;
         header.wires = points;
     }
-    if (request.r1cs_name) add_r1cs(circuit, {files[1].duplicate(), *request.r1cs_name});
+    if (request.r1cs_name) add_r1cs(circuit, {files[1].duplicate(), *request.r1cs_name}, request.working_folder);
     if (request.source) {
         const MappedFile source(files.back().duplicate(), request.source->name);
         if (circuit.producers_only()) {
@@ -68,7 +80,7 @@ CircuitFiles CircuitFiles::inspect(const AddCircuit& request, const std::vector<
                  "{} holds no constraints, so {} is of no use without the circuit's .r1cs. Give that with --r1cs",
                  key.name(), source.name());
         }
-        add_source(circuit, *request.source, source);
+        add_source(circuit, *request.source, source, request.working_folder);
     }
     return circuit;
 }
@@ -85,6 +97,7 @@ CircuitFiles CircuitFiles::reopen(const store::StoredCircuit& stored, const stor
                         stored.source->name};
         files.source_file = CircuitFile::reopen(*stored.source, kept);
     }
+    if (stored.source_data) files.source_data = CircuitFile::reopen(*stored.source_data, kept);
     return files;
 }
 
@@ -93,16 +106,14 @@ void CircuitFiles::keep(const store::KeptFiles& kept, const ShowStage& show) {
     is_decoded = header.format == KeyFormat::params;
     if (r1cs) r1cs->keep(kept, show);
     if (source_file) source_file->keep(kept, show);
+    if (source_data) source_data->keep(kept, show);
 }
 
 bool CircuitFiles::is_rebuild_of(const CircuitFiles& old) const {
     const std::string& path = old.key.stored().origin.path;
     // Of what version 1 stored, only the name is known.
-    const bool is_in_its_place = path.empty() ? !key.stored().origin.path.empty() && key.name() == old.key.name()
-                                              : key.stored().origin.path == path;
-    const auto files = old.all();
-    return is_in_its_place || std::any_of(files.begin(), files.end(),
-                                          [](const CircuitFile* file) { return file->stored().origin.has_changed(); });
+    return path.empty() ? !key.stored().origin.path.empty() && key.name() == old.key.name()
+                        : key.stored().origin.path == path;
 }
 
 void CircuitFiles::inherit(const CircuitFiles& old) {
@@ -117,35 +128,34 @@ void CircuitFiles::inherit(const CircuitFiles& old) {
         filecoin = filecoin_shape({.filecoin = old.filecoin_id()}, header, key.name());
     if (filecoin) return;
 
-    const auto is_rebuilt = [&](const CircuitFile& file) {
-        return !has_same_key && file.stored().origin.has_changed();
-    };
-    if (!r1cs && old.r1cs && is_rebuilt(*old.r1cs)) {
-        add_r1cs(*this, MappedFile(old.r1cs->stored().origin.path));
+    if (!r1cs && old.r1cs && old.r1cs->is_outdated()) {
+        add_r1cs(*this, read_again(*old.r1cs, "--r1cs"));
     } else if (!r1cs && old.r1cs) {
         if (!has_same_key) check_r1cs_fits_key(old.r1cs->map(), header, key.name());
         r1cs = old.r1cs;
     }
-    if (!source && old.source && is_rebuilt(*old.source_file)) {
-        const std::string& path = old.source_file->stored().origin.path;
-        add_source(*this, {old.source->kind, path}, MappedFile(path));
-    } else if (!source) {
-        source = old.source;
-        source_file = old.source_file;
+    if (source || !old.source) return;
+    if (old.source_file->is_outdated() || (old.source_data && old.source_data->is_outdated())) {
+        const MappedFile file = read_again(*old.source_file, old.has_program() ? "--witness-program" : "--wasm");
+        add_source(*this, {old.source->kind, old.has_program() ? old.source->name : file.name()}, file);
+    } else {
+        std::tie(source, source_file, source_data) = std::tie(old.source, old.source_file, old.source_data);
     }
 }
 
 bool CircuitFiles::is(const CircuitFiles& other) const {
     const auto ours = all(), theirs = other.all();
-    return filecoin == other.filecoin &&
+    const bool has_moved_program = has_program() && other.has_program() && source->name != other.source->name;
+    return filecoin == other.filecoin && !has_moved_program &&
            std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(),
-                      [](const auto* one, const auto* another) { return one->is(*another); });
+                      [](const auto* one, const auto* another) { return one->stamp() == another->stamp(); });
 }
 
 std::vector<const CircuitFile*> CircuitFiles::all() const {
     std::vector files{&key};
     if (r1cs) files.push_back(&*r1cs);
     if (source_file) files.push_back(&*source_file);
+    if (source_data) files.push_back(&*source_data);
     return files;
 }
 

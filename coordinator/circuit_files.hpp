@@ -13,7 +13,8 @@ namespace millrace::coordinator {
 /// A circuit's files, checked against each other.
 struct CircuitFiles {
     CircuitFile key;
-    std::optional<CircuitFile> r1cs, source_file;
+    /// `source_data` is the PROGRAM.dat that circom's generator has beside it.
+    std::optional<CircuitFile> r1cs, source_file, source_data;
     std::optional<protocol::WitnessSource> source;
     /// Instead of an .r1cs and a source.
     std::optional<filecoin::Shape> filecoin;
@@ -30,10 +31,10 @@ struct CircuitFiles {
     /// Puts the cluster's own copies in the files' place.
     void keep(const store::KeptFiles& kept, const ShowStage& show);
 
-    /// Whether a circuit that has `old` may be given this key instead, with no `remove`: it has been built anew.
+    /// Whether a circuit that has `old` may be given this key instead, with no `remove`: it lies where the old one did.
     [[nodiscard]] bool is_rebuild_of(const CircuitFiles& old) const;
-    /// Takes over the .r1cs, the witness source or the Filecoin circuit that only `old` has. For another key, a file
-    /// whose original has changed is read again from there.
+    /// Takes over the .r1cs, the witness source or the Filecoin circuit that only `old` has. A file that is outdated is
+    /// read again from its origin.
     void inherit(const CircuitFiles& old);
     /// Whether both have the same copies, for the same use.
     [[nodiscard]] bool is(const CircuitFiles& other) const;

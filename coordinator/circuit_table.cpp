@@ -37,6 +37,7 @@ store::StoredCircuit CircuitRecord::stored() const {
     stored.folder_stamp = files.folder_stamp;
     if (files.r1cs) stored.r1cs = files.r1cs->stored();
     if (files.source_file) stored.source = files.source_file->stored();
+    if (files.source_data) stored.source_data = files.source_data->stored();
     stored.source_is_program = files.has_program();
     return stored;
 }

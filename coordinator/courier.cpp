@@ -64,10 +64,9 @@ void Courier::give_circuit(WorkerId worker, CircuitId id) {
         order.checksums.r1cs = files.r1cs->stored().checksum;
     }
     if (files.source_file) order.checksums.source = files.source_file->stored().checksum;
+    if (files.source_data) order.checksums.source_data = files.source_data->stored().checksum;
     std::vector<SharedDescriptor> descriptors;
-    for (const CircuitFile* file : files.all()) {
-        if (file->descriptor()) descriptors.push_back(file->descriptor());
-    }
+    for (const CircuitFile* file : files.all()) descriptors.push_back(file->descriptor());
     hub_.send(worker, std::move(order), std::move(descriptors));
 }
 

@@ -2,35 +2,21 @@
 
 #include <algorithm>
 
-#include "common/base/printable.hpp"
 #include "common/filecoin/partition_file.hpp"
 #include "common/formats/file_kind.hpp"
 #include "common/formats/wtns.hpp"
-#include "common/os/checksum.hpp"
 #include "common/segment/batch.hpp"
 #include "coordinator/store/digest.hpp"
 
 namespace millrace::coordinator {
 namespace {
 
-/// A job that is refused now is not lost later.
-void check_program(const store::StoredFile& program) {
-    if (program.checksum &&
-        (!program.origin.has_changed() || checksum_of(MappedFile(program.name)) == program.checksum))
-        return;
-    fail(Fault::job, "the witness program {} has changed since its circuit was added. Add the circuit again",
-         printable(program.name));
-}
-
 /// An input.json is read only when its turn comes.
 void check_input(const MappedFile& file, const CircuitFiles& circuit, const std::string& name, bool named_by_user) {
     if (is_setup(circuit.header.format)) return check_batch_file(file, circuit.header);
     if (circuit.filecoin) return static_cast<void>(filecoin::read_partition_file(file, *circuit.filecoin));
     const FileKind kind = kind_of(file);
-    if (circuit.source && (kind == FileKind::json || kind == FileKind::unknown)) {
-        if (circuit.has_program()) check_program(circuit.source_file->stored());
-        return;
-    }
+    if (circuit.source && (kind == FileKind::json || kind == FileKind::unknown)) return;
     if (kind == FileKind::json && named_by_user) {
         fail(Fault::input,
              "{} is JSON, but circuit '{}' has nothing to turn it into a witness. Add the circuit again with --wasm, "

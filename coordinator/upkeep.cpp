@@ -21,7 +21,7 @@ void Coordinator::tick() {
     for (const JobId id : std::exchange(endings_to_retry_, {})) store_ending(id);
     for (const auto& [worker, pid] : workers_.count_silent_seconds(config_.stall_timeout_s)) {
         if (!scheduler_.is_awaited(worker)) continue;
-        log_warning("worker {} has been stopped or hung for {}  s, so it is killed", pid, config_.stall_timeout_s);
+        log_warning("worker {} has been stopped or hung for {} s, so it is killed", pid, config_.stall_timeout_s);
         workers_.kill(worker);
     }
     if (!std::exchange(expiring_, true)) expire_results();

@@ -21,11 +21,6 @@ const filecoin::NativeCircuit* Circuit::native() {
     return &*native_;
 }
 
-std::optional<MappedFile> Circuit::map_module() const {
-    if (!names_.source || names_.source->kind != protocol::WitnessSource::Kind::wasm) return std::nullopt;
-    return MappedFile(files_.back().duplicate(), names_.source->name);
-}
-
 std::uint64_t Circuit::size_bytes() const {
     std::uint64_t bytes = 0;
     for (const Descriptor& file : files_) bytes += FileStamp::of(file).size_bytes;

@@ -18,10 +18,13 @@ public:
     [[nodiscard]] const std::string& key_name() const { return names_.key_name; }
     [[nodiscard]] MappedFile map_key() const { return {files_.at(0).duplicate(), names_.key_name}; }
     [[nodiscard]] std::optional<MappedFile> map_r1cs() const;
-    [[nodiscard]] std::optional<MappedFile> map_module() const;
+    /// The witness source, and then its data if it has any.
+    [[nodiscard]] std::span<const Descriptor> source_files() const {
+        return std::span(files_).subspan(names_.r1cs_name ? 2 : 1);
+    }
     /// Of all its files together.
     [[nodiscard]] std::uint64_t size_bytes() const;
-    /// Compares the key and the .r1cs with their checksums. A module is compared whenever it is translated.
+    /// Compares the key and the .r1cs with their checksums. A witness source is compared whenever it is opened.
     void verify() const;
 
     void set_matrices(Descriptor file) { matrices_file_ = std::move(file); }

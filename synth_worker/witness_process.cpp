@@ -55,12 +55,16 @@ private:
 
     std::uint64_t open_source(const OpenSource& request, std::vector<Descriptor>& files) {
         const KeyHeader key{.curve = request.curve, .wires = request.wires, .publics = request.publics};
-        if (request.source.kind == WitnessSource::Kind::program) {
-            const witness::WitnessProgram program(request.source.name, request.checksum, key, limits_);
-            return programs_.insert_or_assign(request.circuit, program).first->second.memory_bytes();
-        }
         MappedFile file(std::move(files.at(1)), request.source.name);
         check_stored_file(file, request.checksum);
+        if (request.source.kind == WitnessSource::Kind::program) {
+            std::optional<MappedFile> data;
+            if (files.size() > 2)
+                check_stored_file(data.emplace(std::move(files[2]), request.source.name + ".dat"),
+                                  request.data_checksum);
+            witness::WitnessProgram program({request.source.name, std::move(file), std::move(data)}, key, limits_);
+            return programs_.insert_or_assign(request.circuit, std::move(program)).first->second.memory_bytes();
+        }
         auto& module = modules_[request.circuit] = std::make_unique<witness::CircomModule>(std::move(file), limits_);
         in_child(files, module.get(), [&](witness::OwnerLog&) { module->check_fits(key, request.key_name); });
         return module->memory_bytes();
@@ -69,8 +73,11 @@ private:
     void calculate(const CalculateWitness& request, std::vector<Descriptor>& files) {
         const auto program = programs_.find(request.circuit);
         const witness::CircomModule* module = nullptr;
-        program != programs_.end() ? program->second.check_program()
-                                   : void(module = modules_.at(request.circuit).get());
+        if (program != programs_.end()) {
+            program->second.look_at_original();
+        } else {
+            module = modules_.at(request.circuit).get();
+        }
         const witness::Source& source =
             module != nullptr ? static_cast<const witness::Source&>(*module) : program->second;
         in_child(files, module, [&](witness::OwnerLog& log) {
@@ -112,7 +119,7 @@ private:
                 for (const Descriptor& file : files) {
                     if (file) kept.push_back(file.get());
                 }
-                confinement_->enter(std::move(kept));
+                confinement_->enter(kept);
             }
             work(log);
         } catch (const std::exception&) {

@@ -61,11 +61,12 @@ std::uint64_t WitnessSources::open(const Circuit& circuit) {
 
     const KeyHeader key = read_key_header(circuit.map_key());
     std::vector<SharedDescriptor> files;
-    if (const auto module = circuit.map_module()) files.push_back(share(module->descriptor().duplicate()));
+    for (const Descriptor& file : circuit.source_files()) files.push_back(share(file.duplicate()));
     std::string unread;
-    const WitnessAnswer answer = ask(OpenSource{names.circuit, names.source.value(), names.checksums.source,
-                                                names.key_name, key.curve, key.wires, key.publics},
-                                     std::move(files), unread);
+    const WitnessAnswer answer =
+        ask(OpenSource{names.circuit, names.source.value(), names.checksums.source, names.checksums.source_data,
+                       names.key_name, key.curve, key.wires, key.publics},
+            std::move(files), unread);
     return opened_[names.circuit] = answer.memory_bytes + ordinary_input_bytes;
 }
 

@@ -25,7 +25,8 @@ std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
 }
 
 std::vector<char*> checked_arguments(const ChildProcess::Command& command) {
-    if (::access(command.program.c_str(), X_OK) != 0) {
+    // Another project's program may be reached through a descriptor that only the child has.
+    if (!command.confine_to_bytes && ::access(command.program.c_str(), X_OK) != 0) {
         fail_with_errno(Fault::system, "run", printable(command.program.string()));
     }
     std::vector<char*> arguments = pointers_to(command.arguments);

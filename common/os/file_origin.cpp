@@ -10,11 +10,14 @@
 
 namespace millrace {
 
-FileOrigin FileOrigin::of(const Descriptor& file) {
+FileOrigin FileOrigin::of(const Descriptor& file, const std::string& given_path) {
     struct stat status {};
     if (::fstat(file.get(), &status) != 0 || status.st_nlink == 0) return {};
     std::error_code ignored;
     const FileStamp stamp = FileStamp::of(file);
+    const Descriptor found(::open(given_path.c_str(), O_PATH | O_CLOEXEC));
+    if (found && given_path.starts_with('/') && FileStamp::of(found) == stamp)
+        return {given_path, stamp.size_bytes, stamp.modified_ns};
     return {std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", file.get()), ignored), stamp.size_bytes,
             stamp.modified_ns};
 }

@@ -14,7 +14,8 @@ struct FileOrigin {
     std::uint64_t size_bytes = 0;
     std::int64_t modified_ns = 0;
 
-    static FileOrigin of(const Descriptor& file);
+    /// The path is `given_path` if that leads to the file, since a link in it may later lead to another.
+    static FileOrigin of(const Descriptor& file, const std::string& given_path);
     /// Whether the path leads to a file with another size or time. One that is gone, or hidden from this process, has
     /// not changed.
     [[nodiscard]] bool has_changed() const;

@@ -10,6 +10,7 @@
 #include <array>
 #include <cerrno>
 
+#include <sys/syscall.h>
 #include "common/base/printable.hpp"
 #include "common/os/page.hpp"
 #include "common/os/shared_memory.hpp"
@@ -20,7 +21,8 @@ namespace {
 
 struct stat status_of(const Descriptor& file) {
     struct stat status {};
-    if (fstat(file.get(), &status) != 0) fail_with_errno(Fault::system, "examine", "an open file");
+    // glibc's own fstat makes a call that also takes paths, which a confined process may not.
+    if (::syscall(SYS_fstat, file.get(), &status) != 0) fail_with_errno(Fault::system, "examine", "an open file");
     return status;
 }
 

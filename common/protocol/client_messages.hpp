@@ -26,6 +26,8 @@ struct AddCircuit {
     std::optional<std::uint64_t> longest_polynomial;
     /// The id of Filecoin's circuit that the key is for, or empty. There is then no .r1cs and no witness source.
     std::string filecoin;
+    /// The client's, against which the names are paths.
+    std::string working_folder;
 };
 
 /// Carries a key. Answered by the `CircuitStatus` of a circuit that has that file or its content, once it takes jobs.

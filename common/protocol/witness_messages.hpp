@@ -7,11 +7,12 @@
 /// Between a synthesis process and its witness process, on a Unix socket.
 namespace millrace::protocol {
 
-/// Carries a file for the `WitnessOutcome`, and then the .wasm if it is one. Answered by `WitnessAnswer`.
+/// Carries a file for the `WitnessOutcome`, then the source, and then its data if it has any. Answered by
+/// `WitnessAnswer`.
 struct OpenSource {
     CircuitId circuit = 0;
     WitnessSource source;
-    std::optional<std::uint64_t> checksum;
+    std::optional<std::uint64_t> checksum, data_checksum;
     std::string key_name;
     CurveId curve = CurveId::bn254;
     std::uint64_t wires = 0, publics = 0;

@@ -11,11 +11,12 @@ namespace millrace::protocol {
 
 /// What a circuit's files had when they were added. A private cluster stores nothing, and so has none.
 struct FileChecksums {
-    std::optional<std::uint64_t> key, r1cs, source;
+    std::optional<std::uint64_t> key, r1cs, source, source_data;
 };
 
-/// Precedes every other order about the circuit. For a synthesis process it carries the key, then the .r1cs and the
-/// .wasm if they are named. For a GPU worker it carries a .zkey; or a .params as decoded, then its densities.
+/// Precedes every other order about the circuit. For a synthesis process it carries the key, then the .r1cs, the
+/// witness source and its data if they are named. For a GPU worker it carries a .zkey; or a .params as decoded, then
+/// its densities.
 struct OpenCircuit {
     CircuitId circuit = 0;
     std::string key_name;

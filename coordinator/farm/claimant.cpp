@@ -16,7 +16,7 @@ constexpr std::uint32_t max_lost_claims = 10;
 /// So that neither urgent work nor the host's own can pass an old job for ever.
 constexpr std::uint64_t turns_between_oldest = 16;
 constexpr std::size_t deliveries_at_once = 64;
-constexpr unsigned failures_before_rest = 3, short_rest_s = 2;
+constexpr unsigned short_rest_s = 2;
 
 bool is_proof(const Delivery& delivery) {
     return delivery.kind == Delivery::Kind::ended &&
@@ -144,7 +144,7 @@ void Claimant::finish(JobId id, Ending ending) {
     const auto held = held_.find(id);
     if (held == held_.end() || held->second.delivery) return;
     const auto* failure = std::get_if<Failure>(&ending.outcome);
-    if (failure == nullptr) failures_in_a_row_ = 0;
+
     const protocol::Owner owner = failure != nullptr ? owner_of(*failure) : protocol::Owner::job;
     if (owner == protocol::Owner::job) return settle(id, Delivery::Kind::ended, std::move(ending));
     if (owner == protocol::Owner::moment) {
@@ -155,8 +155,9 @@ void Claimant::finish(JobId id, Ending ending) {
         }
         return settle(id, Delivery::Kind::returned);
     }
-    // A broken host fails quickly, and would otherwise go through the whole queue.
-    if (++failures_in_a_row_ >= failures_before_rest) rest_s_ = short_rest_s;
+    // A broken host fails quickly, and would otherwise go through the whole queue. Bad inputs must not have that
+    // effect.
+    if (failure->fault != Fault::input && failure->fault != Fault::job) rest_s_ = short_rest_s;
     settle(id, Delivery::Kind::host_failed, std::move(ending));
 }
 

@@ -81,8 +81,7 @@ private:
     std::uint64_t claims_since_oldest_ = 0, proved_jobs_at_oldest_ = 0;
     /// Ticks until it claims again after a fault of its own, and ticks for which it has had no workers.
     unsigned rest_s_ = 0, unable_s_ = 0;
-    /// Claims that have failed for a fault of this host, since it last proved one.
-    unsigned failures_in_a_row_ = 0;
+
     protocol::FarmStatus status_;
     std::string claim_error_, delivery_error_;
     /// Ticks for which beats have got through and deliveries have not.

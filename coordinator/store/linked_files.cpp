@@ -2,27 +2,20 @@
 
 #include <unistd.h>
 
+#include <fcntl.h>
 #include "common/base/log.hpp"
-#include "common/os/checksum.hpp"
 #include "common/os/service_manager.hpp"
 #include "coordinator/store/digest.hpp"
 
 namespace millrace::store {
 namespace {
 
-/// A program that is missing or has changed stays without a checksum, and is not run.
-void sum_program(StoredFile& program) {
-    if (::access(program.name.c_str(), R_OK) != 0) return;
-    const MappedFile file(program.name);
-    if (sha256(file) != program.sha256) return;
-    program.checksum = checksum_of(file);
-    program.origin = {program.name, file.stamp().size_bytes, file.stamp().modified_ns};
-}
-
 KeptFiles::Copy copy_link(const StoredFile& stored, const KeptFiles& kept) {
     // An earlier start may have got this far.
     if (auto copy = kept.find(stored.sha256, stored.name)) return std::move(*copy);
-    if (Descriptor link = kept.open(stored.kept_name)) {
+    // A witness program had no link.
+    if (Descriptor link = stored.kept_name.empty() ? Descriptor(::open(stored.name.c_str(), O_RDONLY | O_CLOEXEC))
+                                                   : kept.open(stored.kept_name)) {
         const MappedFile file(std::move(link), stored.name);
         log_info("copying {} into the cluster's folder", file.name());
         // Five minutes, and the time of a disk that writes 10 MB/s.
@@ -36,17 +29,18 @@ KeptFiles::Copy copy_link(const StoredFile& stored, const KeptFiles& kept) {
 
 bool replace_links(StoredCircuit& circuit, const KeptFiles& kept) {
     bool has_changed = false;
+    if (const std::string data =
+            circuit.source_is_program && !circuit.source->checksum ? circuit.source->name + ".dat" : "";
+        ::access(data.c_str(), R_OK) == 0)
+        circuit.source_data = {.name = data, .sha256 = sha256(MappedFile(data))};
     for (StoredFile* file :
-         {&circuit.key, circuit.r1cs ? &*circuit.r1cs : nullptr, circuit.source ? &*circuit.source : nullptr}) {
+         {&circuit.key, circuit.r1cs ? &*circuit.r1cs : nullptr, circuit.source ? &*circuit.source : nullptr,
+          circuit.source_data ? &*circuit.source_data : nullptr}) {
         if (file == nullptr || file->checksum) continue;
-        if (file->kept_name.empty()) {
-            sum_program(*file);
-        } else {
-            const KeptFiles::Copy copy = copy_link(*file, kept);
-            file->kept_name = copy.name;
-            file->checksum = copy.checksum;
-        }
-        has_changed |= file->checksum.has_value();
+        const KeptFiles::Copy copy = copy_link(*file, kept);
+        file->kept_name = copy.name;
+        file->checksum = copy.checksum;
+        has_changed = true;
     }
     return has_changed;
 }

@@ -26,11 +26,11 @@ inline UnixMs unix_now_ms() {
 
 /// One of a circuit's files.
 struct StoredFile {
-    /// What its user called it, and what `KeptFiles` calls the cluster's copy. A witness program has no copy.
+    /// What its user called it, and what `KeptFiles` calls the cluster's copy.
     std::string name, kept_name;
     /// Of the file as it was given.
     std::string sha256;
-    /// Of the copy, or the program. Version 1 stored neither this nor an origin.
+    /// Of the copy. Version 1 stored neither this nor an origin.
     std::optional<std::uint64_t> checksum;
     FileOrigin origin;
 };
@@ -49,6 +49,7 @@ struct StoredCircuit {
     std::string filecoin;
     /// As in `CircuitFiles`.
     std::string folder_stamp;
+    std::optional<StoredFile> source_data;
 };
 
 /// What another host needs in order to prove a job.

@@ -1,6 +1,5 @@
 #include "synth_worker/witness/confinement.hpp"
 
-#include <fcntl.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/mman.h>
@@ -9,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include <filesystem>
 #include "common/os/descriptor.hpp"
 #include "synth_worker/witness/wasm/instance.hpp"
 
@@ -58,8 +58,7 @@ Confinement::Confinement() : filter_(seccomp_init(SCMP_ACT_ERRNO(EPERM)), seccom
     }
     for (const int call : {SCMP_SYS(mmap), SCMP_SYS(mprotect)}) allow(call, {{2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0}});
     allow(SCMP_SYS(madvise), {{2, SCMP_CMP_LT, MADV_HWPOISON, 0}});
-    // How glibc spells fstat.
-    allow(SCMP_SYS(newfstatat), {{3, SCMP_CMP_EQ, AT_EMPTY_PATH, 0}});
+
     // A thread keeps the time. A filter cannot read clone3's flags, and glibc falls back on clone.
     allow(SCMP_SYS(clone), {{0, SCMP_CMP_MASKED_EQ, CLONE_THREAD, CLONE_THREAD}});
     require_filter(seccomp_rule_add(filter_.get(), SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0));
@@ -70,18 +69,13 @@ Confinement::Confinement() : filter_(seccomp_init(SCMP_ACT_ERRNO(EPERM)), seccom
     seccomp_attr_set(filter_.get(), SCMP_FLTATR_CTL_SSB, 1);
 }
 
-void Confinement::enter(std::vector<int> kept) const {
-    std::sort(kept.begin(), kept.end());
-    unsigned first = 0;
-    const auto close_up_to = [&](unsigned last) {
-        if (::close_range(first, last, 0) != 0)
-            fail_with_errno(Fault::system, "close", "the descriptors of a witness process");
-    };
-    for (const unsigned number : kept) {
-        if (number > first) close_up_to(number - 1);
-        first = number + 1;
+void Confinement::enter(const std::vector<int>& kept) const {
+    std::vector<int> open;
+    for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd"))
+        open.push_back(std::stoi(entry.path().filename()));
+    for (const int number : open) {
+        if (std::find(kept.begin(), kept.end(), number) == kept.end()) ::close(number);
     }
-    close_up_to(~0U);
     require_filter(seccomp_load(filter_.get()));
 }
 

@@ -13,7 +13,7 @@ public:
     Confinement();
 
     /// For good, and for every thread. Closes all descriptors but those in `kept`.
-    void enter(std::vector<int> kept) const;
+    void enter(const std::vector<int>& kept) const;
 
 private:
     std::unique_ptr<void, void (*)(void*)> filter_;

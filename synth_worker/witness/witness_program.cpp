@@ -9,7 +9,6 @@
 #include <thread>
 #include "common/formats/primes.hpp"
 #include "common/formats/wtns.hpp"
-#include "common/os/checksum.hpp"
 #include "common/os/child_process.hpp"
 #include "common/os/descendants.hpp"
 #include "common/os/shared_memory.hpp"
@@ -33,28 +32,6 @@ void relay_output(Descriptor& pipe, OwnerLog& log) {
 }
 
 }  // namespace
-
-WitnessProgram::WitnessProgram(std::string path, std::optional<std::uint64_t> checksum, const KeyHeader& key,
-                               const Limits& limits)
-    : path_(std::move(path)), name_(printable(path_)), checksum_(checksum), key_(key), limits_(limits) {
-    if (!path_.starts_with('/')) fail(Fault::input, "the witness program {} needs an absolute path", name_);
-}
-
-void WitnessProgram::check_program() {
-    if (::access(path_.c_str(), R_OK | X_OK) != 0) {
-        fail_on_this_host(Fault::input, "cannot run the witness program {}: {}", name_,
-                          std::generic_category().message(errno));
-    }
-    Descriptor file(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    if (!file) fail_with_errno(Fault::system, "read the witness program", name_);
-    const FileStamp stamp = FileStamp::of(file);
-    if (stamp != stamp_ && (stamp.size_bytes == 0 || checksum_of(MappedFile(std::move(file), path_)) != checksum_)) {
-        fail_on_this_host(Fault::input,
-                          "the witness program {} has changed since its circuit was added. Add the circuit again",
-                          name_);
-    }
-    stamp_ = stamp;
-}
 
 void WitnessProgram::calculate(const MappedFile& input, const Descriptor& output, OwnerLog& log) const {
     // circom's generator would round an unquoted integer to a double.
@@ -88,7 +65,7 @@ void WitnessProgram::calculate(const MappedFile& input, const Descriptor& output
     if (status.killed || status.code != 0)
         fail_on_this_host(Fault::job, "the witness program {} {}", name_, status.describe());
     if (has_failed()) fail_on_this_host(Fault::job, "the witness program {} wrote no witness", name_);
-    read_witness(MappedFile(output.duplicate(), "the output of " + path_), key_, "the circuit's key");
+    read_witness(MappedFile(output.duplicate(), "the output of " + name_), key_, "the circuit's key");
 }
 
 ExitStatus WitnessProgram::run(const Descriptor& input, const Descriptor& output, OwnerLog& log) const {
@@ -96,11 +73,13 @@ ExitStatus WitnessProgram::run(const Descriptor& input, const Descriptor& output
     Pipe printed = Pipe::create();
     if (::fcntl(printed.read_end.get(), F_SETFL, O_NONBLOCK) != 0) fail_with_errno(Fault::system, "set up", "a pipe");
     const auto deadline = Clock::now() + limits_.time;
-    ChildProcess child(
-        {.program = path_,
-         .arguments = {"/proc/self/fd/3", "/proc/self/fd/4"},
-         .descriptors = {-1, printed.write_end.get(), printed.write_end.get(), input.get(), output.get()},
-         .confine_to_bytes = limits_.memory_bytes});
+    std::vector descriptors{-1, printed.write_end.get(), printed.write_end.get(), input.get(), output.get()};
+    const ProgramFiles::Launch launch(files_, static_cast<int>(descriptors.size()));
+    descriptors.insert(descriptors.end(), launch.descriptors.begin(), launch.descriptors.end());
+    ChildProcess child({.program = launch.program,
+                        .arguments = {"/proc/self/fd/3", "/proc/self/fd/4"},
+                        .descriptors = descriptors,
+                        .confine_to_bytes = limits_.memory_bytes});
     printed.write_end.reset();
 
     const Descriptor exited = open_pidfd(child.pid());
@@ -122,7 +101,7 @@ ExitStatus WitnessProgram::run(const Descriptor& input, const Descriptor& output
 }
 
 std::uint64_t WitnessProgram::memory_bytes() const {
-    return std::min(limits_.memory_bytes, key_.wires * program_bytes_per_wire + stamp_.size_bytes);
+    return std::min(limits_.memory_bytes, key_.wires * program_bytes_per_wire + files_.program().bytes().size());
 }
 
 }  // namespace millrace::witness

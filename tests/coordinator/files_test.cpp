@@ -22,7 +22,7 @@ TEST(Digest, GivesThePublishedSha256OfAMillionLetters) {
 TEST(FileOrigin, HasChangedIfItsFileIsRewrittenOrReplacedButNotIfItIsGone) {
     const testing::ScratchFolder scratch;
     for (const char* name : {"rewritten", "replaced", "deleted", "left"}) write_file(scratch / name, "content");
-    const auto origin = [&](const char* name) { return FileOrigin::of(open_input(scratch / name)); };
+    const auto origin = [&](const char* name) { return FileOrigin::of(open_input(scratch / name), scratch / name); };
     const FileOrigin rewritten = origin("rewritten"), replaced = origin("replaced"), deleted = origin("deleted");
     fs::resize_file(scratch / "rewritten", 3);
     write_file(scratch / "new", "other content");

@@ -32,6 +32,7 @@ public:
     }
     void deliver(std::vector<Delivery> given, Then<std::vector<ClaimId>> then) override {
         deliveries = std::move(given);
+        if (takes_deliveries) return then(std::vector<ClaimId>{});
         then(Failure{Fault::system, "too many clients", protocol::Reason::store_away});
     }
     void watch(std::vector<JobId>, Then<std::vector<JobId>>) override {}
@@ -43,6 +44,7 @@ public:
     Then<BeatAnswer> on_beaten;
     Then<protocol::SharedDescriptor> on_fetched;
     std::vector<Delivery> deliveries;
+    bool takes_deliveries = false;
 };
 
 /// A host whose own jobs leave room only for urgent ones.
@@ -113,6 +115,16 @@ TEST_F(ABusyClaimant, LeavesEachFailureToItsOwner) {
     for (const Delivery& delivery : queue_.deliveries) kinds.push_back(delivery.kind);
     EXPECT_THAT(kinds,
                 ::testing::ElementsAre(Delivery::Kind::ended, Delivery::Kind::returned, Delivery::Kind::host_failed));
+}
+
+TEST_F(ABusyClaimant, DoesNotRestForInputsThatAWitnessProgramRejects) {
+    claimant_.claim_if_hungry();
+    std::exchange(queue_.on_claimed, nullptr)(std::vector<Claim>(5));
+    queue_.takes_deliveries = true;
+    for (JobId id = 0; id < 5; ++id)
+        claimant_.finish(scheduler::first_claim_id + id, {Failure{Fault::job, "", protocol::Reason::this_host}});
+    claimant_.on_queued();
+    EXPECT_EQ(queue_.appetites.size(), 2U);
 }
 
 TEST_F(ABusyClaimant, StopsOnlyOnceItsLastClaimIsAnsweredAndTheFarmHasHeard) {

@@ -94,15 +94,15 @@ TEST_F(OwnCopies, AddingARebuiltKeyAgainRenewsTheCircuitWithItsOtherFiles) {
 TEST_F(OwnCopies, ADamagedCopyIsNamedAndAddingTheCircuitAgainMendsIt) {
     build("assert_log_bn");
     up();
+    add_built();
     for (const std::string& file : {key_, wasm_, (scratch_ / "circuit.r1cs").string()}) {
-        add_built();
         const std::string job = submit_and_hold({"main", input_});
         kill_cluster();
         flip_a_bit(fs::file_size(file));
         up();
         EXPECT_TRUE(failed(result(job), 1, file + " was damaged on disk"));
+        ASSERT_TRUE(succeeded(run({"circuit", "add", "main", key_})));
     }
-    add_built();
     ASSERT_TRUE(succeeded(result(submit({"main", input_}))));
     EXPECT_TRUE(outputs_verify(first_));
 }
@@ -124,24 +124,36 @@ TEST_F(OwnCopies, AParamsIsStoredOnlyAsDecodedAndThatFormStillOpens) {
                                                       read_file(data_path("store/cubic.mrkey001"))));
 }
 
-TEST_F(OwnCopies, AChangedWitnessProgramRefusesInputsButTakesNothingElseDown) {
-    const fs::path program = scratch_ / "generator";
-    const std::string script = fmt::format("#!/bin/sh\ncat '{}' >\"$2\"\n", tiny_.witness.string());
-    write_file(program, script);
+TEST_F(OwnCopies, JobsOutliveARebuildOfAWitnessProgramAndItsData) {
+    const fs::path program = scratch_ / "generator", data = scratch_ / "generator.dat";
+    write_file(program, "#!/bin/sh\ncat \"$0.dat\" >\"$2\"\n");
     fs::permissions(program, fs::perms::owner_all);
+    fs::copy_file(tiny_.witness, data);
     write_file(input_, "{}");
     up();
     ASSERT_TRUE(succeeded(run({"circuit", "add", "main", tiny_.key, "--witness-program", program})));
-    fs::last_write_time(program, fs::last_write_time(program) + std::chrono::seconds(1));
-    EXPECT_TRUE(succeeded(result(submit({"main", input_}))));
-
-    const std::string job = submit_and_hold({"main", tiny_.witness});
-    write_file(program, script + "# another\n");
+    const std::string job = submit_and_hold({"main", input_});
+    write_file(program, "#!/bin/sh\nexit 7\n");
+    fs::remove(data);
     restart();
-    EXPECT_TRUE(succeeded(result(job)));
-    EXPECT_TRUE(failed(run({"submit", "main", input_}), 1, "has changed since its circuit was added"));
-    ASSERT_TRUE(succeeded(run({"circuit", "add", "main", tiny_.key, "--witness-program", program})));
-    EXPECT_TRUE(succeeded(result(submit({"main", input_}))));
+    ASSERT_TRUE(succeeded(result(job)));
+    EXPECT_TRUE(outputs_verify(tiny_));
+
+    ASSERT_TRUE(succeeded(run({"circuit", "add", "main", tiny_.key})));
+    EXPECT_TRUE(failed(result(submit({"main", input_})), 1, "exited with status 7"));
+}
+
+TEST_F(OwnCopies, AKeyBehindALinkThatIsSwitchedCountsAsRebuilt) {
+    const std::string key = scratch_ / "current/circuit.zkey";
+    fs::create_symlink(tiny_.key.parent_path(), scratch_ / "current");
+    up();
+    add("main", {key});
+    fs::remove(scratch_ / "current");
+    fs::create_symlink(second_.key.parent_path(), scratch_ / "current");
+    EXPECT_THAT(run({"circuit", "list"}).out, HasSubstr(key + " has changed"));
+    EXPECT_TRUE(failed(run({"circuit", "add", "main", first_.key}), 1, "already exists, with another key"));
+    add("main", {key});
+    EXPECT_TRUE(succeeded(result(submit({"main", second_.witness}))));
 }
 
 TEST_F(OwnCopies, TheFirstVersionsLinksBecomeCopies) {

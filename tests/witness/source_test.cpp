@@ -5,10 +5,10 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <csignal>
 #include "common/formats/integer_text.hpp"
 #include "common/formats/primes.hpp"
-#include "common/os/checksum.hpp"
 #include "common/protocol/owner.hpp"
 #include "synth_worker/witness/circom_module.hpp"
 #include "synth_worker/witness/confinement.hpp"
@@ -223,7 +223,9 @@ protected:
     WitnessProgram script(const std::string& commands, const Limits& limits = usual_limits) {
         write_file(path_, "#!/bin/sh\n" + commands + "\n");
         std::filesystem::permissions(path_, std::filesystem::perms::owner_all);
-        return {path_, checksum_of(MappedFile(path_)), read_key_header(MappedFile(folder_ / "circuit.zkey")), limits};
+        return {{path_, file_with(read_file(path_), path_), std::nullopt},
+                read_key_header(MappedFile(folder_ / "circuit.zkey")),
+                limits};
     }
 
     const std::filesystem::path folder_ = data_path("edge/one_constraint_bn");
@@ -252,13 +254,13 @@ TEST_F(Program, FailsTheJobUnlessItExitsWellWithAWitnessThatFits) {
     EXPECT_EQ(log_.finish(), "65536\n");
 }
 
-TEST_F(Program, MayBeTouchedButNotChanged) {
-    auto program = script("true");
-    program.check_program();
-    std::filesystem::last_write_time(path_, std::filesystem::last_write_time(path_) - 1h);
-    program.check_program();
+TEST_F(Program, RunsAsItWasAddedBesideItsNeighboursOnceItHasBeenReplaced) {
+    write_file(scratch_ / "neighbour", "here");
+    auto program = script(R"sh(cat "$(dirname "$0")/neighbour"; exit 3)sh");
     script("echo another");
-    EXPECT_TRUE(fails_with(Fault::input, "has changed", [&] { program.check_program(); }));
+    program.look_at_original();
+    EXPECT_TRUE(refuses(program, "{}", Fault::job, "status 3"));
+    EXPECT_EQ(log_.finish(), "here\n");
 }
 
 TEST_F(Program, LeavesItsFailuresAndTheHostsLimitsForAnotherHostToTry) {
@@ -286,10 +288,12 @@ TEST(ConfinementDeathTest, LeavesAProcessNothingButItsOwnFilesAndMemory) {
         const pid_t parent = ::getppid();
         Confinement().enter({own.get()});
         const auto is_refused = [](long result) { return result == -1 && errno == EPERM; };
+        struct stat status {};
         const std::array held{
             ::write(own.get(), "x", 1) == 1,
             ::write(other.get(), "x", 1) == -1,
             is_refused(::open("/dev/null", O_RDONLY)),
+            is_refused(::fstatat(AT_FDCWD, "/", &status, AT_EMPTY_PATH)),
             is_refused(::socket(AF_UNIX, SOCK_STREAM, 0)),
             is_refused(::kill(parent, 0)),
             is_refused(::fork()),
@@ -297,7 +301,7 @@ TEST(ConfinementDeathTest, LeavesAProcessNothingButItsOwnFilesAndMemory) {
             ::mmap(nullptr, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED};
         std::_Exit(10 + std::count(held.begin(), held.end(), true));
     };
-    EXPECT_EXIT(reach_out(), ::testing::ExitedWithCode(18), "");
+    EXPECT_EXIT(reach_out(), ::testing::ExitedWithCode(19), "");
 }
 
 }  // namespace

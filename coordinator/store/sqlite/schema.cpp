@@ -45,7 +45,8 @@ constexpr std::array steps{R"(
     ALTER TABLE cluster ADD COLUMN commits INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE jobs ADD COLUMN input_checksums BLOB NOT NULL DEFAULT x'';
     ALTER TABLE partitions ADD COLUMN checksum INTEGER;
-)"};
+)",
+                           "ALTER TABLE circuits ADD COLUMN source_data TEXT"};
 
 }  // namespace
 

@@ -29,13 +29,14 @@ Snapshot load(Database& database) {
     Snapshot snapshot;
     if (const Rows rows = database.query("SELECT identity FROM cluster"); rows->next())
         snapshot.identity = rows->integer(0);
-    for (const Rows rows = database.query("SELECT id, name, removed, automatic, priority, key, r1cs, source, "
-                                          "source_is_program, filecoin, folder_stamp FROM circuits ORDER BY id");
+    for (const Rows rows =
+             database.query("SELECT id, name, removed, automatic, priority, key, r1cs, source, "
+                            "source_is_program, filecoin, folder_stamp, source_data FROM circuits ORDER BY id");
          rows->next();) {
         snapshot.circuits.push_back({static_cast<CircuitId>(rows->integer(0)), rows->text(1), rows->integer(2) != 0,
                                      rows->integer(3) != 0, priority_of(rows->integer(4)), split_file(rows->text(5)),
                                      optional_file(rows, 6), optional_file(rows, 7), rows->integer(8) != 0,
-                                     rows->text(9), rows->text(10)});
+                                     rows->text(9), rows->text(10), optional_file(rows, 11)});
     }
     const Rows rows = database.query(
         "SELECT id, user, circuit, circuit_name, priority, submitted_ms, deadline_ms, shelf_name, produced, "
@@ -61,10 +62,10 @@ Snapshot load(Database& database) {
 void put_circuit(Database& database, const StoredCircuit& circuit) {
     // A name has one circuit, even if the write that removed the last one failed.
     if (!circuit.removed) database.run("UPDATE circuits SET removed = 1 WHERE name = ?", circuit.name);
-    database.run("REPLACE INTO circuits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", circuit.id, circuit.name,
+    database.run("REPLACE INTO circuits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", circuit.id, circuit.name,
                  circuit.removed, circuit.automatic, circuit.priority, join_file(circuit.key),
                  file_column(circuit.r1cs), file_column(circuit.source), circuit.source_is_program, circuit.filecoin,
-                 circuit.folder_stamp);
+                 circuit.folder_stamp, file_column(circuit.source_data));
 }
 
 void erase_circuit(Database& database, CircuitId id) {
