@@ -11,7 +11,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 include(cmake/Cuda.cmake)
 
-foreach(folder common synth_worker gpu_worker coordinator client cli)
+foreach(folder common synth_worker gpu_worker coordinator gateway client cli)
   add_subdirectory(${folder})
 endforeach()
 include(cmake/Install.cmake)

@@ -1,4 +1,3 @@
-add_subdirectory(http)
 millrace_library(millrace_scheduler scheduler millrace_segment millrace_protocol)
 millrace_library(millrace_store store millrace_protocol millrace_formats PkgConfig::nettle)
 millrace_library(millrace_spool spool millrace_store)

@@ -6,11 +6,11 @@
 #include "common/protocol/launch.hpp"
 #include "coordinator/courier.hpp"
 #include "coordinator/farm/farm.hpp"
-#include "coordinator/http/server.hpp"
 #include "coordinator/job_finder.hpp"
 #include "coordinator/known_digests.hpp"
 #include "coordinator/producers.hpp"
 #include "coordinator/recent_marks.hpp"
+#include "gateway/http/server.hpp"
 
 namespace millrace::coordinator {
 

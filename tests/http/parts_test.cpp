@@ -2,8 +2,8 @@
 #include "common/http_settings/settings.hpp"
 #include "common/timeline/analysis.hpp"
 #include "common/timeline/live.hpp"
-#include "coordinator/http/parsers/multipart.hpp"
-#include "coordinator/http/parsers/target.hpp"
+#include "gateway/http/parsers/multipart.hpp"
+#include "gateway/http/parsers/target.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/files.hpp"
 

@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "common/base/printable.hpp"
-#include "coordinator/http/parsers/access.hpp"
-#include "coordinator/http/parsers/multipart.hpp"
-#include "coordinator/http/parsers/target.hpp"
+#include "gateway/http/parsers/access.hpp"
+#include "gateway/http/parsers/multipart.hpp"
+#include "gateway/http/parsers/target.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace millrace::fuzz {

@@ -1,4 +1,4 @@
-#include "coordinator/http/large_responses.hpp"
+#include "gateway/http/large_responses.hpp"
 
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>

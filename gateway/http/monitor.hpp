@@ -6,7 +6,7 @@
 #include "common/protocol/address.hpp"
 #include "common/protocol/client_messages.hpp"
 #include "common/timeline/live.hpp"
-#include "coordinator/http/waiter.hpp"
+#include "gateway/http/waiter.hpp"
 
 namespace millrace::http {
 

@@ -1,9 +1,9 @@
-#include "coordinator/http/parsers/target.hpp"
+#include "gateway/http/parsers/target.hpp"
 
 #include <charconv>
 
 #include "common/base/units.hpp"
-#include "coordinator/http/parsers/message.hpp"
+#include "gateway/http/parsers/message.hpp"
 
 namespace millrace::http {
 namespace {

@@ -1,4 +1,4 @@
-#include "coordinator/http/upstream.hpp"
+#include "gateway/http/upstream.hpp"
 
 #include <poll.h>
 

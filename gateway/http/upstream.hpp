@@ -3,8 +3,8 @@
 #include "common/protocol/address.hpp"
 #include "common/protocol/channel.hpp"
 #include "common/protocol/client_messages.hpp"
-#include "coordinator/http/parsers/message.hpp"
-#include "coordinator/http/waiter.hpp"
+#include "gateway/http/parsers/message.hpp"
+#include "gateway/http/waiter.hpp"
 
 namespace millrace::http {
 

@@ -1,4 +1,4 @@
-#include "coordinator/http/waiter.hpp"
+#include "gateway/http/waiter.hpp"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -7,7 +7,7 @@
 #include <array>
 #include <cerrno>
 
-#include "coordinator/http/parsers/message.hpp"
+#include "gateway/http/parsers/message.hpp"
 
 namespace millrace::http {
 

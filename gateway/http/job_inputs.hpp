@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/client.hpp"
-#include "coordinator/http/routes.hpp"
+#include "gateway/http/routes.hpp"
 
 namespace millrace::http {
 

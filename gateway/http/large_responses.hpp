@@ -1,7 +1,7 @@
 #pragma once
 
-#include "coordinator/http/parsers/message.hpp"
 #include "coordinator/spool/spool.hpp"
+#include "gateway/http/parsers/message.hpp"
 
 namespace boost::asio {
 class thread_pool;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "coordinator/http/service.hpp"
+#include "gateway/http/service.hpp"
 
 namespace millrace::http {
 

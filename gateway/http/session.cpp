@@ -1,5 +1,5 @@
 // The only file that includes Beast, which is slow to compile.
-#include "coordinator/http/session.hpp"
+#include "gateway/http/session.hpp"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -10,7 +10,7 @@
 #include <boost/beast/http/serializer.hpp>
 #include <boost/beast/http/string_body.hpp>
 
-#include "coordinator/http/routes.hpp"
+#include "gateway/http/routes.hpp"
 
 namespace millrace::http {
 namespace {

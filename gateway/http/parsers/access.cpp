@@ -1,4 +1,4 @@
-#include "coordinator/http/parsers/access.hpp"
+#include "gateway/http/parsers/access.hpp"
 
 #include <unistd.h>
 

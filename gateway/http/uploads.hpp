@@ -4,8 +4,8 @@
 #include <mutex>
 
 #include "common/protocol/channel.hpp"
-#include "coordinator/http/parsers/message.hpp"
 #include "coordinator/store/private_folder.hpp"
+#include "gateway/http/parsers/message.hpp"
 
 namespace millrace::http {
 

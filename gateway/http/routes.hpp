@@ -1,7 +1,7 @@
 #pragma once
 
-#include "coordinator/http/parsers/target.hpp"
-#include "coordinator/http/service.hpp"
+#include "gateway/http/parsers/target.hpp"
+#include "gateway/http/service.hpp"
 
 namespace millrace::http {
 

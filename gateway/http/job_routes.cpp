@@ -12,9 +12,9 @@
 #include "common/formats/snarkjs_json.hpp"
 #include "common/os/descriptor_reserve.hpp"
 #include "common/status_json/status_json.hpp"
-#include "coordinator/http/job_inputs.hpp"
-#include "coordinator/http/routes.hpp"
-#include "coordinator/http/upstream.hpp"
+#include "gateway/http/job_inputs.hpp"
+#include "gateway/http/routes.hpp"
+#include "gateway/http/upstream.hpp"
 
 namespace millrace::http {
 namespace {

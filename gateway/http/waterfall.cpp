@@ -3,7 +3,7 @@
 
 #include "common/formats/json.hpp"
 #include "common/status_json/status_json.hpp"
-#include "coordinator/http/routes.hpp"
+#include "gateway/http/routes.hpp"
 
 namespace millrace::http {
 namespace {

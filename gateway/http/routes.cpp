@@ -1,4 +1,4 @@
-#include "coordinator/http/routes.hpp"
+#include "gateway/http/routes.hpp"
 
 #include <algorithm>
 
@@ -6,8 +6,8 @@
 #include "common/base/printable.hpp"
 #include "common/os/loopback_peer.hpp"
 #include "common/status_json/status_json.hpp"
-#include "coordinator/http/parsers/access.hpp"
-#include "coordinator/http/upstream.hpp"
+#include "gateway/http/parsers/access.hpp"
+#include "gateway/http/upstream.hpp"
 #include "status_page.hpp"
 
 namespace millrace::http {

@@ -5,9 +5,9 @@
 #include <mutex>
 
 #include "common/http_settings/settings.hpp"
-#include "coordinator/http/large_responses.hpp"
-#include "coordinator/http/monitor.hpp"
-#include "coordinator/http/uploads.hpp"
+#include "gateway/http/large_responses.hpp"
+#include "gateway/http/monitor.hpp"
+#include "gateway/http/uploads.hpp"
 
 namespace millrace::http {
 

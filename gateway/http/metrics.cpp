@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "coordinator/http/routes.hpp"
+#include "gateway/http/routes.hpp"
 
 namespace millrace::http {
 namespace {

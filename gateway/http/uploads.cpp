@@ -1,11 +1,11 @@
-#include "coordinator/http/uploads.hpp"
+#include "gateway/http/uploads.hpp"
 
 #include <cerrno>
 
 #include "common/base/units.hpp"
 #include "common/os/process_setup.hpp"
 #include "common/os/unnamed_file.hpp"
-#include "coordinator/http/parsers/multipart.hpp"
+#include "gateway/http/parsers/multipart.hpp"
 
 namespace millrace::http {
 

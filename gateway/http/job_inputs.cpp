@@ -1,4 +1,4 @@
-#include "coordinator/http/job_inputs.hpp"
+#include "gateway/http/job_inputs.hpp"
 
 #include "client/filecoin_inputs.hpp"
 #include "client/polynomials.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/http_settings/settings.hpp"
-#include "coordinator/http/parsers/message.hpp"
+#include "gateway/http/parsers/message.hpp"
 
 namespace millrace::http {
 

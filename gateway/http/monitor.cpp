@@ -1,9 +1,9 @@
-#include "coordinator/http/monitor.hpp"
+#include "gateway/http/monitor.hpp"
 
 #include <algorithm>
 
 #include "common/timeline/mark.hpp"
-#include "coordinator/http/upstream.hpp"
+#include "gateway/http/upstream.hpp"
 
 namespace millrace::http {
 namespace {

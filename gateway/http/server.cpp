@@ -1,5 +1,5 @@
 // A thread for each connection: a slow disk, a large result or a long poll then holds up only its own client.
-#include "coordinator/http/server.hpp"
+#include "gateway/http/server.hpp"
 
 #include <netdb.h>
 #include <netinet/tcp.h>
@@ -15,7 +15,7 @@
 #include "common/base/log.hpp"
 #include "common/os/process_setup.hpp"
 #include "common/os/unix_socket.hpp"
-#include "coordinator/http/session.hpp"
+#include "gateway/http/session.hpp"
 
 namespace millrace::http {
 namespace {

@@ -1,9 +1,9 @@
-#include "coordinator/http/parsers/multipart.hpp"
+#include "gateway/http/parsers/multipart.hpp"
 
 #include <algorithm>
 #include <cstring>
 
-#include "coordinator/http/parsers/message.hpp"
+#include "gateway/http/parsers/message.hpp"
 
 namespace millrace::http {
 namespace {

@@ -1,4 +1,4 @@
-#include "coordinator/http/parsers/message.hpp"
+#include "gateway/http/parsers/message.hpp"
 
 #include <boost/locale/encoding_utf.hpp>
 
