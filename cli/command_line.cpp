@@ -292,8 +292,8 @@ private:
                                  [this] { return run_serve(role_, instance_, cluster_); });
         serve.add_option("ROLE", role_, "Which program")
             ->required()
-            ->type_name("coordinator|synth|gpu")
-            ->check(CLI::IsMember(std::vector<std::string>{"coordinator", "synth", "gpu"}).description(""));
+            ->type_name("coordinator|synth|gpu|gateway")
+            ->check(CLI::IsMember(std::vector<std::string>{"coordinator", "synth", "gpu", "gateway"}).description(""));
         serve.add_option("INSTANCE", instance_, "Which worker of that role, from 0")->type_name("N");
         add_cluster_flags(serve);
 

@@ -64,6 +64,10 @@ ChildProcess::Command coordinator_command(const Launch& launch, const Listeners&
     return result;
 }
 
+ChildProcess::Command gateway_command(const Launch& launch, int log) {
+    return command("millrace-gateway", launch, log);
+}
+
 ChildProcess::Command synth_command(const Launch& launch, int log) {
     return worker_command("millrace-synth", launch, log);
 }

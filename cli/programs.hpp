@@ -31,6 +31,7 @@ protocol::Launch make_launch(protocol::Address address, const Config& config, st
 /// Each program writes its log to the descriptor `log`.
 ChildProcess::Command coordinator_command(const protocol::Launch& launch, const protocol::Listeners& listeners,
                                           int log);
+ChildProcess::Command gateway_command(const protocol::Launch& launch, int log);
 ChildProcess::Command synth_command(const protocol::Launch& launch, int log);
 ChildProcess::Command gpu_command(const protocol::Launch& launch, int log);
 

@@ -51,12 +51,27 @@ void leave_note(const Address& address, const char* name, const std::string& tex
     check_devices(plan, config);
     ClusterLaunches launches = plan_launches(address, config, plan);
     leave_note(address, device_listing_file, listing);
-    leave_note(address, worker_counts_file, fmt::format("{} {}\n", launches.gpu.size(), launches.synth.size()));
+    leave_note(
+        address, worker_counts_file,
+        fmt::format("{} {}{}\n", launches.gpu.size(), launches.synth.size(), config.needs_gateway() ? " gateway" : ""));
 
     launches.coordinator.config_path = config_path;
     ChildProcess::Command command = coordinator_command(launches.coordinator, listeners, STDERR_FILENO);
     command.descriptors.push_back(listeners.lock().get());
     replace_process(command);
+}
+
+/// The gateway waits for no coordinator, since it outlives them.
+int serve_gateway(const Address& address, const ClusterFlags& flags) {
+    const Config config = flags.resolve();
+    if (!config.needs_gateway()) {
+        log_warning("the gateway is not needed: the configuration has no address to listen on");
+        notify_service_manager("READY=1\nSTATUS=Not in the plan");
+        return exit_not_in_plan;
+    }
+    Launch launch = make_service_launch(address, config);
+    launch.config_path = flags.reloadable_path();
+    replace_process(gateway_command(launch, STDERR_FILENO));
 }
 
 /// An answer from another release does not count, so that the worker starts and reports the mismatch.
@@ -94,12 +109,14 @@ void await_coordinator(const Address& address) {
 }  // namespace
 
 int run_serve(const std::string& role, unsigned instance, const ClusterFlags& flags) {
-    if (role != "coordinator" && role != "synth" && role != "gpu") {
-        fail(Fault::input, "there is no role '{}'. Choose coordinator, synth or gpu", printable(role));
+    const bool is_worker = role == "synth" || role == "gpu";
+    if (!is_worker && role != "coordinator" && role != "gateway") {
+        fail(Fault::input, "there is no role '{}'. Choose coordinator, synth, gpu or gateway", printable(role));
     }
-    if (role == "coordinator" && instance != 0) fail(Fault::input, "a cluster has one coordinator, instance 0");
+    if (!is_worker && instance != 0) fail(Fault::input, "a cluster has one {}, instance 0", role);
     start_logging("millrace", LogStyle::service);
     const Address address = Address::to_serve();
+    if (role == "gateway") return serve_gateway(address, flags);
     if (role == "coordinator") {
         auto stored = take_stored_descriptors();
         telling_clients_of_failure(Listeners::requests_among(stored), [&] {

@@ -104,9 +104,9 @@ std::optional<Clock::time_point> Supervisor::restart_due_children() {
     return next;
 }
 
-void Supervisor::kill_all() {
-    for (const Child& child : children_) {
-        if (child.process) child.process->signal(SIGKILL);
+void Supervisor::kill_all(std::optional<ChildId> spared) {
+    for (ChildId id = 0; id < children_.size(); ++id) {
+        if (id != spared) signal(id, SIGKILL);
     }
 }
 

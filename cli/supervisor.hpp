@@ -42,7 +42,7 @@ public:
     /// Throws `Interrupted`.
     std::optional<std::size_t> wait(std::span<const int> descriptors, std::optional<Clock::time_point> deadline);
 
-    void kill_all();
+    void kill_all(std::optional<ChildId> spared = std::nullopt);
     /// After `kill_all`: waits for the children to be gone, but not past the deadline.
     void reap_all(Clock::time_point deadline);
 

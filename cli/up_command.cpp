@@ -5,12 +5,14 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <thread>
 
 #include "cli/cluster_plan.hpp"
 #include "cli/doctor/findings.hpp"
 #include "cli/supervisor.hpp"
 #include "common/base/log.hpp"
 #include "common/base/printable.hpp"
+#include "common/protocol/gateway_link.hpp"
 
 namespace millrace::cli {
 namespace {
@@ -49,6 +51,15 @@ void await_stop_signal(Supervisor& supervisor, Supervisor::ChildId coordinator, 
     }
 }
 
+/// Waits a moment for the gateway's ports, so that they are open once the coordinator answers a command.
+Supervisor::ChildId start_gateway(Supervisor& supervisor, const Launch& launch) {
+    const auto gateway = supervisor.start(gateway_command(launch, STDERR_FILENO));
+    const auto deadline = Supervisor::Clock::now() + std::chrono::seconds(5);
+    while (!gateway_listens(launch.address) && Supervisor::Clock::now() < deadline)
+        std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    return gateway;
+}
+
 /// A private address means that libmillrace started us.
 void run_cluster(const Address& address, const Config& config, const std::string& config_path) {
     const bool hosted = address.is_private();
@@ -65,16 +76,18 @@ void run_cluster(const Address& address, const Config& config, const std::string
     launches.coordinator.config_path = config_path;
 
     bool stopping = false;
+    std::optional<Supervisor::ChildId> gateway;
     const auto coordinating = coordinator_command(launches.coordinator, listeners, STDERR_FILENO);
     Supervisor supervisor([&](const Supervisor::Death& death) {
         // Workers exit with their coordinator, but one that hangs would not, and the next would never know of it.
         const bool has_served = death.status.killed || death.early_deaths == 0;
-        if (death.program == coordinating.program.filename() && has_served) supervisor.kill_all();
+        if (death.program == coordinating.program.filename() && has_served) supervisor.kill_all(gateway);
         // Nobody reads a hosted cluster's log, and its caller would wait for ever.
         if (hosted && death.early_deaths >= max_hosted_deaths) fail(Fault::system, "{} keeps dying", death.program);
         if (stopping && !death.status.killed && death.status.code == exit_coordinator_gone) return;
         log_warning("{} {}; restarting it", death.program, death.status.describe());
     });
+    if (!hosted && config.needs_gateway()) gateway = start_gateway(supervisor, launches.coordinator);
     const auto coordinator = supervisor.start(coordinating);
     for (const Launch& launch : launches.gpu) supervisor.start(gpu_command(launch, STDERR_FILENO));
     for (const Launch& launch : launches.synth) supervisor.start(synth_command(launch, STDERR_FILENO));
@@ -93,7 +106,7 @@ void run_cluster(const Address& address, const Config& config, const std::string
     } catch (const Interrupted&) {
         log_info("stopping at once");
     }
-    // Without their coordinator, the workers hold nothing that a gentler end would save.
+    // Without their coordinator, the others hold nothing that a gentler end would save.
     supervisor.kill_all();
     supervisor.reap_all(Supervisor::Clock::now() + folder_hold);
 }

@@ -43,10 +43,15 @@ std::vector<SharedDescriptor> CircuitInputs::files() const {
     return files;
 }
 
-Client::Client(const Address& address, Hooks hooks)
-    : address_(address), channel_(address.try_connect()), hooks_(std::move(hooks)) {
+Client::Client(const Address& address, Hooks hooks, std::optional<AsGateway> greeting)
+    : address_(address), channel_(address.try_connect()), hooks_(std::move(hooks)), greeting_(greeting) {
     if (!channel_.socket()) throw ClusterAway(address.why_unreachable(), Fault::job);
     if (!hooks_.wait) hooks_.wait = wait_for_input;
+    greet();
+}
+
+void Client::greet() {
+    if (greeting_) channel_.send(encode(Request{*greeting_}));
 }
 
 Reply Client::exchange(const Request& request, const std::vector<SharedDescriptor>& files, const std::string& stage) {
@@ -117,6 +122,7 @@ bool Client::reconnect(Patience& patience) {
         hooks_.wait(-1, reconnect_pause);
         if (Descriptor socket = address_.try_connect()) {
             channel_ = Channel(std::move(socket));
+            greet();
             patience.note_connected();
             return true;
         }
@@ -167,6 +173,8 @@ Reloaded Client::reload() { return call<Reloaded>(Reload{}); }
 
 Status Client::status() { return call<Status>(AskStatus{}); }
 
-std::string Client::timeline() { return call<TimelineText>(AskTimeline{}).lines; }
+std::string Client::timeline() { return timeline({}).lines; }
+
+TimelineText Client::timeline(const AskTimeline& request) { return call<TimelineText>(request); }
 
 }  // namespace millrace::client

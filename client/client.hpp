@@ -69,7 +69,8 @@ public:
         std::function<void(const std::string&)> on_log;
     };
 
-    Client(const protocol::Address& address, Hooks hooks);
+    /// The gateway gives a `greeting`, which then opens every connection that this client makes.
+    Client(const protocol::Address& address, Hooks hooks, std::optional<protocol::AsGateway> greeting = std::nullopt);
 
     enum class Until : std::uint8_t { accepted, loaded };
     void add_circuit(const std::string& name, const CircuitInputs& inputs, Until until);
@@ -97,6 +98,7 @@ public:
     protocol::Status status();
     /// The latest `TIMELINE` lines of all processes.
     std::string timeline();
+    protocol::TimelineText timeline(const protocol::AskTimeline& request);
 
 private:
     template <class Answer>
@@ -110,6 +112,7 @@ private:
                              const std::string& stage);
     /// Throws a `Failure`. Empty if the connection closes first.
     std::optional<protocol::Reply> receive_answer(const protocol::Request& request, std::string stage);
+    void greet();
     /// False if the patience ran out.
     bool reconnect(Patience& patience);
     void produce_batch(const std::string& job, std::uint32_t partition, std::span<const Polynomial> batch,
@@ -118,6 +121,7 @@ private:
     protocol::Address address_;
     protocol::Channel channel_;
     Hooks hooks_;
+    std::optional<protocol::AsGateway> greeting_;
     /// What came with the last answer.
     std::vector<Descriptor> received_files_;
 };

@@ -1,12 +1,11 @@
 millrace_library(millrace_scheduler scheduler millrace_segment millrace_protocol)
-millrace_library(millrace_store store millrace_protocol millrace_formats PkgConfig::nettle)
-millrace_library(millrace_spool spool millrace_store)
+millrace_library(millrace_store store millrace_storage millrace_formats PkgConfig::nettle)
 millrace_library(millrace_sqlite store/sqlite millrace_store PkgConfig::sqlite)
 # libpq is loaded at run time.
 millrace_library(millrace_postgres store/postgres millrace_store millrace_http_settings millrace_farm_key
                  PkgConfig::zstd ${CMAKE_DL_LIBS})
 target_include_directories(millrace_postgres SYSTEM PUBLIC ${libpq_INCLUDE_DIRS})
-millrace_library(millrace_coordinator . millrace_scheduler millrace_sqlite millrace_postgres millrace_http
+millrace_library(millrace_coordinator . millrace_scheduler millrace_sqlite millrace_postgres millrace_http_settings
                  millrace_config millrace_formats millrace_segment millrace_filecoin)
 millrace_sources(farm_sources farm)
 target_sources(millrace_coordinator PRIVATE ${farm_sources})

@@ -5,7 +5,9 @@
 #include <array>
 
 #include "common/base/log.hpp"
+#include "common/http_settings/settings.hpp"
 #include "common/os/accounts.hpp"
+#include "common/protocol/gateway_link.hpp"
 #include "coordinator/coordinator.hpp"
 
 namespace millrace::coordinator {
@@ -41,7 +43,7 @@ constexpr std::array<Reloadable, 10> reloadable_keys{{
 
 bool Coordinator::is_admin(const Connection& connection) const {
     const uid_t uid = connection.peer().uid;
-    return !connection.acts_as &&
+    return !connection.gateway &&
            (uid == 0 || uid == ::geteuid() || (admin_group_ && peer_in_group(connection.socket(), *admin_group_)));
 }
 
@@ -51,12 +53,16 @@ void Coordinator::require_admin(const Call& call, std::string_view action) const
            admin_group_ ? "the group " + config_.admin_group : "its admin_group", action);
 }
 
-void Coordinator::serve(const ActAs& request, const Call& call) {
-    if (call.connection->peer().uid != ::geteuid() || call.connection->acts_as) {
-        refuse(Fault::job, Reason::forbidden, "only the cluster itself may act for another user");
+void Coordinator::serve(const AsGateway& request, const Call& call) {
+    Connection& connection = *call.connection;
+    if (connection.peer().uid != ::geteuid() || connection.has_made_request) {
+        call.respond(Failure{Fault::job,
+                             "only the cluster's own user may act as its gateway, from a connection's start",
+                             Reason::forbidden});
+        return connection.close();
     }
-    call.connection->acts_as = request.user;
-    call.respond(Done{});
+    connection.gateway = request;
+    connection.must_stay = request.user.has_value();
 }
 
 void Coordinator::serve(const Drain& request, const Call& call) {
@@ -108,7 +114,7 @@ Reloaded Coordinator::reload() {
         next.written.erase(key);
         if (read.written.contains(key)) next.written.emplace(key, read.written.at(key));
     }
-    if (http_) http_->reload(next);
+    if (!reload_gateway(address_, config_to_yaml(next))) http::check_config(next);
     config_ = std::move(next);
     feed(SlotsChanged{config_.synthesis_slots.value_or(0)});
     log_info("read the configuration again: {} changes applied, {} need a restart", outcome.applied.size(),

@@ -24,9 +24,10 @@ public:
 
     [[nodiscard]] const Descriptor& socket() const { return channel_.socket(); }
 
-    /// Whose requests it carries, if not its peer's own.
-    std::optional<protocol::UserId> acts_as;
-    /// Its peer cannot simply connect again: it is a worker, a producer or the HTTP server.
+    /// Set if it is the gateway's.
+    std::optional<protocol::AsGateway> gateway;
+    bool has_made_request = false;
+    /// Its peer cannot simply connect again: it is a worker, a producer, or the gateway acting for a user.
     bool must_stay = false;
     /// From a request until its answer, unless the request is to wait for a job.
     bool is_busy = false;

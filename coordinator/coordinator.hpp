@@ -10,7 +10,6 @@
 #include "coordinator/known_digests.hpp"
 #include "coordinator/producers.hpp"
 #include "coordinator/recent_marks.hpp"
-#include "gateway/http/server.hpp"
 
 namespace millrace::coordinator {
 
@@ -89,7 +88,7 @@ private:
     // admin_requests.cpp
     [[nodiscard]] bool is_admin(const Connection& connection) const;
     void require_admin(const Call& call, std::string_view action) const;
-    static void serve(const protocol::ActAs& request, const Call& call);
+    static void serve(const protocol::AsGateway& request, const Call& call);
     void serve(const protocol::Drain& request, const Call& call);
     void serve(const protocol::Reload& request, const Call& call);
 
@@ -175,7 +174,6 @@ private:
     void tick();
     [[nodiscard]] std::uint64_t result_lifetime_ms() const;
     void expire_results();
-    void start_http();
     void exit_when_quiet(scheduler::Instant deadline);
 
     EventLoop& loop_;
@@ -216,8 +214,6 @@ private:
     EventLoop::Watch listener_watch_;
     std::set<std::shared_ptr<Connection>> clients_;
     std::uint64_t automatic_circuits_ = 0;
-    std::unique_ptr<http::Server> http_;
-    std::string http_error_;
     /// Null for a host on its own.
     std::unique_ptr<Farm> farm_;
 };

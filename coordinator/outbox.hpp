@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "common/protocol/channel.hpp"
-#include "coordinator/spool/spool.hpp"
+#include "common/storage/spool.hpp"
 
 namespace millrace::coordinator {
 

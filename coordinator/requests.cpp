@@ -5,6 +5,7 @@
 #include "common/os/descriptor_reserve.hpp"
 #include "common/protocol/codec.hpp"
 #include "coordinator/coordinator.hpp"
+#include "coordinator/gateway_rights.hpp"
 
 namespace millrace::coordinator {
 
@@ -47,14 +48,19 @@ void Coordinator::accept_connections() {
 
 void Coordinator::on_request(const std::shared_ptr<Connection>& connection, Frame frame) {
     const auto request = decode<Request>(frame.bytes);
-    const Call call{
-        {Responder(connection), connection->acts_as.value_or(connection->peer().uid), is_admin(*connection)},
-        connection,
-        std::make_shared<std::vector<Descriptor>>(std::move(frame.descriptors))};
+    const auto& gateway = connection->gateway;
+    const Call call{{Responder(connection), gateway ? gateway->user.value_or(token_user) : connection->peer().uid,
+                     is_admin(*connection)},
+                    connection,
+                    std::make_shared<std::vector<Descriptor>>(std::move(frame.descriptors))};
     connection->must_stay |= std::holds_alternative<Produce>(request) || std::holds_alternative<AskLease>(request) ||
-                             std::holds_alternative<Enlist>(request) || std::holds_alternative<ActAs>(request);
+                             std::holds_alternative<Enlist>(request);
     connection->is_busy = !std::holds_alternative<AwaitJob>(request) && !std::holds_alternative<AskProgress>(request);
-    answering_errors(call.respond, [&] { std::visit([&](const auto& kind) { serve(kind, call); }, request); });
+    answering_errors(call.respond, [&] {
+        if (gateway) check_gateway_may(*gateway, request);
+        std::visit([&](const auto& kind) { serve(kind, call); }, request);
+    });
+    connection->has_made_request = true;
 }
 
 /// Runs a request's slow part off the event loop, then the rest, which it returns, on it. A private cluster neither
@@ -94,8 +100,9 @@ void Coordinator::serve(const AskStatus&, const Call& call) {
 }
 
 void Coordinator::serve(const AskTimeline& request, const Call& call) {
-    require_admin(call, "see the timeline, which lists everyone's jobs");
-    call.respond(TimelineText{recent_marks_.text(request.since), recent_marks_.count()});
+    if (!call.connection->gateway) require_admin(call, "see the timeline, which lists everyone's jobs");
+    call.respond(
+        TimelineText{recent_marks_.text(request.epoch == epoch_ ? request.since : 0), recent_marks_.count(), epoch_});
 }
 
 void Coordinator::serve(const Enlist& request, const Call& call) {

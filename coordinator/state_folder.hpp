@@ -13,7 +13,7 @@ struct StateFolder {
     /// Whether it holds any job's input or circuit's file.
     [[nodiscard]] bool has_files() const;
 
-    store::PrivateFolder root;
+    PrivateFolder root;
     std::string database_path;
     store::InputShelf inputs;
     store::KeptFiles circuits;

@@ -25,7 +25,6 @@ void Coordinator::tick() {
         workers_.kill(worker);
     }
     if (!std::exchange(expiring_, true)) expire_results();
-    start_http();
 }
 
 std::uint64_t Coordinator::result_lifetime_ms() const {
@@ -42,16 +41,6 @@ void Coordinator::expire_results() {
         expiring_ = count != nullptr && *count > 0;
         if (expiring_) expire_results();
     });
-}
-
-/// Proving goes on without it, so a port that is taken is tried again.
-void Coordinator::start_http() {
-    if (http_ || !state_ || config_.http_listen.empty()) return;
-    try {
-        http_ = std::make_unique<http::Server>(config_, address_, state_->root);
-    } catch (const Error& error) {
-        if (std::exchange(http_error_, error.what()) != error.what()) log_warning("no HTTP for now: {}", error.what());
-    }
 }
 
 void Coordinator::stop() {

@@ -22,8 +22,7 @@ WorkerHub::WorkerHub(EventLoop& loop, Descriptor listener, Epoch epoch, std::uin
               [this](const std::string& token, std::string_view bytes) { receive(token, bytes); }) {}
 
 void WorkerHub::enlist(const std::shared_ptr<Connection>& connection, Role role, Descriptor heartbeat) {
-    if (connection->peer().uid != ::geteuid() || connection->acts_as)
-        fail(Fault::job, "only the cluster's own user may run its workers");
+    if (connection->peer().uid != ::geteuid()) fail(Fault::job, "only the cluster's own user may run its workers");
     const WorkerId id = next_id_++;
     Session& session = sessions_[id];
     session.role = role;

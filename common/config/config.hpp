@@ -51,6 +51,8 @@ struct Config {
     std::uint64_t http_max_upload_bytes = std::uint64_t{1} << 30;
     unsigned http_max_connections = 256, http_timeout_s = 30;
 
+    [[nodiscard]] bool needs_gateway() const { return !http_listen.empty(); }
+
     /// The keys that the file sets, with their values as it writes them.
     std::map<std::string, std::string> written;
 };

@@ -23,7 +23,9 @@ namespace fs = std::filesystem;
 constexpr const char* system_folder = "/var/lib/millrace";
 constexpr const char* stored_lock_name = "lock";
 
-const char* file_name(SocketKind kind) { return kind == SocketKind::requests ? "requests.sock" : "orders.sock"; }
+const char* file_name(SocketKind kind) {
+    return kind == SocketKind::requests ? "requests.sock" : kind == SocketKind::orders ? "orders.sock" : "reload.sock";
+}
 
 fs::path path_from(const char* variable) {
     const char* value = std::getenv(variable);
@@ -85,11 +87,12 @@ Address Address::make_private() { return Address("@millrace-" + random_token());
 
 SocketName Address::socket_name(SocketKind kind) const {
     if (is_private()) return {fmt::format("{}/{}", text_, file_name(kind)), {}};
-    std::string path = socket_folder() / file_name(kind);
+    const fs::path parent = kind == SocketKind::gateway ? gateway_folder() : socket_folder();
+    std::string path = parent / file_name(kind);
     if (path.size() <= max_socket_name_bytes) return {std::move(path), {}};
 
-    Descriptor folder(::open(socket_folder().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
-    if (!folder && errno != ENOENT) fail_with_errno(Fault::system, "open", printable(socket_folder().string()));
+    Descriptor folder(::open(parent.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+    if (!folder && errno != ENOENT) fail_with_errno(Fault::system, "open", printable(parent.string()));
     // Without the folder this names nothing, just as the long path does.
     path = fmt::format("/proc/self/fd/{}/{}", folder.get(), file_name(kind));
     return {std::move(path), std::move(folder)};

@@ -14,6 +14,7 @@ namespace millrace::protocol {
 enum class SocketKind : std::uint8_t {
     requests,  ///< The coordinator's Unix socket.
     orders,    ///< Its ZeroMQ socket.
+    gateway,   ///< Where the gateway takes a new configuration.
 };
 
 /// A name that fits `sockaddr_un`, good in this process while the object lasts.
@@ -42,6 +43,8 @@ public:
 
     /// Within the cluster's folder, the one that only its user may enter.
     [[nodiscard]] std::filesystem::path socket_folder() const { return std::filesystem::path(text_) / "run"; }
+    /// The gateway's own, for its socket and its uploads. It needs no other part of the cluster's folder.
+    [[nodiscard]] std::filesystem::path gateway_folder() const { return std::filesystem::path(text_) / "gateway"; }
     [[nodiscard]] SocketName socket_name(SocketKind kind) const;
 
     /// Connects to the coordinator. Throws if none listens, if this user may not, or if another user could have

@@ -115,8 +115,10 @@ struct AskStatus {};
 
 /// Answered by `TimelineText`.
 struct AskTimeline {
-    /// Only lines from this number on: an earlier answer's `next`, from the same coordinator.
+    /// Only lines from this number on: an earlier answer's `next`.
     std::uint64_t since = 0;
+    /// That answer's `epoch`. A coordinator with another gives all its lines.
+    Epoch epoch = 0;
 };
 
 /// Answered by `JobList`: the user's own, or everyone's for an administrator, the newest first.
@@ -153,10 +155,11 @@ struct Evict {
 /// Reads the configuration again. Answered by `Reloaded`; a `Failure` means that nothing changed.
 struct Reload {};
 
-/// From the cluster's own user: this connection's later requests are that user's, with no administrator's rights.
-/// Answered by `Done`.
-struct ActAs {
-    UserId user = 0;
+/// The first request on each of the gateway's connections. The connection then has no administrator's rights, and may
+/// make only the requests that the gateway needs. It has no answer, unless it is refused, which ends the connection.
+struct AsGateway {
+    /// Whose requests follow. With none, the connection may see the status, the timeline and circuits' descriptions.
+    std::optional<UserId> user;
 };
 
 /// Turns the connection into a worker's. Carries the eventfd of its heartbeat. Answered by `Welcome`; from then on it
@@ -165,9 +168,9 @@ struct Enlist {
     Role role = Role::synth;
 };
 
-using Request =
-    std::variant<AddCircuit, RemoveCircuit, Submit, AwaitJob, AskProgress, AskStatus, Enlist, AskTimeline, FindCircuit,
-                 Produce, AskLease, Commit, Cancel, ListJobs, Drain, Preload, Evict, Reload, ActAs, DescribeCircuit>;
+using Request = std::variant<AddCircuit, RemoveCircuit, Submit, AwaitJob, AskProgress, AskStatus, Enlist, AskTimeline,
+                             FindCircuit, Produce, AskLease, Commit, Cancel, ListJobs, Drain, Preload, Evict, Reload,
+                             AsGateway, DescribeCircuit>;
 
 struct Done {};
 
@@ -196,6 +199,7 @@ struct TimelineText {
     std::string lines;
     /// How many lines this coordinator has had in all.
     std::uint64_t next = 0;
+    Epoch epoch = 0;
 };
 
 /// Times are in milliseconds since 1970.

@@ -51,7 +51,8 @@ struct Launch {
     /// Whether each node has one synthesis process more than ordinary work should use, for critical work.
     bool spare_synthesiser = false;
 
-    /// For the coordinator: `config_to_yaml` of the configuration, and the absolute path to reload it from, if any.
+    /// For the coordinator and the gateway: `config_to_yaml` of the configuration, and the absolute path to reload it
+    /// from, if any.
     std::string config_yaml, config_path;
 
     /// For each witness that is calculated from an input.json.
@@ -87,7 +88,7 @@ inline constexpr int exit_error = 1;
 inline constexpr int exit_bad_input = 2;
 inline constexpr int exit_device_fault = 3;
 
-/// The `main` of the coordinator and the workers: sets up the process and its log, binds it, and runs `body`.
+/// The `main` of each of the cluster's programs: sets up the process and its log, binds it, and runs `body`.
 int run_program(const std::string& name, int argc, char** argv, const std::function<int(const Launch&)>& body);
 
 }  // namespace millrace::protocol

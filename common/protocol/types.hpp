@@ -20,7 +20,7 @@
 /// order of a variant, means raising `version`.
 namespace millrace::protocol {
 
-inline constexpr std::uint32_t version = 6;
+inline constexpr std::uint32_t version = 7;
 
 /// New each time a coordinator starts, but for its first `epoch_digits` hexadecimal digits, which are its store's. The
 /// ids below are unique within one epoch, and those of jobs within one store.

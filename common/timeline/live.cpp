@@ -46,6 +46,14 @@ void Live::add(const Sample& sample, const Log& lines) {
     now_ms_ = sample.ms;
 }
 
+void Live::forget_unfinished() {
+    want(-unsynthesised_, now_ms_);
+    jobs_.clear();
+    open_.clear();
+    rows_.clear();
+    memory_limits_.clear();
+}
+
 void Live::follow_jobs(const Event& event, const std::string& job) {
     const auto known = jobs_.find(job);
     if (event.kind == EventKind::job_submit && known == jobs_.end()) {

@@ -56,6 +56,9 @@ public:
     /// `lines`, from `parse_lines`, are all that arrived since the last call, and were fetched after the sample.
     void add(const Sample& sample, const Log& lines);
 
+    /// Call it when the coordinator has restarted. What was under way then has no end, and begins again. Totals stay.
+    void forget_unfinished();
+
     [[nodiscard]] Millis now_ms() const { return now_ms_; }
     [[nodiscard]] const std::map<std::string, DeviceAccount>& devices() const { return devices_; }
     /// By a stage's name. Kernels and the host's work go by "kernel_" or "host_" and their phase.

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "common/formats/blinding.hpp"
-#include "coordinator/store/private_folder.hpp"
+#include "common/storage/private_folder.hpp"
 
 namespace millrace::store {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "common/formats/decoded_key.hpp"
-#include "coordinator/store/private_folder.hpp"
+#include "common/storage/private_folder.hpp"
 
 namespace millrace::store {
 

@@ -90,7 +90,7 @@ _millrace() {
         choices="$flags --help"
     elif ((arguments == 0)); then
         case $command in
-            serve) choices='coordinator synth gpu' ;;
+            serve) choices='coordinator synth gpu gateway' ;;
             submit | 'circuit remove' | 'circuit preload' | 'circuit evict')
                 _millrace_offer < <(_millrace_column circuit list) ;;
             cancel) _millrace_offer < <(_millrace_column jobs) ;;

@@ -30,9 +30,7 @@ constexpr std::uint32_t max_unqueued_result_bytes = 64 * kibibyte;
 constexpr std::chrono::minutes submit_patience{10};
 
 Upstream as_user(const Call& call, std::chrono::milliseconds patience, std::uint32_t max_answer_bytes = UINT32_MAX) {
-    Upstream upstream(call.service.address, call.service.waiter, patience, max_answer_bytes);
-    upstream.ask<protocol::Done>(protocol::ActAs{call.user});
-    return upstream;
+    return {call.service.address, call.service.waiter, patience, call.user, max_answer_bytes};
 }
 
 const std::string& job_in_path(const Call& call) { return call.target.path.at(2); }
@@ -47,7 +45,7 @@ JobSummary summary_after_wait(const Call& call) {
     Upstream upstream = as_user(call, call.patience());
     const std::chrono::milliseconds wait(call.target.duration_ms("wait", max_wait_ms).value_or(0));
     JobSummary job = summary_of_job(upstream, call);
-    // A wait holds five descriptors, which jobs may need more.
+    // A wait holds three descriptors, which submissions may need more.
     if (has_ended(job) || wait.count() == 0 || descriptors_now() != Descriptors::plenty) return job;
     as_user(call, call.patience()).await_answer(protocol::AwaitJob{job.job}, from_now(wait), call.client);
     return summary_of_job(upstream, call);

@@ -8,7 +8,7 @@
 
 namespace millrace::http {
 
-LargeResponses::LargeResponses(const store::PrivateFolder& folder)
+LargeResponses::LargeResponses(const PrivateFolder& folder)
     : spool_(std::make_shared<Spool>(&folder)), threads_(std::make_unique<boost::asio::thread_pool>(2)) {}
 
 LargeResponses::~LargeResponses() = default;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "coordinator/spool/spool.hpp"
+#include "common/storage/spool.hpp"
 #include "gateway/http/parsers/message.hpp"
 
 namespace boost::asio {
@@ -13,7 +13,7 @@ namespace millrace::http {
 /// A lock would not do: the allocator keeps what each thread has freed, and every connection has a thread.
 class LargeResponses {
 public:
-    explicit LargeResponses(const store::PrivateFolder& folder);
+    explicit LargeResponses(const PrivateFolder& folder);
     LargeResponses(const LargeResponses&) = delete;
     LargeResponses& operator=(const LargeResponses&) = delete;
     ~LargeResponses();

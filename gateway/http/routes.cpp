@@ -18,15 +18,8 @@ constexpr std::chrono::seconds health_patience{5};
 Response show_health(const Call& call) {
     const auto status = Upstream(call.service.address, call.service.waiter, health_patience)
                             .ask<protocol::Status>(protocol::AskStatus{});
-    if (status.state != "serving") reject(code::draining, "the cluster takes no new jobs");
-    if (!status.store_error.empty()) reject(code::unavailable, "the store cannot be written");
-    if (status.farm && !database_answers(*status.farm))
-        reject(code::unavailable, "the farm's database does not answer");
-    for (const protocol::Role role : {protocol::Role::gpu, protocol::Role::synth}) {
-        if (std::none_of(status.workers.begin(), status.workers.end(),
-                         [&](const auto& worker) { return worker.role == role && takes_work(worker); }))
-            reject(code::unavailable, "no {} worker takes work", protocol::role_name(role));
-    }
+    if (const std::string why = gateway::why_unhealthy(status); !why.empty())
+        throw Rejection(status.state != "serving" ? code::draining : code::unavailable, why);
     return json_response(R"({"state": "serving"})");
 }
 

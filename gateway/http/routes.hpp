@@ -21,9 +21,6 @@ struct Call {
     [[nodiscard]] protocol::Status status() const;
 };
 
-/// A host is in its own list from the database's first answer on.
-inline bool database_answers(const protocol::FarmStatus& farm) { return farm.error.empty() && !farm.hosts.empty(); }
-
 Response submit_job(const Call& call);
 Response list_jobs(const Call& call);
 Response show_job(const Call& call);

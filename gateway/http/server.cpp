@@ -1,13 +1,9 @@
 // A thread for each connection: a slow disk, a large result or a long poll then holds up only its own client.
 #include "gateway/http/server.hpp"
 
-#include <netdb.h>
-#include <netinet/tcp.h>
 #include <poll.h>
-#include <sys/socket.h>
 
 #include <algorithm>
-#include <csignal>
 #include <deque>
 #include <list>
 #include <thread>
@@ -26,54 +22,18 @@ constexpr std::chrono::milliseconds reaping_interval{500};
 /// Those turned away stay open for a while, or their clients would see a reset and no answer.
 constexpr std::size_t max_turned_away = 64;
 
-void switch_on(const Descriptor& socket, int level, int option) {
-    const int on = 1;
-    ::setsockopt(socket.get(), level, option, &on, sizeof(on));
-}
-
-Descriptor listen_on_port(const ListenAddress& address) {
-    const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-    addrinfo* found = nullptr;
-    if (const int error = ::getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found))
-        fail(Fault::input, "http_listen: cannot listen on {}: {}", address.text(), ::gai_strerror(error));
-    const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, ::freeaddrinfo);
-
-    Descriptor socket(::socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-    if (socket) {
-        switch_on(socket, SOL_SOCKET, SO_REUSEADDR);
-        switch_on(socket, IPPROTO_TCP, TCP_NODELAY);  // Accepted sockets inherit it.
-        if (::bind(socket.get(), found->ai_addr, found->ai_addrlen) == 0 && ::listen(socket.get(), SOMAXCONN) == 0)
-            return socket;
-    }
-    fail_with_errno(Fault::input, "listen on", address.text() + " (http_listen)");
-}
-
-/// Signals are left to the coordinator's own thread. Threads that this one starts inherit that.
-std::jthread thread_without_signals(std::function<void()> work) {
-    struct Blocked {
-        Blocked() {
-            sigset_t all;
-            ::sigfillset(&all);
-            for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) ::sigdelset(&all, fault);
-            ::pthread_sigmask(SIG_BLOCK, &all, &before);
-        }
-        ~Blocked() { ::pthread_sigmask(SIG_SETMASK, &before, nullptr); }
-        sigset_t before{};
-    } const blocked;
-    return std::jthread(std::move(work));
-}
-
 }  // namespace
 
 class Server::Running {
 public:
-    Running(Settings settings, const protocol::Address& address, const store::PrivateFolder& upload_folder)
-        : listener_(listen_on_port(settings.listen)), service_(std::move(settings), address, upload_folder) {}
+    Running(Settings settings, const protocol::Address& address, const PrivateFolder& upload_folder,
+            const gateway::Monitor& monitor)
+        : listener_(listen_on_port(settings.listen, "http_listen")),
+          service_(std::move(settings), address, upload_folder, monitor) {}
     ~Running() { service_.waiter.stop(); }
 
     void start() {
-        monitor_ = thread_without_signals([this] { service_.monitor.run(); });
-        acceptor_ = thread_without_signals([this] { accept_until_stopped(); });
+        acceptor_ = std::jthread([this] { accept_until_stopped(); });
     }
 
     Service& service() { return service_; }
@@ -143,11 +103,12 @@ private:
     /// Only the acceptor's thread touches these two.
     std::list<Client> clients_;
     std::deque<std::unique_ptr<Session>> turned_away_;
-    std::jthread monitor_, acceptor_;
+    std::jthread acceptor_;
 };
 
-Server::Server(const Config& config, const protocol::Address& address, const store::PrivateFolder& upload_folder)
-    : running_(std::make_unique<Running>(load_settings(config), address, upload_folder)) {
+Server::Server(const Config& config, const protocol::Address& address, const PrivateFolder& upload_folder,
+               const gateway::Monitor& monitor)
+    : running_(std::make_unique<Running>(load_settings(config), address, upload_folder, monitor)) {
     running_->start();
     const auto settings = running_->service().settings();
     log_info("serving HTTP on {}{}", settings->listen.text(),
@@ -156,11 +117,6 @@ Server::Server(const Config& config, const protocol::Address& address, const sto
 
 Server::~Server() = default;
 
-void Server::reload(const Config& config) {
-    // The need for tokens follows the address in use, not the one that a restart would bring.
-    Config effective = config;
-    effective.http_listen = running_->service().settings()->listen.text();
-    running_->service().set(load_settings(effective));
-}
+void Server::set(Settings settings) { running_->service().set(std::move(settings)); }
 
 }  // namespace millrace::http

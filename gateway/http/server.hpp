@@ -4,7 +4,8 @@
 
 #include "common/http_settings/settings.hpp"
 #include "common/protocol/address.hpp"
-#include "coordinator/store/private_folder.hpp"
+#include "common/storage/private_folder.hpp"
+#include "gateway/monitor/monitor.hpp"
 
 namespace millrace::http {
 
@@ -12,13 +13,13 @@ namespace millrace::http {
 /// while it is made, reloaded or destroyed.
 class Server {
 public:
-    /// Throws if the settings are bad, or the port cannot be had. `upload_folder` must outlive it.
-    Server(const Config& config, const protocol::Address& address, const store::PrivateFolder& upload_folder);
+    /// Throws if the settings are bad, or the port cannot be had. `upload_folder` and `monitor` must outlive it.
+    Server(const Config& config, const protocol::Address& address, const PrivateFolder& upload_folder,
+           const gateway::Monitor& monitor);
     ~Server();
 
-    /// Takes new limits and reads the tokens file again; the port stays. Throws, changing nothing, if they are bad.
-    /// Any thread may call it.
-    void reload(const Config& config);
+    /// Takes new limits and tokens; the port stays. Any thread may call it.
+    void set(Settings settings);
 
 private:
     class Running;

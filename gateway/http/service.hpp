@@ -6,16 +6,18 @@
 
 #include "common/http_settings/settings.hpp"
 #include "gateway/http/large_responses.hpp"
-#include "gateway/http/monitor.hpp"
 #include "gateway/http/uploads.hpp"
+#include "gateway/http/waiter.hpp"
+#include "gateway/monitor/monitor.hpp"
 
 namespace millrace::http {
 
 /// What the connections' threads share.
 class Service {
 public:
-    Service(Settings settings, const protocol::Address& cluster, const store::PrivateFolder& upload_folder)
-        : address(cluster), uploads{upload_folder}, large_responses(upload_folder), monitor(address, waiter) {
+    Service(Settings settings, const protocol::Address& cluster, const PrivateFolder& upload_folder,
+            const gateway::Monitor& cluster_monitor)
+        : address(cluster), uploads{upload_folder}, large_responses(upload_folder), monitor(cluster_monitor) {
         set(std::move(settings));
     }
 
@@ -34,7 +36,7 @@ public:
     const Waiter waiter;
     UploadSpace uploads;
     LargeResponses large_responses;
-    Monitor monitor;
+    const gateway::Monitor& monitor;
     std::atomic<std::uint64_t> connections = 0;
     std::array<std::atomic<std::uint64_t>, 600> responses_by_status{};
 

@@ -57,7 +57,7 @@ void Upload::read_body(const Request& request, const std::function<void(std::str
 void Upload::begin_partition() {
     if (files_.size() == protocol::max_partitions)
         reject(code::too_large, "a job has at most {} partitions", protocol::max_partitions);
-    // Each is open twice while the coordinator, which shares this process's descriptors, takes it over.
+    // The coordinator, which has the same limit, opens each twice as it takes it over.
     const std::uint64_t most_files = open_file_limit() / 4;
     if (files_.size() >= most_files)
         reject(code::too_large, "the cluster's limit on open files (ulimit -Hn) allows {} parts", most_files);

@@ -4,14 +4,14 @@
 #include <mutex>
 
 #include "common/protocol/channel.hpp"
-#include "coordinator/store/private_folder.hpp"
+#include "common/storage/private_folder.hpp"
 #include "gateway/http/parsers/message.hpp"
 
 namespace millrace::http {
 
 /// Where uploads go, and what they hold between them.
 struct UploadSpace {
-    const store::PrivateFolder& folder;
+    const PrivateFolder& folder;
     std::atomic<std::uint64_t> bytes = 0, files = 0;
     /// Held while a large upload of polynomials or of Filecoin's payloads is in memory, so that only one is.
     std::mutex decoding;

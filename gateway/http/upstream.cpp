@@ -7,9 +7,10 @@
 namespace millrace::http {
 
 Upstream::Upstream(const protocol::Address& address, const Waiter& waiter, std::chrono::milliseconds patience,
-                   std::uint32_t max_answer_bytes)
+                   std::optional<protocol::UserId> user, std::uint32_t max_answer_bytes)
     : channel_(address.try_connect(), {.bytes = max_answer_bytes}), waiter_(waiter), patience_(patience) {
     if (!channel_.socket()) reject(code::unavailable, "the coordinator takes no requests");
+    channel_.queue(protocol::encode(protocol::Request{protocol::AsGateway{user}}));
 }
 
 void Upstream::await_answer(const protocol::Request& request, Deadline deadline, int client) {

@@ -8,14 +8,14 @@
 
 namespace millrace::http {
 
-/// A connection to the coordinator, with an administrator's rights until it sends `ActAs`.
+/// A connection to the coordinator, with the rights of the `user` that it names, if any.
 class Upstream {
 public:
     /// An answer of more than `max_answer_bytes` is not read.
     struct AnswerTooLarge : std::exception {};
 
     Upstream(const protocol::Address& address, const Waiter& waiter, std::chrono::milliseconds patience,
-             std::uint32_t max_answer_bytes = UINT32_MAX);
+             std::optional<protocol::UserId> user = std::nullopt, std::uint32_t max_answer_bytes = UINT32_MAX);
 
     /// Rejects the request if the coordinator refuses, or is silent for longer than the patience.
     template <class Answer>

@@ -30,7 +30,7 @@ bool Waiter::wait(int descriptor, short events, Deadline deadline, int client) c
         std::array<pollfd, 3> entries{{{descriptor, events, 0}, {stop_.get(), POLLIN, 0}, {client, POLLRDHUP, 0}}};
         if (::poll(entries.data(), entries.size(), static_cast<int>(turn.count())) < 0 && errno != EINTR)
             fail_with_errno(Fault::system, "wait for", "a socket");
-        if (entries[1].revents != 0) reject(code::unavailable, "the coordinator is stopping");
+        if (entries[1].revents != 0) reject(code::unavailable, "the gateway is stopping");
         if (entries[0].revents != 0) return true;
         if (entries[2].revents != 0) reject(code::unavailable, "the client closed its side of the connection");
         if (left.count() <= 0) return false;

@@ -1,4 +1,4 @@
-#include "coordinator/spool/spool.hpp"
+#include "common/storage/spool.hpp"
 
 #include <gtest/gtest.h>
 #include <sys/socket.h>
@@ -20,7 +20,7 @@ std::string content_of(const Spool::Entry& entry) {
 
 TEST(Spool, KeepsEachAnswerWholeWhileOthersComeAndGo) {
     const ScratchFolder scratch;
-    const store::PrivateFolder folder(scratch / "state");
+    const PrivateFolder folder(scratch / "state");
     const auto spool = std::make_shared<Spool>(&folder, Spool::piece_bytes);
     std::mt19937_64 random(1);
     std::array<std::pair<std::string, std::unique_ptr<const Spool::Entry>>, 8> held;
@@ -36,7 +36,7 @@ TEST(Spool, KeepsEachAnswerWholeWhileOthersComeAndGo) {
 
 TEST(Spool, WithoutItsDiskHoldsWhatFitsOrOneLargerAnswer) {
     const ScratchFolder scratch;
-    const store::PrivateFolder folder(scratch / "state");
+    const PrivateFolder folder(scratch / "state");
     std::filesystem::remove(folder.path());
     const auto spool = std::make_shared<Spool>(&folder, 4);
     auto entry = spool->hold("larger");

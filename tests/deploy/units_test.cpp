@@ -7,6 +7,7 @@
 #include "client/client.hpp"
 #include "common/os/shared_memory.hpp"
 #include "tests/deploy/notify_socket.hpp"
+#include "tests/http/web_client.hpp"
 
 namespace millrace::testing {
 namespace {
@@ -18,7 +19,7 @@ constexpr unsigned service_uid = 64'001, client_uid = 64'002, other_uid = 64'003
 constexpr unsigned client_gid = 64'011, admin_gid = 64'012;
 
 constexpr const char *coordinator_unit = "millrace-coordinator.service", *gpu_unit = "millrace-gpu@.service",
-                     *synth_unit = "millrace-synth@.service";
+                     *synth_unit = "millrace-synth@.service", *gateway_unit = "millrace-gateway.service";
 
 Outcome run_tool(const Words& words, const Words& environment = {}) {
     return Process("/usr/bin/env", words, environment).finish();
@@ -72,7 +73,7 @@ TEST_F(Installed, UnitsPassSystemdsChecksAndScoreUnderFour) {
         return run_tool({"systemd-analyze", "verify", "--recursive-errors=no", "--man=no", unit_file(unit)});
     };
     EXPECT_TRUE(succeeded(verify("millrace.target")));
-    for (const char* unit : {coordinator_unit, gpu_unit, synth_unit}) {
+    for (const char* unit : {coordinator_unit, gpu_unit, synth_unit, gateway_unit}) {
         EXPECT_TRUE(succeeded(verify(unit))) << unit;
         // The threshold is in tenths, and the highest that passes.
         const Outcome scored =
@@ -89,19 +90,20 @@ TEST_F(Installed, UnitsLeaveGpusAndNumaUsableAndStopTheCoordinatorFirst) {
             EXPECT_EQ(setting(unit, key), Words{}) << unit << ' ' << key;
         }
     }
-    for (const char* unit : {coordinator_unit, gpu_unit, synth_unit}) {
+    for (const char* unit : {coordinator_unit, gpu_unit, synth_unit, gateway_unit}) {
         EXPECT_THAT(setting(unit, "SystemCallFilter"), ::testing::Each(Not(HasSubstr("@resources"))));
         EXPECT_EQ(setting(unit, "PartOf"), Words{"millrace.target"});
         EXPECT_EQ(setting(unit, "Type"), Words{"notify"});
     }
-    for (const char* unit : {gpu_unit, synth_unit}) EXPECT_EQ(setting(unit, "Before"), Words{coordinator_unit});
+    for (const char* unit : {gpu_unit, synth_unit, gateway_unit})
+        EXPECT_EQ(setting(unit, "Before"), Words{coordinator_unit});
 }
 
 TEST_F(Installed, TheCoordinatorsUnitWaitsForTheNetworkAndMayReachADatabase) {
     for (const char* key : {"Wants", "After"})
         EXPECT_THAT(setting(coordinator_unit, key), ::testing::Contains("network-online.target"));
     EXPECT_THAT(setting(coordinator_unit, "RestrictAddressFamilies"),
-                ::testing::IsSupersetOf({"AF_UNIX", "AF_INET", "AF_INET6", "AF_NETLINK"}));
+                ::testing::ElementsAre("AF_UNIX", "AF_INET", "AF_INET6"));
     for (const char* key : {"PrivateNetwork", "IPAddressDeny", "InaccessiblePaths"})
         EXPECT_EQ(setting(coordinator_unit, key), Words{}) << key;
 }
@@ -230,6 +232,25 @@ TEST_F(Services, StartAsManyWorkersAsThePlanHas) {
         write_file(cluster_ / "run/workers", counts);
         EXPECT_TRUE(failed(start_workers(), 1, "two numbers")) << counts;
     }
+}
+
+TEST_F(Services, StartTheGatewayOnlyIfThereIsAnAddressToListenOn) {
+    EXPECT_EQ(end_of(start_unit(gateway_unit)),
+              "exited with status " + setting(gateway_unit, "RestartPreventExitStatus").at(0));
+    const ReservedPort port;
+    write_file(config_, read_file(config_) + fmt::format("http_listen: {}\n", port.number));
+    Service& gateway = start_unit(gateway_unit);
+    ASSERT_TRUE(gateway.manager.hears("READY=1"));
+    EXPECT_TRUE(gateway.manager.hears("WATCHDOG=1"));
+    const auto get_status = [&] {
+        return WebConnection(port.number).send("GET /v1/status HTTP/1.1\r\nHost: localhost\r\n\r\n").receive();
+    };
+    EXPECT_EQ(get_status().error(), "503 unavailable");
+
+    ASSERT_TRUE(start_unit(coordinator_unit).manager.hears("READY=1"));
+    EXPECT_THAT(start_workers().out, ::testing::EndsWith(" millrace-gateway.service\n"));
+    EXPECT_EQ(get_status().status, 200);
+    EXPECT_EQ(end_of(start_unit(gateway_unit)), "exited with status 1");
 }
 
 TEST_F(Services, KeepAJobAndAWaitingClientWhileTheCoordinatorRestarts) {

@@ -47,7 +47,11 @@ protected:
 
 private:
     [[nodiscard]] std::uint64_t peak_bytes() const {
-        std::ifstream fields(fmt::format("/proc/{}/status", status().coordinator_pid));
+        return peak_bytes_of(status().coordinator_pid) + peak_bytes_of(gateway_pid());
+    }
+
+    static std::uint64_t peak_bytes_of(pid_t pid) {
+        std::ifstream fields(fmt::format("/proc/{}/status", pid));
         for (std::string word; fields >> word && word != "VmHWM:";) continue;
         std::uint64_t kibibytes = 0;
         EXPECT_TRUE(fields >> kibibytes);

@@ -125,7 +125,8 @@ void Programs::use_fake_gpu(const char* program) {
     const fs::path folder = scratch_ / "bin";
     fs::create_directory(folder);
     fs::copy_file(bin_ / "millrace", folder / "millrace");
-    for (const char* name : {"millrace-coordinator", "millrace-synth"}) fs::create_symlink(bin_ / name, folder / name);
+    for (const char* name : {"millrace-coordinator", "millrace-synth", "millrace-gateway"})
+        fs::create_symlink(bin_ / name, folder / name);
     fs::create_symlink(own_folder() / program, folder / "millrace-gpu");
     bin_ = folder;
     set_config("");
@@ -182,6 +183,15 @@ std::vector<pid_t> Programs::pids(protocol::Role role) const {
         if (worker.role == role) found.push_back(worker.pid);
     }
     return found;
+}
+
+pid_t Programs::gateway_pid() const {
+    for (const pid_t child : children_of(up_->pid())) {
+        std::string program;
+        std::getline(std::ifstream(fmt::format("/proc/{}/cmdline", child)), program, '\0');
+        if (program.ends_with("/millrace-gateway")) return child;
+    }
+    return 0;
 }
 
 void Programs::add(const std::string& name, const Case& circuit) {

@@ -80,6 +80,8 @@ protected:
     void kill_cluster();
     [[nodiscard]] protocol::Status status() const;
     [[nodiscard]] std::vector<pid_t> pids(protocol::Role role) const;
+    /// 0 while `up` has no gateway.
+    [[nodiscard]] pid_t gateway_pid() const;
     void add(const std::string& name, const Case& circuit);
     std::string submit(const Words& arguments);
     [[nodiscard]] Outcome result(const std::string& job) const { return run({"result", job, proof_, publics_}); }

@@ -23,7 +23,8 @@ protected:
     /// Root is not bound by a limit on processes, so its cluster gets a user of its own.
     void start_cluster() {
         fs::create_directory(scratch_ / "bin");
-        for (const char* name : {"millrace", "millrace-coordinator", "millrace-synth", "millrace-gpu"})
+        for (const char* name :
+             {"millrace", "millrace-coordinator", "millrace-synth", "millrace-gpu", "millrace-gateway"})
             fs::copy_file(bin_ / name, scratch_ / "bin" / name);
         fs::permissions(scratch_.path(), fs::perms(0755));
         fs::permissions(scratch_ / "config.yaml", fs::perms(0644));

@@ -1,4 +1,4 @@
-#include "coordinator/store/private_folder.hpp"
+#include "common/storage/private_folder.hpp"
 
 #include <fcntl.h>
 #include <linux/fs.h>
@@ -13,7 +13,7 @@
 #include "common/base/units.hpp"
 #include "common/protocol/types.hpp"
 
-namespace millrace::store {
+namespace millrace {
 
 using protocol::Reason;
 using protocol::refuse;
@@ -122,4 +122,4 @@ void PrivateFolder::fail_to_write(const std::string& what) const {
     fail_with_errno(Fault::system, "store", where);
 }
 
-}  // namespace millrace::store
+}  // namespace millrace

@@ -6,7 +6,7 @@
 #include <vector>
 #include "common/os/mapped_file.hpp"
 
-namespace millrace::store {
+namespace millrace {
 
 /// A folder of the cluster's state, with mode 0700. Thread-safe. A lack of room is refused as `Reason::disk_full`.
 class PrivateFolder {
@@ -46,4 +46,4 @@ private:
     Descriptor folder_;
 };
 
-}  // namespace millrace::store
+}  // namespace millrace

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "common/base/units.hpp"
-#include "coordinator/store/private_folder.hpp"
+#include "common/storage/private_folder.hpp"
 
 namespace millrace {
 
@@ -38,7 +38,7 @@ public:
     };
 
     /// With no folder, everything stays in memory.
-    explicit Spool(const store::PrivateFolder* folder, std::uint64_t memory_bytes = default_memory_bytes)
+    explicit Spool(const PrivateFolder* folder, std::uint64_t memory_bytes = default_memory_bytes)
         : folder_(folder), memory_bytes_(memory_bytes) {}
 
     /// Throws if neither the memory nor the disk has room. An answer of any size has room in memory that is unused.
@@ -51,7 +51,7 @@ private:
     std::uint64_t reserve_in_file(std::uint64_t size_bytes);
     void release(const Entry& entry);
 
-    const store::PrivateFolder* folder_;
+    const PrivateFolder* folder_;
     const std::uint64_t memory_bytes_;
     std::mutex mutex_;
     std::uint64_t used_memory_bytes_ = 0;

@@ -1,4 +1,4 @@
-#include "coordinator/spool/spool.hpp"
+#include "common/storage/spool.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>

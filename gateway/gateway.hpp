@@ -1,0 +1,32 @@
+#pragma once
+
+#include "common/protocol/launch.hpp"
+#include "gateway/http/server.hpp"
+
+namespace millrace::gateway {
+
+/// Runs the servers that the configuration names. It keeps nothing that the coordinator does not have, so any signal
+/// may end it at any moment.
+class Gateway {
+public:
+    /// Throws if another gateway serves the cluster.
+    explicit Gateway(const protocol::Launch& launch);
+
+    [[noreturn]] void run();
+
+private:
+    void reload(const Config& read);
+    void reload_from_file();
+    void start_servers();
+
+    const protocol::Address address_;
+    const std::string config_path_;
+    Config config_;
+    const PrivateFolder folder_;
+    const Monitor monitor_;
+    std::optional<http::Server> http_;
+    /// By protocol, why its server last failed to start.
+    std::map<std::string, std::string> start_errors_;
+};
+
+}  // namespace millrace::gateway

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "common/protocol/address.hpp"
+#include "common/protocol/client_messages.hpp"
+#include "common/timeline/live.hpp"
+
+namespace millrace::gateway {
+
+inline bool takes_work(const protocol::WorkerStatus& worker) {
+    return worker.state == "idle" || worker.state == "busy";
+}
+
+/// A host is in its own list from the database's first answer on.
+inline bool database_answers(const protocol::FarmStatus& farm) { return farm.error.empty() && !farm.hosts.empty(); }
+
+/// Why a load balancer should send this host no jobs, or nothing.
+std::string why_unhealthy(const protocol::Status& status);
+
+/// Follows the coordinator's timeline whether or not anyone looks, since the coordinator keeps only its latest lines.
+/// Its totals go on across a restart of the coordinator. Any thread may read it.
+class Monitor {
+public:
+    explicit Monitor(protocol::Address address);
+
+    void read(const std::function<void(const timeline::Live&)>& reader) const;
+    /// Whether the coordinator answers, and its latest status was healthy.
+    [[nodiscard]] bool is_healthy() const { return is_healthy_; }
+
+private:
+    void poll(const std::stop_token& stop);
+
+    const protocol::Address address_;
+    protocol::AskTimeline next_lines_;
+    std::atomic<bool> is_healthy_ = false;
+    mutable std::mutex mutex_;
+    timeline::Live live_;
+    std::jthread thread_;
+};
+
+}  // namespace millrace::gateway
