@@ -13,6 +13,7 @@
 #include "common/base/units.hpp"
 #include "common/farm_key/farm_key.hpp"
 #include "common/formats/json.hpp"
+#include "common/grpc_settings/settings.hpp"
 #include "common/http_settings/settings.hpp"
 #include "common/status_json/status_json.hpp"
 
@@ -137,6 +138,7 @@ int run_config_check(const std::string& path, bool json) {
     if (file.empty()) fail(Fault::input, "there is no file to check. Name one, or set MILLRACE_CONFIG");
     const Config config = load_config(file);
     http::check_config(config);
+    if (!config.grpc_listen.empty()) rpc::load_settings(config);
     if (!config.store_url.empty()) read_farm_key(config.farm_key_file);
     // No error, since the file may be meant for another host.
     if (const std::string why = config.store_url.empty() ? "" : doctor::why_no_libpq(); !why.empty())

@@ -146,6 +146,11 @@ void Client::evict(const std::string& name) { call<Done>(Evict{name}); }
 
 std::string Client::submit(const std::string& circuit, const std::vector<Input>& witnesses,
                            const SubmitOptions& options) {
+    return submit_or_join(circuit, witnesses, options).job;
+}
+
+Accepted Client::submit_or_join(const std::string& circuit, const std::vector<Input>& witnesses,
+                                const SubmitOptions& options) {
     Submit request{.circuit = circuit,
                    .idempotency_key = address_.is_private() ? options.idempotency_key
                                                             : idempotency_key_or_random(options.idempotency_key),
@@ -158,7 +163,7 @@ std::string Client::submit(const std::string& circuit, const std::vector<Input>&
         request.witness_names.push_back(witness.name);
         files.push_back(witness.file);
     }
-    return call<Accepted>(request, files, "handing over the witnesses").job;
+    return call<Accepted>(request, files, "handing over the witnesses");
 }
 
 JobResult Client::await_job(const std::string& job) { return call<JobResult>(AwaitJob{job}); }

@@ -81,6 +81,9 @@ public:
 
     /// One witness for each partition. Returns the job's id.
     std::string submit(const std::string& circuit, const std::vector<Input>& witnesses, const SubmitOptions& options);
+    /// The same, but it also tells whether the idempotency key was known.
+    protocol::Accepted submit_or_join(const std::string& circuit, const std::vector<Input>& witnesses,
+                                      const SubmitOptions& options);
     protocol::JobResult await_job(const std::string& job);
 
     /// Waits for the commitments to polynomials that have passed `check_polynomial`. A small job is submitted, so that

@@ -17,7 +17,8 @@ install(FILES ${deploy}/completion/millrace.bash DESTINATION ${CMAKE_INSTALL_DAT
 foreach(folder vendor-completions site-functions)
   install(FILES ${deploy}/completion/_millrace DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/${folder})
 endforeach()
-install(FILES ${deploy}/openapi.yaml ${deploy}/alerts.yaml DESTINATION ${CMAKE_INSTALL_DATADIR}/millrace)
+install(FILES ${deploy}/openapi.yaml ${deploy}/alerts.yaml ${PROJECT_SOURCE_DIR}/gateway/grpc/proving.proto
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/millrace)
 install(FILES ${deploy}/millrace.example.yaml DESTINATION ${doc_folder})
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${doc_folder} RENAME copyright)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION ${doc_folder})

@@ -16,5 +16,6 @@ millrace_library(millrace_protocol protocol millrace_os millrace_timeline PkgCon
 millrace_library(millrace_storage storage millrace_protocol)
 millrace_library(millrace_status_json status_json millrace_formats)
 millrace_library(millrace_http_settings http_settings millrace_formats PkgConfig::nettle)
+millrace_library(millrace_grpc_settings grpc_settings millrace_http_settings)
 millrace_library(millrace_farm_key farm_key millrace_formats PkgConfig::sodium)
 add_subdirectory(filecoin)

@@ -4,6 +4,7 @@
 #include "common/base/log.hpp"
 #include "common/base/printable.hpp"
 #include "coordinator/coordinator.hpp"
+#include "coordinator/gateway_rights.hpp"
 
 namespace millrace::coordinator {
 
@@ -178,15 +179,18 @@ void Coordinator::serve(const RemoveCircuit& request, const Call& call) {
 }
 
 void Coordinator::serve(const Preload& request, const Call& call) {
-    require_admin(call, "preload a circuit");
-    with_circuit(request.name, call, [this, respond = call.respond](CircuitRecord& circuit) {
+    const bool is_gateways = call.connection->gateway.has_value();
+    if (!is_gateways) require_admin(call, "preload a circuit");
+    with_circuit(request.name, call, [this, is_gateways, respond = call.respond](CircuitRecord& circuit) {
+        if (is_gateways) check_gateway_may_preload(circuit.status());
         if (const auto obstacle = circuit.obstacle()) obstacle->raise();
         await_circuit(circuit, respond);
     });
 }
 
 void Coordinator::serve(const Evict& request, const Call& call) {
-    require_admin(call, "evict a circuit");
+    call.connection->gateway ? check_gateway_may_evict(call.user, admin_group_, circuits_.at(request.name).status())
+                             : require_admin(call, "evict a circuit");
     feed(KeyWanted{circuits_.at(request.name).id, false});
     call.respond(Done{});
 }

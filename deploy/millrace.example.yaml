@@ -87,3 +87,7 @@ http_tokens_file: none
 http_max_upload: 1 GiB
 http_max_connections: 256
 http_timeout_seconds: 30
+
+# cuzk's service, for Curio: unix:///run/millrace/cuzk.sock; or HOST:PORT, which needs a list of addresses and networks.
+grpc_listen: off
+grpc_allow: none

@@ -71,6 +71,8 @@ void Gateway::start_servers() {
     };
     if (!http_ && !config_.http_listen.empty())
         try_to_start("HTTP", [this] { http_.emplace(config_, address_, folder_, monitor_); });
+    if (!grpc_ && !config_.grpc_listen.empty())
+        try_to_start("gRPC", [this] { grpc_.emplace(config_, address_, monitor_); });
 }
 
 }  // namespace millrace::gateway

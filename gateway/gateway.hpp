@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/protocol/launch.hpp"
+#include "gateway/grpc/server.hpp"
 #include "gateway/http/server.hpp"
 
 namespace millrace::gateway {
@@ -25,6 +26,7 @@ private:
     const PrivateFolder folder_;
     const Monitor monitor_;
     std::optional<http::Server> http_;
+    std::optional<rpc::Server> grpc_;
     /// By protocol, why its server last failed to start.
     std::map<std::string, std::string> start_errors_;
 };

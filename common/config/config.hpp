@@ -51,7 +51,12 @@ struct Config {
     std::uint64_t http_max_upload_bytes = std::uint64_t{1} << 30;
     unsigned http_max_connections = 256, http_timeout_s = 30;
 
-    [[nodiscard]] bool needs_gateway() const { return !http_listen.empty(); }
+    /// unix:///PATH, HOST:PORT, or a port on loopback; empty for no server.
+    std::string grpc_listen;
+    /// The addresses and networks that may call over TCP.
+    std::string grpc_allow;
+
+    [[nodiscard]] bool needs_gateway() const { return !http_listen.empty() || !grpc_listen.empty(); }
 
     /// The keys that the file sets, with their values as it writes them.
     std::map<std::string, std::string> written;

@@ -13,7 +13,7 @@ using Value = ConfigValue;
 constexpr unsigned max_workers = 256;
 constexpr unsigned max_timeout_s = 24 * 60 * 60;
 
-constexpr std::array<ConfigKey, 32> all_keys{{
+constexpr std::array<ConfigKey, 34> all_keys{{
     {"store", [](const Value& value, Config& config) { config.store_url = value.store_url(); }},
     {"farm_key_file", [](const Value& value, Config& config) { config.farm_key_file = value.text_or_none(); }},
     {"host_name",
@@ -37,6 +37,8 @@ constexpr std::array<ConfigKey, 32> all_keys{{
      [](const Value& value, Config& config) { config.http_max_connections = value.count(65'536); }},
     {"http_timeout_seconds",
      [](const Value& value, Config& config) { config.http_timeout_s = value.count(max_timeout_s); }},
+    {"grpc_listen", [](const Value& value, Config& config) { config.grpc_listen = value.text_or_none(); }},
+    {"grpc_allow", [](const Value& value, Config& config) { config.grpc_allow = value.text_or_none(); }},
     {"backend",
      [](const Value& value, Config& config) {
          config.backend = value.one_of({"auto", "cuda", "cpu"});

@@ -6,3 +6,6 @@
 
 client_group: millrace-client
 admin_group: millrace-admin
+
+# This serves Curio in place of cuzk. Curio's user must be in millrace-client.
+# grpc_listen: unix:///run/millrace/cuzk.sock

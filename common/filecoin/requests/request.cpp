@@ -36,14 +36,18 @@ void read_type(const JsonField& fields, Request& request) {
         request.type = ProofType::current(*shape);
         return;
     }
-    request.type = ProofType::registered(kind, fields["registered_proof"].number(), request.name);
+    set_registered_type(request, kind, fields["registered_proof"].number(), sector_bytes);
+}
+
+}  // namespace
+
+void set_registered_type(Request& request, Kind kind, std::uint64_t registered_proof, std::uint64_t sector_bytes) {
+    request.type = ProofType::registered(kind, registered_proof, request.name);
     if (sector_bytes != 0 && sector_bytes != request.type.shape.sector_bytes()) {
         fail(Fault::input, "{} has a sector_size of {} bytes, but its registered_proof {} is for sectors of {}",
              request.name, sector_bytes, request.type.number, format_bytes(request.type.shape.sector_bytes()));
     }
 }
-
-}  // namespace
 
 Request read_request(const Payload& file) {
     if (file.bytes.size() > max_request_bytes) {

@@ -35,6 +35,9 @@ struct Request {
 inline constexpr std::array<std::string_view, 4> proof_kind_names{"POREP_SEAL_COMMIT", "SNAP_DEALS_UPDATE",
                                                                   "WINDOW_POST_PARTITION", "WINNING_POST"};
 
+/// Sets the type from the chain's number. Unless `sector_bytes` is 0, it must agree. Faults are `Fault::input`.
+void set_registered_type(Request& request, Kind kind, std::uint64_t registered_proof, std::uint64_t sector_bytes);
+
 /// Reads those fields from a JSON object, with enums by name and bytes in hex. Faults are `Fault::input`.
 Request read_request(const Payload& file);
 
