@@ -6,8 +6,8 @@
 
 namespace millrace::gateway {
 
-/// Runs the servers that the configuration names. It keeps nothing that the coordinator does not have, so any signal
-/// may end it at any moment.
+/// Runs the servers that the configuration names. It keeps nothing that the coordinator does not have, so it
+/// may be killed at any moment.
 class Gateway {
 public:
     /// Throws if another gateway serves the cluster.

@@ -24,8 +24,8 @@ bool Caller::wait(int descriptor, client::Client::Timeout timeout, std::optional
 
 protocol::Status Caller::status() const { return connect().status(); }
 
-protocol::JobSummary Caller::summary_of(const std::string& job) const {
-    return ask([&](client::Client& coordinator) { return coordinator.list_jobs({.only = job}).at(0); });
+protocol::JobSummary Caller::summary_of(const std::string& job, std::optional<Clock::time_point> deadline) const {
+    return ask([&](client::Client& coordinator) { return coordinator.list_jobs({.only = job}).at(0); }, deadline);
 }
 
 protocol::CircuitStatus Caller::circuit_for(const std::string& id) const {

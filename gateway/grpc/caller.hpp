@@ -35,7 +35,8 @@ struct Caller {
     }
 
     [[nodiscard]] protocol::Status status() const;
-    [[nodiscard]] protocol::JobSummary summary_of(const std::string& job) const;
+    [[nodiscard]] protocol::JobSummary summary_of(const std::string& job,
+                                                  std::optional<Clock::time_point> deadline = std::nullopt) const;
     /// The circuit that is named `id`, such as "porep-32g", or else one that was added for that id under another name.
     /// If the key comes from `filecoin_params`, this waits until it has loaded.
     [[nodiscard]] protocol::CircuitStatus circuit_for(const std::string& id) const;

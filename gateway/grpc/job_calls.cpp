@@ -24,7 +24,8 @@ void set_times(AwaitProofResponse& reply, const std::vector<protocol::Timing>& p
     }
     // A GPU's phases overlap, and the time that it was held covers them. The CPU's follow one another.
     const double device_ms = held_ms > 0 ? held_ms : other_ms;
-    const auto total_ms = static_cast<double>(job.ended_ms.value_or(job.submitted_ms) - job.submitted_ms);
+    const auto now_ms = std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
+    const auto total_ms = static_cast<double>(job.ended_ms.value_or(now_ms) - job.submitted_ms);
     const auto whole = [](double ms) { return std::llround(std::max(ms, 0.0)); };
     reply.set_srs_load_ms(whole(key_ms));
     reply.set_synthesis_ms(whole(synthesis_ms));
@@ -35,8 +36,11 @@ void set_times(AwaitProofResponse& reply, const std::vector<protocol::Timing>& p
 
 AwaitProofResponse await_ending(const Caller& caller, const std::string& job,
                                 std::optional<Caller::Clock::time_point> deadline) {
+    protocol::JobSummary summary;
     protocol::JobResult result;
     try {
+        // The summary comes first, since a coordinator that is stopping may be gone once it has given the result.
+        summary = caller.summary_of(job, deadline);
         result = caller.ask([&](client::Client& coordinator) { return coordinator.await_job(job); }, deadline);
     } catch (const protocol::Refusal& refusal) {
         if (refusal.reason() == protocol::Reason::no_such_job) throw;
@@ -56,7 +60,7 @@ AwaitProofResponse await_ending(const Caller& caller, const std::string& job,
     AwaitProofResponse reply;
     reply.set_status(AwaitProofResponse::COMPLETED);
     reply.set_proof(proofs_to_compressed(proofs));
-    set_times(reply, result.timings, caller.summary_of(job));
+    set_times(reply, result.timings, summary);
     return reply;
 }
 
