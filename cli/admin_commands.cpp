@@ -12,7 +12,7 @@
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
 #include "common/farm_key/farm_key.hpp"
-#include "common/formats/json.hpp"
+#include "common/formats/json_output.hpp"
 #include "common/grpc_settings/settings.hpp"
 #include "common/http_settings/settings.hpp"
 #include "common/status_json/status_json.hpp"
@@ -32,7 +32,7 @@ std::chrono::milliseconds read_interval(const std::string& text) {
 
 std::string status_report(bool json) {
     const protocol::Status status = with_client([](Client& client) { return client.status(); });
-    return json ? status_to_json(status) + "\n" : status_to_text(status);
+    return json ? json_line(status_to_json(status)) : status_to_text(status);
 }
 
 /// Once there has been a report, the cluster's absence is something to show, and no reason to stop.
@@ -99,8 +99,6 @@ void drain_and_wait(Client& client, const protocol::Drain& request) {
     }
 }
 
-std::string words_to_json(const std::vector<std::string>& words) { return json_array(words, json_quoted); }
-
 }  // namespace
 
 int run_status(const StatusOptions& options, bool json) {
@@ -111,13 +109,13 @@ int run_status(const StatusOptions& options, bool json) {
 int run_jobs(const JobsOptions& options, bool json) {
     if (options.only) {
         const auto job = with_client([&](Client& client) { return client.list_jobs({.only = options.only}); }).at(0);
-        return print_result(json ? job_to_json(job) + "\n" : job_to_text(job));
+        return print_result(json ? json_line(job_to_json(job)) : job_to_text(job));
     }
     // The extra one tells whether there is another page.
     auto jobs = with_client([&](Client& client) { return newest_jobs(client, options, options.limit + 1ULL); });
     const bool has_more = jobs.size() > options.limit;
     if (has_more) jobs.pop_back();
-    print_result(json ? jobs_to_json(jobs) + "\n" : jobs_to_table(jobs));
+    print_result(json ? json_line(jobs_to_json(jobs)) : jobs_to_table(jobs));
     if (has_more && !json) fmt::print(stderr, "For older jobs, add --before {}\n", jobs.back().job);
     return 0;
 }
@@ -147,7 +145,7 @@ int run_config_check(const std::string& path, bool json) {
     std::vector<std::string> keys;
     keys.reserve(config.written.size());
     for (const auto& entry : config.written) keys.push_back(entry.first);
-    if (json) return print_result(json_object({{"file", json_quoted(file)}, {"keys", words_to_json(keys)}}) + "\n");
+    if (json) return print_result(json_line({{"file", file}, {"keys", array_of(keys)}}));
     return print_result(
         fmt::format("{} is valid, and sets {} key{}\n", printable(file), keys.size(), keys.size() == 1 ? "" : "s"));
 }
@@ -155,9 +153,8 @@ int run_config_check(const std::string& path, bool json) {
 int run_config_reload(bool json) {
     const protocol::Reloaded changes = with_client([](Client& client) { return client.reload(); });
     if (!json) return print_result(changes_to_text(changes));
-    return print_result(json_object({{"applied", words_to_json(changes.applied)},
-                                     {"need_restart", words_to_json(changes.need_restart)}}) +
-                        "\n");
+    return print_result(
+        json_line({{"applied", array_of(changes.applied)}, {"need_restart", array_of(changes.need_restart)}}));
 }
 
 }  // namespace millrace::cli

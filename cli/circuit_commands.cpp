@@ -8,6 +8,7 @@
 #include "cli/status_text.hpp"
 #include "common/base/printable.hpp"
 #include "common/filecoin/shape.hpp"
+#include "common/formats/json_output.hpp"
 #include "common/status_json/status_json.hpp"
 
 namespace millrace::cli {
@@ -32,7 +33,7 @@ int run_circuit_add(const CircuitAddOptions& options) {
 
 int run_circuit_list(bool json) {
     const auto circuits = with_client([](Client& client) { return client.status(); }).circuits;
-    return print_result(json ? circuits_to_json(circuits) + "\n" : circuits_to_table(circuits));
+    return print_result(json ? json_line(circuits_to_json(circuits)) : circuits_to_table(circuits));
 }
 
 int run_circuit_remove(const std::string& name) {

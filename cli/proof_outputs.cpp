@@ -1,7 +1,6 @@
 #include "cli/proof_outputs.hpp"
 
-#include <fmt/format.h>
-
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 
@@ -9,24 +8,17 @@
 #include "client/polynomials.hpp"
 #include "common/base/printable.hpp"
 #include "common/formats/compressed_proof.hpp"
-#include "common/formats/json.hpp"
+#include "common/formats/json_output.hpp"
 #include "common/formats/params.hpp"
 #include "common/formats/snarkjs_json.hpp"
 
 namespace millrace::cli {
 namespace {
 
-std::string phases_to_json(const std::vector<protocol::Timing>& timings) {
-    std::vector<std::string> phases;
-    phases.reserve(timings.size());
-    for (const protocol::Timing& timing : timings) {
-        phases.push_back(fmt::format(R"({{"name": {}, "ms": {:.3f}}})", json_quoted(timing.name), timing.ms));
-    }
-    return fmt::format(R"("phases": [{}])", fmt::join(phases, ", "));
-}
+boost::json::value timing_to_json(const protocol::Timing& timing) { return {{"name", timing.name}, {"ms", timing.ms}}; }
 
 /// The rate is of the partitions that had an upload, which those on a CPU do not.
-std::string upload_to_json(std::span<const protocol::PartitionTimings> partitions) {
+void add_upload(boost::json::object& object, std::span<const protocol::PartitionTimings> partitions) {
     std::uint64_t bytes = 0, timed_bytes = 0;
     double ms = 0;
     for (const protocol::PartitionTimings& partition : partitions) {
@@ -37,21 +29,23 @@ std::string upload_to_json(std::span<const protocol::PartitionTimings> partition
             ms += timing.ms;
         }
     }
-    return fmt::format(R"("uploaded_bytes": {}, "upload_bytes_per_second": {})", bytes,
-                       ms > 0 ? fmt::format("{:.0f}", 1e3 * static_cast<double>(timed_bytes) / ms) : "null");
+    object["uploaded_bytes"] = bytes;
+    object["upload_bytes_per_second"] = nullptr;
+    if (ms > 0) object["upload_bytes_per_second"] = std::llround(1e3 * static_cast<double>(timed_bytes) / ms);
 }
 
 std::string timings_to_json(const protocol::JobResult& result) {
-    std::vector<std::string> partitions;
-    partitions.reserve(result.partitions.size());
-    for (const protocol::PartitionTimings& partition : result.partitions) {
-        partitions.push_back(fmt::format(R"({{{}, "device": {}, {}}})", phases_to_json(partition.timings),
-                                         json_quoted(partition.device), upload_to_json({&partition, 1})));
-    }
-    return fmt::format(R"({{{}, "device": {}, "description": {}, {}, "partitions": [{}]}})"
-                       "\n",
-                       phases_to_json(result.timings), json_quoted(result.device), json_quoted(result.description),
-                       upload_to_json(result.partitions), fmt::join(partitions, ", "));
+    boost::json::object job{{"phases", array_of(result.timings, timing_to_json)},
+                            {"device", result.device},
+                            {"description", result.description}};
+    add_upload(job, result.partitions);
+    job["partitions"] = array_of(result.partitions, [](const protocol::PartitionTimings& partition) {
+        boost::json::object object{{"phases", array_of(partition.timings, timing_to_json)},
+                                   {"device", partition.device}};
+        add_upload(object, {&partition, 1});
+        return object;
+    });
+    return json_line(std::move(job));
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 
 #include "cli/bench/report.hpp"
 #include "common/base/printable.hpp"
-#include "common/formats/json.hpp"
+#include "common/formats/json_output.hpp"
 
 namespace millrace {
 namespace {
@@ -14,11 +14,6 @@ namespace {
 std::string time_columns(const std::vector<double>& runs_ms) {
     return fmt::format("{:>11.1f}{:>10.1f}{:>10.1f}", median(runs_ms), std::ranges::min(runs_ms),
                        std::ranges::max(runs_ms));
-}
-
-std::string time_members(const std::vector<double>& runs_ms) {
-    return fmt::format(R"("median_ms": {:.3f}, "min_ms": {:.3f}, "max_ms": {:.3f}, "runs_ms": [{:.3f}])",
-                       median(runs_ms), std::ranges::min(runs_ms), std::ranges::max(runs_ms), fmt::join(runs_ms, ", "));
 }
 
 }  // namespace
@@ -38,29 +33,22 @@ std::string CommitReport::to_text() const {
 }
 
 std::string CommitReport::to_json() const {
-    std::vector<std::string> row_objects;
-    row_objects.reserve(rows.size());
-    for (const CommitRow& row : rows) {
-        row_objects.push_back(
-            fmt::format(R"({{"polynomials": {}, "length": {}, {}, "ratio": {:.3f}, "checked_ms": {:.3f}}})",
-                        row.polynomials, scalars / row.polynomials, time_members(row.runs_ms),
-                        median(row.runs_ms) / median(bare_msm_ms), row.checked_ms));
-    }
-    return fmt::format(R"({{
-  "curve": {},
-  "scalars": {},
-  "processor": {},
-  "threads": {},
-  "device": {},
-  "checked": {},
-  "cpu_msm": {{{}}},
-  "rows": [
-    {}
-  ]
-}}
-)",
-                       json_quoted(curve_name(curve)), scalars, json_quoted(processor), threads, json_quoted(device),
-                       is_checked, time_members(bare_msm_ms), fmt::join(row_objects, ",\n    "));
+    const auto row_to_json = [&](const CommitRow& row) {
+        boost::json::object object = times_to_json(row.runs_ms);
+        object.insert({{"polynomials", row.polynomials},
+                       {"length", scalars / row.polynomials},
+                       {"ratio", median(row.runs_ms) / median(bare_msm_ms)},
+                       {"checked_ms", row.checked_ms}});
+        return object;
+    };
+    return json_line({{"curve", curve_name(curve)},
+                      {"scalars", scalars},
+                      {"processor", processor},
+                      {"threads", threads},
+                      {"device", device},
+                      {"checked", is_checked},
+                      {"cpu_msm", times_to_json(bare_msm_ms)},
+                      {"rows", array_of(rows, row_to_json)}});
 }
 
 }  // namespace millrace

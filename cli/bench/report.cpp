@@ -7,7 +7,7 @@
 #include "common/algebra/check.hpp"
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
-#include "common/formats/json.hpp"
+#include "common/formats/json_output.hpp"
 
 namespace millrace {
 namespace {
@@ -23,17 +23,12 @@ std::string text_row(std::string_view name, const Series& series, bool with_memo
     return row + '\n';
 }
 
-std::string json_of(const Series& series, bool with_memory, const Series* peer) {
-    std::string members = fmt::format(R"("median_ms": {:.3f}, "min_ms": {:.3f}, "max_ms": {:.3f}, "runs_ms": [{:.3f}])",
-                                      median(series.wall_ms), std::ranges::min(series.wall_ms),
-                                      std::ranges::max(series.wall_ms), fmt::join(series.wall_ms, ", "));
-    if (!series.cpu_ms.empty()) members += fmt::format(R"(, "cpu_ms": {:.3f})", median(series.cpu_ms));
-    if (with_memory) {
-        members +=
-            R"(, "peak_pss_bytes": )" + (series.peak_pss_bytes ? std::to_string(*series.peak_pss_bytes) : "null");
-    }
-    if (peer != nullptr) members += fmt::format(R"(, "speedup": {:.3f})", speedup(series, *peer));
-    return '{' + members + '}';
+boost::json::object json_of(const Series& series, bool with_memory, const Series* peer) {
+    boost::json::object object = times_to_json(series.wall_ms);
+    if (!series.cpu_ms.empty()) object["cpu_ms"] = median(series.cpu_ms);
+    if (with_memory) object["peak_pss_bytes"] = or_null(series.peak_pss_bytes);
+    if (peer != nullptr) object["speedup"] = speedup(series, *peer);
+    return object;
 }
 
 }  // namespace
@@ -42,6 +37,13 @@ double median(std::vector<double> values) {
     MILLRACE_CHECK(!values.empty());
     std::sort(values.begin(), values.end());
     return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+boost::json::object times_to_json(const std::vector<double>& runs_ms) {
+    return {{"median_ms", median(runs_ms)},
+            {"min_ms", std::ranges::min(runs_ms)},
+            {"max_ms", std::ranges::max(runs_ms)},
+            {"runs_ms", array_of(runs_ms)}};
 }
 
 std::string BenchReport::to_text() const {
@@ -76,31 +78,22 @@ std::string BenchReport::to_text() const {
 std::string BenchReport::to_json() const {
     const KeyHeader& key = workload.header;
     const Series* rival = peer ? &*peer : nullptr;
-    std::vector<std::string> phase_objects;
-    phase_objects.reserve(phases.size());
-    for (const PhaseSeries& phase : phases) {
-        phase_objects.push_back(
-            fmt::format(R"({{"name": {}, "median_ms": {:.3f}}})", json_quoted(phase.name), median(phase.ms)));
-    }
-
-    std::vector<std::string> members;
-    const auto add = [&](std::string_view name, const auto& value) {
-        members.push_back(fmt::format("\"{}\": {}", name, value));
-    };
-    add("circuit", json_quoted(workload.name));
-    add("curve", json_quoted(curve_name(key.curve)));
-    add("wires", key.wires);
-    add("domain_size", key.domain_size);
-    add("key_bytes", key.file_bytes);
-    add("processor", json_quoted(processor));
-    add("threads", threads);
-    add("device", json_quoted(device));
-    add("proofs_verified", proofs_verified);
-    add("prove", json_of(prove, memory_wanted, rival));
-    if (resident) add("resident", json_of(*resident, false, rival));
-    if (peer) add("peer", json_of(*peer, memory_wanted, nullptr));
-    add("phases", fmt::format("[{}]", fmt::join(phase_objects, ", ")));
-    return fmt::format("{{\n  {}\n}}\n", fmt::join(members, ",\n  "));
+    boost::json::object report{{"circuit", workload.name},
+                               {"curve", curve_name(key.curve)},
+                               {"wires", key.wires},
+                               {"domain_size", key.domain_size},
+                               {"key_bytes", key.file_bytes},
+                               {"processor", processor},
+                               {"threads", threads},
+                               {"device", device},
+                               {"proofs_verified", proofs_verified},
+                               {"prove", json_of(prove, memory_wanted, rival)}};
+    if (resident) report["resident"] = json_of(*resident, false, rival);
+    if (peer) report["peer"] = json_of(*peer, memory_wanted, nullptr);
+    report["phases"] = array_of(phases, [](const PhaseSeries& phase) {
+        return boost::json::object{{"name", phase.name}, {"median_ms", median(phase.ms)}};
+    });
+    return json_line(std::move(report));
 }
 
 }  // namespace millrace

@@ -6,10 +6,17 @@
 
 #include "cli/bench/workload.hpp"
 
+namespace boost::json {
+class object;
+}
+
 namespace millrace {
 
 /// The middle value, or the mean of the middle two. There must be one.
 double median(std::vector<double> values);
+
+/// Some runs' times, with their median, least and greatest.
+boost::json::object times_to_json(const std::vector<double>& runs_ms);
 
 /// One way of proving, with an entry for each timed run.
 struct Series {

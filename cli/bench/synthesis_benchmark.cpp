@@ -10,6 +10,7 @@
 #include "cli/fabricate/request_files.hpp"
 #include "common/base/progress_line.hpp"
 #include "common/filecoin/partition_file.hpp"
+#include "common/formats/json_output.hpp"
 #include "common/os/shared_memory.hpp"
 
 namespace millrace {
@@ -55,7 +56,7 @@ SynthesisReport run_synthesis_benchmark(const BenchOptions& options, const Synth
     return {std::move(figures)};
 }
 
-std::string SynthesisReport::to_json() const { return serialize(figures) + "\n"; }
+std::string SynthesisReport::to_json() const { return json_line(figures); }
 
 std::string SynthesisReport::to_text() const {
     const auto text = [&](std::string_view key) { return value_to<std::string>(figures.at(key)); };

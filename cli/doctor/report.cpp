@@ -6,7 +6,7 @@
 
 #include "cli/text_table.hpp"
 #include "common/base/units.hpp"
-#include "common/formats/json.hpp"
+#include "common/formats/json_output.hpp"
 
 namespace millrace::doctor {
 namespace {
@@ -87,16 +87,7 @@ std::string findings_text(const std::vector<Finding>& findings) {
     return text;
 }
 
-std::string node_json(int node) { return node < 0 ? "null" : std::to_string(node); }
-std::string text_json(const std::string& text) { return text.empty() ? "null" : json_quoted(text); }
-
-/// A member whose value is an array, with an item on each line.
-template <class Item, class Format>
-std::string array_json(const char* name, const std::vector<Item>& items, Format format) {
-    std::string text;
-    for (const Item& item : items) text += (text.empty() ? "\n    " : ",\n    ") + format(item);
-    return fmt::format("  \"{}\": [{}{}]", name, text, items.empty() ? "" : "\n  ");
-}
+boost::json::value node_json(int node) { return value_if(node >= 0, node); }
 
 }  // namespace
 
@@ -107,39 +98,47 @@ std::string as_text(const Report& report) {
 
 std::string as_json(const Report& report) {
     const Host& host = report.host;
+    using boost::json::object;
     const auto node = [](const Node& item) {
-        return fmt::format(R"({{"node": {}, "cores": {}, "cpus": [{}], "memory_bytes": {}}})", node_json(item.id),
-                           item.cores.size(), fmt::join(placement::cpus_of(item.cores), ", "), item.memory_bytes);
+        return object{{"node", node_json(item.id)},
+                      {"cores", item.cores.size()},
+                      {"cpus", array_of(placement::cpus_of(item.cores))},
+                      {"memory_bytes", item.memory_bytes}};
     };
     const auto device = [](const placement::ListedDevice& item) {
-        return fmt::format(R"({{"device": {}, "pci_address": {}, "node": {}}})", json_quoted(item.uuid),
-                           text_json(item.pci_address), node_json(item.node));
+        return object{
+            {"device", item.uuid}, {"pci_address", text_or_null(item.pci_address)}, {"node", node_json(item.node)}};
     };
     const auto line = [](const PlanLine& item) {
-        return fmt::format(R"({{"role": "{}", "device": {}, "processes": {}, "node": {}, "cpus": [{}]}})", item.role,
-                           text_json(item.device), item.processes, node_json(item.place.node),
-                           fmt::join(item.place.cpus, ", "));
+        return object{{"role", item.role},
+                      {"device", text_or_null(item.device)},
+                      {"processes", item.processes},
+                      {"node", node_json(item.place.node)},
+                      {"cpus", array_of(item.place.cpus)}};
     };
     const auto bandwidth = [](const Bandwidth& item) {
-        return fmt::format(
-            R"({{"memory_node": {}, "cpu_node": {}, "threads": {}, "one_thread_gb_per_s": {:.2f}, "all_threads_gb_per_s": {:.2f}}})",
-            node_json(item.memory_node), node_json(item.cpu_node), item.threads, item.one_thread_gb_per_s,
-            item.all_threads_gb_per_s);
+        return object{{"memory_node", node_json(item.memory_node)},
+                      {"cpu_node", node_json(item.cpu_node)},
+                      {"threads", item.threads},
+                      {"one_thread_gb_per_s", item.one_thread_gb_per_s},
+                      {"all_threads_gb_per_s", item.all_threads_gb_per_s}};
     };
     const auto finding = [](const Finding& item) {
-        return fmt::format(R"({{"check": "{}", "problem": {}, "fix": {}, "command": {}}})", item.check,
-                           json_quoted(item.problem), json_quoted(item.fix), text_json(item.command));
+        return object{{"check", item.check},
+                      {"problem", item.problem},
+                      {"fix", item.fix},
+                      {"command", text_or_null(item.command)}};
     };
-    const Row members{
-        array_json("nodes", host.topology.nodes, node),
-        array_json("devices", host.gpus, device),
-        array_json("plan", plan_lines(host), line),
-        fmt::format(
-            R"(  "memory": {{"budget_bytes": {}, "available_bytes": {}, "segment_bytes": {}, "huge_pages": "{}"}})",
-            host.budget_bytes, host.available_bytes, host.segment_bytes, report.huge_pages),
-        array_json("bandwidth", report.bandwidths, bandwidth),
-        array_json("findings", report.findings, finding)};
-    return fmt::format("{{\n{}\n}}\n", fmt::join(members, ",\n"));
+    const object memory{{"budget_bytes", host.budget_bytes},
+                        {"available_bytes", host.available_bytes},
+                        {"segment_bytes", host.segment_bytes},
+                        {"huge_pages", report.huge_pages}};
+    return json_line({{"nodes", array_of(host.topology.nodes, node)},
+                      {"devices", array_of(host.gpus, device)},
+                      {"plan", array_of(plan_lines(host), line)},
+                      {"memory", memory},
+                      {"bandwidth", array_of(report.bandwidths, bandwidth)},
+                      {"findings", array_of(report.findings, finding)}});
 }
 
 }  // namespace millrace::doctor

@@ -6,7 +6,7 @@
 
 #include "cli/timeline/report.hpp"
 #include "cli/timeline/wording.hpp"
-#include "common/formats/json.hpp"
+#include "common/formats/json_output.hpp"
 
 namespace millrace::timeline {
 namespace {
@@ -19,7 +19,7 @@ public:
 
     /// In order of beginning within a track.
     void add_slice(std::size_t process, std::string_view track, Period period, const std::string& name,
-                   const std::string& arguments) {
+                   boost::json::object arguments) {
         Lanes& lanes = tracks_[{process, track}];
         if (lanes.empty() || lanes.top().first > period.begin_ms) {
             add_name("thread_name", process, ++threads_, spaced(track));
@@ -28,23 +28,34 @@ public:
         const std::size_t thread = lanes.top().second;
         lanes.pop();
         lanes.emplace(period.end_ms, thread);
-        add(fmt::format(R"({{"ph":"X","pid":{},"tid":{},"ts":{},"dur":{},"cat":"{}","name":{},"args":{{{}}}}})",
-                        process, thread, period.begin_ms * 1000, period.length_ms() * 1000, track, json_quoted(name),
-                        arguments));
+        add({{"ph", "X"},
+             {"pid", process},
+             {"tid", thread},
+             {"ts", period.begin_ms * 1000},
+             {"dur", period.length_ms() * 1000},
+             {"cat", track},
+             {"name", name},
+             {"args", std::move(arguments)}});
     }
 
-    std::string finish() { return std::move(text_) + "\n]}\n"; }
+    std::string finish() { return std::move(text_) + "]}\n"; }
 
 private:
     /// When each is free again, and its thread.
     using Lane = std::pair<Millis, std::size_t>;
     using Lanes = std::priority_queue<Lane, std::vector<Lane>, std::greater<>>;
 
-    void add(const std::string& event) { text_.append(text_.ends_with('[') ? "\n" : ",\n").append(event); }
+    /// Each event is written at once, since a tree of a long log's events would take several times their text.
+    void add(const boost::json::value& event) {
+        text_.append(text_.ends_with('[') ? "" : ",").append(json_line(event));
+    }
 
     void add_name(std::string_view kind, std::size_t process, std::size_t thread, const std::string& name) {
-        add(fmt::format(R"({{"ph":"M","pid":{},"tid":{},"name":"{}","args":{{"name":{}}}}})", process, thread, kind,
-                        json_quoted(name)));
+        add({{"ph", "M"},
+             {"pid", process},
+             {"tid", thread},
+             {"name", kind},
+             {"args", boost::json::object{{"name", name}}}});
     }
 
     std::string text_ = R"({"displayTimeUnit":"ms","traceEvents":[)";
@@ -66,12 +77,12 @@ std::string perfetto_trace(const Analysis& analysis) {
         processes[device.name] = process;
         trace.add_process(process, "Device " + device_name(log, device.name));
         for (const Gap& gap : device.gaps) {
-            std::string arguments = fmt::format(R"("within_proof":{})", gap.within_proof);
+            boost::json::object arguments{{"within_proof", gap.within_proof}};
             for (std::size_t cause = 0; cause < cause_names.size(); ++cause) {
                 if (gap.ms_by_cause[cause] > 0)
-                    arguments += fmt::format(R"(,"{}_ms":{})", cause_names[cause], gap.ms_by_cause[cause]);
+                    arguments[fmt::format("{}_ms", cause_names[cause])] = gap.ms_by_cause[cause];
             }
-            trace.add_slice(process, "gaps", gap.period, "idle: " + spaced(name_of(gap.cause())), arguments);
+            trace.add_slice(process, "gaps", gap.period, "idle: " + spaced(name_of(gap.cause())), std::move(arguments));
         }
     }
 
@@ -86,7 +97,7 @@ std::string perfetto_trace(const Analysis& analysis) {
                               span.stage == Stage::key_load || span.stage == Stage::memory_wait;
         const std::string task = task_name(log, span.task);
         trace.add_slice(process == processes.end() ? host_process : process->second, name_of(span.stage), span.period,
-                        by_phase ? phase_name(log, span.stage, span.label) : task, R"("task":)" + json_quoted(task));
+                        by_phase ? phase_name(log, span.stage, span.label) : task, {{"task", task}});
     }
     return trace.finish();
 }

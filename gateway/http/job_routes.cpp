@@ -9,6 +9,7 @@
 #include "common/formats/commitments.hpp"
 #include "common/formats/compressed_proof.hpp"
 #include "common/formats/json.hpp"
+#include "common/formats/json_output.hpp"
 #include "common/formats/snarkjs_json.hpp"
 #include "common/os/descriptor_reserve.hpp"
 #include "common/status_json/status_json.hpp"
@@ -117,13 +118,14 @@ Response render_result(Ended ended) {
         const std::string bytes = is_zkey ? "" : proofs_to_compressed(proof);
         const std::vector<std::uint8_t> digits(bytes.begin(), bytes.end());
         partitions.push_back(
-            json_object({{"proof", is_zkey ? proofs_to_json(proof) : fmt::format("\"{:02x}\"", fmt::join(digits, ""))},
-                         {"public", publics_to_json({&proved.publics[index], 1})}}));
+            fmt::format(R"({{"proof": {}, "public": {}}})",
+                        is_zkey ? proofs_to_json(proof) : fmt::format("\"{:02x}\"", fmt::join(digits, "")),
+                        publics_to_json({&proved.publics[index], 1})));
     }
-    return json_response(json_object({{"job", job},
-                                      {"key_format", key_format},
-                                      {"partitions", fmt::format("[{}]", fmt::join(partitions, ", "))},
-                                      {"log", json_quoted(ended.log)}}));
+    return {200, "application/json",
+            fmt::format(R"({{"job": {}, "key_format": {}, "partitions": [{}], "log": {}}})", job, key_format,
+                        fmt::join(partitions, ", "), json_quoted(ended.log)) +
+                "\n"};
 }
 
 Response render_proof(Ended ended) {
@@ -218,8 +220,7 @@ Response submit_job(const Call& call) {
 
     const auto accepted = as_user(call, submit_patience).ask<protocol::Accepted>(submit, files);
     Response response =
-        json_response(json_object({{"job", json_quoted(accepted.job)}, {"is_new", fmt::to_string(accepted.is_new)}}),
-                      accepted.is_new ? 202 : 200);
+        json_response({{"job", accepted.job}, {"is_new", accepted.is_new}}, accepted.is_new ? 202 : 200);
     // Relative, so that it holds behind a proxy that adds a prefix.
     response.headers.emplace_back("Location", "jobs/" + accepted.job);
     return response;
@@ -229,8 +230,8 @@ Response list_jobs(const Call& call) {
     protocol::ListJobs list{.before = call.target.parameter("before"), .with_finished = flag_parameter(call, "all")};
     list.limit = number_parameter(call, "limit", protocol::max_listed_jobs).value_or(list.limit);
     const auto jobs = as_user(call, call.patience()).ask<protocol::JobList>(list).jobs;
-    return json_response(json_object(
-        {{"jobs", jobs_to_json(jobs)}, {"next", jobs.size() == list.limit ? json_quoted(jobs.back().job) : "null"}}));
+    return json_response(
+        {{"jobs", jobs_to_json(jobs)}, {"next", text_or_null(jobs.size() == list.limit ? jobs.back().job : "")}});
 }
 
 Response show_job(const Call& call) { return json_response(job_to_json(summary_after_wait(call))); }

@@ -4,6 +4,7 @@
 
 #include "common/base/log.hpp"
 #include "common/base/printable.hpp"
+#include "common/formats/json_output.hpp"
 #include "common/os/loopback_peer.hpp"
 #include "common/status_json/status_json.hpp"
 #include "gateway/http/parsers/access.hpp"
@@ -20,13 +21,13 @@ Response show_health(const Call& call) {
                             .ask<protocol::Status>(protocol::AskStatus{});
     if (const std::string why = gateway::why_unhealthy(status); !why.empty())
         throw Rejection(status.state != "serving" ? code::draining : code::unavailable, why);
-    return json_response(R"({"state": "serving"})");
+    return json_response({{"state", "serving"}});
 }
 
 Response show_status(const Call& call) { return json_response(status_to_json(call.status())); }
 
 Response list_circuits(const Call& call) {
-    return json_response(json_object({{"circuits", circuits_to_json(call.status().circuits)}}));
+    return json_response({{"circuits", circuits_to_json(call.status().circuits)}});
 }
 
 Response show_page(const Call&) { return {200, "text/html; charset=utf-8", std::string(status_html)}; }

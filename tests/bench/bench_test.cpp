@@ -69,8 +69,8 @@ TEST(BenchReport, GivesMediansAndTheirRatio) {
     EXPECT_THAT(report.to_text(), HasSubstr("prove is 2.50 times as fast"));
     EXPECT_THAT(report.to_text(), HasSubstr("PSS cannot be read"));
     const Json json = read_json(file_with(report.to_json()));
-    EXPECT_EQ(json.find("prove")->find("speedup")->text, "2.500");
-    EXPECT_EQ(json.find("peer")->find("median_ms")->text, "50.000");
+    EXPECT_DOUBLE_EQ(std::stod(json.find("prove")->find("speedup")->text), 2.5);
+    EXPECT_DOUBLE_EQ(std::stod(json.find("peer")->find("median_ms")->text), 50.0);
     EXPECT_EQ(json.find("peer")->find("peak_pss_bytes")->kind, Json::Kind::null);
 }
 

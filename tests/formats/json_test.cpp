@@ -1,6 +1,9 @@
 #include "common/formats/json.hpp"
 
+#include <cmath>
+
 #include "common/formats/integer_text.hpp"
+#include "common/formats/json_output.hpp"
 #include "common/formats/snarkjs_json.hpp"
 #include "common/formats/zkey.hpp"
 #include "tests/formats/wide_text.hpp"
@@ -134,6 +137,19 @@ TEST(SnarkjsJson, RefusesATruncatedFileAndSurvivesChangedBytes) {
     EXPECT_GT(count_refused_mutations(proof, 1000, proofs_of), 500U);
     EXPECT_GT(count_refused_mutations(sample("vkey.json"), 1000, read_key), 500U);
     EXPECT_GT(count_refused_mutations(sample("public.json"), 1000, publics_of), 500U);
+}
+
+TEST(Json, WritesPlainDecimalsExactIntegersAndUtf8) {
+    const Json read = parse_json(json_line({{"caf\xe9", "\"\xff\n"},
+                                            {"numbers", {1.5, 100.0, 1e-9, 2.0 / 3, 1e15, UINT64_MAX, -7}},
+                                            {"rate", HUGE_VAL}}),
+                                 "the line");
+    EXPECT_EQ(read.find("caf\\xe9")->text, "\"\\xff\n");
+    EXPECT_EQ(read.find("rate")->kind, Json::Kind::null);
+    std::vector<std::string> numbers;
+    for (const Json& number : read.find("numbers")->items) numbers.push_back(number.text);
+    EXPECT_THAT(numbers, ::testing::ElementsAre("1.5", "100.0", "0.0", "0.6667", "1000000000000000.0",
+                                                "18446744073709551615", "-7"));
 }
 
 TEST(Json, SpellsOutTheBytesOfATextThatAreNotUtf8) {

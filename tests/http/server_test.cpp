@@ -5,6 +5,7 @@
 
 #include <yaml-cpp/yaml.h>
 
+#include "common/formats/json.hpp"
 #include "tests/http/served.hpp"
 #include "tests/integration/polynomial_cases.hpp"
 
@@ -36,7 +37,9 @@ TEST_F(HttpJobs, GivesProofsThatVerifyForOnePartitionAndForSeveral) {
     const WebReply newest = get("/v1/jobs?all=true&limit=1");
     EXPECT_EQ(newest.at({"jobs", "0", "proved"}), "3");
     EXPECT_EQ(get("/v1/jobs?all=true&before=" + newest.at({"next"})).at({"jobs", "0", "priority"}), "high");
-    EXPECT_EQ(get("/v1/jobs").body, "{\"jobs\": [], \"next\": null}\n");
+    const Json listed = parse_json(get("/v1/jobs").body, "the jobs");
+    EXPECT_TRUE(listed.find("jobs")->items.empty());
+    EXPECT_EQ(listed.find("next")->kind, Json::Kind::null);
 }
 
 TEST_F(HttpJobs, GivesBellpersonsBytesForAParams) {
@@ -337,7 +340,7 @@ TEST_F(HttpMonitoring, TheOpenApiFileAndTheManualMatchTheServer) {
 
 TEST_F(HttpMonitoring, AHostOnItsOwnShowsNoFarm) {
     serve();
-    EXPECT_THAT(get("/v1/status").body, HasSubstr(R"("farm": null)"));
+    EXPECT_EQ(parse_json(get("/v1/status").body, "the status").find("farm")->kind, Json::Kind::null);
     EXPECT_THAT(get("/metrics").body, Not(HasSubstr("farm")));
     EXPECT_THAT(run({"status"}).out, Not(HasSubstr("farm")));
 }

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include <sstream>
 #include "client/client.hpp"
 #include "common/formats/json.hpp"
 #include "tests/integration/harness.hpp"
@@ -137,9 +138,10 @@ TEST_F(Admin, ChecksAConfigurationAndReloadsOnlyAGoodOne) {
     EXPECT_TRUE(failed(run({"config", "reload"}), 2, "no_such_key"));
     for (int job = 0; job < 2; ++job) submit({"tiny", tiny_.witness});
     set_config("max_queued_partitions: 1\nthreads: 1\n");
-    EXPECT_EQ(run({"config", "reload", "--json"}).out,
-              R"({"applied": ["max_queued_partitions"], "need_restart": ["threads"]})"
-              "\n");
+    const Json changes = parse_json(run({"config", "reload", "--json"}).out, "the changes");
+    EXPECT_THAT(changes.find("applied")->items,
+                ::testing::ElementsAre(::testing::Field(&Json::text, "max_queued_partitions")));
+    EXPECT_THAT(changes.find("need_restart")->items, ::testing::ElementsAre(::testing::Field(&Json::text, "threads")));
     EXPECT_TRUE(failed(run({"submit", "tiny", tiny_.witness}), 1, "queue"));
     set_fault("none");
 }
@@ -150,8 +152,12 @@ TEST_F(Admin, WatchingGoesOnThroughAnAbsenceOfTheCluster) {
     up();
     const Process watching = start({"status", "--watch", "--interval", "20ms", "--json"});
     const auto shows_coordinator = [&] {
-        return watching.output_so_far().find(fmt::format(R"("pid": {},)", status().coordinator_pid)) !=
-               std::string::npos;
+        const std::string pid = std::to_string(status().coordinator_pid);
+        std::istringstream lines(watching.output_so_far());
+        for (std::string line; std::getline(lines, line) && !lines.eof();) {
+            if (parse_json(line, "the status").find("coordinator")->find("pid")->text == pid) return true;
+        }
+        return false;
     };
     EXPECT_TRUE(eventually(shows_coordinator));
     kill_cluster();

@@ -184,7 +184,8 @@ TEST_F(Faults, ADeviceThatFailsItsSelfTestGetsNoWork) {
 
     up(0);
     EXPECT_TRUE(failed(run({"circuit", "add", "tiny", tiny_.key}), 1, "quarantined"));
-    EXPECT_THAT(run({"status", "--json"}).out, HasSubstr(R"("quarantined": true)"));
+    const Json shown = parse_json(run({"status", "--json"}).out, "the status");
+    EXPECT_EQ(shown.find("devices")->items.at(0).find("quarantined")->text, "true");
     EXPECT_EQ(count("load"), 0U);
 }
 

@@ -20,7 +20,9 @@ protected:
         std::string asked;
         EXPECT_TRUE(eventually([&] {
             asked = run({"timeline", "--json"}).out;
-            return asked.starts_with(R"({"partitions":3,)") && asked.find(R"("missing_ends":0)") != std::string::npos;
+            if (asked.empty()) return false;
+            const Json so_far = parse_json(asked, "the report");
+            return so_far.find("partitions")->text == "3" && so_far.find("missing_ends")->text == "0";
         }));
         up_->signal(SIGTERM);
         write_file(scratch_ / "up.log", std::exchange(up_, nullptr)->finish().err);

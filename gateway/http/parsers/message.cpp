@@ -2,6 +2,7 @@
 
 #include <boost/locale/encoding_utf.hpp>
 
+#include "common/formats/json_output.hpp"
 #include "common/status_json/status_json.hpp"
 
 namespace millrace::http {
@@ -16,8 +17,8 @@ std::string lower_case(std::string_view text) {
     return lower;
 }
 
-Response json_response(const std::string& json, unsigned status) {
-    return {status, "application/json", valid_utf8(json) + "\n"};
+Response json_response(const boost::json::value& json, unsigned status) {
+    return {status, "application/json", json_line(json)};
 }
 
 const ErrorCode& code_of(const protocol::Failure& failure) {
@@ -45,7 +46,7 @@ const ErrorCode& code_of(const protocol::Failure& failure) {
 }
 
 Response error_response(const ErrorCode& code, std::string_view message) {
-    Response response = json_response(json_object({{"error", error_to_json(code.name, message)}}), code.status);
+    Response response = json_response({{"error", error_to_json(code.name, message)}}, code.status);
     if (code.retry_after_s > 0) response.headers.emplace_back("Retry-After", std::to_string(code.retry_after_s));
     if (code.status == code::unauthorized.status) response.headers.emplace_back("WWW-Authenticate", "Bearer");
     return response;

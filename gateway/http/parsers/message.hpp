@@ -6,6 +6,10 @@
 
 #include "common/protocol/types.hpp"
 
+namespace boost::json {
+class value;
+}
+
 namespace millrace::http {
 
 struct Request {
@@ -38,8 +42,7 @@ struct Response {
     LongBody long_body;
 };
 
-/// Bytes that are not UTF-8, which users' names may hold, are dropped.
-Response json_response(const std::string& json, unsigned status = 200);
+Response json_response(const boost::json::value& json, unsigned status = 200);
 
 std::string valid_utf8(const std::string& text);
 std::string lower_case(std::string_view text);
