@@ -5,6 +5,7 @@
 #include "common/formats/integer_text.hpp"
 #include "common/formats/json_output.hpp"
 #include "common/formats/snarkjs_json.hpp"
+#include "common/formats/text_encoding.hpp"
 #include "common/formats/zkey.hpp"
 #include "tests/formats/wide_text.hpp"
 #include "tests/support/cases.hpp"
@@ -137,6 +138,26 @@ TEST(SnarkjsJson, RefusesATruncatedFileAndSurvivesChangedBytes) {
     EXPECT_GT(count_refused_mutations(proof, 1000, proofs_of), 500U);
     EXPECT_GT(count_refused_mutations(sample("vkey.json"), 1000, read_key), 500U);
     EXPECT_GT(count_refused_mutations(sample("public.json"), 1000, publics_of), 500U);
+}
+
+TEST(TextEncoding, GivesTheSameTextFromEveryEncodingWithOrWithoutAMark) {
+    using namespace std::string_literals;
+    const auto decoded = [](const auto& units) { return to_utf8(std::as_bytes(std::span(units))); };
+    const auto expect_in_both_orders = [&](auto units, const std::string& wanted) {
+        EXPECT_EQ(decoded(units), wanted);
+        for (auto& unit : units) std::ranges::reverse(std::as_writable_bytes(std::span(&unit, 1)));
+        EXPECT_EQ(decoded(units), wanted);
+    };
+    const std::string text = "[]\0caf\u00e9 \U0001f30a"s;
+    for (const std::size_t skipped : {0, 1}) {
+        expect_in_both_orders(u"\ufeff[]\0caf\u00e9 \U0001f30a"s.substr(skipped), text);
+        expect_in_both_orders(U"\ufeff[]\0caf\u00e9 \U0001f30a"s.substr(skipped), text);
+    }
+    expect_in_both_orders(u"\ufeff"s, "");
+    for (const std::string& kept : {text, ""s, "7"s, "\"caf\xe9\""s}) {
+        EXPECT_EQ(decoded(kept), kept);
+        EXPECT_EQ(decoded("\ufeff" + kept), kept);
+    }
 }
 
 TEST(Json, WritesPlainDecimalsExactIntegersAndUtf8) {
