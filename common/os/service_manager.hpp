@@ -8,7 +8,7 @@
 
 #include "common/os/descriptor.hpp"
 
-/// systemd's protocol for services. It is a few datagrams, whereas libsystemd would load five more libraries into
+/// systemd's protocol for services. It is a few datagrams, whereas libsystemd would load seven more libraries into
 /// every `prove`. Without a service manager, nothing here does anything.
 namespace millrace {
 

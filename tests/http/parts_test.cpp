@@ -24,6 +24,11 @@ TEST(HttpTarget, UndoesEscapesAfterSplitting) {
         EXPECT_THROW(parse_target(bad), Error) << bad;
 }
 
+TEST(HttpTarget, TakesCharactersThatClientsLeaveUnescaped) {
+    for (const std::string name : {"caf\u00e9", "a[1]", "a|b", "{a}", "a#b"})
+        EXPECT_EQ(parse_target("/v1/jobs?circuit=" + name).parameter("circuit"), name);
+}
+
 std::vector<std::string> read_parts(const std::string& body, std::mt19937& random) {
     std::vector<std::string> parts;
     MultipartReader reader("bb", {[&] { parts.emplace_back(); }, [&](std::string_view more) { parts.back() += more; }});
