@@ -7,7 +7,6 @@
 #include <thread>
 
 #include "cli/command_io.hpp"
-#include "cli/doctor/findings.hpp"
 #include "cli/status_text.hpp"
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
@@ -15,6 +14,7 @@
 #include "common/formats/json_output.hpp"
 #include "common/grpc_settings/settings.hpp"
 #include "common/http_settings/settings.hpp"
+#include "common/os/libpq_loader.hpp"
 #include "common/status_json/status_json.hpp"
 
 namespace millrace::cli {
@@ -139,7 +139,7 @@ int run_config_check(const std::string& path, bool json) {
     if (!config.grpc_listen.empty()) rpc::load_settings(config);
     if (!config.store_url.empty()) read_farm_key(config.farm_key_file);
     // No error, since the file may be meant for another host.
-    if (const std::string why = config.store_url.empty() ? "" : doctor::why_no_libpq(); !why.empty())
+    if (const std::string why = config.store_url.empty() ? "" : why_no_libpq(); !why.empty())
         fmt::print(stderr, "warning: its store needs libpq (Debian's libpq5), which this host lacks: {}\n", why);
 
     std::vector<std::string> keys;

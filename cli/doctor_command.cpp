@@ -6,6 +6,7 @@
 #include "cli/doctor/report.hpp"
 #include "client/client.hpp"
 #include "common/os/host_memory.hpp"
+#include "common/os/libpq_loader.hpp"
 
 namespace millrace::cli {
 namespace {
@@ -42,7 +43,7 @@ int run_doctor(const ClusterFlags& flags, bool json) {
                    .wants_huge_pages = config.huge_pages,
                    .binding_refused = config.placement && doctor::binding_is_refused(plan.topology)};
     if (!config.store_url.empty()) {
-        report.host.why_no_libpq = doctor::why_no_libpq();
+        report.host.why_no_libpq = why_no_libpq();
         report.host.database_error = running_clusters_database_error();
     }
     report.huge_pages = doctor::huge_pages_for_segments(report.host, "/");

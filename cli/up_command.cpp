@@ -8,10 +8,10 @@
 #include <thread>
 
 #include "cli/cluster_plan.hpp"
-#include "cli/doctor/findings.hpp"
 #include "cli/supervisor.hpp"
 #include "common/base/log.hpp"
 #include "common/base/printable.hpp"
+#include "common/os/libpq_loader.hpp"
 #include "common/protocol/gateway_link.hpp"
 
 namespace millrace::cli {
@@ -67,7 +67,7 @@ void run_cluster(const Address& address, const Config& config, const std::string
     const bool hangup_reloads = !has_terminal();
     ::signal(SIGPIPE, SIG_IGN);  // A log that nobody reads any more is no reason to stop.
     start_logging("millrace", LogStyle::service);
-    if (const std::string why = hosted || config.store_url.empty() ? "" : doctor::why_no_libpq(); !why.empty())
+    if (const std::string why = hosted || config.store_url.empty() ? "" : why_no_libpq(); !why.empty())
         fail(Fault::input, "a PostgreSQL store needs libpq (Debian's libpq5): {}", why);
     const Listeners listeners(address, hosted ? std::vector<gid_t>() : socket_groups(config));
     const ClusterPlan plan = plan_cluster(config);

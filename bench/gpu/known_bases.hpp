@@ -1,9 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <vector>
-
-#include "common/algebra/batch.hpp"
+#include "gpu_worker/groth16/repeated_multiples.hpp"
 
 namespace millrace::bench {
 
@@ -12,12 +9,7 @@ inline constexpr std::size_t base_period = 4099;
 
 template <class F>
 std::vector<Affine<F>> known_bases(const Affine<F>& generator, std::size_t count) {
-    std::vector<Xyzz<F>> multiples(std::min(base_period, count), Xyzz<F>::from_affine(generator));
-    for (std::size_t i = 1; i < multiples.size(); ++i) multiples[i] = multiples[i - 1] + generator;
-    std::vector<Affine<F>> bases(count);
-    batch_to_affine<F>(multiples, std::span(bases).first(multiples.size()));
-    for (std::size_t i = base_period; i < count; ++i) bases[i] = bases[i - base_period];
-    return bases;
+    return repeated_multiples(generator, base_period, count, Xyzz<F>::from_affine(generator));
 }
 
 /// How many times the generator is the sum of these scalars times the first `known_bases`.

@@ -1,1 +1,1 @@
-millrace_library(millrace_doctor . millrace_placement millrace_formats ${CMAKE_DL_LIBS})
+millrace_library(millrace_doctor . millrace_placement millrace_formats)

@@ -1,6 +1,5 @@
 #include "cli/doctor/findings.hpp"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -261,7 +260,5 @@ std::string huge_pages_for_segments(const Host& host, const fs::path& root) {
     const bool offered = !mode.empty() && mode != "never" && mode != "deny";
     return offered && host.segment_bytes >= huge_page_size_bytes ? "transparent" : "none";
 }
-
-std::string why_no_libpq() { return ::dlopen("libpq.so.5", RTLD_NOW) != nullptr ? "" : printable(::dlerror()); }
 
 }  // namespace millrace::doctor

@@ -41,7 +41,4 @@ std::vector<Finding> examine(const Host& host, const std::filesystem::path& root
 /// What new segments would get: "pool", "transparent", "none", or "off" if the configuration says so.
 std::string huge_pages_for_segments(const Host& host, const std::filesystem::path& root);
 
-/// Empty if the library that a PostgreSQL store needs can be loaded.
-std::string why_no_libpq();
-
 }  // namespace millrace::doctor

@@ -1,7 +1,7 @@
 #include "cli/fabricate/sparse_tree.hpp"
 
+#include "common/algebra/check.hpp"
 #include "common/filecoin/hashes.hpp"
-#include "common/filecoin/poseidon/poseidon.hpp"
 
 namespace millrace::filecoin {
 namespace {
@@ -11,11 +11,8 @@ std::vector<Element> parents_of(const Tree& tree, unsigned level, const std::vec
     const unsigned arity = tree.arity(level);
     std::vector<Element> parents(children.size() / arity);
     std::vector<const Element*> preimages(parents.size());
-    for (std::size_t i = 0; i < parents.size(); ++i) {
-        preimages[i] = &children[i * arity];
-        if (tree.uses_sha256) parents[i] = sha256_node(preimages[i][0], preimages[i][1]);
-    }
-    if (!tree.uses_sha256) poseidon_each(poseidon_for(arity), preimages, parents);
+    for (std::size_t i = 0; i < parents.size(); ++i) preimages[i] = &children[i * arity];
+    hash_level(tree, level, preimages, parents);
     return parents;
 }
 

@@ -5,6 +5,8 @@
 
 #include <cstring>
 
+#include "common/filecoin/poseidon/poseidon.hpp"
+
 namespace millrace::filecoin {
 
 Bytes32 sha256_of_parts(std::initializer_list<ByteSpan> parts) {
@@ -14,6 +16,12 @@ Bytes32 sha256_of_parts(std::initializer_list<ByteSpan> parts) {
     Bytes32 digest;
     sha256_digest(&context, digest.size(), digest.data());
     return digest;
+}
+
+void hash_level(const Tree& tree, unsigned level, std::span<const Element* const> children,
+                std::span<Element> parents) {
+    if (!tree.uses_sha256) return poseidon_each(poseidon_for(tree.arity(level)), children, parents);
+    for (std::size_t i = 0; i < parents.size(); ++i) parents[i] = sha256_node(children[i][0], children[i][1]);
 }
 
 void blake2b(std::span<std::uint8_t> digest, ByteSpan message, std::string_view key) {

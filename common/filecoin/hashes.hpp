@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "common/filecoin/element.hpp"
+#include "common/filecoin/shape.hpp"
 
 /// The hashes and the stream cipher that Filecoin derives its challenges and its graph with.
 namespace millrace::filecoin {
@@ -32,6 +33,9 @@ Bytes32 sha256(const Parts&... parts) {
 inline Element sha256_node(const Element& left, const Element& right) {
     return Element::from_digest(sha256(left, right));
 }
+
+/// Hashes one level of a tree. Each of `children` is the address of one parent's children.
+void hash_level(const Tree& tree, unsigned level, std::span<const Element* const> children, std::span<Element> parents);
 
 /// The length of `digest` is a parameter of the hash. `key` may be empty.
 void blake2b(std::span<std::uint8_t> digest, ByteSpan message, std::string_view key = {});

@@ -21,11 +21,6 @@ Partition Partition::blank(const Shape& shape) {
     return partition;
 }
 
-std::pair<const PostSector&, std::span<const Opening>> post_step(const Shape& shape, const Post& post, unsigned step) {
-    const PostSector& sector = post.sectors[std::min<std::size_t>(step, post.sectors.size() - 1)];
-    return {sector, std::span(sector.openings).subspan(shape.kind == Kind::winning ? step : 0, shape.challenges)};
-}
-
 unsigned distinct_steps(const Partition& partition) {
     const Shape& shape = partition.type.shape;
     return shape.kind == Kind::window ? std::get<Post>(partition.body).sectors.size() : shape.steps();

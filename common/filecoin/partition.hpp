@@ -86,7 +86,12 @@ struct Partition {
 };
 
 /// The sector that a step of a PoSt's circuit opens, and which of its paths.
-std::pair<const PostSector&, std::span<const Opening>> post_step(const Shape& shape, const Post& post, unsigned step);
+template <class AnyPost>
+auto post_step(const Shape& shape, AnyPost& post, unsigned step) {
+    auto& sector = post.sectors[std::min<std::size_t>(step, post.sectors.size() - 1)];
+    auto openings = std::span(sector.openings).subspan(shape.kind == Kind::winning ? step : 0, shape.challenges);
+    return std::pair<const PostSector&, decltype(openings)>(sector, openings);
+}
 
 /// Calls `visit(tree, opening)` for each path of one step, in the circuit's order.
 template <class AnyPartition, class Visit>
@@ -94,9 +99,7 @@ void for_each_opening(AnyPartition& partition, unsigned step, const Visit& visit
     const Shape& shape = partition.type.shape;
     const Tree data = shape.data_tree(), replica = shape.replica_tree();
     if (auto* post = std::get_if<Post>(&partition.body)) {
-        auto& openings = post->sectors[std::min<std::size_t>(step, post->sectors.size() - 1)].openings;
-        const unsigned first = shape.kind == Kind::winning ? step : 0;
-        for (auto& opening : std::span(openings).subspan(first, shape.challenges)) visit(replica, opening);
+        for (auto& opening : post_step(shape, *post, step).second) visit(replica, opening);
     } else if (auto* porep = std::get_if<Porep>(&partition.body)) {
         auto& challenge = porep->challenges[step];
         visit(data, challenge.data);

@@ -20,9 +20,8 @@ std::vector<Element> complete_paths(const Tree& tree, std::span<Opening* const> 
         for (std::size_t i = 0; i < openings.size(); ++i) {
             if (level > 0) openings[i]->node(tree, level) = nodes[i];
             preimages[i] = openings[i]->level(tree, level).data();
-            if (tree.uses_sha256) nodes[i] = sha256_node(preimages[i][0], preimages[i][1]);
         }
-        if (!tree.uses_sha256) poseidon_each(poseidon_for(tree.arity(level)), preimages, nodes);
+        hash_level(tree, level, preimages, nodes);
     }
     return nodes;
 }

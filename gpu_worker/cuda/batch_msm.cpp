@@ -22,6 +22,10 @@ Sorter::Capacity list_capacity(const SetupTables& tables, std::uint64_t chunk_pl
     return {.buckets = static_cast<std::uint32_t>(buckets), .entries = std::max(of_several, of_one)};
 }
 
+EdgeBuffer plan_edges(Arena& arena, const GroupKernels& group, std::uint32_t count) {
+    return {arena, count, count * group.bucket_bytes()};
+}
+
 }  // namespace
 
 BatchMsm::BatchMsm(Arena& arena, const Device& device, CurveId curve, const SetupTables& tables,
@@ -39,13 +43,9 @@ BatchMsm::BatchMsm(Arena& arena, const Device& device, CurveId curve, const Setu
               most_for_any_batch(tables, tuning, [](const Windows& windows, std::uint64_t) { return windows.count; }))),
       sorter_(arena, device, scalar_kernels(curve), capacity_, tuning),
       buckets_(arena.plan<std::byte>(capacity_.buckets * group_.bucket_bytes())),
-      sums_(arena.plan<std::byte>(tuning.batch_limit.polynomials * group_.bucket_bytes())) {
+      sums_(arena.plan<std::byte>(tuning.batch_limit.polynomials * group_.bucket_bytes())),
+      edge_buffers_{plan_edges(arena, group_, max_edges_), plan_edges(arena, group_, ceil_divide(max_edges_, 2U))} {
     MILLRACE_CHECK(tuning.merge_slice >= 2);
-    for (std::size_t side = 0; side < 2; ++side) {
-        const std::uint32_t count = side == 0 ? max_edges_ : ceil_divide(max_edges_, 2U);
-        edge_buckets_[side] = arena.plan<std::uint32_t>(count);
-        edge_sums_[side] = arena.plan<std::byte>(count * group_.bucket_bytes());
-    }
 }
 
 BatchTotals BatchMsm::assign(std::span<PolynomialTask> tasks) const {

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "gpu_worker/cuda/edge_buffer.hpp"
 #include "gpu_worker/cuda/setup_tables.hpp"
 #include "gpu_worker/cuda/sorter.hpp"
 
@@ -37,7 +38,7 @@ public:
                 std::byte* host_sums) const;
 
 private:
-    [[nodiscard]] Edges edges(std::size_t side) const { return {edge_buckets_[side].data(), edge_sums_[side].data()}; }
+    [[nodiscard]] Edges edges(std::size_t side) const { return edge_buffers_[side].edges(); }
     /// Adds the first `count` of `edges(0)` to `buckets`.
     void merge(const Stream& stream, std::uint32_t count, std::byte* buckets) const;
 
@@ -53,8 +54,7 @@ private:
     Sorter sorter_;
     DeviceArray<std::byte> buckets_;
     DeviceArray<std::byte> sums_;
-    std::array<DeviceArray<std::uint32_t>, 2> edge_buckets_;
-    std::array<DeviceArray<std::byte>, 2> edge_sums_;
+    std::array<EdgeBuffer, 2> edge_buffers_;
 };
 
 }  // namespace millrace::cuda

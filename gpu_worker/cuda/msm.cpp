@@ -32,8 +32,8 @@ Msm::Msm(Arena& arena, const Device& device, const ScalarKernels& kernels, const
       sorter_(arena, device, kernels, capacity_.lists, tuning),
       buckets_(arena.plan<std::byte>(capacity_.bucket_bytes)),
       planes_(arena.plan<std::byte>(capacity_.plane_bytes)),
-      edge_buckets_{arena.plan<std::uint32_t>(capacity_.edges), arena.plan<std::uint32_t>(capacity_.edges)},
-      edge_sums_{arena.plan<std::byte>(capacity_.edge_bytes), arena.plan<std::byte>(capacity_.edge_bytes)} {
+      edge_buffers_{EdgeBuffer(arena, capacity_.edges, capacity_.edge_bytes),
+                    EdgeBuffer(arena, capacity_.edges, capacity_.edge_bytes)} {
     MILLRACE_CHECK(tuning.merge_slice >= 2);
 }
 
@@ -99,8 +99,7 @@ void Msm::add_chunk(const Stream& stream, const Scalar* scalars, const ScalarCou
 
 void Msm::accumulate(const Stream& stream, const GroupKernels& group, const BoundedList& list, const std::byte* bases,
                      std::byte* buckets) const {
-    Edges edges{edge_buckets_[0].data(), edge_sums_[0].data()};
-    Edges spare{edge_buckets_[1].data(), edge_sums_[1].data()};
+    Edges edges = edge_buffers_[0].edges(), spare = edge_buffers_[1].edges();
     std::uint32_t teams = teams_for(group, list.max_size, multiprocessors_, tuning_);
     stream.launch(group.accumulate, shape_for(group, teams),
                   {list.list, bases, teams, tuning_.min_slice, buckets, edges});

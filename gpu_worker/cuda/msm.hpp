@@ -5,6 +5,7 @@
 
 #include "gpu_worker/cuda/base_feed.hpp"
 #include "gpu_worker/cuda/bases.hpp"
+#include "gpu_worker/cuda/edge_buffer.hpp"
 #include "gpu_worker/cuda/sorter.hpp"
 #include "gpu_worker/cuda/windows.hpp"
 
@@ -54,9 +55,7 @@ private:
     Sorter sorter_;
     DeviceArray<std::byte> buckets_;
     DeviceArray<std::byte> planes_;
-    /// Each level of merging reads one and writes the other.
-    std::array<DeviceArray<std::uint32_t>, 2> edge_buckets_;
-    std::array<DeviceArray<std::byte>, 2> edge_sums_;
+    std::array<EdgeBuffer, 2> edge_buffers_;
 };
 
 }  // namespace millrace::cuda

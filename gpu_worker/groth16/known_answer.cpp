@@ -2,22 +2,12 @@
 
 #include <algorithm>
 
-#include "common/algebra/batch.hpp"
+#include "gpu_worker/groth16/repeated_multiples.hpp"
 
 namespace millrace {
 namespace {
 
 enum Start : std::size_t { start_b = 0, start_a, start_l, start_h };
-
-template <class F>
-std::vector<Affine<F>> repeated_multiples(const Affine<F>& generator, std::size_t period, std::size_t count) {
-    std::vector<Xyzz<F>> multiples(std::min(period, count));
-    for (std::size_t i = 1; i < multiples.size(); ++i) multiples[i] = multiples[i - 1] + generator;
-    std::vector<Affine<F>> points(count);
-    batch_to_affine<F>(multiples, std::span(points).first(multiples.size()));
-    for (std::size_t i = period; i < count; ++i) points[i] = points[i - period];
-    return points;
-}
 
 /// The polynomial's values at the powers of `root`, whose order is the number of coefficients.
 template <class Fr>

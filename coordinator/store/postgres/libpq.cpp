@@ -1,6 +1,7 @@
 #include "coordinator/store/postgres/libpq.hpp"
 
 #include "common/base/error.hpp"
+#include "common/os/libpq_loader.hpp"
 
 namespace millrace::store::postgres {
 
@@ -15,9 +16,8 @@ bool Libpq::has_pending_input(PGconn* connection) const {
 }
 
 void* Libpq::open() {
-    void* library = ::dlopen("libpq.so.5", RTLD_NOW);
-    if (library == nullptr) fail(Fault::input, "a PostgreSQL store needs libpq (Debian's libpq5): {}", ::dlerror());
-    return library;
+    if (void* library = load_libpq()) return library;
+    fail(Fault::input, "a PostgreSQL store needs libpq (Debian's libpq5): {}", why_no_libpq());
 }
 
 void* Libpq::find(const char* name) const {
