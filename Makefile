@@ -35,7 +35,7 @@ $(SNARKJS): tests/oracle/package.json
 	@touch $@
 
 test: build-tests $(SNARKJS)
-	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
+	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --output-junit $(abspath $(BUILD))/tests.xml
 
 test-sanitized: $(SNARKJS)
 	@scripts/install-packages build test

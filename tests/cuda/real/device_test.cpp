@@ -10,7 +10,7 @@ void DeviceTest::SetUp() {
     const CudaDevices devices = find_cuda_devices();
     if (devices.uuids.empty()) {
         ASSERT_EQ(std::getenv("MILLRACE_REQUIRE_GPU"), nullptr) << devices.why_none;
-        GTEST_SKIP() << devices.why_none;
+        GTEST_SKIP() << "no usable GPU: " << devices.why_none;
     }
     uuid = devices.uuids.front();
 }
