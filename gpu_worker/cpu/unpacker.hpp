@@ -2,8 +2,7 @@
 
 #include <array>
 
-#include "common/segment/block_builder.hpp"
-#include "common/segment/partition_view.hpp"
+#include "common/segment/unpack.hpp"
 #include "gpu_worker/cpu/signed_scalars.hpp"
 
 namespace millrace {
@@ -25,7 +24,7 @@ public:
     /// The block of the witness that starts at `first`, into the same places of the table.
     void witness(const PartitionView& partition, std::size_t first, const ScalarTable& table) const {
         const Block& block = partition[VectorId::witness].blocks[first / block_elements];
-        Cursor cursor(partition, block);
+        BlockCursor cursor(partition, block);
         for (std::size_t i = 0; i < block.count; ++i) {
             if (const std::int8_t byte = cursor.byte(i); byte != wide_marker) {
                 table.values[first + i] = signed_[static_cast<std::uint8_t>(byte)];
@@ -45,7 +44,7 @@ public:
                 return partition[id].blocks[first / block_elements];
             };
             given = block_of(VectorId::a).count;
-            Cursor left(partition, block_of(VectorId::a)), right(partition, block_of(VectorId::b));
+            BlockCursor left(partition, block_of(VectorId::a)), right(partition, block_of(VectorId::b));
             for (std::size_t i = 0; i < given; ++i) {
                 const std::int8_t x = left.byte(i), y = right.byte(i);
                 a[i] = Fr{x == wide_marker ? left.next_wide() : plain_[static_cast<std::uint8_t>(x)]};
@@ -65,27 +64,6 @@ public:
     }
 
 private:
-    /// Reads a plain block as a packed one whose values are all wide.
-    class Cursor {
-    public:
-        Cursor(const PartitionView& partition, const Block& block)
-            : wide_(reinterpret_cast<const Scalar*>(partition.segments[block.segment].data() + block.offset)),
-              wide_end_(wide_ + (block.packed ? block.wide_count : block.count)),
-              bytes_(block.packed ? reinterpret_cast<const std::int8_t*>(wide_end_) : nullptr) {}
-
-        [[nodiscard]] std::int8_t byte(std::size_t index) const {
-            return bytes_ != nullptr ? bytes_[index] : wide_marker;
-        }
-        /// Zero once there are no more.
-        const Scalar& next_wide() { return wide_ != wide_end_ ? *wide_++ : zero; }
-
-    private:
-        static constexpr Scalar zero{};
-
-        const Scalar *wide_, *wide_end_;
-        const std::int8_t* bytes_;
-    };
-
     /// By a value's byte.
     std::array<Scalar, 256> plain_{};
     std::array<Fr, 256> over_r_{};
