@@ -6,7 +6,7 @@
 #include <list>
 #include <random>
 
-#include "common/algebra/check.hpp"
+#include "common/base/check.hpp"
 #include "coordinator/scheduler/scheduler.hpp"
 
 namespace millrace::simulator {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cli/bench/circuits.hpp"
-#include "common/algebra/check.hpp"
+#include "common/base/check.hpp"
 #include "common/formats/r1cs.hpp"
 
 namespace millrace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "common/algebra/check.hpp"
+#include "common/base/check.hpp"
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
 #include "common/formats/json_output.hpp"

@@ -10,7 +10,7 @@
 #include <future>
 #include <numeric>
 
-#include "common/algebra/check.hpp"
+#include "common/base/check.hpp"
 #include "common/base/units.hpp"
 #include "common/os/descriptor.hpp"
 

@@ -1,6 +1,6 @@
 #include "cli/fabricate/sparse_tree.hpp"
 
-#include "common/algebra/check.hpp"
+#include "common/base/check.hpp"
 #include "common/filecoin/hashes.hpp"
 
 namespace millrace::filecoin {

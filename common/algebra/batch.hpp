@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "common/algebra/check.hpp"
 #include "common/algebra/point.hpp"
+#include "common/base/check.hpp"
 
 namespace millrace {
 

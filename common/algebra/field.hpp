@@ -2,9 +2,9 @@
 
 #include <type_traits>
 
-#include "common/algebra/check.hpp"
 #include "common/algebra/inversion.hpp"
 #include "common/algebra/montgomery_portable.hpp"
+#include "common/base/check.hpp"
 #ifdef __CUDACC__  // nvcc's pass for the host must see the device's constants too.
 #include "common/algebra/montgomery_ptx.hpp"
 #endif

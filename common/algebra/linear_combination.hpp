@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "common/algebra/check.hpp"
 #include "common/algebra/point.hpp"
+#include "common/base/check.hpp"
 
 namespace millrace {
 

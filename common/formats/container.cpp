@@ -1,6 +1,6 @@
 #include "common/formats/container.hpp"
 
-#include "common/algebra/check.hpp"
+#include "common/base/check.hpp"
 
 namespace millrace {
 namespace {

@@ -5,12 +5,9 @@
 #include "common/formats/primes.hpp"
 #include "common/formats/scalar_text.hpp"
 #include "common/os/process_setup.hpp"
-#include "common/segment/batch_size.hpp"
 
 namespace millrace {
 namespace {
-
-static_assert(max_setup_points == max_polynomial_scalars);
 
 Limb limb_of_big_endian(const std::byte* scalar, std::size_t index) {
     Limb limb = 0;

@@ -10,6 +10,8 @@ namespace millrace {
 /// One or more 32-byte big-endian scalars.
 using Polynomial = std::span<const std::byte>;
 
+inline constexpr std::uint64_t max_job_polynomials = 1 << 20;
+
 /// Throws the `Fault::input` for a length that the setup does not take, or for a scalar past the modulus. `name` says
 /// where the polynomial came from, and `first_scalar` how many scalars precede it there.
 void check_polynomial(Polynomial polynomial, const KeyHeader& setup, const std::string& name,

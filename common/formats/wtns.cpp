@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "common/algebra/check.hpp"
+#include "common/base/check.hpp"
 #include "common/formats/container.hpp"
 #include "common/formats/primes.hpp"
 

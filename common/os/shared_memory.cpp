@@ -12,7 +12,7 @@
 #include <boost/interprocess/mapped_region.hpp>
 #include <cerrno>
 
-#include "common/algebra/check.hpp"
+#include "common/base/check.hpp"
 #include "common/os/huge_pages.hpp"
 #include "common/os/mapped_file.hpp"
 

@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "common/algebra/check.hpp"
+#include "common/base/check.hpp"
 #include "common/base/printable.hpp"
 
 namespace millrace {

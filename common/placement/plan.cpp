@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/algebra/check.hpp"
+#include "common/base/check.hpp"
 
 namespace millrace::placement {
 namespace {

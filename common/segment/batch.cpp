@@ -13,6 +13,8 @@
 namespace millrace {
 namespace {
 
+static_assert(max_setup_points == max_polynomial_scalars);
+
 using namespace batch_layout;
 
 /// Hands out the bytes of records, across as many segments as they take.

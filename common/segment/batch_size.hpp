@@ -16,7 +16,6 @@ struct BatchSize {
 inline constexpr BatchSize full_batch{.polynomials = 1 << 14, .scalars = 1 << 20};
 /// How many jobs' batches may be merged into one.
 inline constexpr std::uint64_t max_merged_batches = 128;
-inline constexpr std::uint64_t max_job_polynomials = 1 << 20;
 /// The longest polynomial, whatever the setup.
 inline constexpr std::uint64_t max_polynomial_scalars = std::uint64_t{1} << 28;
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "common/algebra/check.hpp"
+#include "common/base/check.hpp"
 #include "common/segment/partition_view.hpp"
 
 namespace millrace {

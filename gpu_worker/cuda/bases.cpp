@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "common/algebra/check.hpp"
+#include "common/base/check.hpp"
 
 namespace millrace::cuda {
 namespace {

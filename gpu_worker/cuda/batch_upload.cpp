@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/algebra/check.hpp"
+#include "common/base/check.hpp"
 
 namespace millrace::cuda {
 

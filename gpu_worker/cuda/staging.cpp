@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "common/algebra/check.hpp"
+#include "common/base/check.hpp"
 
 namespace millrace::cuda {
 namespace {

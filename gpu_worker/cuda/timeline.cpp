@@ -6,7 +6,7 @@
 #include <array>
 #include <utility>
 
-#include "common/algebra/check.hpp"
+#include "common/base/check.hpp"
 
 namespace millrace::cuda {
 namespace {

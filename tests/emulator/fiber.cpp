@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "common/algebra/check.hpp"
+#include "common/base/check.hpp"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>

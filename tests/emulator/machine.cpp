@@ -5,7 +5,7 @@
 #include <thread>
 #include <utility>
 
-#include "common/algebra/check.hpp"
+#include "common/base/check.hpp"
 
 namespace millrace::emulator {
 namespace {

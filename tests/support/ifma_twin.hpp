@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/algebra/check.hpp"
 #include "common/algebra/lanes/lane_words.hpp"
+#include "common/base/check.hpp"
 
 namespace millrace::testing {
 
