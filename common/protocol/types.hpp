@@ -109,7 +109,7 @@ enum class Reason : std::uint8_t {
     restarted,     ///< A producer's job ended with its coordinator.
     store_away,    ///< A farm's database does not answer.
     workers_lost,  ///< Too many workers died while they held one of the job's partitions.
-    cannot_start,  ///< The coordinator's start failed, so this says nothing of the request.
+    cannot_start,  ///< The coordinator cannot start or log in to its farm. This says nothing of the request.
     this_host,     ///< It may be due to this host's limits or files, and another host's could do.
 };
 

@@ -108,7 +108,10 @@ TEST_F(PostgresConnections, FindWhereAUrlLeadsWithoutConnecting) {
 
 TEST_F(PostgresConnections, VerifyAnotherHostByDefaultAndSayHowToPass) {
     const auto refusal = [](const char* advice) {
-        return ThrowsMessage<Misconfigured>(AllOf(HasSubstr(advice), HasSubstr("must pass sslmode=verify-full")));
+        return ::testing::Throws<protocol::Refusal>(
+            AllOf(::testing::Property(&protocol::Refusal::reason, protocol::Reason::cannot_start),
+                  ::testing::Property(&protocol::Refusal::what,
+                                      AllOf(HasSubstr(advice), HasSubstr("must pass sslmode=verify-full")))));
     };
     EXPECT_TRUE(has_tls(far_url() + trusting()));
     EXPECT_TRUE(has_tls(server_->tcp_url()));

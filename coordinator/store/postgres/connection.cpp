@@ -262,7 +262,7 @@ void Connection::fail_to_connect(bool verifies_by_default) const {
         std::string message = fmt::format("{}. {}", absence(cause), remedy.advice);
         if (remedy.is_about_tls && verifies_by_default)
             message += ". A server on another host must pass sslmode=verify-full, unless the URL gives another sslmode";
-        throw Misconfigured(message);
+        throw protocol::Refusal(Fault::system, Reason::cannot_start, message);
     }
     fail_as_away(cause);
 }

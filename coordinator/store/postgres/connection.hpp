@@ -13,13 +13,6 @@ struct pg_result;
 
 namespace millrace::store::postgres {
 
-/// A `Reason::store_away` that lasts until someone changes a setting, such as a wrong password.
-class Misconfigured : public protocol::Refusal {
-public:
-    explicit Misconfigured(const std::string& message)
-        : Refusal(Fault::system, protocol::Reason::store_away, message) {}
-};
-
 /// Any link carries this much well within the usual time limits.
 inline constexpr std::size_t small_message_bytes = 64 << 10;
 

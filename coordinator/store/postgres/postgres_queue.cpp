@@ -13,8 +13,9 @@ namespace {
 using namespace std::chrono_literals;
 using postgres::Session;
 
-/// Three connections: `watch_` beats, listens and reads, and so never waits for a large input or for a job's lock;
-/// `changes_` adds and ends jobs; `claims_` takes work and brings results.
+/// Each of its four connections has a purpose, so that no large transfer or lock delays a heartbeat: `watch_` beats,
+/// listens and reads small rows; `results_` reads results; `changes_` adds and ends jobs; `claims_` takes and delivers
+/// work.
 class PostgresQueue final : public SharedQueue {
 public:
     PostgresQueue(QueueSettings settings, const Post& post)
@@ -22,6 +23,7 @@ public:
           cipher_(read_farm_key(settings_.key_file)),
           post_(post),
           watch_(session(15s, true), post),
+          results_(session(15s, false), post),
           changes_(session(60s, false), post),
           claims_(session(60s, false), post) {
         require_key_over_tcp();
@@ -49,7 +51,7 @@ public:
                        }});
     }
     void find_job(JobId job, Then<std::optional<FoundJob>> then) override {
-        watch_.submit({then, [this, job](Database& database) { return postgres::find_job(database, cipher_, job); }});
+        results_.submit({then, [this, job](Database& database) { return postgres::find_job(database, cipher_, job); }});
     }
     void list_jobs(JobQuery query, Then<std::vector<ListedJob>> then) override {
         watch_.submit(
@@ -132,7 +134,7 @@ private:
     std::uint64_t skipped_at_ = 0;
     /// Only `watch_`'s thread uses it.
     bool has_beaten_ = false;
-    Session watch_, changes_, claims_;
+    Session watch_, results_, changes_, claims_;
 };
 
 }  // namespace

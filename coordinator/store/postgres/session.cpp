@@ -55,6 +55,8 @@ void Session::work(const std::stop_token& stop) {
 }
 
 Call::Answer Session::run(const Pending& pending, const std::stop_token& stop) {
+    if (!connection_ && absence_.reason == protocol::Reason::cannot_start && Clock::now() < absent_at_ + pause_)
+        return pending.call.fail(absence_);
     // Calls that ran out while an earlier one waited in vain do not each wait again.
     while (connection_ || (absent_at_ < pending.deadline && await_next_try(pending.deadline, stop))) {
         try {
@@ -65,12 +67,13 @@ Call::Answer Session::run(const Pending& pending, const std::stop_token& stop) {
         } catch (const std::exception& error) {
             connection_.reset();
             Failure failure = Failure::current("using the store");
-            if (failure.reason != protocol::Reason::store_away || stop.stop_requested())
+            const bool is_misconfigured = failure.reason == protocol::Reason::cannot_start;
+            if ((failure.reason != protocol::Reason::store_away && !is_misconfigured) || stop.stop_requested())
                 return pending.call.fail(std::move(failure));
             absence_ = std::move(failure);
             absent_at_ = Clock::now();
-            const bool is_misconfigured = dynamic_cast<const Misconfigured*>(&error) != nullptr;
             pause_ = is_misconfigured ? misconfigured_pause : std::clamp(2 * pause_, first_pause, longest_pause);
+            if (is_misconfigured) break;
         }
     }
     return pending.call.fail(absence_);
