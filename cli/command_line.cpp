@@ -186,12 +186,10 @@ private:
 
     void define_filecoin() {
         const auto add_payloads = [this](CLI::App& command) {
-            command
-                .add_option("PAYLOAD", filecoin_.files.payloads,
-                            "A PoRep's C1 output, or the vanilla proofs in bincode")
+            command.add_option("PAYLOAD", filecoin_.payloads, "A PoRep's C1 output, or the vanilla proofs in bincode")
                 ->required()
                 ->type_name("FILE");
-            add_request(command, filecoin_.files.request);
+            add_request(command, filecoin_.request);
         };
         CLI::App& parent = *app_.add_subcommand("filecoin", "Prove or export one of Filecoin's proofs");
         CLI::App& prove = define(parent, "prove", "Prove a PoRep, SnapDeals, a WindowPoSt or a WinningPoSt",

@@ -18,7 +18,7 @@ namespace {
 using client::Client;
 using client::PolynomialSet;
 
-PolynomialSet read_polynomials(std::span<const std::string> paths, const KeyHeader& setup, const PolynomialFlags& flags,
+PolynomialSet read_polynomials(std::span<const std::string> paths, const KzgShape& setup, const PolynomialFlags& flags,
                                const CommitmentOutputs& outputs) {
     PolynomialSet polynomials(setup, flags.length);
     for (const std::string& path : paths) {
@@ -49,7 +49,7 @@ protocol::JobResult commit_privately(const CommitOptions& options, const Cluster
     outputs.check_distinct_from(*setup.file);
     if (const Descriptor file(::open(config_path(flags.config).c_str(), O_PATH | O_CLOEXEC)); file)
         outputs.check_distinct_from(file);
-    const KeyHeader header = read_setup_header(MappedFile(setup.file->duplicate(), setup.name));
+    const KzgShape header = read_setup_header(MappedFile(setup.file->duplicate(), setup.name));
     const PolynomialSet polynomials =
         read_polynomials(std::span(options.files).subspan(1), header, options.polynomials, outputs);
     std::uint64_t longest = 0;
@@ -72,7 +72,7 @@ protocol::JobResult commit_on_cluster(const CommitOptions& options, const Commit
     return with_client([&](Client& client) {
         const protocol::CircuitStatus setup = client.describe_circuit(*options.circuit);
         const PolynomialSet polynomials =
-            read_polynomials(options.files, client::setup_header(setup), options.polynomials, outputs);
+            read_polynomials(options.files, client::setup_shape(setup), options.polynomials, outputs);
         protocol::JobResult result = client.commit(setup.name, polynomials.all(), options.polynomials.checking,
                                                    {.key_sha256 = setup.key_sha256});
         polynomials.check_unchanged();

@@ -13,7 +13,7 @@ namespace {
 
 /// Empty too if no cluster answers promptly, since `doctor` needs none.
 std::string running_clusters_database_error() {
-    const auto wait_briefly = [](int descriptor, client::Client::Timeout) {
+    const auto wait_briefly = [](int descriptor, client::Timeout) {
         constexpr int patience_ms = 2000;
         pollfd entry{descriptor, POLLIN, 0};
         if (::poll(&entry, 1, patience_ms) <= 0) throw client::ClusterAway("the cluster does not answer");

@@ -3,13 +3,16 @@
 #include <algorithm>
 
 #include "cli/prove_command.hpp"
-#include "client/filecoin_inputs.hpp"
+#include "client/submission/job_files.hpp"
+#include "common/filecoin/partition_file.hpp"
 #include "common/formats/file_kind.hpp"
 #include "common/formats/key_header.hpp"
 #include "common/formats/point_encoding.hpp"
 
 namespace millrace::cli {
 namespace {
+
+using client::FilecoinJob;
 
 const filecoin::Partition& chosen_partition(const FilecoinJob& job, std::optional<std::uint32_t> index) {
     const std::uint32_t first = job.partitions.front().index, last = job.partitions.back().index;
@@ -66,10 +69,9 @@ int run_filecoin_prove(const FilecoinOptions& options, const ClusterFlags& flags
     check_holds_no_payload(options.outputs.publics.value_or(""), "--public", looks_like_text);
     check_holds_no_payload(options.outputs.timings, "--timings", looks_like_text);
     outputs.check_distinct_from(*key.file);
-    const FilecoinJob job = FilecoinJob::read(options.files, std::nullopt,
+    const FilecoinJob job = FilecoinJob::read(client::JobFiles::at(options.payloads, options.request), std::nullopt,
                                               [&](const Descriptor& file) { outputs.check_distinct_from(file); });
-    prove_privately({.key = key, .filecoin = job.shape().id()}, header, client::filecoin_inputs(job.partitions), config,
-                    flags, outputs);
+    prove_privately({.key = key, .filecoin = job.shape().id()}, header, job.inputs(), config, flags, outputs);
     return 0;
 }
 
@@ -84,9 +86,11 @@ int run_filecoin_export(const FilecoinOptions& options) {
     check_holds_no_payload(options.wtns, "--wtns", [](std::string_view bytes) { return bytes.starts_with("wtns"); });
     check_holds_no_payload(options.r1cs, "--r1cs", [](std::string_view bytes) { return bytes.starts_with("r1cs"); });
     if (wtns && r1cs) wtns->check_distinct_from(*r1cs);
-    const FilecoinJob job = FilecoinJob::read(options.files, std::nullopt, [&](const Descriptor& file) {
-        for (const OutputFile* output : outputs) output->check_distinct_from(FileStamp::of(file));
-    });
+    const FilecoinJob job = FilecoinJob::read(client::JobFiles::at(options.payloads, options.request), std::nullopt,
+                                              [&](const Descriptor& file) {
+                                                  for (const OutputFile* output : outputs)
+                                                      output->check_distinct_from(FileStamp::of(file));
+                                              });
 
     const Descriptor partition = write_partition_file(chosen_partition(job, options.partition));
     run_synth_task({.filecoin = job.shape().id(), .wtns_name = options.wtns, .r1cs_name = options.r1cs},

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/filecoin_job.hpp"
+#include <vector>
 #include "cli/programs.hpp"
 #include "cli/proof_outputs.hpp"
 
@@ -8,7 +8,8 @@
 namespace millrace::cli {
 
 struct FilecoinOptions {
-    FilecoinFiles files;
+    std::vector<std::string> payloads;
+    std::optional<std::string> request;
 
     std::string key;
     OutputPaths outputs;

@@ -3,17 +3,15 @@
 #include <filesystem>
 
 #include "cli/command_io.hpp"
-#include "cli/filecoin_job.hpp"
-#include "client/filecoin_inputs.hpp"
-#include "client/polynomials.hpp"
+#include "client/submission/job_files.hpp"
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
+#include "common/formats/format_table.hpp"
 
 namespace millrace::cli {
 namespace {
 
 using client::Client;
-using client::Input;
 
 std::uint64_t read_deadline_ms(const std::string& text) {
     const auto ms = parse_duration_ms(text);
@@ -22,9 +20,9 @@ std::uint64_t read_deadline_ms(const std::string& text) {
          printable(text));
 }
 
-/// Empty if there is none, and the answer to `Submit` will say more: the id may belong to a job whose circuit has been
-/// removed.
-std::optional<protocol::CircuitStatus> circuit_to_submit_to(Client& client, const SubmitOptions& options) {
+/// If there is none, it has only its name, and the answer to `Submit` will say more: the id may belong to a job whose
+/// circuit has been removed.
+protocol::CircuitStatus circuit_to_submit_to(Client& client, const SubmitOptions& options) {
     const bool needs_setup = options.polynomials.length || options.polynomials.checking != Checking::by_default;
     protocol::CircuitStatus circuit;
     try {
@@ -33,9 +31,9 @@ std::optional<protocol::CircuitStatus> circuit_to_submit_to(Client& client, cons
         if (refusal.reason() != protocol::Reason::no_such_circuit || !options.id || needs_setup) throw;
         // This refusal names the file that `filecoin_params` lacks.
         if (filecoin::Shape::named(options.circuit)) throw;
-        return std::nullopt;
+        return {.name = options.circuit};
     }
-    if (needs_setup && !is_setup(circuit.key_format)) {
+    if (needs_setup && operation_of(circuit.shape) != Operation::commit) {
         fail(Fault::input, "--length, --check and --no-check are for a KZG setup, but circuit '{}' has a proving key",
              printable(options.circuit));
     }
@@ -44,24 +42,6 @@ std::optional<protocol::CircuitStatus> circuit_to_submit_to(Client& client, cons
              printable(options.circuit));
     }
     return circuit;
-}
-
-std::vector<Input> as_witnesses(const SubmitOptions& options) {
-    using protocol::max_partitions;
-    if (options.files.size() > max_partitions)
-        fail(Fault::input, "a job has 1 to {} partitions, not {}", max_partitions, options.files.size());
-    std::vector<Input> witnesses;
-    witnesses.reserve(options.files.size());
-    for (const std::string& path : options.files) witnesses.push_back(Input::open(path));
-    return witnesses;
-}
-
-std::vector<Input> as_batches(const SubmitOptions& options, const protocol::CircuitStatus& setup) {
-    client::PolynomialSet polynomials(client::setup_header(setup), options.polynomials.length);
-    for (const std::string& path : options.files) polynomials.add(MappedFile(path));
-    std::vector<Input> batches = client::batch_inputs(polynomials.all(), options.polynomials.checking);
-    polynomials.check_unchanged();
-    return batches;
 }
 
 }  // namespace
@@ -75,16 +55,12 @@ int run_submit(const SubmitOptions& options) {
 
     client::SubmitOptions wishes{options.id, priority_named(options.priority)};
     if (options.deadline) wishes.deadline_ms = read_deadline_ms(*options.deadline);
+    auto given = client::JobFiles::at(options.files, options.request);
+    given.length = options.polynomials.length;
+    given.checking = options.polynomials.checking;
     const std::string job = with_client([&](Client& client) {
-        const auto circuit = circuit_to_submit_to(client, options);
-        if (!circuit || (!is_setup(circuit->key_format) && circuit->filecoin.empty()))
-            return client.submit(options.circuit, as_witnesses(options), wishes);
-        wishes.key_sha256 = circuit->key_sha256;
-        if (circuit->filecoin.empty()) return client.submit(options.circuit, as_batches(options, *circuit), wishes);
-        const auto request =
-            FilecoinJob::read({options.files, options.request}, filecoin::Shape::parse(circuit->filecoin));
-        if (!wishes.priority) wishes.priority = request.priority;
-        return client.submit(options.circuit, client::filecoin_inputs(request.partitions), wishes);
+        const auto submission = client::prepare_submission(circuit_to_submit_to(client, options), given, wishes);
+        return client.submit(submission.circuit, submission.inputs, submission.options);
     });
     return print_result(job + "\n");
 }
@@ -92,7 +68,7 @@ int run_submit(const SubmitOptions& options) {
 int run_result(const std::string& job, const OutputPaths& paths) {
     const auto await = [&](bool wants_commitments) {
         protocol::JobResult result = with_client([&](Client& client) { return client.await_job(job); });
-        if (is_setup(result.key_format) == wants_commitments) return result;
+        if ((format_of(result.key_format).operation == Operation::commit) == wants_commitments) return result;
         fail(Fault::input, "job {} gave {}", printable(job),
              wants_commitments ? "a proof. Name the files PROOF and PUBLIC to write it to"
                                : "commitments, and no proof. Leave out PROOF and PUBLIC to print them");

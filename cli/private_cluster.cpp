@@ -39,12 +39,12 @@ PrivateCluster::~PrivateCluster() {
 
 client::Client PrivateCluster::connect() {
     return {address_,
-            {.wait = [this](int descriptor, client::Client::Timeout timeout) { return wait(descriptor, timeout); },
+            {.wait = [this](int descriptor, client::Timeout timeout) { return wait(descriptor, timeout); },
              .on_progress = progress_.drawer(),
              .on_log = [this](const std::string& text) { progress_.print(text); }}};
 }
 
-bool PrivateCluster::wait(int descriptor, client::Client::Timeout timeout) {
+bool PrivateCluster::wait(int descriptor, client::Timeout timeout) {
     const auto deadline = timeout ? std::optional(Supervisor::Clock::now() + *timeout) : std::nullopt;
     for (;;) {
         const auto readable = supervisor_.wait(std::array{descriptor, log_.read_end.get()}, deadline);

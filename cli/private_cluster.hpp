@@ -20,7 +20,7 @@ public:
     client::Client connect();
 
 private:
-    bool wait(int descriptor, client::Client::Timeout timeout);
+    bool wait(int descriptor, client::Timeout timeout);
     void on_death(const Supervisor::Death& death);
     void relay_log();
 

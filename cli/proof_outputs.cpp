@@ -5,12 +5,10 @@
 #include <fstream>
 
 #include "cli/command_io.hpp"
-#include "client/polynomials.hpp"
+#include "client/results.hpp"
 #include "common/base/printable.hpp"
-#include "common/formats/compressed_proof.hpp"
+#include "common/formats/bellman/params.hpp"
 #include "common/formats/json_output.hpp"
-#include "common/formats/params.hpp"
-#include "common/formats/snarkjs_json.hpp"
 
 namespace millrace::cli {
 namespace {
@@ -85,14 +83,9 @@ void ProofOutputs::check_distinct_from(const Descriptor& input) {
 }
 
 void ProofOutputs::commit(const protocol::JobResult& result) {
-    std::vector<ProofBytes> proofs;
-    std::vector<std::vector<Scalar>> publics;
-    for (const protocol::PartitionProof& proof : result.proofs) {
-        proofs.push_back({proof.curve, proof.bytes});
-        publics.push_back(proof.publics);
-    }
-    proof_.write(result.key_format == KeyFormat::params ? proofs_to_compressed(proofs) : proofs_to_json(proofs));
-    if (publics_) publics_->write(publics_to_json(publics));
+    const auto proofs = std::get<Proofs>(client::typed_result(result));
+    proof_.write(client::render(proofs, client::ProofForm::usual));
+    if (publics_) publics_->write(client::render(proofs, client::ProofForm::publics_json));
     if (timings_) timings_->write(timings_to_json(result));
     OutputFile::commit_all(files());
 }
@@ -107,7 +100,7 @@ void CommitmentOutputs::check_distinct_from(const Descriptor& input) const {
 
 void CommitmentOutputs::commit(const protocol::JobResult& result) {
     if (timings_) timings_->write(timings_to_json(result));
-    print_result(client::commitment_lines(result));
+    print_result(client::render_lines(std::get<Commitments>(client::typed_result(result))));
     if (timings_) timings_->commit();
 }
 

@@ -7,6 +7,7 @@
 #include "cli/private_cluster.hpp"
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
+#include "common/formats/format_table.hpp"
 #include "common/formats/key_header.hpp"
 #include "common/os/page.hpp"
 #include "common/segment/partition_shape.hpp"
@@ -29,7 +30,7 @@ int run_prove(const ProveOptions& options, const ClusterFlags& flags) {
     const Config config = flags.resolve();
     const Input key = Input::open(options.key);
     const KeyHeader header = read_key_header(MappedFile(key.file->duplicate(), key.name));
-    if (header.format != KeyFormat::zkey && !options.r1cs) {
+    if (!format_of(header.format).holds_constraints && !options.r1cs) {
         fail(Fault::input,
              "{} is a bellperson key, which holds no constraints. Name the circuit's .r1cs with --r1cs, or for one of "
              "Filecoin's keys use `millrace filecoin prove`",

@@ -8,7 +8,7 @@
 #include "common/base/printable.hpp"
 #include "common/filecoin/shape.hpp"
 #include "common/formats/primes.hpp"
-#include "common/formats/r1cs.hpp"
+#include "common/formats/snarkjs/r1cs.hpp"
 #include "common/os/unnamed_file.hpp"
 
 namespace millrace {

@@ -10,6 +10,7 @@
 #include "cli/text_table.hpp"
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
+#include "common/formats/format_table.hpp"
 #include "common/status_json/status_json.hpp"
 
 namespace millrace::cli {
@@ -116,11 +117,12 @@ std::string circuits_to_table(const std::vector<CircuitStatus>& circuits) {
     std::string notes;
     std::vector<Row> rows{{"CIRCUIT", "CURVE", "WIRES", "DOMAIN", "KEY SHA-256", "PRIORITY", "STATE"}};
     for (const CircuitStatus& circuit : circuits) {
-        const bool commits = is_setup(circuit.key_format);
+        const auto* key = std::get_if<Groth16Shape>(&circuit.shape);
         rows.push_back(
-            {circuit.name, std::string(curve_name(circuit.curve)),
-             fmt::format("{}{}", circuit.wires, commits ? " points" : ""),
-             commits ? fmt::format("{} setup", key_format_name(circuit.key_format)) : to_string(circuit.domain_size),
+            {circuit.name, std::string(curve_name(curve_of(circuit.shape))),
+             key != nullptr ? to_string(key->wires)
+                            : fmt::format("{} points", std::get<KzgShape>(circuit.shape).points),
+             key != nullptr ? to_string(key->domain_size) : fmt::format("{} setup", format_of(circuit.key_format).name),
              circuit.key_sha256.substr(0, 16), std::string(priority_name(circuit.priority)),
              circuit.error.empty() ? circuit.state : fmt::format("{}: {}", circuit.state, circuit.error)});
         for (const FileOrigin& origin : circuit.origins) {

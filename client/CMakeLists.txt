@@ -1,5 +1,7 @@
 millrace_library(millrace_client . millrace_protocol millrace_formats millrace_segment)
 millrace_allow_in_shared(millrace_client)
+# This part is apart, so that libmillrace does without Filecoin's code.
+millrace_library(millrace_submission submission millrace_client millrace_filecoin_requests)
 
 millrace_shared_library(libmillrace millrace library "millrace_*" millrace_client)
 file(RELATIVE_PATH bin_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})

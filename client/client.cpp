@@ -1,24 +1,12 @@
 #include "client/client.hpp"
 
-#include <poll.h>
-
 #include "common/os/mapped_file.hpp"
-#include "common/protocol/codec.hpp"
 
 namespace millrace::client {
 
 using namespace protocol;
 
-namespace {
-
-constexpr std::chrono::milliseconds progress_interval{250};
-
-bool wait_for_input(int descriptor, Client::Timeout timeout) {
-    pollfd entry{descriptor, POLLIN, 0};
-    return ::poll(&entry, 1, timeout ? static_cast<int>(timeout->count()) : -1) != 0;
-}
-
-}  // namespace
+using namespace protocol;
 
 Input Input::open(const std::string& path) { return {share(open_input(path)), path}; }
 
@@ -43,16 +31,27 @@ std::vector<SharedDescriptor> CircuitInputs::files() const {
     return files;
 }
 
-Client::Client(const Address& address, Hooks hooks, std::optional<AsGateway> greeting)
-    : address_(address), channel_(address.try_connect()), hooks_(std::move(hooks)), greeting_(greeting) {
-    if (!channel_.socket()) throw ClusterAway(address.why_unreachable(), Fault::job);
-    if (!hooks_.wait) hooks_.wait = wait_for_input;
-    greet();
+Submit Submission::request(bool may_repeat) const {
+    Submit request{
+        .circuit = circuit,
+        .idempotency_key = may_repeat ? idempotency_key_or_random(options.idempotency_key) : options.idempotency_key,
+        .priority = options.priority,
+        .deadline_ms = options.deadline_ms,
+        .blindings = options.blindings,
+        .key_sha256 = options.key_sha256};
+    for (const Input& input : inputs) request.witness_names.push_back(input.name);
+    return request;
 }
 
-void Client::greet() {
-    if (greeting_) channel_.send(encode(Request{*greeting_}));
+std::vector<SharedDescriptor> Submission::files() const {
+    std::vector<SharedDescriptor> files;
+    files.reserve(inputs.size());
+    for (const Input& input : inputs) files.push_back(input.file);
+    return files;
 }
+
+Client::Client(const Address& address, Hooks hooks, std::optional<AsGateway> greeting)
+    : address_(address), link_(address, greeting), hooks_(std::move(hooks)), greeting_(greeting) {}
 
 Reply Client::exchange(const Request& request, const std::vector<SharedDescriptor>& files, const std::string& stage) {
     const bool only_waits = std::holds_alternative<AwaitJob>(request);
@@ -61,19 +60,19 @@ Reply Client::exchange(const Request& request, const std::vector<SharedDescripto
                                       : "Try again once the cluster is back";
     Patience patience;
     for (unsigned sends = 1;; ++sends) {
-        channel_.send(encode(request), files);
         try {
-            if (auto reply = receive_answer(request, stage)) return std::move(*reply);
+            return link_.exchange(request, files, hooks_, stage);
+        } catch (const LinkClosed&) {
+            if (address_.is_private()) throw ClusterAway("the coordinator died; the host may be out of memory");
+        } catch (const ClusterAway& away) {
+            if (!only_waits && sends == 1) throw;
+            throw ClusterAway(fmt::format("{}. {}", away.what(), advice));
         } catch (const Refusal& refusal) {
-            if (refusal.reason() == Reason::cannot_start)
-                throw ClusterAway(only_waits || sends > 1 ? fmt::format("{}. {}", refusal.what(), advice)
-                                                          : refusal.what());
             const bool was_removed = sends > 1 && std::holds_alternative<RemoveCircuit>(request) &&
                                      refusal.reason() == Reason::no_such_circuit;
             if (!was_removed) throw;
             return Done{};
         }
-        if (address_.is_private()) throw ClusterAway("the coordinator died; the host may be out of memory");
         if (!only_waits && sends == max_sends)
             throw ClusterAway(fmt::format("the coordinator stopped {} times before it answered. {}", sends, advice));
         if (!reconnect(patience)) {
@@ -85,44 +84,12 @@ Reply Client::exchange(const Request& request, const std::vector<SharedDescripto
     }
 }
 
-std::optional<Reply> Client::receive_answer(const Request& request, std::string stage) {
-    bool progress_is_due = false;
-    // Held back until the answer has come, since a repeated request brings it again.
-    std::string log;
-    for (;;) {
-        while (auto frame = channel_.try_receive()) {
-            auto reply = decode<Reply>(frame->bytes);
-            if (const auto* printed = std::get_if<JobLog>(&reply)) {
-                log += printed->text;
-            } else if (const auto* progress = std::get_if<Progress>(&reply)) {
-                stage = progress->stage;
-                if (std::exchange(progress_is_due, false)) hooks_.on_progress(*progress);
-            } else {
-                if (hooks_.on_log && !log.empty()) hooks_.on_log(log);
-                if (const auto* failure = std::get_if<Failure>(&reply)) failure->raise();
-                received_files_ = std::move(frame->descriptors);
-                return reply;
-            }
-        }
-        if (channel_.closed()) return std::nullopt;
-
-        if (hooks_.wait(channel_.socket().get(), hooks_.on_progress ? Timeout(progress_interval) : std::nullopt))
-            continue;
-        if (const auto* awaited = std::get_if<AwaitJob>(&request)) {
-            if (!std::exchange(progress_is_due, true)) channel_.send(encode(Request{AskProgress{awaited->job}}));
-        } else {
-            hooks_.on_progress({.stage = stage});
-        }
-    }
-}
-
 bool Client::reconnect(Patience& patience) {
     while (!patience.has_run_out()) {
         if (hooks_.on_progress) hooks_.on_progress({.stage = "waiting for the coordinator to return"});
-        hooks_.wait(-1, reconnect_pause);
-        if (Descriptor socket = address_.try_connect()) {
-            channel_ = Channel(std::move(socket));
-            greet();
+        static_cast<void>(hooks_.await(-1, reconnect_pause));
+        if (auto link = Link::try_open(address_, greeting_)) {
+            link_ = std::move(*link);
             patience.note_connected();
             return true;
         }
@@ -146,24 +113,8 @@ void Client::evict(const std::string& name) { call<Done>(Evict{name}); }
 
 std::string Client::submit(const std::string& circuit, const std::vector<Input>& witnesses,
                            const SubmitOptions& options) {
-    return submit_or_join(circuit, witnesses, options).job;
-}
-
-Accepted Client::submit_or_join(const std::string& circuit, const std::vector<Input>& witnesses,
-                                const SubmitOptions& options) {
-    Submit request{.circuit = circuit,
-                   .idempotency_key = address_.is_private() ? options.idempotency_key
-                                                            : idempotency_key_or_random(options.idempotency_key),
-                   .priority = options.priority,
-                   .deadline_ms = options.deadline_ms,
-                   .blindings = options.blindings,
-                   .key_sha256 = options.key_sha256};
-    std::vector<SharedDescriptor> files;
-    for (const Input& witness : witnesses) {
-        request.witness_names.push_back(witness.name);
-        files.push_back(witness.file);
-    }
-    return call<Accepted>(request, files, "handing over the witnesses");
+    const Submission job{circuit, witnesses, options};
+    return call<Accepted>(job.request(!address_.is_private()), job.files(), "handing over the witnesses").job;
 }
 
 JobResult Client::await_job(const std::string& job) { return call<JobResult>(AwaitJob{job}); }
@@ -178,8 +129,6 @@ Reloaded Client::reload() { return call<Reloaded>(Reload{}); }
 
 Status Client::status() { return call<Status>(AskStatus{}); }
 
-std::string Client::timeline() { return timeline({}).lines; }
-
-TimelineText Client::timeline(const AskTimeline& request) { return call<TimelineText>(request); }
+std::string Client::timeline() { return call<TimelineText>(AskTimeline{}).lines; }
 
 }  // namespace millrace::client

@@ -1,13 +1,8 @@
 #pragma once
 
-#include <chrono>
-#include <functional>
-
+#include "client/link.hpp"
 #include "client/retries.hpp"
-#include "common/formats/polynomials.hpp"
-#include "common/protocol/address.hpp"
-#include "common/protocol/channel.hpp"
-#include "common/protocol/client_messages.hpp"
+#include "common/formats/kzg/polynomials.hpp"
 #include "common/segment/checking.hpp"
 
 namespace millrace::client {
@@ -29,6 +24,10 @@ struct SubmitOptions {
     std::vector<Blinding> blindings;
     /// As in `protocol::Submit`.
     std::string key_sha256;
+
+    [[nodiscard]] protocol::Produce for_producer(const std::string& circuit, std::size_t partitions) const {
+        return {circuit, static_cast<std::uint32_t>(partitions), priority, deadline_ms, blindings, key_sha256};
+    }
 };
 
 struct CircuitInputs {
@@ -47,28 +46,22 @@ struct CircuitInputs {
     [[nodiscard]] std::vector<protocol::SharedDescriptor> files() const;
 };
 
-/// There is no coordinator, or it went away before it answered and the client has given up.
-class ClusterAway : public Error {
-public:
-    explicit ClusterAway(const std::string& message, Fault fault = Fault::system) : Error(fault, message) {}
+/// A job as `Submit` takes it.
+struct Submission {
+    std::string circuit;
+    /// One for each partition.
+    std::vector<Input> inputs;
+    SubmitOptions options;
+
+    /// A request that `may_repeat` gets an idempotency key if it has none, so that it takes effect once.
+    [[nodiscard]] protocol::Submit request(bool may_repeat) const;
+    [[nodiscard]] std::vector<protocol::SharedDescriptor> files() const;
 };
 
 /// One connection to a cluster, for one thread. Each call waits for its answer, and throws the cluster's `Error`.
 /// If the coordinator restarts meanwhile, the call connects again and repeats its request, which takes effect once.
 class Client {
 public:
-    using Timeout = std::optional<std::chrono::milliseconds>;
-
-    struct Hooks {
-        /// Replaces the wait for a descriptor to be readable. False if the timeout came first. A negative
-        /// descriptor never is.
-        std::function<bool(int descriptor, Timeout)> wait;
-        /// Called a few times a second during a long call.
-        std::function<void(const protocol::Progress&)> on_progress;
-        /// Gets what a job's witness source printed, before the job's result or failure.
-        std::function<void(const std::string&)> on_log;
-    };
-
     /// The gateway gives a `greeting`, which then opens every connection that this client makes.
     Client(const protocol::Address& address, Hooks hooks, std::optional<protocol::AsGateway> greeting = std::nullopt);
 
@@ -81,9 +74,7 @@ public:
 
     /// One witness for each partition. Returns the job's id.
     std::string submit(const std::string& circuit, const std::vector<Input>& witnesses, const SubmitOptions& options);
-    /// The same, but it also tells whether the idempotency key was known.
-    protocol::Accepted submit_or_join(const std::string& circuit, const std::vector<Input>& witnesses,
-                                      const SubmitOptions& options);
+
     protocol::JobResult await_job(const std::string& job);
 
     /// Waits for the commitments to polynomials that have passed `check_polynomial`. A small job is submitted, so that
@@ -101,32 +92,29 @@ public:
     protocol::Status status();
     /// The latest `TIMELINE` lines of all processes.
     std::string timeline();
-    protocol::TimelineText timeline(const protocol::AskTimeline& request);
 
-private:
+    /// Any request that is safe to repeat.
     template <class Answer>
     Answer call(const protocol::Request& request, const std::vector<protocol::SharedDescriptor>& files = {},
                 const std::string& stage = "waiting for the coordinator") {
-        protocol::Reply reply = exchange(request, files, stage);
-        if (auto* answer = std::get_if<Answer>(&reply)) return std::move(*answer);
-        fail(Fault::system, "the coordinator gave the answer to another request");
+        return Link::as<Answer>(exchange(request, files, stage));
     }
+    /// The connection, for one who goes on without this client.
+    [[nodiscard]] Link release() && { return std::move(link_); }
+
+private:
     protocol::Reply exchange(const protocol::Request& request, const std::vector<protocol::SharedDescriptor>& files,
                              const std::string& stage);
-    /// Throws a `Failure`. Empty if the connection closes first.
-    std::optional<protocol::Reply> receive_answer(const protocol::Request& request, std::string stage);
-    void greet();
+
     /// False if the patience ran out.
     bool reconnect(Patience& patience);
     void produce_batch(const std::string& job, std::uint32_t partition, std::span<const Polynomial> batch,
                        Checking checking);
 
     protocol::Address address_;
-    protocol::Channel channel_;
+    Link link_;
     Hooks hooks_;
     std::optional<protocol::AsGateway> greeting_;
-    /// What came with the last answer.
-    std::vector<Descriptor> received_files_;
 };
 
 }  // namespace millrace::client

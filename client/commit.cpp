@@ -1,7 +1,6 @@
 // How a client that waits anyway, and holds the polynomials, gets their commitments.
 #include "client/leased_segments.hpp"
 #include "client/polynomials.hpp"
-#include "common/protocol/codec.hpp"
 #include "common/segment/batch.hpp"
 
 namespace millrace::client {
@@ -25,12 +24,7 @@ JobResult Client::commit(const std::string& setup, std::span<const Polynomial> p
                 job = submit(setup, batch_inputs(polynomials, checking), options);
             } else {
                 const auto batches = job_batches(polynomials);
-                job = call<Accepted>(Produce{.circuit = setup,
-                                             .partitions = static_cast<std::uint32_t>(batches.size()),
-                                             .priority = options.priority,
-                                             .deadline_ms = options.deadline_ms,
-                                             .key_sha256 = options.key_sha256})
-                          .job;
+                job = call<Accepted>(options.for_producer(setup, batches.size())).job;
                 // Each is committed before the next is asked for, since the cluster may have room for only one.
                 for (std::uint32_t index = 0; index < batches.size(); ++index)
                     produce_batch(job, index, batches[index], checking);
@@ -40,8 +34,7 @@ JobResult Client::commit(const std::string& setup, std::span<const Polynomial> p
             if (refusal.reason() != Reason::restarted || attempts == max_sends) throw;
         } catch (...) {
             // Nobody else knows the job's id.
-            if (!job.empty()) channel_.queue(encode(Request{Cancel{job}}));
-            channel_.flush();
+            if (!job.empty()) link_.send(Cancel{job});
             throw;
         }
     }
@@ -52,7 +45,7 @@ void Client::produce_batch(const std::string& job, std::uint32_t partition, std:
     const auto terms = call<Leased>(AskLease{.job = job, .partition = partition, .batch = size_of(batch)}, {},
                                     "waiting for room in the cluster");
     const SegmentUsage usage =
-        write_batch(batch, checking, LeasedSegments(std::move(received_files_), terms.node).writable(), terms.tag);
+        write_batch(batch, checking, LeasedSegments(link_.take_files(), terms.node).writable(), terms.tag);
     call<Done>(Commit{usage.segments, usage.bytes});
 }
 

@@ -1,19 +1,20 @@
 #include "client/polynomials.hpp"
 
 #include "common/base/printable.hpp"
-#include "common/formats/commitments.hpp"
+#include "common/formats/kzg/commitments.hpp"
 #include "common/segment/batch.hpp"
 
 namespace millrace::client {
 
-KeyHeader setup_header(const protocol::CircuitStatus& circuit) {
-    if (!is_setup(circuit.key_format)) {
+KzgShape setup_shape(const protocol::CircuitStatus& circuit) {
+    const auto* setup = std::get_if<KzgShape>(&circuit.shape);
+    if (setup == nullptr) {
         fail(Fault::input,
              "circuit '{}' has a proving key, which proves witnesses. Commitments need a KZG setup: a .ptau or a "
              "trusted_setup.txt",
              printable(circuit.name));
     }
-    return {.curve = circuit.curve, .format = circuit.key_format, .wires = circuit.wires};
+    return *setup;
 }
 
 void PolynomialSet::add(MappedFile file) {
@@ -50,20 +51,6 @@ std::vector<Input> batch_inputs(std::span<const Polynomial> polynomials, Checkin
     for (const auto batch : job_batches(polynomials))
         inputs.push_back({protocol::share(make_batch_file(batch, checking)), fmt::format("batch {}", inputs.size())});
     return inputs;
-}
-
-std::string joined_commitments(const protocol::JobResult& result) {
-    std::string joined;
-    for (const protocol::PartitionProof& batch : result.proofs) joined.append(batch.bytes.begin(), batch.bytes.end());
-    return joined;
-}
-
-std::string commitment_lines(const protocol::JobResult& result) {
-    std::string lines;
-    for (const protocol::PartitionProof& batch : result.proofs) {
-        for (const std::string& text : commitment_texts(batch.curve, batch.bytes)) lines.append(text) += '\n';
-    }
-    return lines;
 }
 
 }  // namespace millrace::client

@@ -1,19 +1,19 @@
 #pragma once
 
 #include "client/client.hpp"
-#include "common/formats/polynomials.hpp"
+#include "common/formats/kzg/polynomials.hpp"
 
 /// What every way in does with a job of commitments, before and after the cluster has it.
 namespace millrace::client {
 
 /// What `check_polynomial` needs of a circuit. Throws `Fault::input` unless it is a setup.
-KeyHeader setup_header(const protocol::CircuitStatus& circuit);
+KzgShape setup_shape(const protocol::CircuitStatus& circuit);
 
 /// The polynomials of one job, from any number of files.
 class PolynomialSet {
 public:
     /// `length` is as for `PolynomialFile`.
-    PolynomialSet(const KeyHeader& setup, std::optional<std::uint64_t> length) : setup_(setup), length_(length) {}
+    PolynomialSet(const KzgShape& setup, std::optional<std::uint64_t> length) : setup_(setup), length_(length) {}
 
     void add(MappedFile file);
 
@@ -22,7 +22,7 @@ public:
     void check_unchanged() const;
 
 private:
-    KeyHeader setup_;
+    KzgShape setup_;
     std::optional<std::uint64_t> length_;
     std::vector<PolynomialFile> files_;
     std::vector<Polynomial> polynomials_;
@@ -36,10 +36,5 @@ std::vector<std::span<const Polynomial>> job_batches(std::span<const Polynomial>
 
 /// What `Submit` carries. It depends on the scalars alone, and not on how files spelled or divided them.
 std::vector<Input> batch_inputs(std::span<const Polynomial> polynomials, Checking checking);
-
-/// Of a job on a setup, in the order of its polynomials.
-std::string joined_commitments(const protocol::JobResult& result);
-/// Each text, and a newline.
-std::string commitment_lines(const protocol::JobResult& result);
 
 }  // namespace millrace::client

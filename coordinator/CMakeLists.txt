@@ -7,8 +7,10 @@ millrace_library(millrace_postgres store/postgres millrace_store millrace_http_s
 target_include_directories(millrace_postgres SYSTEM PUBLIC ${libpq_INCLUDE_DIRS})
 millrace_library(millrace_coordinator . millrace_scheduler millrace_sqlite millrace_postgres millrace_http_settings
                  millrace_config millrace_formats millrace_segment millrace_filecoin)
-millrace_sources(farm_sources farm)
-target_sources(millrace_coordinator PRIVATE ${farm_sources})
+foreach(folder requests circuits jobs workers farm)
+  millrace_sources(sources ${folder})
+  target_sources(millrace_coordinator PRIVATE ${sources})
+endforeach()
 target_compile_definitions(millrace_coordinator PRIVATE MILLRACE_VERSION="${PROJECT_VERSION}")
 
 add_executable(millrace-coordinator main.cpp)

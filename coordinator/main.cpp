@@ -3,7 +3,6 @@
 
 #include <csignal>
 
-#include "common/base/log.hpp"
 #include "common/os/service_manager.hpp"
 #include "common/parallel/parallel.hpp"
 #include "common/protocol/start_failure.hpp"
@@ -19,7 +18,7 @@ public:
 
     void deliver_to(Coordinator& coordinator) {
         for (signalfd_siginfo signal{}; ::read(pending_.get(), &signal, sizeof(signal)) > 0;) {
-            signal.ssi_signo == SIGHUP ? reload(coordinator) : coordinator.stop();
+            signal.ssi_signo == SIGHUP ? coordinator.reload() : coordinator.stop();
         }
         watch_.when_readable([this, &coordinator] { deliver_to(coordinator); });
     }
@@ -33,14 +32,6 @@ private:
         Descriptor pending(::signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC));
         if (!pending) fail_with_errno(Fault::system, "watch", "signals");
         return pending;
-    }
-
-    static void reload(Coordinator& coordinator) {
-        try {
-            coordinator.reload();
-        } catch (const Error& error) {
-            log_warning("the configuration is unchanged: {}", error.what());
-        }
     }
 
     Descriptor pending_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "coordinator/store/input_shelf.hpp"
+#include "coordinator/store/input_folder.hpp"
 #include "coordinator/store/kept_files.hpp"
 
 namespace millrace::coordinator {
@@ -15,7 +15,7 @@ struct StateFolder {
 
     PrivateFolder root;
     std::string database_path;
-    store::InputShelf inputs;
+    store::InputFolder inputs;
     store::KeptFiles circuits;
 };
 

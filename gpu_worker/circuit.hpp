@@ -12,10 +12,9 @@ struct Circuit {
     std::string key_name;
     /// Taken before the first load, after which the coordinator checks that the file is still the one added.
     FileStamp stamp;
-    /// Only for a .params, whose `key_file` is the decoded form.
+    /// Only for a key that holds no constraints.
     Descriptor densities;
-    /// 0 unless it is a setup.
-    std::uint64_t setup_points = 0;
+    CircuitShape shape;
 
     [[nodiscard]] std::unique_ptr<LoadedKey> load_on(Backend& backend,
                                                      const SharedCopySource& copies = private_copy) const {
@@ -24,7 +23,8 @@ struct Circuit {
         if (key.stamp() != stamp)
             protocol::refuse(Fault::job, protocol::Reason::this_host, "{} has changed since it was added. Add it again",
                              key.name());
-        if (setup_points > 0) return load_committer(backend, std::move(key), setup_points);
+        if (const auto* setup = std::get_if<KzgShape>(&shape))
+            return load_committer(backend, std::move(key), setup->points);
         if (!densities) return load_prover(backend, key, copies);
         return load_prover(backend, key, MappedFile(densities.duplicate(), "the circuit"), copies);
     }

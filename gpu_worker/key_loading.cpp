@@ -1,7 +1,6 @@
 #include "gpu_worker/key_loading.hpp"
 
-#include "common/formats/decoded_key.hpp"
-#include "common/formats/zkey.hpp"
+#include "common/formats/format_table.hpp"
 
 namespace millrace::gpu_worker {
 namespace {
@@ -21,17 +20,21 @@ std::unique_ptr<Prover> load_points(Backend& backend, ProvingKey<Curve> points, 
     return prover;
 }
 
+std::unique_ptr<Prover> load_any(Backend& backend, const MappedFile& key, const MappedFile* densities,
+                                 const SharedCopySource& copies) {
+    return std::visit([&](auto points) { return load_points(backend, std::move(points), key, copies); },
+                      detect_format(key).load(key, densities));
+}
+
 }  // namespace
 
 std::unique_ptr<Prover> load_prover(Backend& backend, const MappedFile& key, const SharedCopySource& copies) {
-    return with_curve(read_key_header(key).curve, [&]<class Curve>(Curve) {
-        return load_points(backend, read_proving_key<Curve>(key), key, copies);
-    });
+    return load_any(backend, key, nullptr, copies);
 }
 
 std::unique_ptr<Prover> load_prover(Backend& backend, const MappedFile& decoded, const MappedFile& densities,
                                     const SharedCopySource& copies) {
-    return load_points(backend, read_decoded_key(decoded, densities), decoded, copies);
+    return load_any(backend, decoded, &densities, copies);
 }
 
 std::unique_ptr<Committer> load_committer(Backend& backend, MappedFile setup, std::uint64_t points) {

@@ -6,11 +6,11 @@
 
 namespace millrace::gpu_worker {
 
-/// Makes a .zkey resident, on whichever curve it is. Throws if the file changes meanwhile.
+/// Makes a proving key resident, whatever its format and curve. Throws if the file changes meanwhile.
 std::unique_ptr<Prover> load_prover(Backend& backend, const MappedFile& key,
                                     const SharedCopySource& copies = private_copy);
 
-/// The same for a .params, from what `decode_params` and `write_densities` made.
+/// The same for a key that holds no constraints, once it is decoded.
 std::unique_ptr<Prover> load_prover(Backend& backend, const MappedFile& decoded, const MappedFile& densities,
                                     const SharedCopySource& copies = private_copy);
 

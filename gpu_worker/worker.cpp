@@ -7,15 +7,13 @@
 #include "common/parallel/parallel.hpp"
 #include "common/protocol/owner.hpp"
 #include "common/protocol/worker_link.hpp"
-#include "common/segment/batch.hpp"
-#include "common/segment/partition_reader.hpp"
 #include "gpu_worker/backend/phase_clock.hpp"
 #include "gpu_worker/backend_start.hpp"
 #include "gpu_worker/circuit.hpp"
 #include "gpu_worker/copy_requests.hpp"
 #include "gpu_worker/cpu/cpu_backend.hpp"
 #include "gpu_worker/device_marks.hpp"
-#include "gpu_worker/key_shelf.hpp"
+#include "gpu_worker/key_cache.hpp"
 #include "gpu_worker/pinned_segment.hpp"
 #include "gpu_worker/task_threads.hpp"
 #include "gpu_worker/watchdog.hpp"
@@ -51,7 +49,7 @@ public:
                         link_.heartbeat().give_up();
                     }),
           copies_(link),
-          keys_(on_gpu() ? KeyShelf::WhenFull::evict : KeyShelf::WhenFull::refuse,
+          keys_(on_gpu() ? KeyCache::WhenFull::evict : KeyCache::WhenFull::refuse,
                 [this](CircuitId circuit) { link_.send(KeyEvicted{circuit}); }),
           loader_(1),
           unpinner_(1),
@@ -92,7 +90,7 @@ private:
         const FileStamp stamp = FileStamp::of(files.at(0));
         circuits_[order.circuit] = std::make_shared<const Circuit>(
             Circuit{order.circuit, std::move(files.at(0)), order.key_name, stamp,
-                    files.size() > 1 ? std::move(files[1]) : Descriptor(), order.setup_points});
+                    files.size() > 1 ? std::move(files[1]) : Descriptor(), order.shape});
     }
 
     void obey(const OpenSegments& order, Files& files) {
@@ -194,18 +192,6 @@ private:
         for (const auto& segment : segments) bytes.push_back(segment->bytes());
         SegmentTag tag = link_.tag_of(order.task);
         tag.attempt = order.written_attempt;
-        std::optional<BatchView> batch;
-        if (circuit.setup_points > 0) {
-            batch = read_batch(bytes, tag);
-            // An earlier attempt may have failed another job's check, in a merged batch.
-            batch->check |= order.task.attempt > 0;
-            // The check runs on the host, at some seconds for each million scalars.
-            if (batch->check) {
-                watch.emplace(watchdog_, "checking commitments with " + circuit.key_name,
-                              Watchdog::partition_weight(circuit.stamp.size_bytes) + batch->size().scalars / 2e6,
-                              order.task.job);
-            }
-        }
         if (order.on_cpu) watch.reset();
 
         PhaseClock clock;
@@ -216,10 +202,14 @@ private:
         };
         const auto cpu = order.on_cpu ? make_cpu_backend() : nullptr;
         const std::shared_ptr<LoadedKey> key = order.on_cpu ? circuit.load_on(*cpu) : keys_.take(circuit.id, reload);
-        const auto release = [&] { link_.send(Released{order.task}); };
-        ProofOutcome outcome =
-            batch ? dynamic_cast<Committer&>(*key).commit(*batch, release)
-                  : dynamic_cast<Prover&>(*key).prove(read_partition(bytes, tag), order.blinding, release);
+        // A check on the host takes some seconds for each million scalars.
+        const auto allow_for_check = [&](std::uint64_t scalars) {
+            if (!watch) return;
+            watch.emplace(watchdog_, "checking commitments with " + circuit.key_name,
+                          Watchdog::partition_weight(circuit.stamp.size_bytes) + scalars / 2e6, order.task.job);
+        };
+        ProofOutcome outcome = key->run({bytes, tag, order.blinding, order.task.attempt > 0,
+                                         [&] { link_.send(Released{order.task}); }, allow_for_check});
         mark_partition(marks, outcome);
         return report_of(order.task, std::move(outcome), clock);
     }
@@ -236,7 +226,7 @@ private:
     std::chrono::seconds device_timeout_;
     Watchdog watchdog_;
     CopyRequests copies_;
-    KeyShelf keys_;
+    KeyCache keys_;
     std::map<CircuitId, std::shared_ptr<const Circuit>> circuits_;
     std::map<SegmentId, std::shared_ptr<PinnedSegment>> segments_;
     /// Segments have a thread of their own, because a load may be waiting for their memory.

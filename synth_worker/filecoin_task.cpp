@@ -8,7 +8,7 @@
 #include <deque>
 
 #include "common/filecoin/partition_file.hpp"
-#include "common/formats/wtns.hpp"
+#include "common/formats/snarkjs/wtns.hpp"
 #include "common/os/host_memory.hpp"
 #include "synth_worker/filecoin/native_circuit.hpp"
 #include "synth_worker/filecoin/plain/description.hpp"

@@ -99,7 +99,8 @@ private:
                 progress("checking " + circuit.key_name());
                 circuit.verify();
             }
-            if (circuit.names().setup_points > 0) return link_.send(MatricesBuilt{order.circuit});
+            if (std::holds_alternative<KzgShape>(circuit.names().shape))
+                return link_.send(MatricesBuilt{order.circuit});
             // The source comes first: one that does not fit is refused before a large key has been decoded.
             if (circuit.has_source()) progress("preparing the witness generator");
             MatricesBuilt report{order.circuit, circuit.has_source() ? open_source(circuit) : 0};

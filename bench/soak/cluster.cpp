@@ -70,7 +70,7 @@ client::Client Cluster::connect() const {
     std::optional<client::Client> client;
     await("the cluster's socket", [&] {
         try {
-            client.emplace(protocol::Address(setting_.folder), client::Client::Hooks{});
+            client.emplace(protocol::Address(setting_.folder), client::Hooks{});
         } catch (const Error&) {
             return false;
         }

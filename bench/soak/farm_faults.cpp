@@ -4,8 +4,8 @@
 #include <set>
 
 #include "bench/soak/runs.hpp"
-#include "common/formats/proof_bytes.hpp"
-#include "common/formats/zkey.hpp"
+#include "common/circuit/proof_bytes.hpp"
+#include "common/formats/snarkjs/zkey.hpp"
 #include "common/verifier/verifier.hpp"
 #include "tests/postgres/relay.hpp"
 
@@ -62,7 +62,7 @@ private:
 
     /// False if it is worth another try.
     bool attempt(std::size_t number, std::size_t host, const std::stop_token& stop) {
-        const auto wait = [&stop](int descriptor, client::Client::Timeout) {
+        const auto wait = [&stop](int descriptor, client::Timeout) {
             for (pollfd entry{descriptor, POLLIN, 0}; descriptor >= 0 && !stop.stop_requested();) {
                 if (::poll(&entry, 1, 100) != 0) return true;
             }

@@ -26,23 +26,24 @@ public:
     IdealHost(const std::string& url, protocol::Epoch epoch, const std::filesystem::path& input)
         : name_(std::to_string(epoch)),
           queue_(open_postgres_queue({.url = url, .epoch = epoch, .lease = 30s}, run_at_once)) {
-        SharedInputs inputs{queue_content};
+        GivenInputs inputs{queue_content};
         inputs.files.emplace_back(input);
         job_ = {.circuit_name = Cluster::circuit,
                 .content_sha256 = queue_content,
                 .input_names = {"witness.wtns"},
-                .shared_inputs = std::make_shared<SharedInputs>(std::move(inputs))};
+                .inputs = std::make_shared<GivenInputs>(std::move(inputs))};
     }
 
     void submit() { ask<Admitted>(queue_, &JobStore::add_job, job_); }
 
     /// One partition to a claim and to a delivery, which is the costliest way.
     void take_turn() {
-        const Claim claim = ask<std::vector<Claim>>(queue_, &SharedQueue::claim, Appetite{{{queue_content}}, 1}).at(0);
-        if (Clock::now() - beat_at_ >= 1s) {
-            beat_at_ += (Clock::now() - beat_at_) / 1s * 1s;
-            ask<BeatAnswer>(queue_, &SharedQueue::beat,
-                            Beat{{name_, name_, "", "serving"}, {queue_content}, {claim.id}});
+        const Claim claim =
+            ask<std::vector<Claim>>(queue_, &SharedQueue::claim, ClaimRequest{{{queue_content}}, 1}).at(0);
+        if (Clock::now() - heartbeat_at_ >= 1s) {
+            heartbeat_at_ += (Clock::now() - heartbeat_at_) / 1s * 1s;
+            ask<HeartbeatAnswer>(queue_, &SharedQueue::heartbeat,
+                                 Heartbeat{{name_, name_, "", "serving"}, {queue_content}, {claim.id}});
         }
         ask<protocol::SharedDescriptor>(queue_, &SharedQueue::fetch_input, claim,
                                         [] { return create_memory_file("input"); });
@@ -59,7 +60,7 @@ private:
     std::string name_;
     std::unique_ptr<SharedQueue> queue_;
     StoredJob job_;
-    Clock::time_point beat_at_;
+    Clock::time_point heartbeat_at_;
 };
 
 /// Submitting them one by one would take minutes.

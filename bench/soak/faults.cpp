@@ -6,8 +6,8 @@
 #include "bench/soak/runs.hpp"
 #include "bench/soak/saboteur.hpp"
 #include "common/base/units.hpp"
-#include "common/formats/proof_bytes.hpp"
-#include "common/formats/zkey.hpp"
+#include "common/circuit/proof_bytes.hpp"
+#include "common/formats/snarkjs/zkey.hpp"
 #include "common/verifier/verifier.hpp"
 
 namespace millrace::soak {

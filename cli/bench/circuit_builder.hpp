@@ -5,7 +5,7 @@
 
 #include "cli/bench/circuits.hpp"
 #include "common/base/check.hpp"
-#include "common/formats/r1cs.hpp"
+#include "common/formats/snarkjs/r1cs.hpp"
 
 namespace millrace {
 

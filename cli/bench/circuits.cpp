@@ -6,7 +6,7 @@
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
 #include "common/formats/primes.hpp"
-#include "common/formats/wtns.hpp"
+#include "common/formats/snarkjs/wtns.hpp"
 #include "common/os/host_memory.hpp"
 
 namespace millrace {

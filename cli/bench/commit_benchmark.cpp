@@ -9,6 +9,7 @@
 #include "cli/bench/scratch.hpp"
 #include "cli/setup/powers_of_tau.hpp"
 #include "client/polynomials.hpp"
+#include "client/results.hpp"
 #include "common/base/printable.hpp"
 #include "common/base/progress_line.hpp"
 #include "common/base/units.hpp"
@@ -110,7 +111,8 @@ private:
         const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start;
 
         report_.device = result.description;
-        const std::string commitments = client::joined_commitments(result);
+        const auto joined = std::get<Commitments>(client::typed_result(result)).joined;
+        const std::string commitments(joined.begin(), joined.end());
         if (first_commitments_.try_emplace(row.polynomials, commitments).first->second != commitments) {
             fail(Fault::job, "two runs gave different commitments to the same {} polynomials", row.polynomials);
         }

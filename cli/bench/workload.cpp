@@ -9,8 +9,8 @@
 #include "common/base/printable.hpp"
 #include "common/base/progress_line.hpp"
 #include "common/filecoin/statement.hpp"
-#include "common/formats/snarkjs_json.hpp"
-#include "common/formats/wtns.hpp"
+#include "common/formats/snarkjs/snarkjs_json.hpp"
+#include "common/formats/snarkjs/wtns.hpp"
 
 namespace millrace {
 namespace fs = std::filesystem;

@@ -5,7 +5,7 @@
 #include "cli/setup/fixed_base.hpp"
 #include "cli/setup/lagrange.hpp"
 #include "common/base/progress_line.hpp"
-#include "common/formats/r1cs.hpp"
+#include "common/formats/snarkjs/r1cs.hpp"
 #include "common/os/random_bytes.hpp"
 
 /// What a Groth16 key of either format is made from.

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "common/algebra/curves.hpp"
-#include "common/formats/r1cs.hpp"
+#include "common/formats/snarkjs/r1cs.hpp"
 #include "common/verifier/groth16.hpp"
 
 namespace millrace {

@@ -5,8 +5,8 @@
 #include "cli/setup/fixed_base.hpp"
 #include "common/algebra/curves.hpp"
 #include "common/base/progress_line.hpp"
-#include "common/formats/container.hpp"
-#include "common/formats/ptau.hpp"
+#include "common/formats/kzg/ptau.hpp"
+#include "common/formats/snarkjs/container.hpp"
 #include "common/os/random_bytes.hpp"
 
 namespace millrace {

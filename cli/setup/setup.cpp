@@ -6,10 +6,10 @@
 #include "cli/setup/key_scalars.hpp"
 #include "cli/setup/params_writer.hpp"
 #include "common/base/units.hpp"
-#include "common/formats/container.hpp"
-#include "common/formats/r1cs.hpp"
-#include "common/formats/snarkjs_json.hpp"
-#include "common/formats/zkey.hpp"
+#include "common/formats/snarkjs/container.hpp"
+#include "common/formats/snarkjs/r1cs.hpp"
+#include "common/formats/snarkjs/snarkjs_json.hpp"
+#include "common/formats/snarkjs/zkey.hpp"
 #include "common/os/host_memory.hpp"
 
 namespace millrace {

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "common/formats/bellman/params.hpp"
 #include "common/formats/file_kind.hpp"
-#include "common/formats/params.hpp"
-#include "common/formats/snarkjs_json.hpp"
-#include "common/formats/zkey.hpp"
+#include "common/formats/snarkjs/snarkjs_json.hpp"
+#include "common/formats/snarkjs/zkey.hpp"
 #include "common/verifier/verifier.hpp"
 
 namespace millrace {

@@ -1,7 +1,7 @@
 #include "cli/verify/verify_files.hpp"
 
 #include "cli/verify/key_files.hpp"
-#include "common/formats/compressed_proof.hpp"
+#include "common/formats/bellman/compressed_proof.hpp"
 #include "common/parallel/parallel.hpp"
 
 namespace millrace {

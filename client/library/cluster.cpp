@@ -2,7 +2,7 @@
 
 #include "client/library/arguments.hpp"
 #include "common/base/printable.hpp"
-#include "common/formats/commitments.hpp"
+#include "common/formats/kzg/commitments.hpp"
 
 using namespace millrace;
 using namespace millrace::library;
@@ -25,7 +25,7 @@ Cluster locate_cluster(const millrace_connect_options& options) {
 }
 
 millrace_circuit* circuit_named(const millrace_cluster& handle, Link link, const std::string& name) {
-    auto status = link.call<Status>(AskStatus{}, {}, handle.cluster->request_deadline());
+    auto status = link.call<Status>(AskStatus{}, {}, handle.cluster->request_deadline().hooks());
     for (CircuitStatus& circuit : status.circuits) {
         if (circuit.name != name) continue;
         if (circuit.state == "failed") fail(Fault::job, "circuit {} has failed: {}", printable(name), circuit.error);
@@ -35,17 +35,6 @@ millrace_circuit* circuit_named(const millrace_cluster& handle, Link link, const
 }
 
 }  // namespace
-
-std::optional<Link> Cluster::reconnect(client::Patience& patience, const Deadline& deadline) const {
-    while (!patience.has_run_out()) {
-        deadline.pause("the coordinator to return");
-        if (auto link = Link::try_open(address)) {
-            patience.note_connected();
-            return link;
-        }
-    }
-    return std::nullopt;
-}
 
 const char* millrace_version() { return MILLRACE_VERSION; }
 
@@ -80,7 +69,7 @@ millrace_status millrace_add_circuit(millrace_cluster* cluster, const char* name
             inputs.source_is_program = true;
         }
         Link link(required(cluster, "cluster")->cluster->address);
-        link.call<Done>(inputs.request(required(name, "name")), inputs.files(), Deadline(timeout_ms));
+        link.call<Done>(inputs.request(required(name, "name")), inputs.files(), Deadline(timeout_ms).hooks());
         if (circuit != nullptr) *circuit = circuit_named(*cluster, std::move(link), name);
     });
 }
@@ -91,7 +80,7 @@ millrace_status millrace_find_circuit(millrace_cluster* cluster, const millrace_
         auto& handle = cleared(circuit, "circuit");
         const client::Input input = read_input(key, "key");
         Link link(required(cluster, "cluster")->cluster->address);
-        auto status = link.call<CircuitStatus>(FindCircuit{input.name}, {input.file}, Deadline(timeout_ms));
+        auto status = link.call<CircuitStatus>(FindCircuit{input.name}, {input.file}, Deadline(timeout_ms).hooks());
         handle = new millrace_circuit{cluster->cluster, std::move(link), std::move(status)};
     });
 }
@@ -105,26 +94,29 @@ millrace_status millrace_open_circuit(millrace_cluster* cluster, const char* nam
 }
 
 millrace_status millrace_remove_circuit(millrace_cluster* cluster, const char* name) {
-    return guarded([&] { required(cluster, "cluster")->cluster->call<Done>(RemoveCircuit{required(name, "name")}); });
+    return guarded([&] {
+        const Cluster& own = *required(cluster, "cluster")->cluster;
+        Link(own.address).call<Done>(RemoveCircuit{required(name, "name")}, {}, own.request_deadline().hooks());
+    });
 }
 
 millrace_status millrace_describe_circuit(const millrace_circuit* circuit, millrace_circuit_info* info) {
     return guarded([&] {
         const CircuitStatus& status = required(circuit, "circuit")->status;
         check_struct_size(required(info, "info")->size);
-        constexpr std::array formats{int{MILLRACE_KEY_ZKEY}, int{MILLRACE_KEY_PARAMS}, int{MILLRACE_KEY_PTAU},
-                                     int{MILLRACE_KEY_BLOBS}};
-        const bool commits = is_setup(status.key_format);
-        const millrace_circuit_info known{
+        millrace_circuit_info known{
             .size = info->size,
             .name = status.name.c_str(),
-            .curve = status.curve == CurveId::bn254 ? MILLRACE_CURVE_BN254 : MILLRACE_CURVE_BLS12_381,
-            .key_format = formats.at(static_cast<std::size_t>(status.key_format)),
-            .wires = commits ? 0 : status.wires,
-            .publics = status.publics,
-            .domain_size = status.domain_size,
-            .points = commits ? status.wires : 0,
-            .commitment_bytes = commits ? commitment_bytes(status.curve) : 0};
+            .curve = curve_of(status.shape) == CurveId::bn254 ? MILLRACE_CURVE_BN254 : MILLRACE_CURVE_BLS12_381,
+            // The constants are in the order of the table of formats.
+            .key_format = MILLRACE_KEY_ZKEY + static_cast<int>(status.key_format)};
+        if (const auto* key = std::get_if<Groth16Shape>(&status.shape)) {
+            std::tie(known.wires, known.publics, known.domain_size) =
+                std::tie(key->wires, key->publics, key->domain_size);
+        } else {
+            known.points = std::get<KzgShape>(status.shape).points;
+            known.commitment_bytes = commitment_bytes(curve_of(status.shape));
+        }
         std::memset(info, 0, known.size);
         std::memcpy(info, &known, std::min(known.size, sizeof(known)));
     });

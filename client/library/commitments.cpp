@@ -1,7 +1,8 @@
-#include "common/formats/commitments.hpp"
+#include "common/formats/kzg/commitments.hpp"
 
 #include "client/library/arguments.hpp"
 #include "client/library/job.hpp"
+#include "client/library/result_text.hpp"
 #include "client/polynomials.hpp"
 
 using namespace millrace;
@@ -12,14 +13,14 @@ namespace {
 
 std::vector<Polynomial> read_polynomials(const CircuitStatus& circuit, const millrace_polynomial* given,
                                          std::size_t count) {
-    const KeyHeader setup = client::setup_header(circuit);
+    const KzgShape setup = client::setup_shape(circuit);
     client::check_polynomial_count(count);
     std::vector<Polynomial> polynomials;
     polynomials.reserve(count);
     for (const millrace_polynomial& each : std::span(required(given, "polynomials"), count)) {
         const std::string name = fmt::format("polynomial {}", polynomials.size());
         if (each.length == 0 || each.length > max_polynomial_scalars)
-            fail(Fault::input, "{} has {} scalars, but the setup has {} points", name, each.length, setup.wires);
+            fail(Fault::input, "{} has {} scalars, but the setup has {} points", name, each.length, setup.points);
         polynomials.emplace_back(static_cast<const std::byte*>(required(each.scalars, "scalars")),
                                  each.length * MILLRACE_SCALAR_BYTES);
         check_polynomial(polynomials.back(), setup, name);
@@ -39,18 +40,6 @@ client::SubmitOptions read_wishes(const millrace_polynomial_options& options, co
             .key_sha256 = circuit.key_sha256};
 }
 
-/// Every wait of the client ends at the deadline.
-client::Client::Hooks bounded_by(const Deadline& deadline) {
-    return {.wait = [&deadline](int descriptor, client::Client::Timeout) {
-        if (descriptor < 0) {
-            deadline.pause("the coordinator to return");
-        } else {
-            deadline.wait({descriptor}, "the commitments");
-        }
-        return descriptor >= 0;
-    }};
-}
-
 }  // namespace
 
 millrace_status millrace_commit_polynomials(millrace_circuit* setup, const millrace_polynomial* polynomials,
@@ -64,18 +53,18 @@ millrace_status millrace_commit_polynomials(millrace_circuit* setup, const millr
             fail(Fault::input, "only millrace_submit_polynomials takes an `idempotency_key`");
         const CircuitStatus& status = required(setup, "setup")->status;
         const auto checked = read_polynomials(status, polynomials, count);
-        const std::size_t needed_bytes = count * commitment_bytes(status.curve);
+        const std::size_t needed_bytes = count * commitment_bytes(curve_of(status.shape));
         required(commitments, "commitments");
         if (size_bytes < needed_bytes)
             fail(Fault::input, "{} commitments take {} bytes, but `size_bytes` is {}", count, needed_bytes, size_bytes);
         try {
-            client::Client client(setup->cluster->address, bounded_by(deadline));
+            client::Client client(setup->cluster->address, deadline.hooks("the commitments"));
             const std::string joined =
-                client::joined_commitments(client.commit(status.name, checked, checking, read_wishes(chosen, status)));
+                result_text(client.commit(status.name, checked, checking, read_wishes(chosen, status)),
+                            MILLRACE_RESULT_COMMITMENTS);
             if (joined.size() != needed_bytes) fail(Fault::system, "the cluster gave another number of commitments");
             std::memcpy(commitments, joined.data(), needed_bytes);
-        } catch (const client::ClusterAway& away) {
-            throw StatusError(MILLRACE_RETRY, away.what());
+
         } catch (const Refusal& refusal) {
             if (refusal.reason() == Reason::no_such_circuit) setup->origin.check_alive();
             throw;
@@ -91,18 +80,10 @@ millrace_status millrace_submit_polynomials(millrace_circuit* setup, const millr
         const auto chosen = read_options(options);
         const Checking checking = read_checking(chosen);
         const CircuitStatus& status = required(setup, "setup")->status;
-        client::SubmitOptions wishes = read_wishes(chosen, status);
-        if (chosen.idempotency_key != nullptr) wishes.idempotency_key = chosen.idempotency_key;
-        Submit request{.circuit = status.name,
-                       .idempotency_key = client::idempotency_key_or_random(wishes.idempotency_key),
-                       .priority = wishes.priority,
-                       .deadline_ms = wishes.deadline_ms,
-                       .key_sha256 = wishes.key_sha256};
-        std::vector<SharedDescriptor> files;
-        for (auto& batch : client::batch_inputs(read_polynomials(status, polynomials, count), checking)) {
-            request.witness_names.push_back(std::move(batch.name));
-            files.push_back(std::move(batch.file));
-        }
-        handle = new millrace_job{std::make_shared<Job>(*setup, request, files, 0)};
+        client::Submission submission{status.name,
+                                      client::batch_inputs(read_polynomials(status, polynomials, count), checking),
+                                      read_wishes(chosen, status)};
+        if (chosen.idempotency_key != nullptr) submission.options.idempotency_key = chosen.idempotency_key;
+        handle = new millrace_job{std::make_shared<Job>(*setup, submission.request(true), submission.files(), 0)};
     });
 }

@@ -26,21 +26,21 @@ std::vector<Blinding> read_blindings(const millrace_job_options& options, std::s
     return blindings;
 }
 
-/// What `Submit` and `Produce` have in common.
-template <class Message>
-Message job_request(const millrace_circuit* circuit, std::size_t partitions, const millrace_job_options& options) {
+client::SubmitOptions read_job_options(const millrace_circuit* circuit, std::size_t partitions,
+                                       const millrace_job_options& options) {
     const CircuitStatus& status = required(circuit, "circuit")->status;
-    if (is_setup(status.key_format)) {
+    if (operation_of(status.shape) != Operation::prove) {
         fail(Fault::input, "circuit '{}' is a KZG setup, which proves nothing. Call millrace_commit_polynomials",
              printable(status.name));
     }
     if (partitions == 0 || partitions > max_partitions) {
         fail(Fault::input, "a job has from 1 to {} partitions, not {}", max_partitions, partitions);
     }
-    return {.circuit = status.name,
+    return {.idempotency_key =
+                options.idempotency_key != nullptr ? std::optional<std::string>(options.idempotency_key) : std::nullopt,
             .priority = read_priority(options.priority),
             .deadline_ms = options.deadline_ms != 0 ? std::optional(options.deadline_ms) : std::nullopt,
-            .blindings = read_blindings(options, partitions, status.curve),
+            .blindings = read_blindings(options, partitions, curve_of(status.shape)),
             .key_sha256 = status.key_sha256};
 }
 
@@ -52,13 +52,14 @@ Job::Job(const millrace_circuit& circuit, const Request& request, const std::vec
       circuit_(circuit.status),
       produced_partitions_(produced_partitions),
       is_stored_(!cluster_->hosted && std::holds_alternative<Submit>(request) && !std::get<Submit>(request).in_memory),
-      ended_(::eventfd(0, EFD_CLOEXEC)),
-      home_(std::make_shared<Link>(cluster_->address)) {
+      ended_(::eventfd(0, EFD_CLOEXEC)) {
     if (!ended_) fail_with_errno(Fault::system, "create", "an event");
     try {
-        id_ = is_stored_
-                  ? cluster_->call_across_restarts<Accepted>(*home_, request, files, client::submission_in_doubt).job
-                  : home_->call<Accepted>(request, files, cluster_->request_deadline()).job;
+        const Deadline deadline = cluster_->request_deadline();
+        client::Client client(cluster_->address, deadline.hooks());
+        if (is_stored_) id_ = client.call<Accepted>(request, files).job;
+        home_ = std::make_shared<Link>(std::move(client).release());
+        if (!is_stored_) id_ = home_->call<Accepted>(request, files, deadline.hooks()).job;
     } catch (const Refusal& refusal) {
         // A private cluster's circuits, and those whose key was a buffer, do not outlive their coordinator.
         const bool may_be_lost = refusal.reason() == Reason::no_such_circuit || refusal.reason() == Reason::other;
@@ -81,19 +82,14 @@ bool Job::has_ended() {
     if (result_ || failure_) return true;
     if (!home_ && !try_reconnect()) return false;
     try {
-        while (!result_) {
-            auto reply = home_->try_receive();
-            if (!reply) return false;
-            if (auto* log = std::get_if<JobLog>(&*reply)) {
-                texts_[MILLRACE_RESULT_LOG] += log->text;
-            } else {
-                result_ = Link::as<JobResult>(std::move(*reply));
-            }
-        }
-    } catch (const LinkClosed&) {
+        auto reply =
+            home_->try_receive({.on_log = [this](const std::string& log) { texts_[MILLRACE_RESULT_LOG] = log; }});
+        if (!reply) return false;
+        result_ = Link::as<JobResult>(std::move(*reply));
+    } catch (const client::ClusterAway&) {
         if (is_stored_) {
             home_.reset();
-            texts_.erase(MILLRACE_RESULT_LOG);
+
             return false;
         }
         failure_ = std::current_exception();
@@ -134,8 +130,8 @@ void Job::wait(const Deadline& deadline) {
 void Job::cancel() {
     if (const std::lock_guard lock(mutex_); has_ended()) return;
     try {
-        Link link(cluster_->address);
-        cluster_->call_across_restarts<Done>(link, Cancel{id_}, {}, "Cancel the job again once the cluster is back");
+        const Deadline deadline = cluster_->request_deadline();
+        client::Client(cluster_->address, deadline.hooks()).cancel(id_);
     } catch (const Error&) {
         if (const std::lock_guard lock(mutex_); !has_ended()) throw;
     }
@@ -198,17 +194,14 @@ millrace_status millrace_submit(millrace_circuit* circuit, const millrace_input*
     return guarded([&] {
         auto& handle = cleared(job, "job");
         const auto chosen = read_options(options);
-        auto request = job_request<Submit>(circuit, partitions, chosen);
-        if (chosen.idempotency_key != nullptr) request.idempotency_key = chosen.idempotency_key;
+        client::Submission submission{.options = read_job_options(circuit, partitions, chosen)};
+        submission.circuit = circuit->status.name;
+        for (std::size_t index = 0; index < partitions; ++index)
+            submission.inputs.push_back(
+                read_input(required(witnesses, "witnesses") + index, fmt::format("witness {}", index)));
+        Submit request = submission.request(chosen.in_memory == 0);
         request.in_memory = chosen.in_memory != 0;
-        if (!request.in_memory) request.idempotency_key = client::idempotency_key_or_random(request.idempotency_key);
-        std::vector<SharedDescriptor> files;
-        for (std::size_t index = 0; index < partitions; ++index) {
-            auto input = read_input(required(witnesses, "witnesses") + index, fmt::format("witness {}", index));
-            request.witness_names.push_back(std::move(input.name));
-            files.push_back(std::move(input.file));
-        }
-        handle = new millrace_job{std::make_shared<Job>(*circuit, request, files, 0)};
+        handle = new millrace_job{std::make_shared<Job>(*circuit, request, submission.files(), 0)};
     });
 }
 
@@ -218,8 +211,8 @@ millrace_status millrace_produce(millrace_circuit* circuit, size_t partitions, c
         auto& handle = cleared(job, "job");
         const auto chosen = read_options(options);
         if (chosen.idempotency_key != nullptr) fail(Fault::input, "a producer's job takes no `idempotency_key`");
-        auto request = job_request<Produce>(circuit, partitions, chosen);
-        request.partitions = partitions;
+        const client::SubmitOptions wishes = read_job_options(circuit, partitions, chosen);
+        const Produce request = wishes.for_producer(circuit->status.name, partitions);
         handle =
             new millrace_job{std::make_shared<Job>(*circuit, request, std::vector<SharedDescriptor>(), partitions)};
     });

@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 
+#include "client/client.hpp"
 #include "client/library/cluster.hpp"
 #include "common/segment/partition_shape.hpp"
 

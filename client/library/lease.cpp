@@ -2,7 +2,7 @@
 #include "client/library/arguments.hpp"
 #include "client/library/job.hpp"
 #include "client/library/partition_filler.hpp"
-#include "common/formats/densities.hpp"
+#include "common/formats/bellman/densities.hpp"
 
 using namespace millrace;
 using namespace millrace::library;
@@ -25,7 +25,8 @@ public:
 
     void set_densities(const std::uint64_t* a_aux, const std::uint64_t* b_input, const std::uint64_t* b_aux) {
         if (!needs_densities()) return;
-        const std::uint64_t inputs = job_->circuit().publics + 1, aux = job_->circuit().wires - inputs;
+        const auto& key = std::get<Groth16Shape>(job_->circuit().shape);
+        const std::uint64_t inputs = key.publics + 1, aux = key.wires - inputs;
         const auto bitmap = [](const std::uint64_t* words, std::uint64_t bits, const char* name) {
             return std::span(bits != 0 ? required(words, name) : words, bitmap_words(bits));
         };
@@ -42,7 +43,8 @@ public:
         const SegmentUsage usage = filler_.finish();
         segments_.close();
         try {
-            grant_.link.call<Done>(Commit{usage.segments, usage.bytes}, densities_, job_->cluster().request_deadline());
+            grant_.link.call<Done>(Commit{usage.segments, usage.bytes}, densities_,
+                                   job_->cluster().request_deadline().hooks());
         } catch (const Error&) {
             job_->explain_current_error();
         }
@@ -70,8 +72,10 @@ millrace_status millrace_lease_partition(millrace_job* job, size_t partition, ui
     return guarded([&] {
         auto& handle = cleared(lease, "lease");
         const auto chosen = read_options(options);
-        const CircuitStatus& circuit = required(job, "job")->job->circuit();
-        if (is_setup(circuit.key_format)) fail(Fault::input, "a job of polynomials has no partition to lease");
+        const CircuitShape& shape = required(job, "job")->job->circuit().shape;
+        if (operation_of(shape) != Operation::prove)
+            fail(Fault::input, "a job of polynomials has no partition to lease");
+        const auto& circuit = std::get<Groth16Shape>(shape);
         if (rows == 0 || rows > circuit.domain_size) {
             fail(Fault::input, "the key takes from 1 to {} rows, not {}. Is it this circuit's?", circuit.domain_size,
                  rows);

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "client/link.hpp"
 #include "common/protocol/types.hpp"
 
 namespace millrace::library {
@@ -49,6 +50,8 @@ millrace_status record_current_error() noexcept {
             throw;
         } catch (const StatusError& error) {
             return record(error.status(), error.what());
+        } catch (const client::ClusterAway& away) {
+            return record(MILLRACE_RETRY, away.what());
         } catch (const std::exception&) {
             const auto failure = protocol::Failure::current("serving a call to libmillrace");
             return record(status_of(failure), failure.message.c_str());

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <string_view>
 
-#include "common/formats/params.hpp"
-#include "common/formats/trusted_setup.hpp"
+#include "common/formats/bellman/params.hpp"
+#include "common/formats/kzg/trusted_setup.hpp"
 
 namespace millrace {
 namespace {

@@ -3,16 +3,17 @@
 #include <cstdint>
 
 #include "common/algebra/curve_id.hpp"
+#include "common/circuit/shape.hpp"
 #include "common/formats/key_format.hpp"
 #include "common/os/mapped_file.hpp"
 
 namespace millrace {
 
-/// The sizes of a key, for code that does no arithmetic.
+/// The sizes of a proving key, for code that does no arithmetic.
 struct KeyHeader {
     CurveId curve = CurveId::bn254;
     KeyFormat format = KeyFormat::zkey;
-    /// For a setup, how many points it has. Of the fields below, only the sizes in bytes are then set.
+
     std::uint64_t wires = 0;
     std::uint64_t publics = 0;
     /// A power of two, and a bound on the rows.
@@ -25,10 +26,7 @@ struct KeyHeader {
     std::uint64_t point_bytes = 0;
     std::uint64_t file_bytes = 0;
 
-    /// Whether a setup takes a polynomial of so many scalars.
-    [[nodiscard]] bool takes_length(std::uint64_t scalars) const {
-        return format == KeyFormat::blobs ? scalars == wires : scalars > 0 && scalars <= wires;
-    }
+    [[nodiscard]] Groth16Shape shape() const { return {curve, wires, publics, domain_size}; }
 
     friend bool operator==(const KeyHeader&, const KeyHeader&) = default;
 };
@@ -37,14 +35,8 @@ struct KeyHeader {
 /// Faults are `Fault::input`.
 KeyHeader read_key_header(const MappedFile& file);
 
-/// Whether it starts like a .ptau or a trusted_setup.txt.
-bool looks_like_setup(const MappedFile& file);
-
-/// A .ptau with more points than this is read as if it ended there.
-inline constexpr std::uint64_t max_setup_points = std::uint64_t{1} << 28;
-
 /// As `read_key_header`, for a setup.
-KeyHeader read_setup_header(const MappedFile& file);
+KzgShape read_setup_header(const MappedFile& file);
 
 /// The size of what `decode_params` writes; 0 for a .zkey, which is used as it is.
 std::uint64_t decoded_key_bytes(const KeyHeader& key);

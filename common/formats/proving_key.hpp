@@ -5,7 +5,7 @@
 
 #include "common/algebra/domain.hpp"
 #include "common/base/unaligned_span.hpp"
-#include "common/formats/key_format.hpp"
+#include "common/circuit/quotient_basis.hpp"
 #include "common/formats/wire_set.hpp"
 #include "common/os/shared_copy.hpp"
 #include "common/verifier/groth16.hpp"
@@ -16,7 +16,7 @@ namespace millrace {
 /// checked; their points have not, and may be at infinity.
 template <class Curve>
 struct ProvingKey {
-    KeyFormat format = KeyFormat::zkey;
+    QuotientBasis basis = QuotientBasis::coset_values;
     std::uint64_t wires = 0;
     std::uint64_t publics = 0;
     Domain<typename Curve::Fr> domain;
@@ -24,14 +24,16 @@ struct ProvingKey {
     VerifyingKey<Curve> verifying_key;
     G1Affine<Curve> beta1, delta1;
 
+    /// The wires that have points in A and in B. Unless `omits_unused_wires`, all do, and some of their points are at
+    /// infinity.
+    bool omits_unused_wires = false;
     WireSet a_wires, b_wires;
     /// A point for each of those wires.
     UnalignedSpan<G1Affine<Curve>> a, b1;
     UnalignedSpan<G2Affine<Curve>> b2;
     /// A point for each wire from `publics + 1` on.
     UnalignedSpan<G1Affine<Curve>> l;
-    /// A point for each element of the domain. A .zkey's scalars are a b - c on the domain's coset, in natural order.
-    /// A .params's are the coefficients of (a b - c) / (x^n - 1), in bit-reversed order.
+    /// A point for each element of the domain, in the key's `basis`.
     UnalignedSpan<G1Affine<Curve>> h;
 
     /// Whoever has copied part of a span says so here, and those pages leave the process's memory. They can still

@@ -103,6 +103,8 @@ struct Cancel {
 /// Answered by `JobResult` when the job ends.
 struct AwaitJob {
     std::string job;
+    /// If unset, the answer is `Done`, however the job ended.
+    bool wants_result = true;
 };
 
 /// Answered by `Progress`, also while an `AwaitJob` is open.
@@ -215,6 +217,8 @@ struct JobSummary {
     std::optional<std::int64_t> deadline_ms, ended_ms;
     /// Its message is only for the job's own user.
     std::optional<Failure> failure;
+    /// About the size of its result and its log. It is known only if the job was asked for by `only`.
+    std::uint64_t result_bytes = 0;
 };
 
 struct JobList {
@@ -256,8 +260,7 @@ struct CircuitStatus {
     /// "loading", "ready", "evicted" or "failed".
     std::string state;
     std::string error;
-    CurveId curve = CurveId::bn254;
-    std::uint64_t wires = 0, publics = 0, domain_size = 0;
+    CircuitShape shape;
     std::string key_sha256;
     bool has_r1cs = false;
     Priority priority = Priority::normal;

@@ -9,9 +9,11 @@
 #include <tuple>
 #include <vector>
 
+#include <variant>
 #include "common/algebra/bigint.hpp"
 #include "common/algebra/curve_id.hpp"
 #include "common/base/error.hpp"
+#include "common/circuit/shape.hpp"
 #include "common/formats/key_format.hpp"
 #include "common/segment/batch_size.hpp"
 #include "common/segment/partition_shape.hpp"
@@ -20,7 +22,7 @@
 /// order of a variant, means raising `version`.
 namespace millrace::protocol {
 
-inline constexpr std::uint32_t version = 7;
+inline constexpr std::uint32_t version = 8;
 
 /// New each time a coordinator starts, but for its first `epoch_digits` hexadecimal digits, which are its store's. The
 /// ids below are unique within one epoch, and those of jobs within one store.
@@ -148,7 +150,8 @@ struct Timing {
 /// Adds it to the one of its name, if there is one.
 void add_timing(std::vector<Timing>& timings, const Timing& timing);
 
-/// A verified proof, or one that is only for comparing with another attempt's. For a batch, its commitments joined.
+/// What a partition gave, as bytes of any length that only its operation interprets: a proof's points, or a batch's
+/// commitments. One that failed its check is only for comparing with another attempt's.
 struct PartitionProof {
     CurveId curve = CurveId::bn254;
     std::vector<std::uint8_t> bytes;
@@ -170,6 +173,7 @@ struct JobResult {
     /// Where the last partition was proved.
     std::string device, description;
     std::vector<PartitionTimings> partitions;
+    /// Its row of the table gives the operation, and how a proof is written.
     KeyFormat key_format = KeyFormat::zkey;
 };
 
@@ -178,5 +182,12 @@ struct Progress {
     std::string stage;
     std::uint32_t proved = 0, partitions = 0;
 };
+
+struct PartitionResult {
+    PartitionProof proof;
+    PartitionTimings timings;
+};
+
+using JobOutcome = std::variant<JobResult, Failure>;
 
 }  // namespace millrace::protocol

@@ -22,8 +22,8 @@ struct OpenCircuit {
     std::string key_name;
     std::optional<std::string> r1cs_name;
     std::optional<WitnessSource> source;
-    /// For a setup, how many of its points to load.
-    std::uint64_t setup_points = 0;
+    /// A setup may have more points than its shape, and those are not loaded.
+    CircuitShape shape;
     /// For a synthesis process: the id of one of Filecoin's circuits, which it synthesises with no matrices.
     std::string filecoin;
     FileChecksums checksums;
@@ -71,11 +71,11 @@ struct Synthesise {
     std::uint64_t input_memory_bytes = 0;
 };
 
-/// Carries the task's batch file and each rider's, to be written as one batch. Answered by `WantSegments`.
+/// Carries the task's batch file and each follower's, to be written as one batch. Answered by `WantSegments`.
 struct Gather {
     TaskId task;
     /// Jobs of one partition.
-    std::vector<JobId> riders;
+    std::vector<JobId> followers;
 };
 
 /// No lease will come for the task that has asked for one.

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "common/formats/polynomials.hpp"
+#include "common/formats/kzg/polynomials.hpp"
+#include "common/os/mapped_file.hpp"
 #include "common/segment/batch_view.hpp"
 #include "common/segment/checking.hpp"
 #include "common/segment/partition_shape.hpp"
@@ -20,7 +21,7 @@ std::vector<std::span<const Polynomial>> split_into_batches(std::span<const Poly
 Descriptor make_batch_file(std::span<const Polynomial> polynomials, Checking checking);
 
 /// Throws `Fault::input` unless it is a whole batch file, whose lengths the setup takes.
-void check_batch_file(const MappedFile& file, const KeyHeader& setup);
+void check_batch_file(const MappedFile& file, const KzgShape& setup);
 
 /// Reads only the header of a file that has been checked.
 BatchSize batch_file_size(const Descriptor& file);

@@ -78,7 +78,7 @@ private:
 
 }  // namespace
 
-void check_batch_file(const MappedFile& file, const KeyHeader& setup) {
+void check_batch_file(const MappedFile& file, const KzgShape& setup) {
     if (file.bytes().size() < sizeof(record_magic) ||
         std::memcmp(file.bytes().data(), &record_magic, sizeof(record_magic)) != 0) {
         fail(Fault::input, "{} cannot be proved with a KZG setup, which commits to polynomials", file.name());
@@ -91,7 +91,7 @@ void check_batch_file(const MappedFile& file, const KeyHeader& setup) {
     for (const std::uint32_t length : batch.lengths) {
         if (setup.takes_length(length)) continue;
         fail(Fault::input, "{} has a polynomial of {} scalars, which does not fit a setup of {} points", file.name(),
-             length, setup.wires);
+             length, setup.points);
     }
     checked_record(file, Fault::input);
 }

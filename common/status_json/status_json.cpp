@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "common/formats/format_table.hpp"
 #include "common/formats/json_output.hpp"
 
 namespace millrace {
@@ -39,6 +40,8 @@ boost::json::value device_to_json(const DeviceStatus& device) {
 }
 
 boost::json::value circuit_to_json(const CircuitStatus& circuit) {
+    const auto* setup = std::get_if<KzgShape>(&circuit.shape);
+    const Groth16Shape key = setup != nullptr ? Groth16Shape{setup->curve} : std::get<Groth16Shape>(circuit.shape);
     std::vector<std::string> changed;
     for (const FileOrigin& origin : circuit.origins) {
         if (origin.has_changed()) changed.push_back(origin.path);
@@ -47,15 +50,15 @@ boost::json::value circuit_to_json(const CircuitStatus& circuit) {
     return {{"name", circuit.name},
             {"state", circuit.state},
             {"error", text_or_null(circuit.error)},
-            {"curve", curve_name(circuit.curve)},
-            {"wires", is_setup(circuit.key_format) ? 0 : circuit.wires},
-            {"publics", circuit.publics},
-            {"domain_size", circuit.domain_size},
-            {"points", value_if(is_setup(circuit.key_format), circuit.wires)},
+            {"curve", curve_name(key.curve)},
+            {"wires", key.wires},
+            {"publics", key.publics},
+            {"domain_size", key.domain_size},
+            {"points", value_if(setup != nullptr, setup != nullptr ? setup->points : 0)},
             {"key_sha256", circuit.key_sha256},
             {"has_r1cs", circuit.has_r1cs},
             {"priority", priority_name(circuit.priority)},
-            {"key_format", key_format_name(circuit.key_format)},
+            {"key_format", format_of(circuit.key_format).name},
             {"witness_source", value_if(circuit.source.has_value(), is_wasm ? "wasm" : "program")},
             {"filecoin", text_or_null(circuit.filecoin)},
             {"changed_files", array_of(changed)}};
@@ -127,10 +130,6 @@ boost::json::value job_to_json(const JobSummary& job) {
 }
 
 boost::json::value jobs_to_json(const std::vector<JobSummary>& jobs) { return array_of(jobs, job_to_json); }
-
-std::string_view key_format_name(KeyFormat format) {
-    return std::array{"zkey", "params", "ptau", "blobs"}.at(static_cast<std::size_t>(format));
-}
 
 std::string_view job_error_code(const Failure& failure) {
     if (failure.reason == Reason::cancelled) return "cancelled";

@@ -14,8 +14,6 @@ boost::json::value circuits_to_json(const std::vector<protocol::CircuitStatus>& 
 boost::json::value job_to_json(const protocol::JobSummary& job);
 boost::json::value jobs_to_json(const std::vector<protocol::JobSummary>& jobs);
 
-std::string_view key_format_name(KeyFormat format);
-
 /// Why a job failed, as a word for programs.
 std::string_view job_error_code(const protocol::Failure& failure);
 boost::json::value error_to_json(std::string_view code, std::string_view message);

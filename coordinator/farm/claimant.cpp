@@ -31,7 +31,7 @@ void Claimant::tick() {
     if (unable_s_ > lease_s_) give_back();
     give_back_what_is_held_up();
     undelivered_s_ = status_.error.empty() && !delivery_error_.empty() ? undelivered_s_ + 1 : 0;
-    beat();
+    heartbeat();
     deliver();
     on_queued();
 }
@@ -43,23 +43,23 @@ std::vector<ClaimId> Claimant::held_claims() const {
     return claims;
 }
 
-void Claimant::beat() {
-    if (beats_due_++ > 0) return;
-    Beat beat = host_.describe();
+void Claimant::heartbeat() {
+    if (heartbeats_due_++ > 0) return;
+    Heartbeat heartbeat = host_.describe();
     // Other hosts must get the partitions that this one cannot deliver. Until one does, its results still count.
-    if (undelivered_s_ <= lease_s_) beat.held = held_claims();
-    beat.host.claimed = held_.size();
-    beat.host.proved = proved_;
-    status_.host = beat.host.id;
-    const bool is_last = beat.host.state == "stopping";
-    queue_.beat(std::move(beat), [this, is_last](auto answer) {
-        const bool is_stale = std::exchange(beats_due_, 0) > 1;
+    if (undelivered_s_ <= lease_s_) heartbeat.held = held_claims();
+    heartbeat.host.claimed = held_.size();
+    heartbeat.host.proved = proved_;
+    status_.host = heartbeat.host.id;
+    const bool is_last = heartbeat.host.state == "stopping";
+    queue_.heartbeat(std::move(heartbeat), [this, is_last](auto answer) {
+        const bool is_stale = std::exchange(heartbeats_due_, 0) > 1;
         if (const auto* failure = std::get_if<Failure>(&answer)) {
             if (std::exchange(status_.error, failure->message) != failure->message) log_warning("{}", failure->message);
             return;
         }
         if (!status_.error.empty()) log_info("the store answers again");
-        BeatAnswer& news = std::get<BeatAnswer>(answer);
+        HeartbeatAnswer& news = std::get<HeartbeatAnswer>(answer);
         if (news.has_twin && !std::exchange(has_twin_, true)) {
             log_warning("another running host has this one's id, {}. Was its state folder copied? Give each its own",
                         status_.host);
@@ -68,37 +68,37 @@ void Claimant::beat() {
         news.farm.host = status_.host;
         status_ = std::move(news.farm);
         forget([&](const ClaimId& claim) { return std::count(news.lost.begin(), news.lost.end(), claim) > 0; });
-        if (is_stale && !is_last) this->beat();
+        if (is_stale && !is_last) this->heartbeat();
     });
 }
 
 void Claimant::on_queued() {
     ++news_;
     unmet_.reset();
-    claim_if_hungry();
+    claim_if_needed();
 }
 
 void Claimant::on_ended(JobId shared_job) {
     forget([shared_job](const ClaimId& claim) { return claim.job == shared_job; });
 }
 
-void Claimant::claim_if_hungry() {
-    // The host's appetite does not count what is still on its way.
+void Claimant::claim_if_needed() {
+    // The host's demand does not count what is still on its way.
     const auto is_fetching = [](const auto& entry) { return entry.second.is_fetching; };
     if (claiming_ || rest_s_ > 0 || !status_.error.empty() || std::any_of(held_.begin(), held_.end(), is_fetching))
         return;
     // What the store will not take is not worth proving.
     if (!delivery_error_.empty()) return;
-    Appetite appetite = host_.appetite();
-    if (appetite.wants.empty()) claim_error_.clear();
-    if (appetite.wants.empty() || appetite.wants == unmet_) return;
-    appetite.held = held_claims();
-    appetite.oldest_first =
+    ClaimRequest demand = host_.demand();
+    if (demand.wants.empty()) claim_error_.clear();
+    if (demand.wants.empty() || demand.wants == unmet_) return;
+    demand.held = held_claims();
+    demand.oldest_first =
         std::max(claims_since_oldest_, host_.proved_jobs() - proved_jobs_at_oldest_) >= turns_between_oldest;
-    if (appetite.oldest_first) appetite.partitions = 1;
+    if (demand.oldest_first) demand.partitions = 1;
 
     claiming_ = true;
-    queue_.claim(appetite, [this, appetite, news = news_](const auto& answer) {
+    queue_.claim(demand, [this, demand, news = news_](const auto& answer) {
         claiming_ = false;
         if (const auto* failure = std::get_if<Failure>(&answer)) {
             if (std::exchange(claim_error_, failure->message) != failure->message)
@@ -108,11 +108,11 @@ void Claimant::claim_if_hungry() {
         }
         claim_error_.clear();
         const auto& claims = std::get<std::vector<Claim>>(answer);
-        claims_since_oldest_ = appetite.oldest_first ? 0 : claims_since_oldest_ + claims.size();
-        if (appetite.oldest_first) proved_jobs_at_oldest_ = host_.proved_jobs();
-        if (claims.empty() && news == news_) unmet_ = appetite.wants;
+        claims_since_oldest_ = demand.oldest_first ? 0 : claims_since_oldest_ + claims.size();
+        if (demand.oldest_first) proved_jobs_at_oldest_ = host_.proved_jobs();
+        if (claims.empty() && news == news_) unmet_ = demand.wants;
         for (const Claim& claim : claims) take(claim);
-        claim_if_hungry();
+        claim_if_needed();
     });
 }
 
@@ -134,7 +134,7 @@ void Claimant::take(const Claim& claim) {
         } else if (!host_.start(id, claim, std::get<protocol::SharedDescriptor>(answer))) {
             settle(id, Delivery::Kind::returned);
         }
-        claim_if_hungry();
+        claim_if_needed();
     };
     queue_.fetch_input(
         claim, [&host = host_, claim] { return host.create_input(claim); }, on_fetched);
@@ -240,9 +240,9 @@ protocol::FarmStatus Claimant::status() const {
 
 bool Claimant::has_loose_ends() const {
     const bool is_reachable = status_.error.empty() && delivery_error_.empty();
-    // Only the list of hosts depends on the last beat, so it gets no more than a second or two.
-    constexpr unsigned max_beats_due = 2;
-    if (is_reachable && beats_due_ <= max_beats_due && (beats_due_ > 0 || claiming_)) return true;
+    // Only the list of hosts depends on the last heartbeat, so it gets no more than a second or two.
+    constexpr unsigned max_heartbeats_due = 2;
+    if (is_reachable && heartbeats_due_ <= max_heartbeats_due && (heartbeats_due_ > 0 || claiming_)) return true;
     return std::any_of(held_.begin(), held_.end(), [is_reachable](const auto& entry) {
         return is_reachable || (entry.second.delivery && is_proof(*entry.second.delivery));
     });

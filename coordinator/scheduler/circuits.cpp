@@ -6,24 +6,24 @@
 namespace millrace::scheduler {
 
 void Scheduler::handle(const CircuitAdded& event) {
-    Circuit& circuit = circuits_.emplace(event.circuit, Circuit{.definition = event}).first->second;
+    Circuit& circuit = state_.circuits.emplace(event.circuit, Circuit{.definition = event}).first->second;
     circuit.is_awaited = !event.is_restored;
     set_residence(circuit, Circuit::Residence::waiting);
     // A setup has no matrices, but a stored one is first compared with its checksum.
     if (event.is_setup && !event.is_restored) circuit.matrices = Circuit::Matrices::built;
 }
 
-void Scheduler::handle(const CircuitRemoved& event) { circuits_.at(event.circuit).removed = true; }
+void Scheduler::handle(const CircuitRemoved& event) { state_.circuits.at(event.circuit).removed = true; }
 
-void Scheduler::handle(const CriticalWorkExpected& event) { circuits_.at(event.circuit).expects_critical = true; }
+void Scheduler::handle(const CriticalWorkExpected& event) { state_.circuits.at(event.circuit).expects_critical = true; }
 
 void Scheduler::handle(const DensitiesArrived& event) {
-    circuits_.at(event.circuit).definition.awaits_densities = false;
+    state_.circuits.at(event.circuit).definition.awaits_densities = false;
 }
 
 void Scheduler::handle(WorkerId, Worker& worker, const MatricesBuilt& report) {
     if (worker.role != Role::synth || !worker.has(report.circuit, Holding::State::loading)) return;
-    Circuit& circuit = circuits_.at(report.circuit);
+    Circuit& circuit = state_.circuits.at(report.circuit);
     circuit.matrices = Circuit::Matrices::built;
     add_time_since(circuit.timings, "matrices", worker.holdings.at(report.circuit).started);
     worker.holdings.erase(report.circuit);
@@ -33,10 +33,10 @@ void Scheduler::handle(WorkerId, Worker& worker, const MatricesBuilt& report) {
 
 void Scheduler::handle(WorkerId, Worker& worker, const KeyLoaded& report) {
     if (worker.role != Role::gpu || !worker.has(report.circuit, Holding::State::loading)) return;
-    Circuit& circuit = circuits_.at(report.circuit);
+    Circuit& circuit = state_.circuits.at(report.circuit);
     Holding& holding = worker.holdings.at(report.circuit);
     holding.state = Holding::State::resident;
-    circuit.key_load_ms = ms_since(holding.started);
+    circuit.key_load_ms = state_.ms_since(holding.started);
     if (circuit.fitting_devices.empty()) add_time_since(circuit.timings, "key_load", holding.started);
     circuit.fitting_devices.insert(worker.traits.device);
     if (circuit.matrices == Circuit::Matrices::built) circuit.losses = 0;
@@ -49,7 +49,7 @@ void Scheduler::handle(WorkerId, Worker& worker, const KeyEvicted& report) {
 
 void Scheduler::handle(WorkerId, Worker& worker, const CircuitRefused& report) {
     if (!worker.has(report.circuit, Holding::State::loading)) return;
-    Circuit& circuit = circuits_.at(report.circuit);
+    Circuit& circuit = state_.circuits.at(report.circuit);
     if (worker.role == Role::synth) {
         worker.holdings.erase(report.circuit);
         circuit.matrices = Circuit::Matrices::missing;
@@ -69,7 +69,7 @@ void Scheduler::handle(WorkerId, Worker& worker, const CircuitRefused& report) {
 /// No worker can load the circuit now. If that may pass, it is tried again for as long as someone needs it.
 void Scheduler::refuse_load(CircuitId id, Circuit& circuit, const Failure& failure) {
     if (!load_waits_out(circuit, failure)) return fail_circuit(id, failure);
-    for (auto& [worker_id, worker] : workers_) {
+    for (auto& [worker_id, worker] : state_.workers) {
         if (worker.has(id, Holding::State::refused)) worker.holdings.erase(id);
     }
     pause(circuit, failure);
@@ -80,14 +80,15 @@ void Scheduler::refuse_load(CircuitId id, Circuit& circuit, const Failure& failu
 
 /// Whatever is wrong with a circuit here, another host's copy of it may be sound.
 void Scheduler::fail_circuit(CircuitId id, const Failure& failure, bool keeps_jobs) {
-    Circuit& circuit = circuits_.at(id);
+    Circuit& circuit = state_.circuits.at(id);
     if (circuit.failure) return;
     circuit.failure = on_this_host(failure);
     circuit.keeps_jobs = keeps_jobs;
     set_residence(circuit, circuit.has_room() ? Circuit::Residence::yielding : Circuit::Residence::evicted);
     dispatches_again_ = true;
     commands_.emplace_back(CircuitFailed{id, failure});
-    fail_jobs([&](const Job& job) { return job.circuit == id && (job.produced || !keeps_jobs); }, *circuit.failure);
+    fail_jobs([&](const Job& job) { return job.circuit == id && (job.is_produced() || !keeps_jobs); },
+              *circuit.failure);
 }
 
 /// Starts whatever loading the circuit lacks. False if some must wait for leases to end.
@@ -95,27 +96,28 @@ bool Scheduler::load_circuit(CircuitId id, Circuit& circuit) {
     // The room that a lost worker's keys had is first for those that producers' partitions wait for.
     const auto goes_first = [this](const auto& entry) {
         const Circuit& other = entry.second;
-        return first_key_bytes(other) > 0 && !other.definition.awaits_densities && is_stranded(other);
+        return budget_.first_key_bytes(other) > 0 && !other.definition.awaits_densities && state_.is_stranded(other);
     };
-    if (produced_jobs_ > 0 && produced_segments(id) == 0 && std::any_of(circuits_.begin(), circuits_.end(), goes_first))
+    if (produced_jobs_ > 0 && state_.produced_segments(id) == 0 &&
+        std::any_of(state_.circuits.begin(), state_.circuits.end(), goes_first))
         return true;
 
     const bool loadable = !circuit.definition.awaits_densities &&
                           (!circuit.definition.needs_decoding || circuit.matrices == Circuit::Matrices::built);
-    for (auto& [worker_id, worker] : workers_) {
-        if (loadable && can_prove(worker) && !worker.holdings.contains(id)) {
-            if (!has_room_for_key(circuit, worker)) continue;
-            if (!make_room(host_bytes(circuit.definition.needs, worker), circuit)) return false;
+    for (auto& [worker_id, worker] : state_.workers) {
+        if (loadable && state_.can_prove(worker) && !worker.holdings.contains(id)) {
+            if (!budget_.has_room_for_key(circuit, worker)) continue;
+            if (!make_room(Budget::host_bytes(circuit.definition.needs, worker), circuit)) return false;
             send(worker_id, LoadKey{id});
-        } else if (circuit.matrices == Circuit::Matrices::missing && can_synthesise(worker) &&
-                   has_synthesiser_for(circuit.expects_critical)) {
+        } else if (circuit.matrices == Circuit::Matrices::missing && worker.can_synthesise() &&
+                   pacer_.has_synthesiser_for(circuit.expects_critical)) {
             if (!make_room(circuit.definition.needs.matrices_bytes, circuit)) return false;
             circuit.matrices = Circuit::Matrices::building;
             send(worker_id, BuildMatrices{id, circuit.has_loaded()});
         } else {
             continue;
         }
-        worker.holdings[id] = {Holding::State::loading, now_};
+        worker.holdings[id] = {Holding::State::loading, state_.now};
     }
     return true;
 }
@@ -124,16 +126,16 @@ bool Scheduler::load_circuit(CircuitId id, Circuit& circuit) {
 void Scheduler::settle_circuit(CircuitId id, Circuit& circuit) {
     bool resident = false, pending = false, leaving = false;
     std::optional<Failure> refusal;
-    for (const auto& [worker_id, worker] : workers_) {
+    for (const auto& [worker_id, worker] : state_.workers) {
         // Its memory is about to come back.
         leaving |= worker.state == Worker::State::exiting && !worker.holdings.empty();
-        if (!can_prove(worker)) continue;
+        if (!state_.can_prove(worker)) continue;
         if (worker.has(id, Holding::State::resident)) {
             resident = true;
         } else if (worker.has(id, Holding::State::refused)) {
             refusal = circuit.refusal;
         } else {
-            pending |= worker.holdings.contains(id) || has_room_for_key(circuit, worker);
+            pending |= worker.holdings.contains(id) || budget_.has_room_for_key(circuit, worker);
         }
     }
     if (pending && !circuit.definition.awaits_densities) return;
@@ -141,20 +143,22 @@ void Scheduler::settle_circuit(CircuitId id, Circuit& circuit) {
         if (circuit.ready || circuit.matrices != Circuit::Matrices::built) return;
         circuit.ready = circuit.was_ready = true;
         circuit.is_awaited = false;
-        circuit.last_used = circuit.since = now_;
+        circuit.last_used = circuit.since = state_.now;
         circuit.shortage.clear();
         dispatches_again_ = true;
         commands_.emplace_back(CircuitReady{id});
         return;
     }
-    const bool may_return = std::any_of(
-        circuit.fitting_devices.begin(), circuit.fitting_devices.end(),
-        [this](const std::string& device) { return settings_.waits_for_host || !health_.quarantined(device, now_); });
+    const bool may_return =
+        std::any_of(circuit.fitting_devices.begin(), circuit.fitting_devices.end(), [this](const std::string& device) {
+            return state_.settings.waits_for_host || !state_.health.quarantined(device, state_.now);
+        });
     if (refusal && !may_return && !leaving) refuse_load(id, circuit, *refusal);
 }
 
 bool Scheduler::in_use(CircuitId id) const {
-    return produced_segments(id) > 0 || std::any_of(workers_.begin(), workers_.end(), [id](const auto& entry) {
+    return state_.produced_segments(id) > 0 ||
+           std::any_of(state_.workers.begin(), state_.workers.end(), [id](const auto& entry) {
                const Worker& worker = entry.second;
                return worker.has(id, Holding::State::loading) ||
                       std::any_of(worker.tasks.begin(), worker.tasks.end(),
@@ -163,15 +167,16 @@ bool Scheduler::in_use(CircuitId id) const {
 }
 
 void Scheduler::drop_unused_circuits() {
-    for (auto entry = circuits_.begin(); entry != circuits_.end();) {
+    for (auto entry = state_.circuits.begin(); entry != state_.circuits.end();) {
         if (!entry->second.removed || entry->second.jobs > 0 || in_use(entry->first)) {
             ++entry;
             continue;
         }
-        for (auto& [id, worker] : workers_) worker.holdings.erase(entry->first);
+        for (auto& [id, worker] : state_.workers) worker.holdings.erase(entry->first);
         drop_copies(entry->first);
+        pacer_.forget(entry->first);
         commands_.emplace_back(CircuitDropped{entry->first});
-        entry = circuits_.erase(entry);
+        entry = state_.circuits.erase(entry);
         dispatches_again_ = true;
     }
 }

@@ -10,26 +10,27 @@ namespace millrace::scheduler {
 
 void Scheduler::handle(WorkerId id, Worker& worker, const WantCopy& report) {
     if (worker.role != Role::gpu || !worker.holdings.contains(report.copy.circuit)) return;
-    Copy& copy = copies_[report.copy];
+    Copy& copy = state_.copies[report.copy];
     if (copy.filled || !copy.holders.contains(id)) copy.waiters.insert(id);
 }
 
 void Scheduler::handle(WorkerId id, Worker&, const CopyFilled& report) {
-    const auto found = copies_.find(report.copy);
-    if (found != copies_.end() && found->second.holders.contains(id)) found->second.filled = true;
+    const auto found = state_.copies.find(report.copy);
+    if (found != state_.copies.end() && found->second.holders.contains(id)) found->second.filled = true;
 }
 
 void Scheduler::handle(WorkerId id, Worker&, const CopyReleased& report) {
-    if (const auto found = copies_.find(report.copy); found != copies_.end()) found->second.holders.erase(id);
+    if (const auto found = state_.copies.find(report.copy); found != state_.copies.end())
+        found->second.holders.erase(id);
 }
 
 /// Answers the workers that can be answered. False if some must wait for leases to end.
 bool Scheduler::serve_copies() {
     bool has_room = true;
-    for (auto& [id, copy] : copies_) {
+    for (auto& [id, copy] : state_.copies) {
         if (!copy.filled && copy.holders.empty()) destroy_copy(id, copy);
         std::erase_if(copy.waiters,
-                      [this](WorkerId worker) { return workers_.at(worker).state != Worker::State::serving; });
+                      [this](WorkerId worker) { return state_.workers.at(worker).state != Worker::State::serving; });
         if (!copy.reserved && !copy.waiters.empty()) has_room &= reserve_copy(id, copy);
         while (copy.reserved && !copy.waiters.empty() && (copy.filled || copy.holders.empty())) {
             const WorkerId worker = copy.waiters.extract(copy.waiters.begin()).value();
@@ -37,25 +38,26 @@ bool Scheduler::serve_copies() {
             send(worker, OpenCopy{id, !copy.filled});
         }
     }
-    std::erase_if(copies_, [](const auto& entry) { return !entry.second.reserved && entry.second.waiters.empty(); });
+    std::erase_if(state_.copies,
+                  [](const auto& entry) { return !entry.second.reserved && entry.second.waiters.empty(); });
     return has_room;
 }
 
 /// Reserves its memory, or refuses its waiters. False if leases are in the way for now.
 bool Scheduler::reserve_copy(const CopyId& id, Copy& copy) {
-    const auto fits = [&] { return id.bytes + bytes_beside_copy() <= settings_.budget_bytes; };
-    for (auto& [other_id, other] : copies_) {
+    const auto fits = [&] { return id.bytes + bytes_beside_copy() <= state_.settings.budget_bytes; };
+    for (auto& [other_id, other] : state_.copies) {
         if (other.holders.empty() && other.waiters.empty() && !fits()) destroy_copy(other_id, other);
     }
     if (fits()) {
-        copy.reserved = make_room(id.bytes, circuits_.at(id.circuit));
+        copy.reserved = make_room(id.bytes, state_.circuits.at(id.circuit));
         return copy.reserved;
     }
     if (yield_idle_circuit()) return false;
     // Only the waiters' own leases are in the way. Their partitions start again, and in the end run one at a time.
-    if (id.bytes + promised_bytes() + largest_partition_bytes() <= settings_.budget_bytes) {
+    if (id.bytes + budget_.promised_bytes() + budget_.largest_partition_bytes() <= state_.settings.budget_bytes) {
         for (const WorkerId worker : std::exchange(copy.waiters, {})) {
-            write_off(worker, workers_.at(worker), "the memory budget had no room to stream the key beside them");
+            write_off(worker, state_.workers.at(worker), "the memory budget had no room to stream the key beside them");
             send(worker, Exit{});
         }
         return true;
@@ -65,8 +67,8 @@ bool Scheduler::reserve_copy(const CopyId& id, Copy& copy) {
         fmt::format("not enough memory: {} does not fit on the device, and streaming it needs {} more of the host's "
                     "memory, but the budget is {}, of which keys, matrices and partitions take {}. Free some memory, "
                     "or raise memory_budget in the configuration",
-                    circuits_.at(id.circuit).definition.key_name, format_bytes(id.bytes),
-                    format_bytes(settings_.budget_bytes), format_bytes(bytes_beside_copy()))};
+                    state_.circuits.at(id.circuit).definition.key_name, format_bytes(id.bytes),
+                    format_bytes(state_.settings.budget_bytes), format_bytes(bytes_beside_copy()))};
     for (const WorkerId worker : std::exchange(copy.waiters, {})) send(worker, RefuseCopy{id, failure});
     return true;
 }
@@ -74,12 +76,12 @@ bool Scheduler::reserve_copy(const CopyId& id, Copy& copy) {
 /// What a new copy cannot wait to get back. A waiting worker's partitions may be waiting for the copy themselves.
 std::uint64_t Scheduler::bytes_beside_copy() const {
     std::set<WorkerId> waiting;
-    for (const auto& [id, copy] : copies_) waiting.insert(copy.waiters.begin(), copy.waiters.end());
+    for (const auto& [id, copy] : state_.copies) waiting.insert(copy.waiters.begin(), copy.waiters.end());
     std::uint64_t held = 0;
     for (const WorkerId worker : waiting) {
-        for (const auto& [id, task] : workers_.at(worker).tasks) held += task.lease.size();
+        for (const auto& [id, task] : state_.workers.at(worker).tasks) held += task.lease.size();
     }
-    return promised_bytes() + std::max(held * settings_.segment_bytes, largest_partition_bytes());
+    return budget_.promised_bytes() + std::max(held * state_.settings.segment_bytes, budget_.largest_partition_bytes());
 }
 
 void Scheduler::destroy_copy(const CopyId& id, Copy& copy) {
@@ -88,10 +90,10 @@ void Scheduler::destroy_copy(const CopyId& id, Copy& copy) {
 }
 
 void Scheduler::drop_copies(CircuitId circuit) {
-    for (auto& [id, copy] : copies_) {
+    for (auto& [id, copy] : state_.copies) {
         if (id.circuit == circuit) destroy_copy(id, copy);
     }
-    std::erase_if(copies_, [circuit](const auto& entry) { return entry.first.circuit == circuit; });
+    std::erase_if(state_.copies, [circuit](const auto& entry) { return entry.first.circuit == circuit; });
 }
 
 }  // namespace millrace::scheduler

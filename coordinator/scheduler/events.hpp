@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "common/protocol/worker_messages.hpp"
+#include "coordinator/job_origin.hpp"
 
 namespace millrace::scheduler {
 
@@ -22,6 +23,8 @@ struct CircuitNeeds {
     std::uint64_t segments = 0;
     /// In a synthesis process, while it works on one partition.
     std::uint64_t witness_bytes = 0;
+    /// In each worker of any back end, for checking a setup's commitments.
+    std::uint64_t checking_bytes = 0;
 };
 
 struct CircuitAdded {
@@ -62,15 +65,7 @@ struct PartitionInput {
     BatchSize batch;
 };
 
-struct PartitionResult {
-    PartitionProof proof;
-    PartitionTimings timings;
-};
-
-/// The ids of jobs that stand for a farm's claims start here, clear of any that a store gives.
-inline constexpr JobId first_claim_id = 9'000'000'000'000'000'000;
-
-/// Among jobs of one priority, the earliest deadline goes first, and then the lowest id.
+/// Among jobs of one priority, the earliest deadline goes first, and then the first to be submitted.
 struct JobSubmitted {
     JobId job = 0;
     CircuitId circuit = 0;
@@ -78,8 +73,7 @@ struct JobSubmitted {
     Priority priority = Priority::normal;
     std::vector<PartitionInput> partitions;
     Instant deadline = Instant::max();
-    /// Whether its client writes the segments.
-    bool produced = false;
+    JobOrigin origin = JobOrigin::submitted;
     /// Before a restart.
     std::map<std::uint32_t, PartitionResult> proved;
 };
@@ -220,8 +214,6 @@ struct PartitionProved {
     std::uint32_t partition = 0;
     PartitionResult result;
 };
-
-using JobOutcome = std::variant<JobResult, Failure>;
 
 /// Exactly once for a job.
 struct JobEnded {

@@ -1,6 +1,8 @@
 // A job's life, driven by the reports of the workers that hold its partitions.
 #include <algorithm>
 
+#include <array>
+#include "common/base/check.hpp"
 #include "coordinator/scheduler/scheduler.hpp"
 
 namespace millrace::scheduler {
@@ -53,15 +55,18 @@ Failure unsatisfied(const std::string& witness, const CircuitAdded& circuit, boo
 }  // namespace
 
 void Scheduler::handle(const JobSubmitted& event) {
-    Circuit& circuit = circuits_.at(event.circuit);
-    Job& job = jobs_[event.job] = {.circuit = event.circuit,
-                                   .user = event.user,
-                                   .deadline = event.deadline,
-                                   .produced = event.produced,
-                                   .awaited_circuit = !circuit.ready};
+    MILLRACE_CHECK(!event.partitions.empty() && !state_.jobs.contains(event.job));
+    Circuit& circuit = state_.circuits.at(event.circuit);
+    Job& job = state_.jobs[event.job] = {.circuit = event.circuit,
+                                         .user = event.user,
+                                         .deadline = event.deadline,
+                                         .origin = event.origin,
+                                         .awaited_circuit = !circuit.ready};
+    jobs_by_arrival_[++arrivals_] = event.job;
     for (const PartitionInput& input : event.partitions) {
-        const Turn turn{event.priority, event.deadline, event.job, static_cast<std::uint32_t>(job.partitions.size())};
-        if (!event.produced && !event.proved.contains(turn.partition)) circuit.queue.insert(turn);
+        const Turn turn{event.priority, event.deadline, event.job, static_cast<std::uint32_t>(job.partitions.size()),
+                        arrivals_};
+        if (!job.is_produced() && !event.proved.contains(turn.partition)) circuit.queue.insert(turn);
         job.partitions.push_back({.input = input, .turn = turn});
     }
     circuit.expects_critical |= event.priority == Priority::critical;
@@ -70,21 +75,21 @@ void Scheduler::handle(const JobSubmitted& event) {
     ++circuit.jobs;
     circuit.evicts_when_idle = false;
     unfinished_partitions_ += job.partitions.size();
-    produced_jobs_ += job.produced ? 1 : 0;
+    produced_jobs_ += job.is_produced() ? 1 : 0;
     for (const auto& [index, proved] : event.proved) record_proof(event.job, index, proved);
-    if (circuit.failure && (event.produced || !circuit.keeps_jobs) && jobs_.contains(event.job))
+    if (circuit.failure && state_.jobs.contains(event.job) && (job.is_produced() || !circuit.keeps_jobs))
         end_job(event.job, *circuit.failure);
 }
 
 void Scheduler::handle(const JobCancelled& event) {
-    if (jobs_.contains(event.job)) end_job(event.job, event.failure);
+    if (state_.jobs.contains(event.job)) end_job(event.job, event.failure);
 }
 
 void Scheduler::handle(WorkerId id, Worker& worker, const WantSegments& report) {
     Task* task = find_task(worker, report.task, Task::Stage::reading);
     if (task == nullptr) return;
     task->stage = Task::Stage::wanting_segments;
-    task->stage_started = now_;
+    task->stage_started = state_.now;
     if (current_partition(report.task) == nullptr) return abandon(id, report.task);
     mark("LEASE_WAIT", report.task, "");
 }
@@ -99,13 +104,20 @@ void Scheduler::handle(WorkerId id, Worker& worker, const Filled& report) {
     if (Partition* partition = current_partition(report.task)) {
         partition->history.record_witness(report.witness_checksum);
         const auto used_end = task->lease.begin() + report.segments;
-        filled_[task->turn] = {task->circuit, task->home, {task->lease.begin(), used_end}, report.bytes};
+        state_.filled[task->turn] = {task->circuit, task->home, {task->lease.begin(), used_end}, report.bytes};
         task->lease.erase(task->lease.begin(), used_end);
-        add_timing(jobs_.at(report.task.job).result.timings,
-                   {"synthesis", ms_since(task->started) - task->lease_wait_ms});
+        add_timing(state_.jobs.at(report.task.job).result.timings,
+                   {"synthesis", state_.ms_since(task->started) - task->lease_wait_ms});
         mark("GPU_QUEUE", report.task, "");
     }
-    measure_synthesis(worker, *task);
+    if (const double active_ms = state_.ms_since(task->started) - task->lease_wait_ms; active_ms > 0)
+        state_.circuits.at(task->circuit).writing_share.add(state_.ms_since(task->stage_started) / active_ms);
+    const NodeId node = worker.traits.node;
+    if (const auto reason = pacer_.measure_synthesis(node, *task)) {
+        constexpr std::array names{"starved", "synthesis", "upload"};
+        mark("PACE", std::nullopt, "node={},limit={},reason={}", node, pacer_.synthesis_limit(node),
+             names.at(static_cast<std::size_t>(*reason)));
+    }
     ++worker.completed;
     close_task(worker, report.task);
 }
@@ -122,7 +134,7 @@ void Scheduler::handle(WorkerId, Worker& worker, const NoCauseFound& report) {
 void Scheduler::handle(WorkerId, Worker& worker, const Released& report) {
     if (Task* task = find_task(worker, report.task, Task::Stage::proving); task != nullptr && !task->produced) {
         if (!task->lease.empty()) mark("LEASE_END", report.task, "");
-        pool_.release(task->lease);
+        budget_.pool().release(task->lease);
         task->lease.clear();
     }
 }
@@ -131,13 +143,13 @@ void Scheduler::handle(WorkerId id, Worker& worker, const Proved& report) {
     if (find_task(worker, report.task, Task::Stage::proving) == nullptr) return;
     const Task task = close_task(worker, report.task);
     ++worker.completed;
-    circuits_.at(task.circuit).shortage.clear();
-    measure_proof(worker, task, report);
+    state_.circuits.at(task.circuit).shortage.clear();
+    pacer_.measure_proof(worker, task, report);
     Partition* partition = current_partition(report.task);
     if (partition == nullptr) return;
 
     // What a merged batch gave cannot be compared with what its jobs will give alone.
-    if (!report.valid && !partition->riders.empty()) {
+    if (!report.valid && !partition->followers.empty()) {
         blame(device_of(task, worker), report.task.job, "it computed commitments that failed their check");
         return requeue(partition->turn);
     }
@@ -161,21 +173,21 @@ void Scheduler::handle(WorkerId id, Worker& worker, const Proved& report) {
 void Scheduler::follow(AttemptHistory::Next next, const Task& task, const Proved& report, const Worker& worker) {
     using Next = AttemptHistory::Next;
     const JobId job_id = report.task.job;
-    Job& job = jobs_.at(job_id);
+    Job& job = state_.jobs.at(job_id);
     Partition& partition = job.partitions.at(report.task.partition);
-    const Circuit& circuit = circuits_.at(job.circuit);
+    const Circuit& circuit = state_.circuits.at(job.circuit);
     if (next == Next::diagnose || next == Next::prove_again) {
-        partition.needs_diagnosis = next == Next::diagnose && !job.produced && !circuit.definition.is_setup;
+        partition.needs_diagnosis = next == Next::diagnose && !job.is_produced() && !circuit.definition.is_setup;
         requeue(task.turn);
     } else if (next == Next::unsatisfied) {
-        end_job(job_id, unsatisfied(partition.input.witness_name, circuit.definition, job.produced));
+        end_job(job_id, unsatisfied(partition.input.witness_name, circuit.definition, job.is_produced()));
     } else if (next == Next::no_agreement && partition.history.witness_has_changed()) {
         end_job(job_id,
                 Failure{Fault::job,
                         fmt::format(
                             "the circuit's witness source gave different witnesses for {}, and none gave a valid proof",
                             partition.input.witness_name)});
-    } else if (next == Next::no_agreement && job.produced) {
+    } else if (next == Next::no_agreement && job.is_produced()) {
         end_job(job_id,
                 Failure{Fault::job,
                         fmt::format(
@@ -189,13 +201,13 @@ void Scheduler::follow(AttemptHistory::Next next, const Task& task, const Proved
                                 max_invalid_proofs, partition.input.witness_name),
                     Reason::this_host});
     } else {
-        if (const auto kept = filled_.extract(partition.turn)) {
-            pool_.release(kept.mapped().lease);
+        if (const auto kept = state_.filled.extract(partition.turn)) {
+            budget_.pool().release(kept.mapped().lease);
             mark("LEASE_END", report.task, "");
         }
         job.result.description = task.on_cpu ? "CPU" : worker.traits.description;
         PartitionResult proved{report.proof, {device_of(task, worker), report.timings, task.bytes}};
-        deliver_to_riders(partition, proved, job.result.description);
+        deliver_to_followers(partition, proved, job.result.description);
         if (job.proved + 1 < job.partitions.size())
             commands_.emplace_back(PartitionProved{job_id, report.task.partition, proved});
         record_proof(job_id, report.task.partition, proved);
@@ -203,10 +215,11 @@ void Scheduler::follow(AttemptHistory::Next next, const Task& task, const Proved
 }
 
 void Scheduler::record_proof(JobId id, std::uint32_t index, const PartitionResult& proved) {
-    Job& job = jobs_.at(id);
+    Job& job = state_.jobs.at(id);
     JobResult& result = job.result;
     job.partitions.at(index).reached_device = true;
-    circuits_.at(job.circuit).set_extra_bytes(job.partitions[index], 0);
+    state_.circuits.at(job.circuit).set_extra_bytes(job.partitions[index], 0);
+    MILLRACE_CHECK(result.partitions[index].device.empty());  // No partition is proved twice.
     result.proofs[index] = proved.proof;
     result.partitions[index] = proved.timings;
     for (const Timing& timing : proved.timings.timings) add_timing(result.timings, timing);
@@ -215,7 +228,7 @@ void Scheduler::record_proof(JobId id, std::uint32_t index, const PartitionResul
     --unfinished_partitions_;
     if (++job.proved < job.partitions.size()) return;
     if (job.awaited_circuit) {
-        const std::vector<Timing>& loading = circuits_.at(job.circuit).timings;
+        const std::vector<Timing>& loading = state_.circuits.at(job.circuit).timings;
         result.timings.insert(result.timings.begin(), loading.begin(), loading.end());
     }
     end_job(id, std::move(result));
@@ -229,13 +242,13 @@ void Scheduler::handle(WorkerId id, Worker& worker, const TaskFailed& report) {
     if (waits_out(report.failure)) return retry_later(*partition, report.failure);
     if (report.failure.reason == Reason::workers_lost && partition->history.record_loss({id, worker.traits.device}))
         return requeue(partition->turn);
-    partition->riders.empty() ? end_job(report.task.job, report.failure) : requeue(partition->turn);
+    partition->followers.empty() ? end_job(report.task.job, report.failure) : requeue(partition->turn);
 }
 
 /// The partition starts again once the budget has that much for it.
 void Scheduler::handle(WorkerId, Worker& worker, const NeedsMemory& report) {
     if (find_task(worker, report.task, Task::Stage::reading) == nullptr) return;
-    Circuit& circuit = circuits_.at(close_task(worker, report.task).circuit);
+    Circuit& circuit = state_.circuits.at(close_task(worker, report.task).circuit);
     if (Partition* partition = current_partition(report.task)) {
         circuit.set_extra_bytes(*partition, report.bytes);
         requeue(partition->turn);
@@ -244,8 +257,8 @@ void Scheduler::handle(WorkerId, Worker& worker, const NeedsMemory& report) {
 
 /// The task's partition, unless its job has ended or a later attempt has begun.
 Partition* Scheduler::current_partition(const TaskId& task) {
-    const auto job = jobs_.find(task.job);
-    if (job == jobs_.end()) return nullptr;
+    const auto job = state_.jobs.find(task.job);
+    if (job == state_.jobs.end()) return nullptr;
     Partition& partition = job->second.partitions.at(task.partition);
     return partition.attempt == task.attempt ? &partition : nullptr;
 }
@@ -253,49 +266,52 @@ Partition* Scheduler::current_partition(const TaskId& task) {
 /// A producer's partition goes back among the filled ones, with its lease.
 Task Scheduler::close_task(Worker& worker, const TaskId& id) {
     Task task = std::move(worker.tasks.extract(id).mapped());
-    if (const auto job = jobs_.find(id.job); task.produced && job != jobs_.end()) {
-        filled_[job->second.partitions.at(id.partition).turn] = {task.circuit, task.home, task.lease, task.bytes, true};
+    if (const auto job = state_.jobs.find(id.job); task.produced && job != state_.jobs.end()) {
+        state_.filled[job->second.partitions.at(id.partition).turn] = {task.circuit, task.home, task.lease, task.bytes,
+                                                                       true};
     } else {
-        pool_.release(task.lease);
+        budget_.pool().release(task.lease);
     }
     return task;
 }
 
 void Scheduler::requeue(const Turn& turn) {
-    Job& job = jobs_.at(turn.job);
+    Job& job = state_.jobs.at(turn.job);
     Partition& partition = job.partitions[turn.partition];
     ++partition.attempt;
     partition.reached_device = false;
-    if (!job.produced) circuits_.at(job.circuit).queue.insert(partition.turn);
-    requeue_riders(partition);
+    if (!job.is_produced()) state_.circuits.at(job.circuit).queue.insert(partition.turn);
+    requeue_followers(partition);
 }
 
 void Scheduler::end_job(JobId id, JobOutcome outcome) {
-    Job& job = jobs_.at(id);
-    Circuit& circuit = circuits_.at(job.circuit);
+    Job& job = state_.jobs.at(id);
+    Circuit& circuit = state_.circuits.at(job.circuit);
     for (Partition& partition : job.partitions) {
-        requeue_riders(partition);
+        requeue_followers(partition);
         circuit.queue.erase(partition.turn);
         circuit.set_extra_bytes(partition, 0);
         producers_waiting_.erase(partition.turn);
-        if (const auto filled = filled_.extract(partition.turn)) pool_.release(filled.mapped().lease);
+        if (const auto filled = state_.filled.extract(partition.turn)) budget_.pool().release(filled.mapped().lease);
     }
     for (const auto& [turn, holder] : waiting_for_leases()) {
         if (turn.job == id) abandon(holder.first, holder.second);
     }
     --circuit.jobs;
-    circuit.last_used = now_;
+    circuit.last_used = state_.now;
     unfinished_partitions_ -= job.partitions.size() - job.proved;
-    produced_jobs_ -= job.produced ? 1 : 0;
+    produced_jobs_ -= job.is_produced() ? 1 : 0;
     ++(std::holds_alternative<JobResult>(outcome) ? proved_jobs_ : failed_jobs_);
-    commands_.emplace_back(JobEnded{id, std::move(outcome), now_ > job.deadline ? ms_since(job.deadline) : 0});
-    jobs_.erase(id);
+    commands_.emplace_back(
+        JobEnded{id, std::move(outcome), state_.now > job.deadline ? state_.ms_since(job.deadline) : 0});
+    jobs_by_arrival_.erase(job.partitions.front().turn.arrival);
+    state_.jobs.erase(id);
     dispatches_again_ = true;
 }
 
 void Scheduler::fail_jobs(const std::function<bool(const Job&)>& is_doomed, const Failure& failure) {
     std::vector<JobId> doomed;
-    for (const auto& [id, job] : jobs_) {
+    for (const auto& [id, job] : state_.jobs) {
         if (is_doomed(job)) doomed.push_back(id);
     }
     for (const JobId id : doomed) end_job(id, failure);

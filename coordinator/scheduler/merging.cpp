@@ -4,50 +4,52 @@
 
 namespace millrace::scheduler {
 
-/// Takes the carrier's riders out of the queue, and gives the order that writes them all.
+/// Takes the leader's followers out of the queue, and gives the order that writes them all.
 Gather Scheduler::gather(Circuit& circuit, const TaskId& task_id, Task& task) {
     const auto may_merge = [](const Job& job) { return job.partitions.size() == 1 && job.partitions[0].attempt == 0; };
-    Job& job = jobs_.at(task_id.job);
-    Partition& carrier = job.partitions.at(task_id.partition);
+    Job& job = state_.jobs.at(task_id.job);
+    Partition& leader = job.partitions.at(task_id.partition);
     Gather order{task_id, {}};
-    BatchSize size = carrier.input.batch;
+    BatchSize size = leader.input.batch;
 
     auto next = may_merge(job) ? circuit.queue.begin() : circuit.queue.end();
     // Other users' jobs are passed over, but only so far: this runs for every job of a long queue.
     for (std::size_t seen = 0; next != circuit.queue.end() && seen < 4 * max_merged_batches; ++seen) {
-        if (next->priority != task.turn.priority || order.riders.size() + 1 == max_merged_batches) break;
-        Job& other = jobs_.at(next->job);
+        if (next->priority != task.turn.priority || order.followers.size() + 1 == max_merged_batches) break;
+        Job& other = state_.jobs.at(next->job);
         const BatchSize together = size + other.partitions[0].input.batch;
         if (other.user != job.user || !may_merge(other) || !is_within_limits(together)) {
             ++next;
             continue;
         }
         size = together;
-        other.partitions[0].reached_device = other.is_riding = true;
-        carrier.riders.push_back({next->job, other.partitions[0].input.batch.polynomials});
-        order.riders.push_back(next->job);
+        other.partitions[0].reached_device = other.is_following = true;
+        leader.followers.push_back({next->job, other.partitions[0].input.batch.polynomials});
+        order.followers.push_back(next->job);
         next = circuit.queue.erase(next);
     }
-    task.segments = std::min(task.segments, batch_segments(size, settings_.segment_bytes));
-    if (!order.riders.empty()) mark("MERGE", task_id, "jobs={},scalars={}", order.riders.size() + 1, size.scalars);
+    task.segments = std::min(task.segments, batch_segments(size, state_.settings.segment_bytes));
+    if (!order.followers.empty())
+        mark("MERGE", task_id, "jobs={},scalars={}", order.followers.size() + 1, size.scalars);
     return order;
 }
 
-void Scheduler::requeue_riders(Partition& carrier) {
-    for (const Rider& rider : std::exchange(carrier.riders, {})) {
-        const auto job = jobs_.find(rider.job);
-        if (job == jobs_.end()) continue;
-        job->second.is_riding = false;
+void Scheduler::requeue_followers(Partition& leader) {
+    for (const Follower& follower : std::exchange(leader.followers, {})) {
+        const auto job = state_.jobs.find(follower.job);
+        if (job == state_.jobs.end()) continue;
+        job->second.is_following = false;
         requeue(job->second.partitions[0].turn);
     }
 }
 
-/// Ends each rider with its share of the commitments, and leaves the carrier's in `proved`. All have the same timings.
-void Scheduler::deliver_to_riders(Partition& carrier, PartitionResult& proved, const std::string& description) {
-    if (carrier.riders.empty()) return;
+/// Ends each follower with its share of the commitments, and leaves the leader's in `proved`. All have the same
+/// timings.
+void Scheduler::deliver_to_followers(Partition& leader, PartitionResult& proved, const std::string& description) {
+    if (leader.followers.empty()) return;
     const std::vector<std::uint8_t> all = std::exchange(proved.proof.bytes, {});
-    std::uint64_t polynomials = carrier.input.batch.polynomials;
-    for (const Rider& rider : carrier.riders) polynomials += rider.polynomials;
+    std::uint64_t polynomials = leader.input.batch.polynomials;
+    for (const Follower& follower : leader.followers) polynomials += follower.polynomials;
     auto next_share = [at = all.begin(), each = all.size() / polynomials](std::uint64_t count) mutable {
         const auto begin = std::exchange(at, at + count * each);
         return std::vector<std::uint8_t>(begin, at);
@@ -55,12 +57,12 @@ void Scheduler::deliver_to_riders(Partition& carrier, PartitionResult& proved, c
 
     PartitionResult share = proved;
     share.timings.uploaded_bytes = 0;
-    proved.proof.bytes = next_share(carrier.input.batch.polynomials);
-    for (const Rider& rider : std::exchange(carrier.riders, {})) {
-        share.proof.bytes = next_share(rider.polynomials);
-        if (!jobs_.contains(rider.job)) continue;
-        jobs_.at(rider.job).result.description = description;
-        record_proof(rider.job, 0, share);
+    proved.proof.bytes = next_share(leader.input.batch.polynomials);
+    for (const Follower& follower : std::exchange(leader.followers, {})) {
+        share.proof.bytes = next_share(follower.polynomials);
+        if (!state_.jobs.contains(follower.job)) continue;
+        state_.jobs.at(follower.job).result.description = description;
+        record_proof(follower.job, 0, share);
     }
 }
 

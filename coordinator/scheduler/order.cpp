@@ -17,27 +17,26 @@ void Scheduler::prevent_starvation(const Turn& started) {
                  : ++started_proofs_ % partitions_between_promotions != 0) {
         return;
     }
-    for (auto entry = jobs_.begin(); entry != jobs_.end(); ++entry) {
-        // A claim's id tells nothing of its age beside the host's own jobs.
-        if (entry->first >= started.job && entry->first < first_claim_id) entry = jobs_.lower_bound(first_claim_id);
-        if (entry == jobs_.end() || (started.job >= first_claim_id && entry->first >= started.job)) return;
-        for (Partition& partition : entry->second.partitions) {
+    for (const auto& [arrival, id] : jobs_by_arrival_) {
+        if (arrival >= started.arrival) return;
+        Job& job = state_.jobs.at(id);
+        for (Partition& partition : job.partitions) {
             // A producer may take its time, and must not use up every promotion meanwhile.
-            const bool with_producer = entry->second.produced && !producers_waiting_.contains(partition.turn) &&
-                                       !filled_.contains(partition.turn);
+            const bool with_producer = job.is_produced() && !producers_waiting_.contains(partition.turn) &&
+                                       !state_.filled.contains(partition.turn);
             if (partition.reached_device || with_producer || partition.turn < started) continue;
-            return change_turn(entry->second, partition,
-                               {started.priority, Instant::min(), entry->first, partition.turn.partition});
+            return change_turn(job, partition,
+                               {started.priority, Instant::min(), id, partition.turn.partition, arrival});
         }
     }
 }
 
 void Scheduler::change_turn(const Job& job, Partition& partition, const Turn& turn) {
     const Turn old = std::exchange(partition.turn, turn);
-    if (auto& queue = circuits_.at(job.circuit).queue; queue.erase(old) > 0) queue.insert(turn);
+    if (auto& queue = state_.circuits.at(job.circuit).queue; queue.erase(old) > 0) queue.insert(turn);
     if (auto waiting = producers_waiting_.extract(old)) producers_waiting_.emplace(turn, waiting.mapped());
-    if (auto filled = filled_.extract(old)) filled_.emplace(turn, std::move(filled.mapped()));
-    for (auto& [id, worker] : workers_) {
+    if (auto filled = state_.filled.extract(old)) state_.filled.emplace(turn, std::move(filled.mapped()));
+    for (auto& [id, worker] : state_.workers) {
         const auto task = worker.tasks.find({turn.job, turn.partition, partition.attempt});
         if (task != worker.tasks.end()) task->second.turn = turn;
     }

@@ -24,7 +24,7 @@ struct Scheduler::ProofPass {
         if (worker.tasks.size() < short_queue) return true;
         double queued_ms = 0;
         for (const auto& [task_id, task] : worker.tasks) {
-            const double ms = scheduler.circuits_.at(task.circuit).device_ms(task.home);
+            const double ms = scheduler.pacer_.device_ms(task.circuit, task.home);
             queued_ms += ms > 0 ? ms : soon_ms;
         }
         return queued_ms < soon_ms;
@@ -55,15 +55,15 @@ bool Scheduler::start_proofs() {
 /// Stops at a partition that is due for a second opinion, since making room for that changes what is filled.
 std::optional<std::pair<WorkerId, Turn>> Scheduler::start_usual_proofs(const std::set<Turn>& deferred) {
     ProofPass pass{*this};
-    for (auto& [id, worker] : workers_) {
-        if (can_prove(worker) && worker.takes_work()) pass.provers.emplace_back(id, &worker);
+    for (auto& [id, worker] : state_.workers) {
+        if (state_.can_prove(worker) && worker.takes_work()) pass.provers.emplace_back(id, &worker);
     }
     if (!pass.any_room()) return std::nullopt;
-    for (const auto& [turn, filled] : filled_) ++pass.filled_for[filled.home];
+    for (const auto& [turn, filled] : state_.filled) ++pass.filled_for[filled.home];
 
     std::vector<Turn> started;
     std::optional<std::pair<WorkerId, Turn>> second_opinion;
-    for (auto entry = filled_.begin(); entry != filled_.end() && pass.any_room();) {
+    for (auto entry = state_.filled.begin(); entry != state_.filled.end() && pass.any_room();) {
         const auto chosen =
             deferred.contains(entry->first) ? std::nullopt : choose_prover(entry->first, entry->second, pass);
         if (!chosen) {
@@ -71,14 +71,14 @@ std::optional<std::pair<WorkerId, Turn>> Scheduler::start_usual_proofs(const std
             ++entry;
             continue;
         }
-        if (second_opinion_bytes(entry->first, workers_.at(*chosen)) > 0) {
+        if (second_opinion_bytes(entry->first, state_.workers.at(*chosen)) > 0) {
             second_opinion = {*chosen, entry->first};
             break;
         }
         --pass.filled_for[entry->second.home];
         started.push_back(entry->first);
         start_proof(*chosen, entry->first, std::move(entry->second));
-        entry = filled_.erase(entry);
+        entry = state_.filled.erase(entry);
     }
     if (second_opinion) return second_opinion;
     for (const Turn& turn : started) prevent_starvation(turn);
@@ -87,40 +87,42 @@ std::optional<std::pair<WorkerId, Turn>> Scheduler::start_usual_proofs(const std
 
 /// What a GPU's worker takes of the host's memory if it is to prove the partition on the CPU.
 std::uint64_t Scheduler::second_opinion_bytes(const Turn& turn, const Worker& worker) const {
-    const Job& job = jobs_.at(turn.job);
-    const CircuitNeeds& needs = circuits_.at(job.circuit).definition.needs;
+    const Job& job = state_.jobs.at(turn.job);
+    const CircuitNeeds& needs = state_.circuits.at(job.circuit).definition.needs;
     const bool on_cpu = job.partitions[turn.partition].history.needs_cpu_instead_of(worker.traits.device);
     return on_cpu ? needs.key_bytes + needs.working_bytes : 0;
 }
 
 bool Scheduler::start_second_opinion(WorkerId id, const Turn& turn) {
-    const std::uint64_t bytes = second_opinion_bytes(turn, workers_.at(id));
+    const std::uint64_t bytes = second_opinion_bytes(turn, state_.workers.at(id));
     // Producers' partitions that await a second opinion as well can neither go first nor be given up.
     std::uint64_t kept = 0;
-    for (const auto& [other, filled] : filled_) {
+    for (const auto& [other, filled] : state_.filled) {
         const bool own = other.job == turn.job && other.partition == turn.partition;
-        if (own || (filled.produced && second_opinion_bytes(other, workers_.at(id)) > 0)) kept += filled.lease.size();
+        if (own || (filled.produced && second_opinion_bytes(other, state_.workers.at(id)) > 0))
+            kept += filled.lease.size();
     }
-    if (promised_bytes() + bytes + kept * settings_.segment_bytes > settings_.budget_bytes) {
+    if (budget_.promised_bytes() + bytes + kept * state_.settings.segment_bytes > state_.settings.budget_bytes) {
         if (yield_idle_circuit()) return false;
-        if (jobs_.at(turn.job).partitions[turn.partition].history.forgo_cpu()) return true;
-        end_job(turn.job,
-                Failure{Fault::memory,
-                        fmt::format(
-                            "the proof of {} is invalid. To tell a wrong witness from a faulty device "
-                            "it must be proved again on the CPU, which needs {} that the memory budget lacks. Give the "
-                            "circuit's .r1cs with --r1cs, or raise memory_budget in the configuration",
-                            jobs_.at(turn.job).partitions[turn.partition].input.witness_name, format_bytes(bytes)),
-                        Reason::this_host});
+        if (state_.jobs.at(turn.job).partitions[turn.partition].history.forgo_cpu()) return true;
+        end_job(
+            turn.job,
+            Failure{Fault::memory,
+                    fmt::format(
+                        "the proof of {} is invalid. To tell a wrong witness from a faulty device "
+                        "it must be proved again on the CPU, which needs {} that the memory budget lacks. Give the "
+                        "circuit's .r1cs with --r1cs, or raise memory_budget in the configuration",
+                        state_.jobs.at(turn.job).partitions[turn.partition].input.witness_name, format_bytes(bytes)),
+                    Reason::this_host});
         return true;
     }
-    auto filled = filled_.extract(turn);
-    if (!make_room(bytes, circuits_.at(filled.mapped().circuit))) {
-        filled_.insert(std::move(filled));
+    auto filled = state_.filled.extract(turn);
+    if (!make_room(bytes, state_.circuits.at(filled.mapped().circuit))) {
+        state_.filled.insert(std::move(filled));
         return false;
     }
     start_proof(id, turn, std::move(filled.mapped()));
-    task_room_bytes_ = task_bytes();
+    budget_.trim_task_room();
     return true;
 }
 
@@ -128,9 +130,9 @@ bool Scheduler::start_second_opinion(WorkerId id, const Turn& turn) {
 /// for a device on its node that has its key, for as long as that costs nothing.
 std::optional<WorkerId> Scheduler::choose_prover(const Turn& turn, const FilledPartition& filled,
                                                  ProofPass& pass) const {
-    const Circuit& circuit = circuits_.at(filled.circuit);
+    const Circuit& circuit = state_.circuits.at(filled.circuit);
     if (filled.produced && circuit.is_paused) return std::nullopt;
-    const AttemptHistory& history = jobs_.at(turn.job).partitions[turn.partition].history;
+    const AttemptHistory& history = state_.jobs.at(turn.job).partitions[turn.partition].history;
     const auto on_device = [&](const auto& entry) {
         const Worker& worker = *entry.second;
         return worker.has(filled.circuit, Holding::State::resident) && !worker.holdings.at(filled.circuit).evicted;
@@ -160,7 +162,8 @@ std::optional<WorkerId> Scheduler::choose_prover(const Turn& turn, const FilledP
         const bool would_idle = partitions == 0 && (!remote || pass.filled_for[worker.traits.node] == 0);
         // An idle device may as well load the key for all that is still to come.
         const std::size_t backlog = pass.passed[filled.circuit] + (would_idle ? circuit.queue.size() : 0);
-        const double backlog_ms = (worker.traits.depth + backlog / holders) * circuit.device_ms(filled.home);
+        const double backlog_ms =
+            (worker.traits.depth + backlog / holders) * pacer_.device_ms(filled.circuit, filled.home);
         const bool wasteful = (remote && !would_idle) || (resident && lacks_key && backlog_ms < circuit.key_load_ms);
         const Rank rank{history.aversion({id, worker.traits.device}),
                         wasteful && (turn.priority != Priority::critical || lacks_key),
@@ -173,17 +176,18 @@ std::optional<WorkerId> Scheduler::choose_prover(const Turn& turn, const FilledP
     }
     if (!best) return std::nullopt;
     if (!best->busy) return best->worker;
-    if (workers_.at(best->worker).has(filled.circuit, Holding::State::resident)) pass.awaited.insert(best->worker);
+    if (state_.workers.at(best->worker).has(filled.circuit, Holding::State::resident))
+        pass.awaited.insert(best->worker);
     return std::nullopt;
 }
 
 void Scheduler::start_proof(WorkerId id, const Turn& turn, FilledPartition filled) {
-    Worker& worker = workers_.at(id);
-    Partition& partition = jobs_.at(turn.job).partitions[turn.partition];
+    Worker& worker = state_.workers.at(id);
+    Partition& partition = state_.jobs.at(turn.job).partitions[turn.partition];
     const TaskId task{turn.job, turn.partition, partition.attempt};
     const bool on_cpu = partition.history.needs_cpu_instead_of(worker.traits.device);
     partition.reached_device = true;
-    circuits_.at(filled.circuit).has_been_served = true;
+    state_.circuits.at(filled.circuit).has_been_served = true;
     if (!on_cpu) worker.holdings.at(filled.circuit).evicted = false;
     send(id, Prove{task, filled.circuit, filled.lease, partition.input.blinding, on_cpu,
                    filled.produced ? 0 : task.attempt});
@@ -191,7 +195,7 @@ void Scheduler::start_proof(WorkerId id, const Turn& turn, FilledPartition fille
                           .turn = turn,
                           .circuit = filled.circuit,
                           .home = worker.traits.node,
-                          .started = now_,
+                          .started = state_.now,
                           .lease = std::move(filled.lease),
                           .bytes = filled.bytes,
                           .held_bytes = second_opinion_bytes(turn, worker),

@@ -16,29 +16,29 @@ Priority most_urgent(const Circuit& circuit) {
 }  // namespace
 
 void Scheduler::arrange_residence() {
-    for (auto& [id, circuit] : circuits_) {
+    for (auto& [id, circuit] : state_.circuits) {
         if (circuit.residence == Residence::evicted && circuit.is_needed()) set_residence(circuit, Residence::waiting);
         if (circuit.failure || circuit.residence == Residence::evicted) continue;
-        const auto misfit = check_fit_alone(circuit);
-        if (!misfit) fail_oversized_jobs(circuit);
+        const auto misfit = budget_.check_fit_alone(circuit);
+        while (const auto oversized = misfit ? std::nullopt : budget_.find_oversized_job(circuit)) handle(*oversized);
         if (misfit) {
-            fail_circuit(id, *misfit, settings_.waits_for_host && circuit.has_loaded());
+            fail_circuit(id, *misfit, state_.settings.waits_for_host && circuit.has_loaded());
         } else if (circuit.residence == Residence::admitted && circuit.evicts_when_idle && !circuit.is_needed()) {
             set_residence(circuit, Residence::yielding);
-        } else if (circuit.residence == Residence::yielding && is_stranded(circuit)) {
+        } else if (circuit.residence == Residence::yielding && state_.is_stranded(circuit)) {
             circuit.residence = Residence::admitted;
         }
     }
     // Circuits are admitted before it is known what their keys, witness sources and inputs take.
-    while (!circuits_fit(nullptr, false) && yield_one([](const Circuit&) { return true; })) continue;
-    for (auto& [id, circuit] : circuits_) unload_if_unused(id, circuit);
+    while (!budget_.circuits_fit(nullptr, false) && yield_one([](const Circuit&) { return true; })) continue;
+    for (auto& [id, circuit] : state_.circuits) unload_if_unused(id, circuit);
     admit_waiting_circuits();
 }
 
 /// The one that has waited longest has first claim on room. Others pass it only while none is being made for it.
 void Scheduler::admit_waiting_circuits() {
     std::vector<Circuit*> waiting;
-    for (auto& [id, circuit] : circuits_) {
+    for (auto& [id, circuit] : state_.circuits) {
         if (circuit.residence == Residence::waiting) waiting.push_back(&circuit);
     }
     std::sort(waiting.begin(), waiting.end(), [](const Circuit* left, const Circuit* right) {
@@ -46,12 +46,12 @@ void Scheduler::admit_waiting_circuits() {
                std::pair(!right->is_needed(), right->change_number);
     });
     const auto any_is_yielding = [this] {
-        return std::any_of(circuits_.begin(), circuits_.end(),
+        return std::any_of(state_.circuits.begin(), state_.circuits.end(),
                            [](const auto& entry) { return entry.second.residence == Residence::yielding; });
     };
     const Circuit* first = nullptr;
     for (Circuit* const circuit : waiting) {
-        if (circuits_fit(circuit, true) && (first == nullptr || !any_is_yielding())) {
+        if (budget_.circuits_fit(circuit, true) && (first == nullptr || !any_is_yielding())) {
             set_residence(*circuit, Residence::admitted);
         } else if (!circuit->is_needed()) {
             set_residence(*circuit, Residence::evicted);
@@ -61,14 +61,14 @@ void Scheduler::admit_waiting_circuits() {
             const auto may_yield = [&](const Circuit& holder) {
                 return !holder.is_needed() || has_had_its_turn(holder, *circuit);
             };
-            while (!circuits_fit(first, false) && yield_one(may_yield)) dispatches_again_ = true;
+            while (!budget_.circuits_fit(first, false) && yield_one(may_yield)) dispatches_again_ = true;
         }
     }
 }
 
 void Scheduler::set_residence(Circuit& circuit, Residence residence) {
     circuit.residence = residence;
-    circuit.since = now_;
+    circuit.since = state_.now;
     circuit.change_number = ++residence_changes_;
     circuit.has_been_served = false;
 }
@@ -77,11 +77,11 @@ void Scheduler::set_residence(Circuit& circuit, Residence residence) {
 bool Scheduler::yield_one(const std::function<bool(const Circuit&)>& may_yield) {
     const auto reluctance = [this](const Circuit& circuit) {
         const bool is_needed = circuit.is_needed();
-        return std::tuple(is_stranded(circuit), is_needed, is_needed && holds_key(circuit),
+        return std::tuple(state_.is_stranded(circuit), is_needed, is_needed && state_.holds_key(circuit),
                           is_needed ? Instant() : circuit.last_used);
     };
     Circuit* chosen = nullptr;
-    for (auto& [id, circuit] : circuits_) {
+    for (auto& [id, circuit] : state_.circuits) {
         if (circuit.residence != Residence::admitted || !may_yield(circuit)) continue;
         if (chosen == nullptr || reluctance(circuit) <= reluctance(*chosen)) chosen = &circuit;
     }
@@ -93,7 +93,7 @@ bool Scheduler::yield_one(const std::function<bool(const Circuit&)>& may_yield) 
 bool Scheduler::yield_idle_circuit() {
     if (yield_one([](const Circuit& circuit) { return !circuit.is_needed() && circuit.ready; }))
         dispatches_again_ = true;
-    return std::any_of(circuits_.begin(), circuits_.end(), [this](const auto& entry) {
+    return std::any_of(state_.circuits.begin(), state_.circuits.end(), [this](const auto& entry) {
         return entry.second.residence == Residence::yielding && !entry.second.is_needed() && !in_use(entry.first);
     });
 }
@@ -101,35 +101,36 @@ bool Scheduler::yield_idle_circuit() {
 /// A turn is long enough that loading keys takes a small part of the time. More urgent work cuts it short.
 bool Scheduler::has_had_its_turn(const Circuit& holder, const Circuit& waiter) const {
     constexpr double shortest_turn_ms = 10'000, loads_in_a_turn = 10;
-    if (is_stranded(holder)) return false;
+    if (state_.is_stranded(holder)) return false;
     if (holder.has_been_served && most_urgent(waiter) > most_urgent(holder)) return true;
 
     return (holder.ready || !holder.shortage.empty()) &&
-           ms_since(std::max(holder.since, waiter.since)) >=
+           state_.ms_since(std::max(holder.since, waiter.since)) >=
                std::max(shortest_turn_ms, loads_in_a_turn * holder.key_load_ms);
 }
 
 void Scheduler::unload_if_unused(CircuitId id, Circuit& circuit) {
     if (circuit.residence != Residence::yielding) return;
     // Partitions that no device will take would hold segments that others need.
-    const bool can_be_proved = std::any_of(workers_.begin(), workers_.end(), [&](const auto& entry) {
-        return can_prove(entry.second) && entry.second.takes_work() && entry.second.has(id, Holding::State::resident);
+    const bool can_be_proved = std::any_of(state_.workers.begin(), state_.workers.end(), [&](const auto& entry) {
+        return state_.can_prove(entry.second) && entry.second.takes_work() &&
+               entry.second.has(id, Holding::State::resident);
     });
     const bool may_get_lease =
-        can_be_proved && std::none_of(circuits_.begin(), circuits_.end(),
-                                      [this](const auto& entry) { return is_stranded(entry.second); });
+        can_be_proved && std::none_of(state_.circuits.begin(), state_.circuits.end(),
+                                      [this](const auto& entry) { return state_.is_stranded(entry.second); });
     for (const auto& [turn, holder] : waiting_for_leases()) {
-        if (may_get_lease || jobs_.at(turn.job).circuit != id) continue;
+        if (may_get_lease || state_.jobs.at(turn.job).circuit != id) continue;
         abandon(holder.first, holder.second);
         requeue(turn);
     }
     bool has_filled = false;
-    for (auto entry = filled_.begin(); entry != filled_.end();) {
+    for (auto entry = state_.filled.begin(); entry != state_.filled.end();) {
         const Turn turn = entry->first;
         const bool is_its = entry->second.circuit == id;
         if (is_its && !can_be_proved && !entry->second.produced) {
-            pool_.release(entry->second.lease);
-            entry = filled_.erase(entry);
+            budget_.pool().release(entry->second.lease);
+            entry = state_.filled.erase(entry);
             requeue(turn);
         } else {
             has_filled |= is_its;
@@ -138,7 +139,7 @@ void Scheduler::unload_if_unused(CircuitId id, Circuit& circuit) {
     }
     if (has_filled || in_use(id)) return;
 
-    for (auto& [worker_id, worker] : workers_) {
+    for (auto& [worker_id, worker] : state_.workers) {
         if (worker.role == Role::gpu && worker.holdings.erase(id) > 0) send(worker_id, DropCircuit{id});
     }
     drop_copies(id);
@@ -151,18 +152,33 @@ void Scheduler::unload_if_unused(CircuitId id, Circuit& circuit) {
     commands_.emplace_back(CircuitEvicted{id});
 }
 
-/// A producer's partitions cannot be given up, so a circuit that has some needs its key before it can leave.
-bool Scheduler::is_stranded(const Circuit& circuit) const {
-    return circuit.is_needed() && produced_segments(circuit.definition.circuit) > 0 && !holds_key(circuit);
+/// Takes `bytes` from the partitions' share. False if some that are being worked on are in the way for now.
+bool Scheduler::make_room(std::uint64_t bytes, const Circuit& for_circuit) {
+    // Partitions that wait may be waiting for the very key that needs the room.
+    while (!budget_.try_reserve(bytes)) {
+        const bool is_stranded = state_.produced_segments(for_circuit.definition.circuit) > 0;
+        if (!give_up_last_after(std::nullopt) && !(is_stranded && fail_stranded_producer(bytes))) return false;
+    }
+    return true;
 }
 
-/// Whether a worker that will go on running has it, or is loading it.
-bool Scheduler::holds_key(const Circuit& circuit) const {
-    return std::any_of(workers_.begin(), workers_.end(), [id = circuit.definition.circuit](const auto& entry) {
-        const Worker& worker = entry.second;
-        return worker.role == Role::gpu && worker.state == Worker::State::serving &&
-               (worker.has(id, Holding::State::resident) || worker.has(id, Holding::State::loading));
-    });
+/// CPU workers share half of what nothing else uses. A loan shrinks well before the other half is gone, so the
+/// budget holds while they give it back.
+void Scheduler::lend_spare_memory() {
+    const auto borrows = [](const auto& entry) {
+        return entry.second.state == Worker::State::serving && entry.second.traits.device == cpu_device;
+    };
+    const std::uint64_t borrowers = std::count_if(state_.workers.begin(), state_.workers.end(), borrows);
+    if (borrowers == 0) return;
+    const std::uint64_t share =
+        (state_.settings.budget_bytes - std::min(state_.settings.budget_bytes, budget_.used_bytes())) / 2 / borrowers;
+    for (auto& entry : state_.workers) {
+        std::uint64_t& lent = entry.second.lent_bytes;
+        if (!borrows(entry) || (share >= lent - lent / 4 && share <= lent + lent / 4)) continue;
+        lent = share;
+        // Ahead of the orders that will take the memory.
+        commands_.emplace(commands_.begin(), SendOrder{entry.first, LendMemory{share}});
+    }
 }
 
 }  // namespace millrace::scheduler

@@ -6,7 +6,7 @@
 namespace millrace::scheduler {
 
 bool Scheduler::waits_out(const Failure& failure) const {
-    return settings_.waits_for_host && owner_of(failure) == Owner::moment;
+    return state_.settings.waits_for_host && owner_of(failure) == Owner::moment;
 }
 
 /// A key that has never loaded may be too large for any device here, and whoever adds it should hear so.
@@ -23,7 +23,7 @@ void Scheduler::pause(Circuit& circuit, const Failure& failure) {
 /// What one partition lacks, the next may not need. So one that fails again lets the others have the next tick.
 void Scheduler::retry_later(Partition& partition, const Failure& failure) {
     constexpr unsigned ticks_aside = 2;
-    Circuit& circuit = circuits_.at(jobs_.at(partition.turn.job).circuit);
+    Circuit& circuit = state_.circuits.at(state_.jobs.at(partition.turn.job).circuit);
     pause(circuit, failure);
     requeue(partition.turn);
     if (std::exchange(partition.has_waited, true) && circuit.queue.size() > 1 &&
@@ -32,7 +32,7 @@ void Scheduler::retry_later(Partition& partition, const Failure& failure) {
 }
 
 void Scheduler::end_pauses() {
-    for (auto& [id, circuit] : circuits_) {
+    for (auto& [id, circuit] : state_.circuits) {
         circuit.is_paused = false;
         if (!circuit.is_needed()) circuit.shortage.clear();
     }
@@ -41,22 +41,22 @@ void Scheduler::end_pauses() {
             ++entry;
             continue;
         }
-        if (const auto job = jobs_.find(entry->first.first); job != jobs_.end())
-            circuits_.at(job->second.circuit).queue.insert(job->second.partitions.at(entry->first.second).turn);
+        if (const auto job = state_.jobs.find(entry->first.first); job != state_.jobs.end())
+            state_.circuits.at(job->second.circuit).queue.insert(job->second.partitions.at(entry->first.second).turn);
         entry = set_aside_.erase(entry);
     }
 }
 
 bool Scheduler::is_held_up(JobId id) const {
-    const auto job = jobs_.find(id);
-    if (job == jobs_.end()) return false;
-    const Circuit& circuit = circuits_.at(job->second.circuit);
+    const auto job = state_.jobs.find(id);
+    if (job == state_.jobs.end()) return false;
+    const Circuit& circuit = state_.circuits.at(job->second.circuit);
     return (circuit.failure || !circuit.shortage.empty()) && !is_in_hand(id);
 }
 
 std::string Scheduler::waiting_for(Instant now) const {
-    if (const auto outage = health_.outage(now); outage && !jobs_.empty()) return outage->message;
-    for (const auto& [id, circuit] : circuits_) {
+    if (const auto outage = state_.health.outage(now); outage && !state_.jobs.empty()) return outage->message;
+    for (const auto& [id, circuit] : state_.circuits) {
         if (circuit.failure && circuit.jobs > 0) return circuit.failure->message;
         if (!circuit.is_needed()) continue;
         if (!circuit.shortage.empty()) return circuit.shortage;

@@ -3,13 +3,13 @@
 #include <map>
 #include <set>
 
+#include "coordinator/scheduler/device_health.hpp"
 #include "coordinator/scheduler/estimate.hpp"
 #include "coordinator/scheduler/retry_policy.hpp"
-#include "coordinator/scheduler/synthesis_limit.hpp"
 
 /// The scheduler's records. A partition of an unfinished job is in exactly one place: its circuit's queue, those set
 /// aside, a worker's task, the filled partitions, or its job's proofs. A producer's is with its producer instead of in
-/// the queue, and a rider is wherever its carrier is.
+/// the queue, and a follower is wherever its leader is.
 namespace millrace::scheduler {
 
 /// A partition's place in every queue: the highest priority first, then the earliest deadline, then the oldest job.
@@ -18,15 +18,17 @@ struct Turn {
     Instant deadline = Instant::max();
     JobId job = 0;
     std::uint32_t partition = 0;
+    /// How many jobs the scheduler had been given when it got this one.
+    std::uint64_t arrival = 0;
 
     friend bool operator<(const Turn& left, const Turn& right) {
-        return std::tie(right.priority, left.deadline, left.job, left.partition) <
-               std::tie(left.priority, right.deadline, right.job, right.partition);
+        return std::tie(right.priority, left.deadline, left.arrival, left.partition) <
+               std::tie(left.priority, right.deadline, right.arrival, right.partition);
     }
 };
 
 /// A small job whose batch travels with another's. It may have ended since.
-struct Rider {
+struct Follower {
     JobId job = 0;
     std::uint64_t polynomials = 0;
 };
@@ -45,20 +47,22 @@ struct Partition {
     bool reached_device = false;
     AttemptHistory history;
     /// In this attempt, in the order of their polynomials.
-    std::vector<Rider> riders;
+    std::vector<Follower> followers;
 };
 
 struct Job {
     CircuitId circuit = 0;
     UserId user = 0;
     Instant deadline;
-    bool produced = false;
+    JobOrigin origin = JobOrigin::submitted;
     std::vector<Partition> partitions;
     std::uint32_t proved = 0;
     JobResult result;
     /// Whether it came before its circuit was ready, so that the circuit's timings are its own.
     bool awaited_circuit = false;
-    bool is_riding = false;
+    bool is_following = false;
+
+    [[nodiscard]] bool is_produced() const { return origin == JobOrigin::producer; }
 };
 
 struct Circuit {
@@ -103,12 +107,6 @@ struct Circuit {
     std::set<Turn> queue;
     std::vector<Timing> timings;
 
-    /// Of its partitions that are for one node's devices.
-    struct Pace {
-        Estimate synthesis_ms, device_ms;
-        double best_upload_bytes_per_ms = 0;
-    };
-    std::map<NodeId, Pace> paces;
     /// The part of a synthesis for which it holds its lease.
     Estimate writing_share;
     double key_load_ms = 0;
@@ -127,35 +125,6 @@ struct Circuit {
         if (partition.extra_bytes != 0) extras.erase(extras.find({partition.extra_bytes, partition.turn.job}));
         partition.extra_bytes = bytes;
         if (bytes != 0) extras.emplace(bytes, partition.turn.job);
-    }
-    /// 0 until it has been measured.
-    [[nodiscard]] double device_ms(NodeId node) const {
-        const auto found = paces.find(node);
-        return found == paces.end() ? 0 : found->second.device_ms.mean();
-    }
-};
-
-/// A NUMA node that has, or had, synthesis processes.
-struct Node {
-    SynthesisLimit limit;
-    /// The time that all of its syntheses have run for, together.
-    double work_ms = 0;
-};
-
-/// What one node's devices have coming, ahead of some partition.
-struct Supply {
-    NodeId node = any_node;
-    std::set<std::string_view> devices;
-    std::size_t depth = 0, partitions = 0;
-    double device_ms = 0;
-    /// Whether the partition should start now; and whether the devices will idle unless it does.
-    bool due = false, overdue = false;
-    /// `due`, unless fixed slots replace the pacing.
-    bool wanted = false;
-
-    [[nodiscard]] double lasts_ms() const { return device_ms / std::max<std::size_t>(devices.size(), 1); }
-    [[nodiscard]] double partitions_each() const {
-        return static_cast<double>(partitions) / std::max<std::size_t>(devices.size(), 1);
     }
 };
 
@@ -220,11 +189,55 @@ struct Worker {
     bool drained = false, leaving = false;
 
     [[nodiscard]] bool takes_work() const { return state == State::serving && !drained && !leaving; }
+    [[nodiscard]] bool can_synthesise() const {
+        return role == Role::synth && takes_work() && tasks.empty() && holdings.empty();
+    }
 
     [[nodiscard]] bool has(CircuitId circuit, Holding::State wanted) const {
         const auto found = holdings.find(circuit);
         return found != holdings.end() && found->second.state == wanted;
     }
+};
+
+struct Settings {
+    /// Covers segments, witnesses, matrices, what devices stream, and the keys and working memory of CPU back ends.
+    std::uint64_t budget_bytes = 0;
+    std::uint64_t segment_bytes = 0;
+    bool packed = true;
+    /// Whether CPU workers are lent spare memory.
+    bool precompute = false;
+    /// How many syntheses run at once on each node, whatever the devices need; 0 to pace them.
+    unsigned synthesis_slots = 0;
+    /// Whether one synthesis process on each node is there only for critical work.
+    bool spare_synthesiser = false;
+    bool timeline = false;
+    bool huge_pages = false;
+    /// Whether jobs wait out a shortage or a quarantine. A private cluster has no operator to end one, so its jobs
+    /// fail.
+    bool waits_for_host = false;
+};
+
+/// Everything that the scheduler knows. Only the `Scheduler` changes it; its `Budget` and its `Pacer` read it.
+struct State {
+    Settings settings;
+    std::map<WorkerId, Worker> workers;
+    std::map<CircuitId, Circuit> circuits;
+    std::map<JobId, Job> jobs;
+    std::map<Turn, FilledPartition> filled;
+    /// The leases that producers are writing.
+    std::map<TaskId, FilledPartition> productions;
+    std::map<CopyId, Copy> copies;
+    DeviceHealth health;
+    /// The time of the event in hand.
+    Instant now;
+
+    [[nodiscard]] double ms_since(Instant then) const {
+        return std::chrono::duration<double, std::milli>(now - then).count();
+    }
+    [[nodiscard]] bool can_prove(const Worker& worker) const;
+    [[nodiscard]] bool holds_key(const Circuit& circuit) const;
+    [[nodiscard]] bool is_stranded(const Circuit& circuit) const;
+    [[nodiscard]] std::uint64_t produced_segments(CircuitId circuit) const;
 };
 
 }  // namespace millrace::scheduler

@@ -5,17 +5,19 @@
 
 namespace millrace::scheduler {
 
-void Scheduler::handle(const WorkerEnlisted& event) { workers_.emplace(event.worker, Worker{.role = event.role}); }
+void Scheduler::handle(const WorkerEnlisted& event) {
+    state_.workers.emplace(event.worker, Worker{.role = event.role});
+}
 
 void Scheduler::handle(const WorkerReported& event) {
-    const auto found = workers_.find(event.worker);
-    if (found == workers_.end() || found->second.state == Worker::State::exiting) return;
+    const auto found = state_.workers.find(event.worker);
+    if (found == state_.workers.end() || found->second.state == Worker::State::exiting) return;
     std::visit([&](const auto& report) { handle(event.worker, found->second, report); }, event.report);
 }
 
 void Scheduler::handle(const WorkerExited& event) {
-    const auto found = workers_.find(event.worker);
-    if (found == workers_.end()) return;
+    const auto found = state_.workers.find(event.worker);
+    if (found == state_.workers.end()) return;
     Worker& worker = found->second;
     // Nothing tells a kill from outside from a crash, so a death never counts against the device.
     if (worker.state != Worker::State::exiting) {
@@ -23,11 +25,11 @@ void Scheduler::handle(const WorkerExited& event) {
                   fmt::format("a {} worker died; the host may be out of memory", role_name(worker.role)));
     }
     while (!worker.tasks.empty()) close_task(worker, TaskId(worker.tasks.begin()->first));
-    for (auto& [id, copy] : copies_) {
+    for (auto& [id, copy] : state_.copies) {
         copy.holders.erase(event.worker);
         copy.waiters.erase(event.worker);
     }
-    workers_.erase(found);
+    state_.workers.erase(found);
 }
 
 void Scheduler::handle(WorkerId, Worker& worker, const Ready& report) {
@@ -35,22 +37,22 @@ void Scheduler::handle(WorkerId, Worker& worker, const Ready& report) {
     worker.state = Worker::State::serving;
     worker.traits = report;
     if (worker.role == Role::gpu) {
-        health_.add(report.device);
-        (report.device == cpu_device ? has_cpu_ : has_gpu_) = true;
+        state_.health.add(report.device);
+        budget_.note_prover(report.device);
     }
-    if (worker.role == Role::synth) nodes_.try_emplace(report.node);
+    if (worker.role == Role::synth) pacer_.add_node(report.node);
 }
 
 void Scheduler::handle(WorkerId id, Worker& worker, const DeviceFailed& report) {
     write_off(id, worker, fmt::format("{} failed: {}", report.device, report.message));
     send(id, Exit{});
-    health_.add(report.device);
+    state_.health.add(report.device);
     blame(report.device, report.job, report.message);
 }
 
 void Scheduler::blame(const std::string& device, std::optional<JobId> job, const std::string& message) {
     commands_.emplace_back(Warn{fmt::format("device {} failed: {}", device, message)});
-    if (health_.record_fault(device, job, message, now_)) {
+    if (state_.health.record_fault(device, job, message, state_.now)) {
         commands_.emplace_back(
             Warn{fmt::format("device {} is quarantined for {} minutes", device, DeviceHealth::period.count())});
     }
@@ -58,8 +60,8 @@ void Scheduler::blame(const std::string& device, std::optional<JobId> job, const
 
 /// Ends a worker whose device gave a wrong proof. Its other partitions have done nothing to count against them.
 void Scheduler::dismiss(WorkerId id) {
-    const auto found = workers_.find(id);
-    if (found == workers_.end() || found->second.state == Worker::State::exiting) return;
+    const auto found = state_.workers.find(id);
+    if (found == state_.workers.end() || found->second.state == Worker::State::exiting) return;
     found->second.state = Worker::State::exiting;
     for (const auto& [task_id, task] : found->second.tasks) {
         if (current_partition(task_id) != nullptr) requeue(task.turn);
@@ -85,7 +87,7 @@ void Scheduler::write_off(WorkerId id, Worker& worker, const std::string& cause)
     }
     for (const auto& [circuit_id, holding] : worker.holdings) {
         if (holding.state != Holding::State::loading) continue;
-        Circuit& circuit = circuits_.at(circuit_id);
+        Circuit& circuit = state_.circuits.at(circuit_id);
         if (worker.role == Role::synth) circuit.matrices = Circuit::Matrices::missing;
         if (++circuit.losses >= max_losses) {
             fail_circuit(circuit_id, {Fault::job, fmt::format("gave up loading {} after {} attempts. In the last, {}",
@@ -94,13 +96,25 @@ void Scheduler::write_off(WorkerId id, Worker& worker, const std::string& cause)
     }
 }
 
-bool Scheduler::can_prove(const Worker& worker) const {
-    return worker.role == Role::gpu && worker.state == Worker::State::serving &&
-           !health_.quarantined(worker.traits.device, now_);
+std::vector<std::string> Scheduler::serving_devices() const {
+    std::map<std::string, std::string> by_device;
+    for (const auto& [id, worker] : state_.workers) {
+        if (state_.can_prove(worker) && worker.takes_work())
+            by_device[worker.traits.device] = worker.traits.description;
+    }
+    std::vector<std::string> descriptions;
+    descriptions.reserve(by_device.size());
+    for (const auto& [device, description] : by_device) descriptions.push_back(description);
+    return descriptions;
 }
 
-bool Scheduler::can_synthesise(const Worker& worker) {
-    return worker.role == Role::synth && worker.takes_work() && worker.tasks.empty() && worker.holdings.empty();
+bool Scheduler::has_both_roles() const {
+    const auto any_worker = [this](const auto& fits) {
+        return std::any_of(state_.workers.begin(), state_.workers.end(),
+                           [&](const auto& entry) { return entry.second.takes_work() && fits(entry.second); });
+    };
+    return any_worker([](const Worker& worker) { return worker.role == Role::synth; }) &&
+           any_worker([this](const Worker& worker) { return state_.can_prove(worker); });
 }
 
 }  // namespace millrace::scheduler

@@ -9,7 +9,7 @@
 namespace millrace::store::job_tables {
 
 using namespace protocol;
-using scheduler::PartitionResult;
+using protocol::PartitionResult;
 
 namespace {
 
@@ -138,6 +138,12 @@ std::vector<ListedJob> list_jobs(Database& database, const JobQuery& query) {
                            .ended_ms = rows->optional_integer(7)};
         if (!rows->is_null(8)) summary.failure = failure_in(rows, 8);
         jobs.push_back({static_cast<JobId>(rows->integer(0)), std::move(summary)});
+    }
+    if (query.only && !jobs.empty() && jobs[0].summary.ended_ms) {
+        jobs[0].summary.result_bytes = database.number(
+            "SELECT coalesce(length(log), 0) + (SELECT coalesce(sum(length(proof) + length(publics)), 0) "
+            "FROM partitions WHERE job = id) FROM jobs WHERE id = ?",
+            *query.only);
     }
     return jobs;
 }

@@ -11,7 +11,7 @@ namespace millrace::store::job_tables {
 std::int64_t random_id_gap();
 
 std::optional<Admitted> find_by_key(Database& database, UserId user, const std::string& idempotency_key);
-void put_partition(Database& database, JobId job, std::uint32_t index, const scheduler::PartitionResult& result);
+void put_partition(Database& database, JobId job, std::uint32_t index, const protocol::PartitionResult& result);
 /// The ending's log follows what the job has logged so far.
 void end_job(Database& database, JobId job, const Ending& ending);
 std::optional<FoundJob> find_job(Database& database, JobId job);
@@ -21,6 +21,6 @@ std::uint64_t expire(Database& database, UnixMs ended_before_ms);
 /// user's, unless that user has another job with the same key.
 void adopt_tokenless_jobs(Database& database);
 /// Those that are damaged are left out.
-std::map<std::uint32_t, scheduler::PartitionResult> partitions_of(Database& database, JobId job);
+std::map<std::uint32_t, protocol::PartitionResult> partitions_of(Database& database, JobId job);
 
 }  // namespace millrace::store::job_tables

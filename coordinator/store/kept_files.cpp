@@ -1,7 +1,6 @@
 #include "coordinator/store/kept_files.hpp"
 
 #include "common/base/error.hpp"
-#include "common/formats/file_kind.hpp"
 #include "common/formats/key_header.hpp"
 #include "common/os/checksum.hpp"
 #include "common/os/random_bytes.hpp"
@@ -26,15 +25,15 @@ std::optional<KeptFiles::Copy> KeptFiles::find(const std::string& sha256, const 
     return std::nullopt;
 }
 
-KeptFiles::Copy KeptFiles::keep(const MappedFile& file, const std::string& sha256,
+KeptFiles::Copy KeptFiles::keep(const MappedFile& file, const std::string& sha256, const Format* encoded,
                                 const DecodeProgress& progress) const {
     if (auto same = find(sha256, file.name())) return std::move(*same);
     const std::string draft = "new-" + random_token();
     try {
-        if (kind_of(file) == FileKind::params) {
+        if (encoded != nullptr) {
             folder_.write(
                 draft, decoded_key_bytes(read_key_header(file)),
-                [&](const Descriptor& out) { decode_params(file, out, progress); }, file.name() + " as decoded");
+                [&](const Descriptor& out) { encoded->decode(file, out, progress); }, file.name() + " as decoded");
         } else {
             folder_.copy(draft, file);
         }

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "common/formats/decoded_key.hpp"
+#include "common/formats/format_table.hpp"
 #include "common/storage/private_folder.hpp"
 
 namespace millrace::store {
@@ -23,8 +23,10 @@ public:
 
     /// The copy of a file with that hash, if there is one and it is intact. Messages call it `what`.
     [[nodiscard]] std::optional<Copy> find(const std::string& sha256, const std::string& what) const;
-    /// Makes a copy unless `find` has one. A .params is kept in its decoded form. Durable on return.
-    [[nodiscard]] Copy keep(const MappedFile& file, const std::string& sha256, const DecodeProgress& progress) const;
+    /// Makes a copy unless `find` has one. A key that must be decoded is kept in that form, and `encoded` is then its
+    /// format. Durable on return.
+    [[nodiscard]] Copy keep(const MappedFile& file, const std::string& sha256, const Format* encoded = nullptr,
+                            const DecodeProgress& progress = nullptr) const;
     /// Empty if it is gone.
     [[nodiscard]] Descriptor open(const std::string& kept_name) const { return folder_.open(kept_name); }
     /// No `keep` may be under way.

@@ -10,7 +10,7 @@
 namespace millrace::store {
 namespace {
 
-KeptFiles::Copy copy_link(const StoredFile& stored, const KeptFiles& kept) {
+KeptFiles::Copy copy_link(const StoredFile& stored, const KeptFiles& kept, bool is_key) {
     // An earlier start may have got this far.
     if (auto copy = kept.find(stored.sha256, stored.name)) return std::move(*copy);
     // A witness program had no link.
@@ -20,7 +20,9 @@ KeptFiles::Copy copy_link(const StoredFile& stored, const KeptFiles& kept) {
         log_info("copying {} into the cluster's folder", file.name());
         // Five minutes, and the time of a disk that writes 10 MB/s.
         notify_service_manager(fmt::format("EXTEND_TIMEOUT_USEC={}", 300'000'000 + file.bytes().size() / 10));
-        if (sha256(file) == stored.sha256) return kept.keep(file, stored.sha256, nullptr);
+        if (sha256(file) == stored.sha256)
+            return kept.keep(file, stored.sha256,
+                             is_key && inspect_circuit(file).needs_decoding ? &detect_format(file) : nullptr);
     }
     fail(Fault::job, "{} has changed on disk since it was added, or may no longer be read", stored.name);
 }
@@ -37,7 +39,7 @@ bool replace_links(StoredCircuit& circuit, const KeptFiles& kept) {
          {&circuit.key, circuit.r1cs ? &*circuit.r1cs : nullptr, circuit.source ? &*circuit.source : nullptr,
           circuit.source_data ? &*circuit.source_data : nullptr}) {
         if (file == nullptr || file->checksum) continue;
-        const KeptFiles::Copy copy = copy_link(*file, kept);
+        const KeptFiles::Copy copy = copy_link(*file, kept, file == &circuit.key);
         file->kept_name = copy.name;
         file->checksum = copy.checksum;
         has_changed = true;

@@ -13,9 +13,9 @@ struct ClaimId {
     friend bool operator==(const ClaimId&, const ClaimId&) = default;
 };
 
-struct Appetite {
+struct ClaimRequest {
     struct Want {
-        /// As in `SharedInputs`.
+        /// As in `GivenInputs`.
         std::string content;
         protocol::Priority lowest = protocol::Priority::low;
 
@@ -62,7 +62,7 @@ struct Delivery {
 };
 
 /// What a host says about itself, about once a second.
-struct Beat {
+struct Heartbeat {
     protocol::HostStatus host;
     /// Of the circuits that it holds.
     std::vector<std::string> contents;
@@ -71,7 +71,7 @@ struct Beat {
     std::vector<std::string> removed_contents;
 };
 
-struct BeatAnswer {
+struct HeartbeatAnswer {
     /// Those of the claims that another host has now, or whose jobs have ended.
     std::vector<ClaimId> lost;
     /// Those of the removed contents that jobs still need, and that no other live host holds.
@@ -84,22 +84,17 @@ struct BeatAnswer {
 /// The jobs of many hosts. Only calls of one kind keep their order. While the database is
 /// away, a call waits some seconds for it, and then fails as `Reason::store_away`; it may have taken effect all the
 /// same.
-class SharedQueue : public JobStore {
+class SharedQueue : public JobQueue {
 public:
-    /// What `Snapshot::identity` is to one host.
-    virtual void identify(Then<std::uint64_t> then) = 0;
-
-    /// Each claim lasts for the lease, unless a beat renews it.
-    virtual void claim(Appetite appetite, Then<std::vector<Claim>> then) = 0;
+    /// Each claim lasts for the lease, unless a heartbeat renews it.
+    virtual void claim(ClaimRequest demand, Then<std::vector<Claim>> then) = 0;
     /// Writes the claim's input into the empty file that `create` gives, which is called on another thread.
     virtual void fetch_input(Claim claim, std::function<Descriptor()> create,
                              Then<protocol::SharedDescriptor> then) = 0;
     /// Gives those that were fenced.
     virtual void deliver(std::vector<Delivery> deliveries, Then<std::vector<ClaimId>> then) = 0;
     /// Renews this host's claims, and frees those of any host that have run out.
-    virtual void beat(Beat beat, Then<BeatAnswer> then) = 0;
-    /// Asks to hear when these jobs end. Gives those that are not unfinished now.
-    virtual void watch(std::vector<JobId> jobs, Then<std::vector<JobId>> then) = 0;
+    virtual void heartbeat(Heartbeat heartbeat, Then<HeartbeatAnswer> then) = 0;
 };
 
 struct QueueSettings {

@@ -7,7 +7,8 @@
 #include "common/os/file_origin.hpp"
 #include "common/os/mapped_file.hpp"
 #include "common/protocol/client_messages.hpp"
-#include "coordinator/scheduler/events.hpp"
+#include "common/protocol/worker_messages.hpp"
+#include "coordinator/job_origin.hpp"
 
 namespace millrace::store {
 
@@ -52,8 +53,8 @@ struct StoredCircuit {
     std::optional<StoredFile> source_data;
 };
 
-/// What another host needs in order to prove a job.
-struct SharedInputs {
+/// What a client hands in for a new job.
+struct GivenInputs {
     /// The hashes of the files that its circuit must have.
     std::string content;
     std::vector<MappedFile> files;
@@ -72,22 +73,22 @@ struct StoredJob {
     std::optional<UnixMs> deadline_ms;
     std::optional<std::string> idempotency_key;
     std::string content_sha256;
-    /// What `InputShelf` calls its inputs. Empty for a producer's job.
-    std::string shelf_name;
-    /// Its inputs are only in memory: a producer writes them, or its client has asked for that.
-    bool produced = false;
+    /// What `InputFolder` calls its inputs. Empty for a producer's job.
+    std::string inputs_name;
+    /// The store tells only whether it was `submitted`.
+    JobOrigin origin = JobOrigin::submitted;
     /// One for each partition.
     std::vector<std::string> input_names;
     /// The partitions that are proved already.
-    std::map<std::uint32_t, scheduler::PartitionResult> proved;
-    /// For a shared queue, instead of a circuit and a shelf.
-    std::shared_ptr<const SharedInputs> shared_inputs;
-    /// From `InputShelf::checksums`. Empty for a job that has no shelf, or that version 1 stored.
+    std::map<std::uint32_t, protocol::PartitionResult> proved;
+    /// Only while it is being added to a `JobQueue`.
+    std::shared_ptr<const GivenInputs> inputs;
+    /// From `InputFolder::checksums`. Empty for a job that has no stored inputs, or that version 1 stored.
     std::vector<std::uint64_t> input_checksums;
 };
 
 struct Ending {
-    scheduler::JobOutcome outcome;
+    protocol::JobOutcome outcome;
     /// What the witness source printed.
     std::string log;
     UnixMs ended_ms = 0;
@@ -118,6 +119,8 @@ struct ListedJob {
     /// Without its public id and its state. Only a shared queue knows the progress of an unfinished one.
     protocol::JobSummary summary;
     bool is_running = false;
+    /// As in `Progress`, if the queue knows more than `is_running` says.
+    std::string stage;
 };
 
 /// What a coordinator starts from.
@@ -156,6 +159,15 @@ public:
     virtual void expire(std::uint64_t lifetime_ms, Then<std::uint64_t> then) = 0;
 };
 
+/// A store whose jobs get done: adding one queues it, and ending one stops the work on it.
+class JobQueue : public JobStore {
+public:
+    /// Gives the number whose first digits are in every job's public id.
+    virtual void identify(Then<std::uint64_t> then) = 0;
+    /// Asks to hear when these jobs end. Gives those that are known to be over already.
+    virtual void watch(std::vector<JobId> jobs, Then<std::vector<JobId>> then) = 0;
+};
+
 /// One host's circuits and jobs, across restarts.
 class Store : public JobStore {
 public:
@@ -166,7 +178,7 @@ public:
     virtual void put_circuit(StoredCircuit circuit, Then<Nothing> then) = 0;
     virtual void erase_circuit(CircuitId id, Then<Nothing> then) = 0;
 
-    virtual void put_partition(JobId job, std::uint32_t index, scheduler::PartitionResult result,
+    virtual void put_partition(JobId job, std::uint32_t index, protocol::PartitionResult result,
                                Then<Nothing> then) = 0;
 
     /// Answers once all earlier calls have been.

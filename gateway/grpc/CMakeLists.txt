@@ -18,4 +18,4 @@ target_link_libraries(millrace_cuzk_proto PUBLIC PkgConfig::grpc)
 target_compile_options(millrace_cuzk_proto PRIVATE -O0)
 
 millrace_library(millrace_grpc . millrace_cuzk_proto ${MILLRACE_GRPC_REFLECTION} millrace_grpc_settings
-                 millrace_monitor millrace_filecoin_requests)
+                 millrace_monitor millrace_submission)

@@ -5,13 +5,13 @@
 namespace millrace::rpc {
 
 client::Client Caller::connect(std::optional<Clock::time_point> deadline) const {
-    const auto hook = [this, deadline](int descriptor, client::Client::Timeout timeout) {
+    const auto hook = [this, deadline](int descriptor, client::Timeout timeout) {
         return wait(descriptor, timeout, deadline);
     };
     return {cluster, {.wait = hook}, protocol::AsGateway{user}};
 }
 
-bool Caller::wait(int descriptor, client::Client::Timeout timeout, std::optional<Clock::time_point> deadline) const {
+bool Caller::wait(int descriptor, client::Timeout timeout, std::optional<Clock::time_point> deadline) const {
     // gRPC gives no descriptor that tells of a hang-up, so the wait goes in turns.
     constexpr int turn_ms = 50;
     for (const auto start = Clock::now(); !timeout || Clock::now() - start < *timeout;) {

@@ -44,7 +44,7 @@ struct Caller {
 private:
     static constexpr std::chrono::milliseconds pause_while_away{250};
 
-    bool wait(int descriptor, client::Client::Timeout timeout, std::optional<Clock::time_point> deadline) const;
+    bool wait(int descriptor, client::Timeout timeout, std::optional<Clock::time_point> deadline) const;
 };
 
 /// The same choice as `Caller::circuit_for`, among the circuits that the cluster has already. Null if there is none.

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "common/formats/compressed_proof.hpp"
+#include "client/results.hpp"
 #include "common/formats/text_encoding.hpp"
 
 namespace millrace::rpc {
@@ -50,16 +50,14 @@ AwaitProofResponse await_ending(const Caller& caller, const std::string& job,
         return no_proof(AwaitProofResponse::TIMEOUT, "the job has not ended yet, and goes on. Await it again");
     }
 
-    std::vector<ProofBytes> proofs;
-    for (protocol::PartitionProof& proof : result.proofs) {
-        // The user's jobs from the commands and from HTTP may be of any kind.
-        if (proof.curve != CurveId::bls12_381 || proof.bytes.size() != sizeof(Proof<Bls12381>))
-            fail(Fault::job, "job {} is not one of Filecoin's proofs. Fetch it with `millrace result`", job);
-        proofs.push_back({proof.curve, std::move(proof.bytes)});
-    }
+    // The user's jobs from the commands and from HTTP may be of any kind.
+    const Result typed = client::typed_result(result);
+    const auto* proofs = std::get_if<Proofs>(&typed);
+    if (proofs == nullptr || proofs->proofs.at(0).curve != CurveId::bls12_381)
+        fail(Fault::job, "job {} is not one of Filecoin's proofs. Fetch it with `millrace result`", job);
     AwaitProofResponse reply;
     reply.set_status(AwaitProofResponse::COMPLETED);
-    reply.set_proof(proofs_to_compressed(proofs));
+    reply.set_proof(client::render(*proofs, client::ProofForm::compressed));
     set_times(reply, result.timings, summary);
     return reply;
 }
@@ -73,7 +71,8 @@ std::string submit(const Caller& caller, const Submission& submission) {
     for (unsigned attempt = 0;; ++attempt) {
         if (!submission.identity.empty())
             options.idempotency_key = fmt::format("cuzk/{}/{}/{}", submission.identity, circuit.key_sha256, attempt);
-        const protocol::Accepted accepted = caller.connect().submit_or_join(circuit.name, submission.inputs, options);
+        const client::Submission job{circuit.name, submission.inputs, options};
+        const auto accepted = caller.connect().call<protocol::Accepted>(job.request(true), job.files());
         if (accepted.is_new || !caller.summary_of(accepted.job).failure) return accepted.job;
     }
 }

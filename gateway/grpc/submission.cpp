@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <nettle/sha2.h>
 
-#include "client/filecoin_inputs.hpp"
+#include "client/submission/job_files.hpp"
 #include "common/filecoin/requests/job_reader.hpp"
 #include "proving.pb.h"
 
@@ -81,7 +81,7 @@ Submission Submission::read(const SubmitProofRequest& message) {
     for (int index = 0; index < message.vanilla_proofs_size(); ++index)
         reader.add({fmt::format("vanilla_proofs[{}]", index), std::as_bytes(std::span(message.vanilla_proofs(index)))});
 
-    Submission submission{request.type.shape, request.priority, client::filecoin_inputs(reader.finish())};
+    Submission submission{request.type.shape, request.priority, client::FilecoinJob{reader.finish()}.inputs()};
     if (!message.request_id().empty()) submission.identity = identity_of(message.request_id(), submission.inputs);
     return submission;
 }

@@ -4,18 +4,19 @@
 #include <algorithm>
 #include <charconv>
 
+#include <poll.h>
+#include "client/results.hpp"
+#include "client/submission/job_files.hpp"
 #include "common/base/units.hpp"
 #include "common/filecoin/shape.hpp"
-#include "common/formats/commitments.hpp"
-#include "common/formats/compressed_proof.hpp"
+#include "common/formats/format_table.hpp"
 #include "common/formats/json.hpp"
 #include "common/formats/json_output.hpp"
-#include "common/formats/snarkjs_json.hpp"
+#include "common/formats/kzg/commitments.hpp"
 #include "common/os/descriptor_reserve.hpp"
 #include "common/status_json/status_json.hpp"
-#include "gateway/http/job_inputs.hpp"
 #include "gateway/http/routes.hpp"
-#include "gateway/http/upstream.hpp"
+#include "gateway/http/uploads.hpp"
 
 namespace millrace::http {
 namespace {
@@ -30,112 +31,90 @@ constexpr std::uint32_t max_unqueued_result_bytes = 64 * kibibyte;
 /// The coordinator answers once the inputs are hashed and on disk.
 constexpr std::chrono::minutes submit_patience{10};
 
-Upstream as_user(const Call& call, std::chrono::milliseconds patience, std::uint32_t max_answer_bytes = UINT32_MAX) {
-    return {call.service.address, call.service.waiter, patience, call.user, max_answer_bytes};
-}
-
 const std::string& job_in_path(const Call& call) { return call.target.path.at(2); }
 
-JobSummary summary_of_job(Upstream& upstream, const Call& call) {
-    return upstream.ask<protocol::JobList>(protocol::ListJobs{.only = job_in_path(call)}).jobs.at(0);
+JobSummary summary_of_job(const Call& call) {
+    return call.ask<protocol::JobList>(protocol::ListJobs{.only = job_in_path(call)}).jobs.at(0);
 }
 
 bool has_ended(const JobSummary& job) { return job.state != "queued" && job.state != "running"; }
 
 JobSummary summary_after_wait(const Call& call) {
-    Upstream upstream = as_user(call, call.patience());
     const std::chrono::milliseconds wait(call.target.duration_ms("wait", max_wait_ms).value_or(0));
-    JobSummary job = summary_of_job(upstream, call);
-    // A wait holds three descriptors, which submissions may need more.
+    JobSummary job = summary_of_job(call);
+    // A wait holds descriptors, which submissions may need more.
     if (has_ended(job) || wait.count() == 0 || descriptors_now() != Descriptors::plenty) return job;
-    as_user(call, call.patience()).await_answer(protocol::AwaitJob{job.job}, from_now(wait), call.client);
-    return summary_of_job(upstream, call);
+    if (auto link = client::Link::try_open(call.service.address, protocol::AsGateway{call.user})) {
+        link->send(protocol::AwaitJob{.job = job.job, .wants_result = false});
+        call.service.waiter.wait(link->descriptor(), POLLIN, from_now(wait), call.client);
+    }
+    return summary_of_job(call);
 }
 
 struct Ended {
     std::string job;
-    JobResult result;
+    std::string_view key_format;
+    Result result;
     std::string log;
 };
 
-Ended ending_of(std::string job, Upstream upstream) {
-    JobResult result = upstream.ask<JobResult>(protocol::AwaitJob{job});
-    return {std::move(job), std::move(result), upstream.job_log()};
+Ended ending_of(const JobSummary& job, const Call& call) {
+    // A farm's database may be behind a link of 128 kbit/s.
+    const std::chrono::milliseconds transfer(job.result_bytes / 16);
+    std::string log;
+    const auto result = call.ask<JobResult>(protocol::AwaitJob{job.job}, call.patience() + transfer, {}, &log);
+    return {job.job, format_of(result.key_format).name, client::typed_result(result), std::move(log)};
 }
 
-/// Only the coordinator's answer tells a result's size, so a large one is asked for twice.
-Response show_ended(const Call& call, Response (*render)(Ended)) {
+Response show_ended(const Call& call, Response (*render)(const Ended&)) {
     const JobSummary job = summary_after_wait(call);
     if (!has_ended(job)) reject(code::unfinished, "job {} is {}. Ask again, with ?wait=30s", job.job, job.state);
     if (job.failure) throw Rejection({job_error_code(*job.failure), code::refused.status}, job.failure->message);
-    try {
-        return render(ending_of(job.job, as_user(call, call.patience(), max_unqueued_result_bytes)));
-    } catch (const Upstream::AnswerTooLarge&) {
-        return call.service.large_responses.in_turn(
-            [&] { return render(ending_of(job.job, as_user(call, call.patience()))); });
-    }
+    const auto respond = [&] { return render(ending_of(job, call)); };
+    return job.result_bytes <= max_unqueued_result_bytes ? respond() : call.service.large_responses.in_turn(respond);
 }
 
-struct Proved {
-    KeyFormat key_format = KeyFormat::zkey;
-    std::vector<ProofBytes> proofs;
-    std::vector<std::vector<Scalar>> publics;
-};
-
-Proved proofs_of(JobResult result) {
-    if (is_setup(result.key_format))
-        reject(code::bad_request, "the job gave commitments, and no proof. They are in its /result");
-    Proved proved{.key_format = result.key_format};
-    for (protocol::PartitionProof& proof : result.proofs) {
-        proved.proofs.push_back({proof.curve, std::move(proof.bytes)});
-        proved.publics.push_back(std::move(proof.publics));
-    }
-    return proved;
+const Proofs& proofs_of(const Ended& ended) {
+    const auto* proofs = std::get_if<Proofs>(&ended.result);
+    if (proofs == nullptr) reject(code::bad_request, "the job gave commitments, and no proof. They are in its /result");
+    return *proofs;
 }
 
-/// Straight into the body, since a job may have a million.
-Response render_commitments(const Ended& ended) {
-    std::string body = fmt::format(R"({{"job": {}, "key_format": {}, "commitments": [)", json_quoted(ended.job),
-                                   json_quoted(key_format_name(ended.result.key_format)));
-    const char* separator = "";
-    for (const protocol::PartitionProof& batch : ended.result.proofs) {
-        for (const std::string& text : commitment_texts(batch.curve, batch.bytes))
-            body.append(std::exchange(separator, ", ")).append(json_quoted(text));
-    }
-    body += "]}\n";
-    return {200, "application/json", std::move(body)};
+std::string members_of(const Commitments& commitments, const Ended&) {
+    return fmt::format(R"("commitments": ["{}"])",
+                       fmt::join(commitment_texts(commitments.curve, commitments.joined), R"(", ")"));
 }
 
-Response render_result(Ended ended) {
-    if (is_setup(ended.result.key_format)) return render_commitments(ended);
-    const std::string job = json_quoted(ended.job);
-    const std::string key_format = json_quoted(key_format_name(ended.result.key_format));
-    const Proved proved = proofs_of(std::move(ended.result));
-    const bool is_zkey = proved.key_format == KeyFormat::zkey;
+std::string members_of(const Proofs& all, const Ended& ended) {
     std::vector<std::string> partitions;
-    for (std::size_t index = 0; index < proved.proofs.size(); ++index) {
-        const std::span proof(&proved.proofs[index], 1);
-        const std::string bytes = is_zkey ? "" : proofs_to_compressed(proof);
-        const std::vector<std::uint8_t> digits(bytes.begin(), bytes.end());
-        partitions.push_back(
-            fmt::format(R"({{"proof": {}, "public": {}}})",
-                        is_zkey ? proofs_to_json(proof) : fmt::format("\"{:02x}\"", fmt::join(digits, "")),
-                        publics_to_json({&proved.publics[index], 1})));
+    for (std::size_t index = 0; index < all.proofs.size(); ++index) {
+        const Proofs one{all.encoding, {all.proofs[index]}, {all.publics[index]}};
+        std::string proof = client::render(one, client::ProofForm::usual);
+        if (one.encoding != ProofEncoding::snarkjs_json)
+            proof = fmt::format("\"{:02x}\"", fmt::join(std::vector<std::uint8_t>(proof.begin(), proof.end()), ""));
+        partitions.push_back(fmt::format(R"({{"proof": {}, "public": {}}})", proof,
+                                         client::render(one, client::ProofForm::publics_json)));
     }
+    return fmt::format(R"("partitions": [{}], "log": {})", fmt::join(partitions, ", "), json_quoted(ended.log));
+}
+
+/// A result may hold a million values, and snarkjs's own text of them, so no tree is built for it.
+Response render_result(const Ended& ended) {
+    const std::string members = std::visit([&](const auto& result) { return members_of(result, ended); }, ended.result);
     return {200, "application/json",
-            fmt::format(R"({{"job": {}, "key_format": {}, "partitions": [{}], "log": {}}})", job, key_format,
-                        fmt::join(partitions, ", "), json_quoted(ended.log)) +
-                "\n"};
+            fmt::format(R"({{"job": {}, "key_format": "{}", {}}})"
+                        "\n",
+                        json_quoted(ended.job), ended.key_format, members)};
 }
 
-Response render_proof(Ended ended) {
-    const Proved proved = proofs_of(std::move(ended.result));
-    if (proved.key_format == KeyFormat::zkey) return {200, "application/json", proofs_to_json(proved.proofs)};
-    return {200, "application/octet-stream", proofs_to_compressed(proved.proofs)};
+Response render_proof(const Ended& ended) {
+    const Proofs& proofs = proofs_of(ended);
+    return {200, proofs.encoding == ProofEncoding::snarkjs_json ? "application/json" : "application/octet-stream",
+            client::render(proofs, client::ProofForm::usual)};
 }
 
-Response render_publics(Ended ended) {
-    return {200, "application/json", publics_to_json(proofs_of(std::move(ended.result)).publics)};
+Response render_publics(const Ended& ended) {
+    return {200, "application/json", client::render(proofs_of(ended), client::ProofForm::publics_json)};
 }
 
 bool flag_parameter(const Call& call, std::string_view name) {
@@ -159,10 +138,9 @@ std::optional<std::uint64_t> number_parameter(const Call& call, std::string_view
     return number;
 }
 
-protocol::Submit terms_of_job(const Call& call) {
-    protocol::Submit submit{.circuit = call.target.parameter("circuit").value_or(""),
-                            .deadline_ms = call.target.duration_ms("deadline", protocol::max_deadline_ms)};
-    if (submit.circuit.empty()) reject(code::bad_request, "name the job's circuit, with ?circuit=NAME");
+client::SubmitOptions terms_of_job(const Call& call) {
+    client::SubmitOptions submit{.deadline_ms = call.target.duration_ms("deadline", protocol::max_deadline_ms)};
+
     if (const auto name = call.target.parameter("priority")) {
         const auto& names = protocol::priority_names;
         const auto* found = std::find(names.begin(), names.end(), lower_case(*name));
@@ -179,46 +157,69 @@ protocol::Submit terms_of_job(const Call& call) {
 
 /// Whether a refusal should spare the client its upload. A repeat of an accepted job is another matter: only its
 /// content can tell.
-bool refuses_early(const Call& call, const protocol::Submit& submit) {
+bool refuses_early(const Call& call, const client::SubmitOptions& submit) {
     return !submit.idempotency_key && call.request.body_bytes.value_or(mebibyte) >= mebibyte;
 }
 
-/// Empty for a circuit that is unknown. That is left to `Submit`, whose answer says more, unless `must_exist`.
-std::optional<protocol::CircuitStatus> circuit_of_job(const Call& call, const std::string& name, bool must_exist) {
+/// Unless `must_exist`, an unknown circuit has only its name, and is left to `Submit`, whose answer says more.
+protocol::CircuitStatus circuit_of_job(const Call& call, const std::string& name, bool must_exist) {
     // The coordinator may first have to load a key from `filecoin_params`, and its refusal names a missing one.
     const bool is_filecoin_id = filecoin::Shape::named(name).has_value();
     try {
-        return Upstream(call.service.address, call.service.waiter, is_filecoin_id ? submit_patience : call.patience())
-            .ask<protocol::CircuitStatus>(protocol::DescribeCircuit{name});
+        return call.ask<protocol::CircuitStatus>(protocol::DescribeCircuit{name},
+                                                 is_filecoin_id ? submit_patience : call.patience());
     } catch (const Rejection& rejection) {
         if (rejection.code().name != code::no_such_circuit.name || must_exist || is_filecoin_id) throw;
     }
-    return std::nullopt;
+    return {.name = name};
+}
+
+/// Filecoin's payloads share one file, since a job may have thousands.
+void receive_files(const Call& call, Upload& upload, bool is_filecoins, client::JobFiles& given) {
+    std::vector<Upload::Part> parts;
+    is_filecoins ? void(parts = upload.receive_joined(call.request)) : upload.receive(call.request);
+    const std::size_t count = is_filecoins ? parts.size() : upload.files().size();
+    for (std::size_t index = 0; index < count; ++index) {
+        const std::string name = count == 1 ? "the upload" : fmt::format("part {} of the upload", index + 1);
+        if (!is_filecoins) {
+            given.files.push_back({name, upload.files()[index]});
+        } else if (const Upload::Part& part = parts[index]; !part.is_request) {
+            given.files.push_back({name, upload.files().front(), part.offset, part.size_bytes});
+        } else if (std::exchange(given.request, client::JobFile{"the request", upload.files().front(), part.offset,
+                                                                part.size_bytes})) {
+            reject(code::bad_input, "the upload has two parts named request");
+        }
+    }
 }
 
 }  // namespace
 
 Response submit_job(const Call& call) {
-    protocol::Submit submit = terms_of_job(call);
-    const PolynomialTerms terms{.length = number_parameter(call, "length", max_polynomial_scalars),
-                                .checking = checking_parameter(call)};
-    const bool early = refuses_early(call, submit), needs_setup = terms.length || terms.checking == Checking::asked;
+    const std::string name = call.target.parameter("circuit").value_or("");
+    if (name.empty()) reject(code::bad_request, "name the job's circuit, with ?circuit=NAME");
+    const client::SubmitOptions terms = terms_of_job(call);
+    client::JobFiles given{.missing_request = "a part named request beside them",
+                           .length = number_parameter(call, "length", max_polynomial_scalars),
+                           .checking = checking_parameter(call)};
+    const bool early = refuses_early(call, terms), needs_setup = given.length || given.checking == Checking::asked;
     if (early && call.status().state != "serving") reject(code::draining, "the cluster takes no new jobs");
-    const auto circuit = circuit_of_job(call, submit.circuit, early || needs_setup);
-    if (needs_setup && !is_setup(circuit->key_format))
+    const protocol::CircuitStatus circuit = circuit_of_job(call, name, early || needs_setup);
+    const bool commits = operation_of(circuit.shape) == Operation::commit;
+    if (needs_setup && !commits)
         reject(code::bad_request, "'length' and 'check' are for a KZG setup, but the circuit has a proving key");
 
     Upload upload(call.service.uploads, call.settings.max_upload_bytes);
-    JobInputs job = receive_inputs(call, upload, circuit, terms);
-    std::vector<protocol::SharedDescriptor> files;
-    for (client::Input& input : job.inputs) {
-        submit.witness_names.push_back(std::move(input.name));
-        files.push_back(std::move(input.file));
+    receive_files(call, upload, !circuit.filecoin.empty(), given);
+    // Polynomials and payloads are decoded in memory, so large uploads of them take turns.
+    std::unique_lock turn(call.service.uploads.decoding, std::defer_lock);
+    if ((commits || !circuit.filecoin.empty()) && upload.size_bytes() > mebibyte) turn.lock();
+    client::Submission job;
+    try {
+        job = client::prepare_submission(circuit, given, terms);
+    } catch (const Error& error) {
+        throw Rejection(error.fault() == Fault::input ? code::bad_input : code::unavailable, error.what());
     }
-    submit.key_sha256 = job.key_sha256;
-    if (!submit.priority) submit.priority = job.priority;
-
-    const auto accepted = as_user(call, submit_patience).ask<protocol::Accepted>(submit, files);
+    const auto accepted = call.ask<protocol::Accepted>(job.request(false), submit_patience, job.files());
     Response response =
         json_response({{"job", accepted.job}, {"is_new", accepted.is_new}}, accepted.is_new ? 202 : 200);
     // Relative, so that it holds behind a proxy that adds a prefix.
@@ -229,7 +230,7 @@ Response submit_job(const Call& call) {
 Response list_jobs(const Call& call) {
     protocol::ListJobs list{.before = call.target.parameter("before"), .with_finished = flag_parameter(call, "all")};
     list.limit = number_parameter(call, "limit", protocol::max_listed_jobs).value_or(list.limit);
-    const auto jobs = as_user(call, call.patience()).ask<protocol::JobList>(list).jobs;
+    const auto jobs = call.ask<protocol::JobList>(list).jobs;
     return json_response(
         {{"jobs", jobs_to_json(jobs)}, {"next", text_or_null(jobs.size() == list.limit ? jobs.back().job : "")}});
 }
@@ -237,9 +238,8 @@ Response list_jobs(const Call& call) {
 Response show_job(const Call& call) { return json_response(job_to_json(summary_after_wait(call))); }
 
 Response cancel_job(const Call& call) {
-    Upstream upstream = as_user(call, call.patience());
-    upstream.ask<protocol::Done>(protocol::Cancel{job_in_path(call)});
-    return json_response(job_to_json(summary_of_job(upstream, call)));
+    static_cast<void>(call.ask<protocol::Done>(protocol::Cancel{job_in_path(call)}));
+    return json_response(job_to_json(summary_of_job(call)));
 }
 
 Response show_result(const Call& call) { return show_ended(call, render_result); }

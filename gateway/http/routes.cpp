@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include <poll.h>
 #include "common/base/log.hpp"
 #include "common/base/printable.hpp"
 #include "common/formats/json_output.hpp"
 #include "common/os/loopback_peer.hpp"
 #include "common/status_json/status_json.hpp"
 #include "gateway/http/parsers/access.hpp"
-#include "gateway/http/upstream.hpp"
 #include "status_page.hpp"
 
 namespace millrace::http {
@@ -17,8 +17,7 @@ namespace {
 constexpr std::chrono::seconds health_patience{5};
 
 Response show_health(const Call& call) {
-    const auto status = Upstream(call.service.address, call.service.waiter, health_patience)
-                            .ask<protocol::Status>(protocol::AskStatus{});
+    const auto status = call.ask<protocol::Status>(protocol::AskStatus{}, health_patience);
     if (const std::string why = gateway::why_unhealthy(status); !why.empty())
         throw Rejection(status.state != "serving" ? code::draining : code::unavailable, why);
     return json_response({{"state", "serving"}});
@@ -97,8 +96,27 @@ Response dispatch(Service& service, const Request& request, int client) {
 
 }  // namespace
 
-protocol::Status Call::status() const {
-    return Upstream(service.address, service.waiter, patience()).ask<protocol::Status>(protocol::AskStatus{});
+protocol::Reply Call::exchange(const protocol::Request& question, Deadline deadline,
+                               std::vector<protocol::SharedDescriptor> files, std::string* log) const {
+    client::Hooks hooks{.wait = [&](int descriptor, client::Timeout) {
+        if (!service.waiter.wait(descriptor, POLLIN, deadline))
+            reject(code::unavailable, "the coordinator did not answer in time");
+        return true;
+    }};
+    if (log != nullptr) hooks.on_log = [log](const std::string& text) { *log = text; };
+    // A request that names no user may have its descriptor taken back when they are scarce.
+    const bool is_users = !std::holds_alternative<protocol::AskStatus>(question);
+    // The causes of an absence say where the cluster or its database is, which is for monitors alone.
+    try {
+        return client::Link(service.address, protocol::AsGateway{is_users ? std::optional(user) : std::nullopt})
+            .exchange(question, std::move(files), hooks);
+    } catch (const client::ClusterAway&) {
+        reject(code::unavailable, "the coordinator takes no requests, or stopped before it answered");
+    } catch (const protocol::Refusal& refusal) {
+        if (refusal.reason() == protocol::Reason::store_away)
+            reject(code::unavailable, "the farm's database does not answer. Repeat the request later");
+        throw Rejection(code_of({refusal.fault(), refusal.what(), refusal.reason()}), refusal.what());
+    }
 }
 
 Response answer(Service& service, const Request& request, int client) {

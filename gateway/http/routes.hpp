@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/link.hpp"
 #include "gateway/http/parsers/target.hpp"
 #include "gateway/http/service.hpp"
 
@@ -18,7 +19,19 @@ struct Call {
     int client = -1;
 
     [[nodiscard]] std::chrono::seconds patience() const { return std::chrono::seconds(settings.timeout_s); }
-    [[nodiscard]] protocol::Status status() const;
+    [[nodiscard]] protocol::Status status() const { return ask<protocol::Status>(protocol::AskStatus{}); }
+
+    /// Asks the coordinator, with the rights of this request's user. Rejects the request if the coordinator refuses, is
+    /// away, or takes longer than `limit`.
+    template <class Answer>
+    [[nodiscard]] Answer ask(const protocol::Request& question,
+                             std::optional<std::chrono::milliseconds> limit = std::nullopt,
+                             std::vector<protocol::SharedDescriptor> files = {}, std::string* log = nullptr) const {
+        return client::Link::as<Answer>(
+            exchange(question, from_now(limit.value_or(patience())), std::move(files), log));
+    }
+    [[nodiscard]] protocol::Reply exchange(const protocol::Request& question, Deadline deadline,
+                                           std::vector<protocol::SharedDescriptor> files, std::string* log) const;
 };
 
 Response submit_job(const Call& call);

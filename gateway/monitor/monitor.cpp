@@ -55,7 +55,7 @@ Monitor::Monitor(protocol::Address address) : address_(std::move(address)) {
 }
 
 void Monitor::poll(const std::stop_token& stop) {
-    const auto wait = [&](int descriptor, client::Client::Timeout timeout) {
+    const auto wait = [&](int descriptor, client::Timeout timeout) {
         pollfd entry{descriptor, POLLIN, 0};
         if (::poll(&entry, 1, static_cast<int>(timeout.value_or(silence_of_an_unhealthy_coordinator).count())) == 0)
             is_healthy_ = false;
@@ -65,7 +65,7 @@ void Monitor::poll(const std::stop_token& stop) {
     client::Client coordinator(address_, {.wait = wait}, protocol::AsGateway{});
     for (; !stop.stop_requested(); std::this_thread::sleep_for(polling_interval)) {
         const timeline::Sample sample = take_sample(coordinator, is_healthy_);
-        const protocol::TimelineText text = coordinator.timeline(next_lines_);
+        const auto text = coordinator.call<protocol::TimelineText>(next_lines_);
         const bool has_restarted = text.epoch != next_lines_.epoch;
         next_lines_ = {text.next, text.epoch};
         const timeline::Log lines = timeline::parse_lines(text.lines);

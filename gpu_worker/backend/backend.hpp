@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "common/formats/kzg_setup.hpp"
+#include "common/formats/kzg/kzg_setup.hpp"
 #include "common/formats/proving_key.hpp"
 #include "common/segment/batch_view.hpp"
 #include "common/segment/partition_view.hpp"

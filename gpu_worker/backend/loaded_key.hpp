@@ -1,6 +1,10 @@
 #pragma once
 
-#include "common/formats/proof_bytes.hpp"
+#include <functional>
+#include <span>
+#include "common/circuit/proof_bytes.hpp"
+#include "common/formats/blinding.hpp"
+#include "common/segment/layout.hpp"
 #include "gpu_worker/backend/backend.hpp"
 
 namespace millrace {
@@ -17,10 +21,25 @@ struct ProofOutcome {
     std::vector<Activity> activities;
 };
 
-/// A `Prover` or a `Committer`.
+/// One partition, as a worker gets it.
+struct Work {
+    std::span<const std::span<const std::byte>> segments;
+    SegmentTag tag;
+    Blinding blinding;
+    /// Whether an earlier attempt has failed, so that no check may be left out.
+    bool is_retry = false;
+    /// Called as soon as the segments will not be read again.
+    std::function<void()> on_input_read;
+    /// Called before a check on the host, with the number of scalars that it takes.
+    std::function<void(std::uint64_t scalars)> on_host_check;
+};
+
+/// A key or a setup on one back end, which runs its circuit's operation.
 class LoadedKey {
 public:
     virtual ~LoadedKey() = default;
+    /// Trusts nothing in the segments. A back end takes `depth()` such calls at once, from as many threads.
+    virtual ProofOutcome run(const Work& work) = 0;
 
     /// How the back end holds it, for the log. Empty if it has only one way.
     [[nodiscard]] virtual std::string plan() const { return {}; }

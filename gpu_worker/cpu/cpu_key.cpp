@@ -24,7 +24,7 @@ struct CpuKey final : ResidentKey<Curve> {
 
     CpuKey(const ProvingKey<Curve>& key, Admission& cores, TableStore& store)
         : admission(cores),
-          format(key.format),
+          basis(key.basis),
           wires(key.wires),
           extension(key.domain, lanes::active_ntt_kernels<Curve>()),
           a(store, {{key.a, wire_in(key.a_wires)}}, key.done_with),
@@ -34,7 +34,8 @@ struct CpuKey final : ResidentKey<Curve> {
             {{key.l, from_wire(key.publics + 1)},
              {key.h,
               [this](std::size_t i) {
-                  return static_cast<std::uint32_t>(wires + (format == KeyFormat::zkey ? extension.position_of(i) : i));
+                  return static_cast<std::uint32_t>(
+                      wires + (basis == QuotientBasis::coset_values ? extension.position_of(i) : i));
               }}},
             key.done_with) {}
 
@@ -52,7 +53,7 @@ struct CpuKey final : ResidentKey<Curve> {
     }
 
     Admission& admission;
-    KeyFormat format;
+    QuotientBasis basis;
     std::uint64_t wires;
     CosetExtension<typename Curve::Fr> extension;
     ResidentBases<Fp> a;
@@ -91,7 +92,7 @@ public:
     }
 
     Sums<Curve> await_sums() override {
-        if (key_.format == KeyFormat::zkey) {
+        if (key_.basis == QuotientBasis::coset_values) {
             evaluate_on_coset();
         } else {
             compute_coefficients();

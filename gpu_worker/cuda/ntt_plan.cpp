@@ -44,7 +44,7 @@ NttPlan plan_passes(std::uint32_t size_bits, const Tuning& tuning) {
 }
 
 template <class Fr>
-NttPlan plan_ntt(const Domain<Fr>& domain, const Tuning& tuning, KeyFormat format) {
+NttPlan plan_ntt(const Domain<Fr>& domain, const Tuning& tuning, QuotientBasis basis) {
     NttPlan plan = plan_passes(domain.log_size, tuning);
     const std::uint64_t tile_size = std::uint64_t{1} << plan.tile_bits;
     const std::uint64_t tiles = domain.size() / tile_size;
@@ -64,8 +64,8 @@ NttPlan plan_ntt(const Domain<Fr>& domain, const Tuning& tuning, KeyFormat forma
         append_reversed_powers(plan.position_scales, first, power(domain.shift, tiles), plan.tile_bits);
     }
 
-    plan.format = format;
-    if (format == KeyFormat::params) {
+    plan.basis = basis;
+    if (basis == QuotientBasis::coefficients) {
         const Fr shift_to_size = power(domain.shift, domain.size());
         const Fr inverse_vanishing = (shift_to_size - Fr::one()).inverse();
         plan.product_scale = (inverse_vanishing * domain.shift * shift_to_size.inverse()).montgomery;
@@ -75,7 +75,7 @@ NttPlan plan_ntt(const Domain<Fr>& domain, const Tuning& tuning, KeyFormat forma
     return plan;
 }
 
-template NttPlan plan_ntt(const Domain<Bn254::Fr>&, const Tuning&, KeyFormat);
-template NttPlan plan_ntt(const Domain<Bls12381::Fr>&, const Tuning&, KeyFormat);
+template NttPlan plan_ntt(const Domain<Bn254::Fr>&, const Tuning&, QuotientBasis);
+template NttPlan plan_ntt(const Domain<Bls12381::Fr>&, const Tuning&, QuotientBasis);
 
 }  // namespace millrace::cuda

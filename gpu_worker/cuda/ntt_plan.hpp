@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "common/algebra/domain.hpp"
-#include "common/formats/key_format.hpp"
+#include "common/circuit/quotient_basis.hpp"
 #include "gpu_worker/cuda/tuning.hpp"
 
 namespace millrace::cuda {
@@ -26,7 +26,7 @@ struct NttPlan {
     std::vector<Scalar> low_powers, high_powers;
     std::vector<Scalar> tile_scales, position_scales;
 
-    KeyFormat format = KeyFormat::zkey;
+    QuotientBasis basis = QuotientBasis::coset_values;
     /// For a .params: see `ClosingArguments`. A derived c comes divided by R.
     Scalar product_scale{}, given_c_scale{}, derived_c_scale{};
 };
@@ -35,6 +35,6 @@ struct NttPlan {
 NttPlan plan_passes(std::uint32_t size_bits, const Tuning& tuning);
 
 template <class Fr>
-NttPlan plan_ntt(const Domain<Fr>& domain, const Tuning& tuning, KeyFormat format = KeyFormat::zkey);
+NttPlan plan_ntt(const Domain<Fr>& domain, const Tuning& tuning, QuotientBasis basis = QuotientBasis::coset_values);
 
 }  // namespace millrace::cuda

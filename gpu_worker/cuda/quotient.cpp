@@ -33,7 +33,7 @@ void Quotient::enqueue(const Stream& stream, ThirdVector c) const {
     const bool derived = c == ThirdVector::derived;
     if (derived) enqueue_products(stream, 2);
     enqueue_outer_inverse(stream, 3);
-    if (plan_.format == KeyFormat::zkey) {
+    if (plan_.basis == QuotientBasis::coset_values) {
         enqueue_to_coset(stream, 3, derived ? 0b101 : 0b001);
         stream.launch(kernels_.quotient, row_shape(), {vectors_.data(), size(), vector(0)});
         return;

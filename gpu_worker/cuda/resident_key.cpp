@@ -75,10 +75,10 @@ template <class Curve>
 KeySource source_of(const ProvingKey<Curve>& key, const Tuning& tuning) {
     const GroupKernels& g1 = g1_kernels(Curve::id);
     static const WireSet every_wire;
-    const auto finite = [&](const WireSet& wires) { return key.format == KeyFormat::params ? &wires : nullptr; };
+    const auto finite = [&](const WireSet& wires) { return key.omits_unused_wires ? &wires : nullptr; };
     return {.curve = Curve::id,
             .wires = key.wires,
-            .ntt = plan_ntt(key.domain, tuning, key.format),
+            .ntt = plan_ntt(key.domain, tuning, key.basis),
             .a = {g1, key.a.bytes(), 0, key.done_with, finite(key.a_wires)},
             .b1 = {g1, key.b1.bytes(), 0, key.done_with, finite(key.b_wires)},
             .b2 = {g2_kernels(Curve::id), key.b2.bytes(), 0, key.done_with, finite(key.b_wires)},

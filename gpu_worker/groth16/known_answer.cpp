@@ -69,16 +69,17 @@ std::vector<Fr> values_of(const WireSet& wires, const std::vector<Fr>& witness) 
 
 template <class Curve>
 TransparentKey<Curve>::TransparentKey(std::size_t wires, std::size_t publics, unsigned log_size, std::size_t period,
-                                      KeyFormat format)
+                                      QuotientBasis basis)
     : period_(period),
       g1_(repeated_multiples(Curve::g1, period, std::max(wires, std::size_t{1} << log_size) + start_h)),
       g2_(repeated_multiples(Curve::g2, period, wires + start_b)) {
     const UnalignedSpan<G1Affine<Curve>> g1(g1_);
     key_.wires = wires;
     key_.publics = publics;
-    key_.format = format;
+    key_.basis = basis;
+    key_.omits_unused_wires = basis == QuotientBasis::coefficients;
     key_.domain = zkey_domain<Curve>(log_size);
-    if (format == KeyFormat::params) {
+    if (basis == QuotientBasis::coefficients) {
         MILLRACE_CHECK(Curve::id == CurveId::bls12_381);
         key_.domain = params_domain<Curve>(log_size);
         key_.a_wires = WireSet(std::vector<std::uint64_t>(wires / 64 + 1, 0xfff7'ffff'7ffd'ff7f));
@@ -103,7 +104,7 @@ Sums<Curve> TransparentKey<Curve>::sums(const std::vector<Fr>& witness,
     const std::vector<Fr> b = on_coset(rows[1], key_.domain), c = on_coset(rows[2], key_.domain);
     for (std::size_t i = 0; i < h.size(); ++i) h[i] = h[i] * b[i] - c[i];
 
-    if (key_.format == KeyFormat::params) h = quotient_coefficients(std::move(h), key_.domain);
+    if (key_.basis == QuotientBasis::coefficients) h = quotient_coefficients(std::move(h), key_.domain);
 
     const Scalar log_b = logarithm(values_of(key_.b_wires, witness), start_b).to_int();
     const Fr log_c = logarithm(std::span(witness).subspan(key_.publics + 1), start_l) + logarithm(h, start_h);

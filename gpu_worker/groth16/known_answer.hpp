@@ -17,7 +17,7 @@ public:
     /// Bases repeat after `period` points, one of which is at infinity. In the format of a .params, A lacks a few wires
     /// and B most.
     TransparentKey(std::size_t wires, std::size_t publics, unsigned log_size, std::size_t period,
-                   KeyFormat format = KeyFormat::zkey);
+                   QuotientBasis basis = QuotientBasis::coset_values);
     TransparentKey(const TransparentKey&) = delete;
     TransparentKey& operator=(const TransparentKey&) = delete;
 

@@ -34,11 +34,11 @@ void write_vector(PartitionWriter& writer, VectorId id, const std::vector<Fr>& v
 }
 
 template <class Curve>
-bool gives_known_answer(Backend& backend, KeyFormat format) {
+bool gives_known_answer(Backend& backend, QuotientBasis basis) {
     using Fr = typename Curve::Fr;
     const unsigned log_size = backend.self_test_log_size();
     const std::size_t rows = std::size_t{1} << log_size, wires = rows + 3;
-    const TransparentKey<Curve> key(wires, 1, log_size, 251, format);
+    const TransparentKey<Curve> key(wires, 1, log_size, 251, basis);
     const std::vector<Fr> witness = mixed_values<Fr>(wires, 6);
     std::array<std::vector<Fr>, 3> abc = {mixed_values<Fr>(rows, 7), mixed_values<Fr>(rows, 11), {}};
     for (std::size_t i = 0; i < rows; ++i) abc[2].push_back(abc[0][i] * abc[1][i]);
@@ -65,12 +65,12 @@ bool gives_known_answer(Backend& backend, KeyFormat format) {
 }  // namespace
 
 void self_test(Backend& backend, CurveId curve) {
-    const auto is_right = [&](KeyFormat format) {
-        return with_curve(curve, [&]<class Curve>(Curve) { return gives_known_answer<Curve>(backend, format); });
+    const auto is_right = [&](QuotientBasis basis) {
+        return with_curve(curve, [&]<class Curve>(Curve) { return gives_known_answer<Curve>(backend, basis); });
     };
     // A .params has a kernel of its own on a GPU. On the CPU it has none.
     const bool with_params = curve == CurveId::bls12_381 && backend.device() != "cpu";
-    if (!is_right(KeyFormat::zkey) || (with_params && !is_right(KeyFormat::params))) {
+    if (!is_right(QuotientBasis::coset_values) || (with_params && !is_right(QuotientBasis::coefficients))) {
         fail(Fault::device, "{} got a known {} proof wrong", backend.description(), curve_name(curve));
     }
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/formats/kzg_setup.hpp"
+#include "common/formats/kzg/kzg_setup.hpp"
 #include "common/segment/batch_view.hpp"
 
 namespace millrace {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "common/algebra/batch.hpp"
-#include "common/formats/commitment_encoding.hpp"
+#include "common/formats/kzg/commitment_encoding.hpp"
 #include "common/os/shared_memory.hpp"
 #include "common/segment/partition_shape.hpp"
 #include "gpu_worker/backend/phase_clock.hpp"

@@ -3,7 +3,7 @@
 #include "common/base/units.hpp"
 #include "common/filecoin/partition_file.hpp"
 #include "common/filecoin/vanilla.hpp"
-#include "common/formats/densities.hpp"
+#include "common/formats/bellman/densities.hpp"
 #include "common/parallel/parallel.hpp"
 #include "synth_worker/filecoin/plain/description.hpp"
 

@@ -3,10 +3,10 @@
 #include <atomic>
 #include <optional>
 
-#include "common/formats/decoded_key.hpp"
-#include "common/formats/r1cs.hpp"
-#include "common/formats/wtns.hpp"
-#include "common/formats/zkey.hpp"
+#include "common/formats/bellman/decoded_key.hpp"
+#include "common/formats/snarkjs/r1cs.hpp"
+#include "common/formats/snarkjs/wtns.hpp"
+#include "common/formats/snarkjs/zkey.hpp"
 #include "common/parallel/parallel.hpp"
 
 namespace millrace {

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <optional>
 
-#include "common/formats/zkey.hpp"
+#include "common/formats/snarkjs/zkey.hpp"
 #include "common/os/shared_memory.hpp"
 #include "common/parallel/parallel.hpp"
 #include "synth_worker/synthesis/dictionary.hpp"

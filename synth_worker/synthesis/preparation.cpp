@@ -1,15 +1,16 @@
 #include "synth_worker/synthesis/preparation.hpp"
 
-#include "common/formats/decoded_key.hpp"
+#include "common/formats/format_table.hpp"
 #include "synth_worker/synthesis/matrices.hpp"
 
 namespace millrace {
 
 std::vector<Descriptor> prepare_key(const MappedFile& key, const MappedFile* r1cs, const Descriptor* decoded,
                                     const PreparationProgress& progress) {
-    const KeyHeader header = read_key_header(key);
+    const Format& format = detect_format(key);
+    const CircuitHeader header = format.inspect(key);
     std::vector<Descriptor> files;
-    if (header.format == KeyFormat::zkey) {
+    if (format.holds_constraints) {
         files.push_back(build_matrices(key));
         return files;
     }
@@ -17,13 +18,13 @@ std::vector<Descriptor> prepare_key(const MappedFile& key, const MappedFile* r1c
     // The circuit comes first, so that the wrong one is refused before the long part.
     if (r1cs != nullptr) {
         if (progress) progress("reading " + r1cs->name());
-        CircuitMatrices built = build_matrices(*r1cs, header, key.name());
+        CircuitMatrices built = build_matrices(*r1cs, *header.key(), key.name());
         files.push_back(std::move(built.matrices));
         files.push_back(std::move(built.densities));
     }
-    if (is_decoded_key(key)) return files;
+    if (!header.needs_decoding) return files;
     if (decoded == nullptr) fail(Fault::system, "there is no file to decode {} into", key.name());
-    decode_params(key, *decoded, [&](unsigned percent) {
+    format.decode(key, *decoded, [&](unsigned percent) {
         if (progress) progress(fmt::format("decoding {}: {}%", key.name(), percent));
     });
     return files;

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "common/algebra/curves.hpp"
-#include "common/formats/densities.hpp"
-#include "common/formats/r1cs.hpp"
+#include "common/formats/bellman/densities.hpp"
+#include "common/formats/snarkjs/r1cs.hpp"
 #include "common/os/shared_memory.hpp"
 #include "synth_worker/synthesis/dictionary.hpp"
 #include "synth_worker/synthesis/matrix_output.hpp"

@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "common/algebra/curves.hpp"
-#include "common/formats/wtns.hpp"
+#include "common/formats/snarkjs/wtns.hpp"
 #include "common/parallel/parallel.hpp"
 #include "common/segment/partition_writer.hpp"
 #include "common/segment/unpack.hpp"

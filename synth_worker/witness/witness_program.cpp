@@ -8,7 +8,7 @@
 
 #include <thread>
 #include "common/formats/primes.hpp"
-#include "common/formats/wtns.hpp"
+#include "common/formats/snarkjs/wtns.hpp"
 #include "common/os/child_process.hpp"
 #include "common/os/descendants.hpp"
 #include "common/os/shared_memory.hpp"

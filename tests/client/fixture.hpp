@@ -6,7 +6,7 @@
 #include "common/algebra/curves.hpp"
 #include "common/formats/integer_text.hpp"
 #include "common/formats/json.hpp"
-#include "common/formats/wtns.hpp"
+#include "common/formats/snarkjs/wtns.hpp"
 #include "tests/integration/harness.hpp"
 
 namespace millrace::testing {

@@ -7,7 +7,7 @@
 #include <future>
 #include <random>
 
-#include "common/formats/zkey.hpp"
+#include "common/formats/snarkjs/zkey.hpp"
 #include "tests/client/fixture.hpp"
 
 namespace millrace::testing {

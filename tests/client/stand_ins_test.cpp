@@ -3,7 +3,7 @@
 #include <csignal>
 #include <future>
 
-#include "common/formats/compressed_proof.hpp"
+#include "common/formats/bellman/compressed_proof.hpp"
 #include "tests/client/fixture.hpp"
 
 namespace millrace::testing {

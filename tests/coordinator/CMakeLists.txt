@@ -1,1 +1,1 @@
-millrace_test(coordinator_test . millrace_coordinator millrace_test_postgres)
+millrace_test(coordinator_test . millrace_coordinator millrace_client  millrace_test_postgres)

@@ -105,13 +105,13 @@ protected:
         for (const char* name : {"input", "r", "digest", "log", "last log", "message"}) secrets[name] = noise(32);
         Blinding blinding{Blinding::Kind::given};
         std::memcpy(static_cast<void*>(&blinding.r), secrets["r"].data(), sizeof(blinding.r));
-        SharedInputs inputs{.content = "x", .blindings = {blinding, blinding}};
+        GivenInputs inputs{.content = "x", .blindings = {blinding, blinding}};
         const std::string input = noise(100) + secrets["input"] + noise(100);
         for (int index = 0; index < 2; ++index) inputs.files.push_back(testing::file_with(input));
         const StoredJob stored{.idempotency_key = "id",
                                .content_sha256 = secrets["digest"],
                                .input_names = {"one", "two"},
-                               .shared_inputs = std::make_shared<SharedInputs>(std::move(inputs))};
+                               .inputs = std::make_shared<GivenInputs>(std::move(inputs))};
         const JobId job = ask<Admitted>(a_, &JobStore::add_job, stored).id;
         EXPECT_EQ(ask<Admitted>(b_, &JobStore::add_job, stored).content_sha256, secrets["digest"]);
 
@@ -184,7 +184,7 @@ TEST_F(FarmKeys, RefuseAHostWithNoneOrAnother) {
 TEST_F(FarmKeys, StopAHostThatWasConnectedBeforeTheFarmHadOne) {
     add(1);
     const Claim held = claim(a_).at(0);
-    beat(a_, "a");
+    heartbeat(a_, "a");
     identify(b_);
     Host keyed = join_with(key_in_hex, 3);
     std::swap(a_, keyed);
@@ -198,7 +198,7 @@ TEST_F(FarmKeys, StopAHostThatWasConnectedBeforeTheFarmHadOne) {
     EXPECT_THAT(claim(a_), IsEmpty());
     EXPECT_TRUE(fails_with(Fault::system, refusal, [&] { deliver(a_, held, Failure{}); }));
     EXPECT_TRUE(fails_with(Fault::system, refusal, [&] { add(1); }));
-    EXPECT_TRUE(fails_with(Fault::system, refusal, [&] { beat(a_, "a"); }));
+    EXPECT_TRUE(fails_with(Fault::system, refusal, [&] { heartbeat(a_, "a"); }));
     EXPECT_TRUE(fails_with(Fault::system, refusal, [&] { ending(failed); }));
     EXPECT_EQ(sql().number("SELECT count(*) FROM queue"), 2);
     EXPECT_EQ(fetch(keyed, claim(keyed).at(0)), "input");

@@ -45,7 +45,7 @@ protected:
     }
 
     Admitted add(UserId user, const std::optional<std::string>& key = {}, const std::string& circuit = "circuit") {
-        SharedInputs inputs{"hash"};
+        GivenInputs inputs{"hash"};
         for (const char* content : {"one", "two"}) inputs.files.push_back(testing::file_with(content));
         return ask<Admitted>(store_, &JobStore::add_job,
                              StoredJob{.user = user,
@@ -57,9 +57,9 @@ protected:
                                        .idempotency_key = key,
                                        .content_sha256 = "first",
                                        .input_names = {"a", ""},
-                                       .shared_inputs = std::make_shared<SharedInputs>(std::move(inputs))});
+                                       .inputs = std::make_shared<GivenInputs>(std::move(inputs))});
     }
-    void end(JobId id, const scheduler::JobOutcome& outcome, UnixMs ms) {
+    void end(JobId id, const protocol::JobOutcome& outcome, UnixMs ms) {
         const bool is_first = !find(id).value().ending;
         ask<Nothing>(store_, &JobStore::end_job, id, Ending{outcome, "log", ms});
         // A farm goes by its database's clock.

@@ -1,4 +1,4 @@
-#include "coordinator/job_table.hpp"
+#include "coordinator/jobs/job_table.hpp"
 
 #include <gmock/gmock.h>
 

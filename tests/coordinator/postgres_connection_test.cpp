@@ -140,11 +140,13 @@ TEST_F(PostgresConnections, DoNotPesterTheServerWithAWrongPassword) {
     const std::string url = server_->tcp_url() + "&user=guest&sslmode=disable&password=";
     EXPECT_FALSE(has_tls(url + "right"));
     Session session({url + "wrong", 60s, 500ms, [](Database&) {}}, run_at_once);
-    std::promise<std::variant<Failure, Nothing>> answer;
-    session.submit({Then<Nothing>([&](auto given) { answer.set_value(std::move(given)); }), [](Database&) {}});
-    const Failure failure = std::get<Failure>(answer.get_future().get());
-    EXPECT_EQ(failure.reason, protocol::Reason::store_away);
-    EXPECT_THAT(failure.message, HasSubstr("passfile=PATH"));
+    for (int calls = 0; calls < 3; ++calls) {
+        std::promise<std::variant<Failure, Nothing>> answer;
+        session.submit({Then<Nothing>([&](auto given) { answer.set_value(std::move(given)); }), [](Database&) {}});
+        const Failure failure = std::get<Failure>(answer.get_future().get());
+        EXPECT_EQ(failure.reason, protocol::Reason::cannot_start);
+        EXPECT_THAT(failure.message, HasSubstr("passfile=PATH"));
+    }
     EXPECT_EQ(count_in_log("password authentication failed"), 1U);
 }
 

@@ -30,24 +30,24 @@ TEST_F(SharedQueues, SpreadAJobOverHostsAndEraseItsSecretsAtTheEnd) {
 TEST_F(SharedQueues, GiveOnlyWhatAHostHoldsByPriorityThenDeadlineThenAge) {
     const JobId low = add(1, {.priority = Priority::low}), foreign = add(1, {.priority = Priority::critical}, "z");
     const JobId plain = add(1), due = add(1, {.deadline_ms = 5}, "y+w"), high = add(1, {.priority = Priority::high});
-    const Appetite appetite{{{"x", Priority::normal}, {"y+w", Priority::normal}}, 1};
-    for (const JobId next : {high, due, plain}) EXPECT_EQ(claim(a_, appetite).at(0).id.job, next);
-    EXPECT_THAT(claim(a_, appetite), IsEmpty());
+    const ClaimRequest demand{{{"x", Priority::normal}, {"y+w", Priority::normal}}, 1};
+    for (const JobId next : {high, due, plain}) EXPECT_EQ(claim(a_, demand).at(0).id.job, next);
+    EXPECT_THAT(claim(a_, demand), IsEmpty());
     add(1, {.priority = Priority::high});
-    EXPECT_EQ(claim(a_, {appetite.wants, 1, true}).at(0).id.job, low);
+    EXPECT_EQ(claim(a_, {demand.wants, 1, true}).at(0).id.job, low);
     EXPECT_EQ(claim(b_, {{{"z"}}, 5}).at(0).id.job, foreign);
 }
 
 TEST_F(SharedQueues, FenceALateResultOnlyOnceAnotherHostHasClaimed) {
     const JobId job = add(2);
     const Claim overtaken = claim(a_).at(0), merely_late = claim(a_).at(0);
-    beat(b_, "b");
+    heartbeat(b_, "b");
     EXPECT_THAT(claim(b_), IsEmpty());
     let_leases_run_out();
     const Claim again = claim(b_).at(0);
     EXPECT_TRUE(again.id.partition == 0 && again.id.attempt == overtaken.id.attempt + 1 && again.losses == 1);
-    EXPECT_THAT(beat(a_, "a", {merely_late.id, overtaken.id}).lost, ElementsAre(overtaken.id));
-    EXPECT_THAT(claim(b_), IsEmpty()) << "the beat has taken the other one back";
+    EXPECT_THAT(heartbeat(a_, "a", {merely_late.id, overtaken.id}).lost, ElementsAre(overtaken.id));
+    EXPECT_THAT(claim(b_), IsEmpty()) << "the heartbeat has taken the other one back";
     EXPECT_FALSE(deliver(a_, overtaken, Failure{}));
     EXPECT_FALSE(deliver(a_, overtaken, proof(99)));
     let_leases_run_out();
@@ -57,15 +57,15 @@ TEST_F(SharedQueues, FenceALateResultOnlyOnceAnotherHostHasClaimed) {
 
 TEST_F(SharedQueues, FreeARestartedHostsClaimsAtOnceButNotAfterARestartOfTheDatabase) {
     add(1);
-    beat(a_, "a");
+    heartbeat(a_, "a");
     const Claim first = claim(a_).at(0);
     sql().script("UPDATE queue SET lease_until = now() - interval '1 s'");
     server_->crash();
     server_->start();
-    beat(b_, "b");
+    heartbeat(b_, "b");
     EXPECT_THAT(claim(b_), IsEmpty());
     Host restarted = join({.epoch = 9});
-    EXPECT_EQ(beat(restarted, "a").farm.hosts.size(), 2U);
+    EXPECT_EQ(heartbeat(restarted, "a").farm.hosts.size(), 2U);
     EXPECT_EQ(claim(b_).at(0).id.attempt, first.id.attempt + 1);
 }
 
@@ -93,10 +93,10 @@ TEST_F(SharedQueues, GiveHostsALeaseToReturnAfterAnyAbsenceOfTheDatabase) {
             "UPDATE uptime SET since = now() - interval '2 h'; UPDATE queue SET lease_until = now()";
         sql().script(age);
         absence();
-        beat(b_, "b");
+        heartbeat(b_, "b");
         EXPECT_THAT(claim(b_), IsEmpty());
         sql().script(age);
-        beat(b_, "b");
+        heartbeat(b_, "b");
         EXPECT_EQ(claim(b_).size(), 1U);
     }
 }
@@ -113,8 +113,8 @@ TEST_F(SharedQueues, EndAndExpireJobsByTheDatabasesClock) {
 }
 
 TEST_F(SharedQueues, FailAJobForAHostsOwnFaultOnlyOnceEveryLiveHostHasTried) {
-    beat(a_, "a");
-    beat(b_, "b");
+    heartbeat(a_, "a");
+    heartbeat(b_, "b");
     const JobId job = add(2);
     EXPECT_TRUE(deliver(a_, claim(a_).at(0), Failure{Fault::memory, "first"}, Delivery::Kind::host_failed));
     EXPECT_FALSE(ending(job));
@@ -123,36 +123,37 @@ TEST_F(SharedQueues, FailAJobForAHostsOwnFaultOnlyOnceEveryLiveHostHasTried) {
     EXPECT_TRUE(deliver(b_, claim(b_).at(0), {}, Delivery::Kind::returned));
     EXPECT_TRUE(deliver(b_, claim(b_).at(0), Failure{Fault::memory, "second"}, Delivery::Kind::host_failed));
     EXPECT_EQ(std::get<Failure>(ending(job).value().outcome).message, "second");
-    EXPECT_THAT(beat(a_, "a", {other.id}).lost, ElementsAre(other.id));
+    EXPECT_THAT(heartbeat(a_, "a", {other.id}).lost, ElementsAre(other.id));
 }
 
 TEST_F(SharedQueues, LetNoLateBeatTakeBackWhatWasReturned) {
     add(1);
     const Claim returned = claim(a_).at(0);
     EXPECT_TRUE(deliver(a_, returned, {}, Delivery::Kind::returned));
-    EXPECT_THAT(beat(a_, "a", {returned.id}).lost, ElementsAre(returned.id));
+    EXPECT_THAT(heartbeat(a_, "a", {returned.id}).lost, ElementsAre(returned.id));
     EXPECT_EQ(claim(b_).at(0).losses, 0U);
 }
 
 TEST_F(SharedQueues, LetAHostRetryWhatItFailedOnceTheOthersAreGone) {
-    beat(b_, "b");
+    heartbeat(b_, "b");
     add(1);
     deliver(a_, claim(a_).at(0), Failure{}, Delivery::Kind::host_failed);
     for (const bool is_gone : {false, true}) {
         if (is_gone) sql().script("DELETE FROM hosts");
         sql().script("UPDATE farm SET swept_at = '-infinity'");
-        beat(a_, "a");
+        heartbeat(a_, "a");
         EXPECT_EQ(claim(a_).size(), is_gone ? 1U : 0U);
     }
 }
 
 TEST_F(SharedQueues, KeepARemovedCircuitOnlyOnTheLastHostThatItsJobsHave) {
     const auto needed = [](Host& host, const char* id) {
-        return ask<BeatAnswer>(host, &SharedQueue::beat, Beat{.host = {.id = id}, .removed_contents = {"x", "y"}})
+        return ask<HeartbeatAnswer>(host, &SharedQueue::heartbeat,
+                                    Heartbeat{.host = {.id = id}, .removed_contents = {"x", "y"}})
             .needed_contents;
     };
     add(1);
-    beat(b_, "b");
+    heartbeat(b_, "b");
     EXPECT_THAT(needed(a_, "a"), IsEmpty());
     EXPECT_THAT(needed(b_, "b"), ElementsAre("x"));
     deliver(b_, claim(b_).at(0), proof(1));
@@ -160,11 +161,11 @@ TEST_F(SharedQueues, KeepARemovedCircuitOnlyOnTheLastHostThatItsJobsHave) {
 }
 
 TEST_F(SharedQueues, LeaveTheClaimsOfTwoHostsWithOneIdAlone) {
-    beat(a_, "same");
-    beat(b_, "same");
+    heartbeat(a_, "same");
+    heartbeat(b_, "same");
     add(1);
     const Claim held = claim(b_).at(0);
-    EXPECT_TRUE(beat(a_, "same").has_twin);
+    EXPECT_TRUE(heartbeat(a_, "same").has_twin);
     EXPECT_THAT(claim(a_), IsEmpty());
     EXPECT_TRUE(deliver(b_, held, proof(1)));
 }

@@ -34,25 +34,25 @@ protected:
 
     JobId add(std::size_t partitions, StoredJob job = {}, const std::string& content = "x",
               const std::string& input = "input") {
-        SharedInputs inputs{content};
+        GivenInputs inputs{content};
         for (std::size_t index = 0; index < partitions; ++index) {
             inputs.files.push_back(testing::file_with(input));
             inputs.blindings.push_back({Blinding::Kind::given, Scalar{index}, Scalar{7}});
         }
         job.input_names.resize(partitions, "witness");
-        job.shared_inputs = std::make_shared<SharedInputs>(std::move(inputs));
+        job.inputs = std::make_shared<GivenInputs>(std::move(inputs));
         return ask<Admitted>(a_, &JobStore::add_job, job).id;
     }
 
-    static std::vector<Claim> claim(Host& host, const Appetite& appetite = {{{"x"}}, 1}) {
-        return ask<std::vector<Claim>>(host, &SharedQueue::claim, appetite);
+    static std::vector<Claim> claim(Host& host, const ClaimRequest& demand = {{{"x"}}, 1}) {
+        return ask<std::vector<Claim>>(host, &SharedQueue::claim, demand);
     }
     static std::string fetch(Host& host, const Claim& claim) {
         const auto file = ask<protocol::SharedDescriptor>(host, &SharedQueue::fetch_input, claim,
                                                           [] { return create_memory_file("input"); });
         return testing::content_of(MappedFile(file->duplicate(), "input"));
     }
-    static bool deliver(Host& host, const Claim& claim, const scheduler::JobOutcome& outcome,
+    static bool deliver(Host& host, const Claim& claim, const protocol::JobOutcome& outcome,
                         Delivery::Kind kind = Delivery::Kind::ended) {
         return ask<std::vector<ClaimId>>(host, &SharedQueue::deliver,
                                          std::vector<Delivery>{{claim.id, kind, {outcome, "log;", 9}}})
@@ -61,15 +61,16 @@ protected:
     static protocol::JobResult proof(std::uint8_t byte) {
         return {.proofs = {{.bytes = {byte}}}, .timings = {{"msm", 2}}, .partitions = {{}}};
     }
-    static BeatAnswer beat(Host& host, const std::string& id, const std::vector<ClaimId>& held = {}) {
-        return ask<BeatAnswer>(host, &SharedQueue::beat, Beat{{.id = id, .name = id, .state = "serving"}, {"x"}, held});
+    static HeartbeatAnswer heartbeat(Host& host, const std::string& id, const std::vector<ClaimId>& held = {}) {
+        return ask<HeartbeatAnswer>(host, &SharedQueue::heartbeat,
+                                    Heartbeat{{.id = id, .name = id, .state = "serving"}, {"x"}, held});
     }
 
     /// Ends every lease, and has a third host notice.
     void let_leases_run_out() {
         sql().script("UPDATE queue SET lease_until = now() - interval '1 s'");
         Host sweeper = join({.epoch = 3, .lease = std::chrono::milliseconds(1)});
-        beat(sweeper, "sweeper");
+        heartbeat(sweeper, "sweeper");
     }
 
     std::optional<Ending> ending(JobId job) {

@@ -5,7 +5,7 @@
 
 #include <random>
 
-#include "coordinator/outbox.hpp"
+#include "coordinator/requests/outbox.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/files.hpp"
 

@@ -5,7 +5,7 @@
 #include <future>
 
 #include "coordinator/store/digest.hpp"
-#include "coordinator/store/input_shelf.hpp"
+#include "coordinator/store/input_folder.hpp"
 #include "coordinator/store/kept_files.hpp"
 #include "coordinator/store/sqlite/sqlite_database.hpp"
 #include "coordinator/store/sqlite/sqlite_store.hpp"
@@ -42,7 +42,7 @@ TEST_F(Stores, GiveBackUnfinishedJobsWithTheirProvedPartitions) {
                       StoredJob{.user = token_user | 5, .circuit = 1, .deadline_ms = 77, .input_names = {"3:a'\n", ""}})
             .id;
     ask<Nothing>(store_, &Store::put_partition, id, 1U,
-                 scheduler::PartitionResult{{.bytes = {1, 0, 2}, .publics = {Scalar{9}}}});
+                 protocol::PartitionResult{{.bytes = {1, 0, 2}, .publics = {Scalar{9}}}});
     ask<Nothing>(store_, &Store::erase_circuit, CircuitId{1});
 
     const Snapshot snapshot = reopen();
@@ -69,10 +69,10 @@ TEST_F(Stores, RefuseALaterReleasesFileAnotherProgramsAndADamagedOne) {
 
 TEST_F(Stores, ForgetAProvedPartitionThatWasDamagedSoThatItIsProvedAgain) {
     const JobId id = ask<Admitted>(store_, &Store::add_job, StoredJob{.input_names = {"a", "b"}}).id;
-    ask<Nothing>(store_, &Store::put_partition, id, 0U, scheduler::PartitionResult{{.bytes = {1}}});
+    ask<Nothing>(store_, &Store::put_partition, id, 0U, protocol::PartitionResult{{.bytes = {1}}});
     SqliteDatabase(path_).script("UPDATE partitions SET proof = x'03'");
     EXPECT_TRUE(reopen().jobs.at(0).proved.empty());
-    ask<Nothing>(store_, &Store::put_partition, id, 0U, scheduler::PartitionResult{{.bytes = {1}}});
+    ask<Nothing>(store_, &Store::put_partition, id, 0U, protocol::PartitionResult{{.bytes = {1}}});
     EXPECT_EQ(reopen().jobs.at(0).proved.size(), 1U);
 }
 
@@ -109,18 +109,18 @@ TEST_F(Stores, LeaveNoTraceOfAnExpiredJobsLog) {
 }
 
 TEST_F(Stores, ShelveInputsPrivatelyWithTheirBlindings) {
-    const InputShelf shelf(scratch_ / "inputs");
+    const InputFolder folder(scratch_ / "inputs");
     const std::array inputs{file_with("one"), file_with("two")};
     const std::vector<Blinding> blindings{{Blinding::Kind::given, Scalar{1}, Scalar{2}},
                                           {Blinding::Kind::given, Scalar{3}, Scalar{4}}};
-    const std::string kept = shelf.put(inputs, blindings), stray = shelf.put(inputs, {});
-    EXPECT_TRUE(shelf.blindings(kept).at(1).s == Scalar{4} && shelf.blindings(stray).empty());
-    shelf.erase_all_but({kept});
-    EXPECT_TRUE(fails_with(Fault::system, "no longer in", [&] { return shelf.open(stray, 0); }));
-    EXPECT_EQ(testing::content_of(MappedFile(shelf.open(kept, 1), "")), "two");
+    const std::string kept = folder.put(inputs, blindings), stray = folder.put(inputs, {});
+    EXPECT_TRUE(folder.blindings(kept).at(1).s == Scalar{4} && folder.blindings(stray).empty());
+    folder.erase_all_but({kept});
+    EXPECT_TRUE(fails_with(Fault::system, "no longer in", [&] { return folder.open(stray, 0); }));
+    EXPECT_EQ(testing::content_of(MappedFile(folder.open(kept, 1), "")), "two");
     for (const auto& entry : fs::directory_iterator(scratch_ / "inputs"))
         EXPECT_EQ(entry.status().permissions(), fs::perms::owner_read);
-    shelf.erase(kept);
+    folder.erase(kept);
     EXPECT_TRUE(fs::is_empty(scratch_ / "inputs"));
 }
 

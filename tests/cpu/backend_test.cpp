@@ -62,7 +62,8 @@ TYPED_TEST(CpuBackend, GivesKnownSumsWhenManyWiresRepeatValues) {
     Random random(5);
     for (const auto& [period, distinct] : {std::pair{3U, 400U}, {1000U, 2000U}}) {
         const bool is_params = period != 3 && TypeParam::id == CurveId::bls12_381;
-        const TransparentKey<TypeParam> key(6000, 2, 4, period, is_params ? KeyFormat::params : KeyFormat::zkey);
+        const TransparentKey<TypeParam> key(6000, 2, 4, period,
+                                            is_params ? QuotientBasis::coefficients : QuotientBasis::coset_values);
         std::vector<Fr> values{Fr::one()};
         while (values.size() < distinct)
             values.push_back(random() % 8 == 0 ? -values.back() : random_element<Fr>(random));

@@ -14,7 +14,7 @@ struct Shape {
     std::size_t rows;
     /// Bases repeat after this many, one of which is at infinity.
     std::size_t period;
-    KeyFormat format = KeyFormat::zkey;
+    QuotientBasis basis = QuotientBasis::coset_values;
 };
 
 template <class Curve>
@@ -26,7 +26,7 @@ protected:
     void expect_known_sums(const cuda::Tuning& tuning, const Shape& shape, std::span<const Values> kinds,
                            VectorForm form = VectorForm::packed) {
         const auto device = backend(tuning);
-        const TransparentKey<Curve> key(shape.wires, shape.wires / 8, shape.log_size, shape.period, shape.format);
+        const TransparentKey<Curve> key(shape.wires, shape.wires / 8, shape.log_size, shape.period, shape.basis);
         const auto resident = device->load(key.key());
         for (const Values kind : kinds) {
             const Partition partition(*device, key, Partition::draw(key, shape.rows, kind, random, form));
@@ -151,14 +151,14 @@ using ParamsSum = Sum<Bls12381>;
 
 TEST_F(ParamsSum, IsRightHoweverTheQuotientIsCutIntoPasses) {
     for (const unsigned log_size : {0, 1, 2, 3, 4, 7}) {
-        const Shape shape{log_size * 13 + 1, log_size, std::size_t{1} << log_size, 251, KeyFormat::params};
+        const Shape shape{log_size * 13 + 1, log_size, std::size_t{1} << log_size, 251, QuotientBasis::coefficients};
         cuda::Tuning tuning = tiny_tuning;
         tuning.chunk_points = 64;
         expect_known_sums(tuning, shape, Values::mostly_bits,
                           log_size % 2 == 0 ? VectorForm::plain : VectorForm::packed);
     }
     const unsigned log_size = is_real() ? 21 : 11;
-    expect_known_sums({.placement = cuda::Placement::resident}, {100, log_size, 1500, 251, KeyFormat::params},
+    expect_known_sums({.placement = cuda::Placement::resident}, {100, log_size, 1500, 251, QuotientBasis::coefficients},
                       Values::uniform);
 }
 

@@ -5,20 +5,20 @@
 namespace millrace::store {
 namespace {
 
-/// Records claims and beats, which the test answers.
+/// Records claims and heartbeats, which the test answers.
 class ScriptedQueue final : public SharedQueue {
 public:
-    void claim(Appetite appetite, Then<std::vector<Claim>> then) override {
-        appetites.push_back(std::move(appetite));
+    void claim(ClaimRequest demand, Then<std::vector<Claim>> then) override {
+        demands.push_back(std::move(demand));
         on_claimed = std::move(then);
     }
-    void beat(Beat beat, Then<BeatAnswer> then) override {
-        states.push_back(beat.host.state);
-        renewed = beat.held;
+    void heartbeat(Heartbeat heartbeat, Then<HeartbeatAnswer> then) override {
+        states.push_back(heartbeat.host.state);
+        renewed = heartbeat.held;
         on_beaten = std::move(then);
     }
     void answer_claim() { std::exchange(on_claimed, nullptr)(std::vector<Claim>{}); }
-    void answer_beat() { std::exchange(on_beaten, nullptr)(BeatAnswer{}); }
+    void answer_heartbeat() { std::exchange(on_beaten, nullptr)(HeartbeatAnswer{}); }
 
     void add_job(StoredJob, Then<Admitted>) override {}
     void end_job(JobId, Ending, Then<Nothing>) override {}
@@ -37,18 +37,18 @@ public:
     }
     void watch(std::vector<JobId>, Then<std::vector<JobId>>) override {}
 
-    std::vector<Appetite> appetites;
+    std::vector<ClaimRequest> demands;
     std::vector<std::string> states;
     std::vector<ClaimId> renewed;
     Then<std::vector<Claim>> on_claimed;
-    Then<BeatAnswer> on_beaten;
+    Then<HeartbeatAnswer> on_beaten;
     Then<protocol::SharedDescriptor> on_fetched;
     std::vector<Delivery> deliveries;
     bool takes_deliveries = false;
 };
 
 /// A host whose own jobs leave room only for urgent ones.
-class ABusyClaimant : public ::testing::Test, private coordinator::Claimant::Host {
+class ABusyClaimant : public ::testing::Test, private coordinator::Claimant::Prover {
 protected:
     std::string state_ = "serving";
     std::uint64_t own_jobs_ = 0;
@@ -57,10 +57,10 @@ protected:
     coordinator::Claimant claimant_{queue_, *this, 30};
 
 private:
-    [[nodiscard]] Appetite appetite() const override {
-        return state_ == "serving" ? Appetite{{{"x", protocol::Priority::high}}, 1} : Appetite{};
+    [[nodiscard]] ClaimRequest demand() const override {
+        return state_ == "serving" ? ClaimRequest{{{"x", protocol::Priority::high}}, 1} : ClaimRequest{};
     }
-    [[nodiscard]] Beat describe() override { return {.host = {.state = state_}}; }
+    [[nodiscard]] Heartbeat describe() override { return {.host = {.state = state_}}; }
     void drop_circuits_but(const std::vector<std::string>&) override {}
     [[nodiscard]] bool can_work() const override { return true; }
     [[nodiscard]] std::uint64_t proved_jobs() const override { return own_jobs_; }
@@ -74,26 +74,26 @@ TEST_F(ABusyClaimant, AsksForTheOldestPartitionAfterEverySixteenJobsOfItsOwn) {
     std::vector<std::uint64_t> turns;
     for (; own_jobs_ < 40; ++own_jobs_) {
         claimant_.tick();
-        if (queue_.appetites.back().oldest_first) turns.push_back(own_jobs_);
+        if (queue_.demands.back().oldest_first) turns.push_back(own_jobs_);
         queue_.answer_claim();
     }
     EXPECT_THAT(turns, ::testing::ElementsAre(16, 32));
 }
 
 TEST_F(ABusyClaimant, ShowsThatItCannotDeliverAndLetsThoseClaimsRunOut) {
-    claimant_.claim_if_hungry();
+    claimant_.claim_if_needed();
     std::exchange(queue_.on_claimed, nullptr)(std::vector<Claim>{{.id = {7, 0, 1}}});
-    claimant_.finish(scheduler::first_claim_id, {});
+    claimant_.finish(coordinator::Claimant::first_id, {});
     for (unsigned second = 1; second <= 31; ++second) {
         claimant_.tick();
-        queue_.answer_beat();
+        queue_.answer_heartbeat();
         EXPECT_EQ(queue_.renewed.size(), second <= 30 ? 1U : 0U);
         EXPECT_EQ(claimant_.status().error, "too many clients");
     }
 }
 
 TEST_F(ABusyClaimant, ReturnsAClaimThatHasBeenHeldUpForALease) {
-    claimant_.claim_if_hungry();
+    claimant_.claim_if_needed();
     std::exchange(queue_.on_claimed, nullptr)(std::vector<Claim>{{.id = {7, 0, 1}}});
     queue_.on_fetched(protocol::SharedDescriptor());
     for (unsigned second = 1; second <= 100; ++second) {
@@ -106,9 +106,9 @@ TEST_F(ABusyClaimant, ReturnsAClaimThatHasBeenHeldUpForALease) {
 }
 
 TEST_F(ABusyClaimant, LeavesEachFailureToItsOwner) {
-    claimant_.claim_if_hungry();
+    claimant_.claim_if_needed();
     std::exchange(queue_.on_claimed, nullptr)(std::vector<Claim>(3));
-    JobId id = scheduler::first_claim_id;
+    JobId id = coordinator::Claimant::first_id;
     for (const Fault fault : {Fault::job, Fault::shortage, Fault::system}) claimant_.finish(id++, {Failure{fault}});
     claimant_.tick();
     std::vector<Delivery::Kind> kinds;
@@ -118,22 +118,22 @@ TEST_F(ABusyClaimant, LeavesEachFailureToItsOwner) {
 }
 
 TEST_F(ABusyClaimant, DoesNotRestForInputsThatAWitnessProgramRejects) {
-    claimant_.claim_if_hungry();
+    claimant_.claim_if_needed();
     std::exchange(queue_.on_claimed, nullptr)(std::vector<Claim>(5));
     queue_.takes_deliveries = true;
     for (JobId id = 0; id < 5; ++id)
-        claimant_.finish(scheduler::first_claim_id + id, {Failure{Fault::job, "", protocol::Reason::this_host}});
+        claimant_.finish(coordinator::Claimant::first_id + id, {Failure{Fault::job, "", protocol::Reason::this_host}});
     claimant_.on_queued();
-    EXPECT_EQ(queue_.appetites.size(), 2U);
+    EXPECT_EQ(queue_.demands.size(), 2U);
 }
 
 TEST_F(ABusyClaimant, StopsOnlyOnceItsLastClaimIsAnsweredAndTheFarmHasHeard) {
     claimant_.tick();
     state_ = "stopping";
     claimant_.tick();
-    queue_.answer_beat();
+    queue_.answer_heartbeat();
     ASSERT_THAT(queue_.states, ::testing::ElementsAre("serving", "stopping"));
-    queue_.answer_beat();
+    queue_.answer_heartbeat();
     EXPECT_TRUE(claimant_.has_loose_ends());
     queue_.answer_claim();
     EXPECT_FALSE(claimant_.has_loose_ends());

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <future>
 #include "common/segment/batch.hpp"
 #include "tests/integration/filecoin_cases.hpp"
 #include "tests/integration/polynomial_cases.hpp"
@@ -166,6 +167,36 @@ TEST_F(Farms, AHostThatIsCutOffKeepsItsProofAndDeliversItLater) {
     EXPECT_TRUE(proves(south_, job, tiny_));
     EXPECT_EQ(north_.proved(), 1U);
     EXPECT_TRUE(south_.sees(north_, "serving"));
+}
+
+TEST_F(Farms, AHostIsNotLostWhileALargeResultCrossesItsSlowLink) {
+    Relay relay(*server_);
+    join(north_, short_lease, relay.url());
+    south_.up(fmt::format("store: {}\nbackend: cpu\n", server_->url()));
+    south_.ask({"circuit", "add", "kzg", small_ptau("bn254")});
+    constexpr std::size_t polynomials = 8000;
+    write_file(scratch_ / "many.bin", random_scalars(polynomials, 1));
+    const std::string job = south_.ask({"submit", "kzg", scratch_ / "many.bin", "--length", "1", "--no-check"});
+    const auto commitments = south_.client().await_job(job).proofs.at(0).bytes;
+    EXPECT_GE(south_.client().list_jobs({.only = job}).at(0).result_bytes, 64 * polynomials);
+    ASSERT_TRUE(south_.sees(north_, "serving"));
+
+    // The result then takes more than two of north's leases.
+    relay.set_bytes_per_ms(100);
+    auto fetched = std::async(std::launch::async, [&] { return north_.client().await_job(job); });
+    while (fetched.wait_for(std::chrono::milliseconds(200)) != std::future_status::ready) {
+        const auto hosts = south_.status().farm.value().hosts;
+        for (const auto& host : hosts) EXPECT_EQ(host.state, "serving") << host.name;
+    }
+    EXPECT_EQ(fetched.get().proofs.at(0).bytes, commitments);
+}
+
+TEST_F(Farms, ResultAtAHostThatCannotLogInSaysWhy) {
+    join(north_, long_lease, server_->url() + "&user=stranger");
+    const Outcome outcome = result_at(north_, "0123456789-1");
+    EXPECT_FALSE(succeeded(outcome));
+    EXPECT_THAT(outcome.err, ::testing::HasSubstr("stranger"));
+    EXPECT_THAT(outcome.err, ::testing::HasSubstr("The job is not lost"));
 }
 
 TEST_F(Farms, ResultOutlastsACrashOfTheDatabaseAndAHostStartsWhileItIsDown) {

@@ -9,7 +9,7 @@
 #include "common/filecoin/hashes.hpp"
 #include "common/filecoin/requests/json_fields.hpp"
 #include "common/filecoin/statement.hpp"
-#include "common/formats/densities.hpp"
+#include "common/formats/bellman/densities.hpp"
 #include "common/formats/integer_text.hpp"
 #include "synth_worker/filecoin/plain/description.hpp"
 #include "tests/filecoin/helpers.hpp"

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "common/formats/r1cs.hpp"
-#include "common/formats/wtns.hpp"
-#include "common/formats/zkey.hpp"
+#include "common/formats/snarkjs/r1cs.hpp"
+#include "common/formats/snarkjs/wtns.hpp"
+#include "common/formats/snarkjs/zkey.hpp"
 #include "common/os/output_file.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/files.hpp"

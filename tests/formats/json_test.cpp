@@ -4,9 +4,9 @@
 
 #include "common/formats/integer_text.hpp"
 #include "common/formats/json_output.hpp"
-#include "common/formats/snarkjs_json.hpp"
+#include "common/formats/snarkjs/snarkjs_json.hpp"
+#include "common/formats/snarkjs/zkey.hpp"
 #include "common/formats/text_encoding.hpp"
-#include "common/formats/zkey.hpp"
 #include "tests/formats/wide_text.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/files.hpp"

@@ -1,7 +1,8 @@
 #include "common/algebra/linear_combination.hpp"
-#include "common/formats/commitment_encoding.hpp"
-#include "common/formats/kzg_setup.hpp"
-#include "common/formats/polynomials.hpp"
+#include "common/formats/format_table.hpp"
+#include "common/formats/kzg/commitment_encoding.hpp"
+#include "common/formats/kzg/kzg_setup.hpp"
+#include "common/formats/kzg/polynomials.hpp"
 #include "common/formats/primes.hpp"
 #include "tests/formats/wide_text.hpp"
 #include "tests/support/blob_setup.hpp"
@@ -22,9 +23,9 @@ std::string ptau_sample(CurveId curve) {
 /// The bytes of the first `count` points, or of all.
 std::string setup_points(const std::string& content, std::optional<std::uint64_t> count = {}) {
     const MappedFile file = file_with(content);
-    const KeyHeader header = read_setup_header(file);
+    const KzgShape header = read_setup_header(file);
     return with_curve(header.curve, [&]<class Curve>(Curve) {
-        const KzgSetup<Curve> setup = read_setup<Curve>(file, count.value_or(header.wires));
+        const KzgSetup<Curve> setup = read_setup<Curve>(file, count.value_or(header.points));
         return std::string(reinterpret_cast<const char*>(setup.points.bytes().data()), setup.points.bytes().size());
     });
 }
@@ -41,11 +42,11 @@ std::string upper_case(std::string text) {
 TEST(Ptau, GivesEveryPowerWhateverTheOrderOfItsSections) {
     for (const CurveId curve : {CurveId::bn254, CurveId::bls12_381}) {
         Sections sections(ptau_sample(curve));
-        const KeyHeader header = read_setup_header(file_with(sections.joined()));
+        const KzgShape header = read_setup_header(file_with(sections.joined()));
         EXPECT_EQ(header.curve, curve);
-        EXPECT_EQ(header.format, KeyFormat::ptau);
-        EXPECT_EQ(header.wires, 63U);
-        EXPECT_EQ(header.point_bytes, sections[2].size());
+        EXPECT_FALSE(header.takes_blobs);
+        EXPECT_EQ(header.points, 63U);
+        EXPECT_EQ(header.point_bytes(), sections[2].size());
         sections[12] = "as prepared for phase 2";
         std::reverse(sections.list.begin(), sections.list.end());
         EXPECT_TRUE(setup_points(sections.joined()) == sections[2]);
@@ -93,8 +94,8 @@ std::string text_of_lines(const Lines& lines, std::string_view separator = "\n")
 
 TEST(TrustedSetup, CommitsToABlobAsToThePolynomialWithThoseBitReversedEvaluations) {
     const MappedFile file = file_with(text_of_lines(known_lines()));
-    EXPECT_TRUE(looks_like_setup(file));
-    EXPECT_EQ(read_setup_header(file).format, KeyFormat::blobs);
+    EXPECT_NE(inspect_circuit(file).setup(), nullptr);
+    EXPECT_EQ(inspect_circuit(file).format, KeyFormat::blobs);
     const KzgSetup<Bls12381> setup = read_setup<Bls12381>(file, 4096);
 
     // The root is EIP-4844's, and doubling the list in this way reverses the bits of the exponents.
@@ -161,7 +162,7 @@ TEST(TrustedSetup, AcceptsEthereums) {
 
 TEST(Setups, AreToldFromKeys) {
     const std::string key = read_file(data_path("edge/one_constraint_bn/circuit.zkey"));
-    EXPECT_FALSE(looks_like_setup(file_with(key)));
+    EXPECT_EQ(inspect_circuit(file_with(key)).setup(), nullptr);
     EXPECT_TRUE(refuses_setup(key, "is a proving key (.zkey), not a KZG setup"));
     EXPECT_TRUE(
         refuses_setup(read_file(data_path("bellman/cubic/circuit.params")), "bellperson's (.params or .vk), not a"));
@@ -171,10 +172,10 @@ TEST(Setups, AreToldFromKeys) {
                            [] { read_key_header(file_with(text_of_lines(known_lines()))); }));
 }
 
-constexpr KeyHeader eight_points{.curve = CurveId::bls12_381, .format = KeyFormat::ptau, .wires = 8};
+constexpr KzgShape eight_points{.curve = CurveId::bls12_381, .points = 8};
 
 Lines polynomials_in(const std::string& content, std::optional<std::uint64_t> length = {},
-                     const KeyHeader& setup = eight_points) {
+                     const KzgShape& setup = eight_points) {
     PolynomialFile first_owner(file_with(content), setup, length);
     const PolynomialFile file = std::move(first_owner);
     Lines found;
@@ -231,7 +232,7 @@ TEST(Polynomials, AreCutByLengthWhetherCopiedOrMapped) {
 
 TEST(Polynomials, TakeScalarsUpToTheModulus) {
     for (const CurveId curve : {CurveId::bn254, CurveId::bls12_381}) {
-        const KeyHeader setup{.curve = curve, .format = KeyFormat::ptau, .wires = 8};
+        const KzgShape setup{.curve = curve, .points = 8};
         const std::string largest = big_endian(scalar_modulus(curve) - Scalar{1});
         const std::string bad = largest + largest + big_endian(scalar_modulus(curve));
         EXPECT_EQ(polynomials_in(largest, {}, setup), Lines{largest});
@@ -245,11 +246,11 @@ TEST(Polynomials, TakeScalarsUpToTheModulus) {
 
 TEST(Polynomials, AreRefusedWithTheCauseAndPosition) {
     const auto refuses = [](std::string_view words, const std::string& content,
-                            std::optional<std::uint64_t> length = {}, const KeyHeader& setup = eight_points) {
+                            std::optional<std::uint64_t> length = {}, const KzgShape& setup = eight_points) {
         return fails_with(Fault::input, words, [&] { polynomials_in(content, length, setup); });
     };
     const auto zeros = [](std::size_t scalars) { return std::string(32 * scalars, '\0'); };
-    const KeyHeader blobs{.curve = CurveId::bls12_381, .format = KeyFormat::blobs, .wires = 4096};
+    const KzgShape blobs{.curve = CurveId::bls12_381, .points = 4096, .takes_blobs = true};
     EXPECT_TRUE(refuses("the-file ends inside scalar 2 ", zeros(2) + "\n"));
     EXPECT_TRUE(refuses("scalar 1 (counting from 0): it has 65 hex digits, an odd", std::string(65, '0')));
     EXPECT_TRUE(refuses("it has 32 hex digits", std::string(32, '0')));
@@ -262,7 +263,7 @@ TEST(Polynomials, AreRefusedWithTheCauseAndPosition) {
     EXPECT_TRUE(refuses("A length of 4096", zeros(8192), {}, blobs));
     EXPECT_TRUE(refuses("a job takes at most", zeros((1 << 20) + 1), 1));
     EXPECT_TRUE(refuses("line 2, column 3 is neither", std::string(64, '0') + "\n00O" + std::string(61, '0')));
-    const KeyHeader bls{.curve = CurveId::bls12_381, .format = KeyFormat::ptau, .wires = 8};
+    const KzgShape bls{.curve = CurveId::bls12_381, .points = 8};
     EXPECT_TRUE(refuses("line 1, column 4 is neither", "0x0O" + std::string(92, '0'), {}, bls));
     EXPECT_TRUE(refuses("looks like JSON", "[1, 2, 3]"));
     EXPECT_TRUE(refuses("looks like a witness", read_file(data_path("edge/one_constraint_bn/witness.wtns"))));

@@ -1,4 +1,4 @@
-#include "common/formats/params.hpp"
+#include "common/formats/bellman/params.hpp"
 
 #include <sys/resource.h>
 
@@ -6,12 +6,12 @@
 #include <numeric>
 
 #include "common/algebra/batch.hpp"
-#include "common/formats/compressed_proof.hpp"
-#include "common/formats/decoded_key.hpp"
-#include "common/formats/densities.hpp"
+#include "common/formats/bellman/compressed_proof.hpp"
+#include "common/formats/bellman/decoded_key.hpp"
+#include "common/formats/bellman/densities.hpp"
 #include "common/formats/file_kind.hpp"
 #include "common/formats/point_encoding.hpp"
-#include "common/formats/r1cs.hpp"
+#include "common/formats/snarkjs/r1cs.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/random.hpp"

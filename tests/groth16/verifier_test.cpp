@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "common/formats/snarkjs_json.hpp"
+#include "common/formats/snarkjs/snarkjs_json.hpp"
 #include "tests/support/cases.hpp"
 
 namespace millrace::testing {

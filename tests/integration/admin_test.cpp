@@ -190,7 +190,7 @@ TEST_F(Admin, ASubmissionWhoseAnswerIsLostGivesOneJob) {
     // The hook runs when the client has sent its request and found no answer. The answer is then thrown away unread.
     const pid_t coordinator = status().coordinator_pid;
     bool has_struck = false;
-    const auto lose_answer = [&](int socket, client::Client::Timeout) {
+    const auto lose_answer = [&](int socket, client::Timeout) {
         if (std::exchange(has_struck, true)) return true;
         ::kill(coordinator, SIGCONT);
         char byte = 0;

@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "client/polynomials.hpp"
+#include "client/results.hpp"
 #include "common/base/units.hpp"
 #include "common/formats/json.hpp"
 #include "tests/integration/polynomial_cases.hpp"
@@ -215,7 +216,8 @@ TEST_F(Commitments, SmallJobsThatQueueTogetherAreMergedAndEachGetsItsOwnLines) {
 
     client::Client client(protocol::Address(cluster_), {});
     std::string merged;
-    for (const std::string& job : jobs) merged += client::commitment_lines(client.await_job(job));
+    for (const std::string& job : jobs)
+        merged += client::render_lines(std::get<millrace::Commitments>(client::typed_result(client.await_job(job))));
     EXPECT_EQ(merged, lines);
     EXPECT_THAT(client.timeline(), HasSubstr(",MERGE,"));
 }

@@ -138,7 +138,7 @@ TEST_F(Faults, WaitingClientsLeaveDescriptorsForTheJobsAndAllGetTheirResult) {
     const rlimit few{128, 128};
     ASSERT_EQ(::prlimit(coordinator, RLIMIT_NOFILE, &few, nullptr), 0);
     std::deque<client::Client> idle;
-    while (idle.size() < 100) idle.emplace_back(protocol::Address(cluster_), client::Client::Hooks{});
+    while (idle.size() < 100) idle.emplace_back(protocol::Address(cluster_), client::Hooks{});
     std::vector<std::future<std::size_t>> waiters(30);
     for (auto& waiter : waiters)
         waiter = std::async(std::launch::async, [&] {

@@ -120,7 +120,7 @@ if [ -e "$mark" ]; then cat right.wtns; else : >"$mark"; cat wrong.wtns; fi >"$2
                 return limit_for_a_while(worker, RLIMIT_AS, 0);
             case 4: {
                 std::deque<Client> idle;
-                while (idle.size() < 110) idle.emplace_back(protocol::Address(cluster_), Client::Hooks{});
+                while (idle.size() < 110) idle.emplace_back(protocol::Address(cluster_), client::Hooks{});
                 return std::this_thread::sleep_for(1s);
             }
             case 5:

@@ -60,6 +60,7 @@ void Relay::pass(const Descriptor& from, const Descriptor& to) {
         changed_.wait(lock, [this] { return !is_cut_; });
         lock.unlock();
         if (size <= 0 || ::send(to.get(), bytes.data(), size, MSG_NOSIGNAL) != size) break;
+        if (const unsigned rate = bytes_per_ms_) std::this_thread::sleep_for(std::chrono::milliseconds(size / rate));
     }
     ::shutdown(to.get(), SHUT_RDWR);
 }

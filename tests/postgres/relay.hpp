@@ -4,6 +4,7 @@
 #include <list>
 #include <thread>
 
+#include <atomic>
 #include "tests/postgres/server.hpp"
 
 namespace millrace::testing {
@@ -20,6 +21,8 @@ public:
 
     /// While it is cut, nothing passes either way, not even the end of a connection. Nothing is lost.
     void set_cut(bool is_cut);
+    /// For each connection and direction. 0 is no limit.
+    void set_bytes_per_ms(unsigned rate) { bytes_per_ms_ = rate; }
 
 private:
     struct Link {
@@ -37,6 +40,7 @@ private:
     std::mutex mutex_;
     std::condition_variable changed_;
     bool is_cut_ = false;
+    std::atomic<unsigned> bytes_per_ms_ = 0;
     std::list<Link> links_;
     std::jthread acceptor_;
 };

@@ -45,7 +45,7 @@ protected:
 TEST_F(Merging, GivesEachJobItsOwnCommitmentsEvenIfOneBetweenIsCancelled) {
     for (const JobId job : {1, 2, 3}) queue(job, {job, 100});
     const Gather gather = resume();
-    EXPECT_THAT(gather.riders, ElementsAre(2, 3));
+    EXPECT_THAT(gather.followers, ElementsAre(2, 3));
     EXPECT_TRUE(scheduler_->is_in_hand(3));
     feed(JobCancelled{2, {}});
     finish(gather, {1, 2, 2, 3, 3, 3});
@@ -59,7 +59,7 @@ TEST_F(Merging, KeepsUsersAndPrioritiesApartAndBatchesWithinTheirLimit) {
     queue(3, {1, (1 << 19) + 1});
     queue(4, {1, 1 << 19});
     queue(5, {1, 1}, 0, Priority::low);
-    EXPECT_THAT(resume().riders, ElementsAre(4));
+    EXPECT_THAT(resume().followers, ElementsAre(4));
 }
 
 TEST_F(Merging, LeasesOnlyWhatTheBatchTakes) {
@@ -68,7 +68,7 @@ TEST_F(Merging, LeasesOnlyWhatTheBatchTakes) {
     EXPECT_EQ(order<Lease>(synth).segments.size(), 2U);
 }
 
-TEST_F(Merging, RidersOutliveACancelledCarrier) {
+TEST_F(Merging, FollowersOutliveACancelledLeader) {
     for (const JobId job : {1, 2}) queue(job, {1, 1});
     const Gather gather = resume();
     feed(JobCancelled{1, {}});
@@ -82,7 +82,7 @@ TEST_F(Merging, AFailureOfTheBatchFailsNoJobUntilItHasRunAlone) {
     report(synth, TaskFailed{resume().task, {Fault::system, "one of the files is gone"}});
     EXPECT_FALSE(find_command<JobEnded>());
     const auto alone = order<Gather>(synth);
-    EXPECT_THAT(alone.riders, IsEmpty());
+    EXPECT_THAT(alone.followers, IsEmpty());
     finish(alone, {1});
     EXPECT_THAT(results(), ElementsAre(::testing::Pair(1, ElementsAre(1))));
     report(synth, TaskFailed{order<Gather>(synth).task, {Fault::system, "its file is gone"}});
@@ -94,7 +94,7 @@ TEST_F(Merging, ABatchThatFailsItsCheckDeliversNothingAndCountsAgainstTheDevice)
     finish(resume(), {1, 2}, false);
     EXPECT_THAT(results(), IsEmpty());
     EXPECT_EQ(device().recent_faults, 1U);
-    EXPECT_THAT(order<Gather>(synth).riders, IsEmpty());
+    EXPECT_THAT(order<Gather>(synth).followers, IsEmpty());
 }
 
 }  // namespace

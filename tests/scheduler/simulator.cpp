@@ -31,7 +31,7 @@ Simulator::Simulator(std::uint64_t seed, bool faults)
                 .synthesis_slots = seed % 5 == 0 ? 2U : 0U,
                 .spare_synthesiser = seed % 2 == 0,
                 .waits_for_host = seed % 7 != 0},
-      scheduler_(settings_) {}
+      scheduler_(std::in_place, settings_) {}
 
 Simulator::Tally Simulator::run() {
     for (auto count = 1 + random_() % 6; count > 0; --count) spawn(Role::synth, "");
@@ -61,12 +61,12 @@ Simulator::Tally Simulator::run() {
         run_until_quiet();
     }
     for (const auto& [id, job] : jobs_) require(job.ended, "every job ends");
-    require(scheduler_.load().leased_segments == 0, "no lease is left");
-    require(scheduler_.load().unfinished_partitions == 0 && !scheduler_.has_work_in_flight(), "no work is left");
+    require(scheduler_->load().leased_segments == 0, "no lease is left");
+    require(scheduler_->load().unfinished_partitions == 0 && !scheduler_->has_work_in_flight(), "no work is left");
     for (const CircuitId circuit : open_circuits_) feed(CircuitRemoved{circuit});
     run_until_quiet();
     require(circuits_.empty(), "every removed circuit is dropped");
-    require(scheduler_.load().used_bytes == scheduler_.load().segments, "only free segments are left");
+    require(scheduler_->load().used_bytes == scheduler_->load().segments, "only free segments are left");
     return tally_;
 }
 
@@ -87,7 +87,7 @@ void Simulator::run_until_quiet() {
 
 void Simulator::feed(const Event& event) {
     now_ += std::chrono::milliseconds(random_() % 2000);
-    for (const Command& command : scheduler_.on(event, now_)) {
+    for (const Command& command : scheduler_->on(event, now_)) {
         if (const auto* order = std::get_if<SendOrder>(&command)) take(*order);
         if (const auto* ended = std::get_if<JobEnded>(&command)) take(*ended);
         if (const auto* grant = std::get_if<GrantLease>(&command)) {
@@ -114,19 +114,20 @@ void Simulator::feed(const Event& event) {
             }
         }
     }
-    require(scheduler_.load().used_bytes <= settings_.budget_bytes, "the budget holds");
+    require(scheduler_->load().used_bytes <= settings_.budget_bytes, "the budget holds");
 }
 
 void Simulator::take(const SendOrder& command) {
     Process& process = processes_.at(command.worker);
     require(!process.exit_noticed, "no order goes to a worker known to be dead");
     if (const auto* synthesise = std::get_if<Synthesise>(&command.order)) {
-        require(!jobs_.at(synthesise->task.job).submission.produced, "a producer's partition is never synthesised");
+        require(jobs_.at(synthesise->task.job).submission.origin != JobOrigin::producer,
+                "a producer's partition is never synthesised");
         require(synthesise->task.attempt < 60, "a partition is not given up again and again");
     }
     if (const auto* gather = std::get_if<Gather>(&command.order)) {
-        for (const JobId rider : riders_[gather->task] = gather->riders) {
-            require(jobs_.at(rider).submission.user == jobs_.at(gather->task.job).submission.user,
+        for (const JobId follower : followers_[gather->task] = gather->followers) {
+            require(jobs_.at(follower).submission.user == jobs_.at(gather->task.job).submission.user,
                     "only one user's jobs share a segment");
             ++tally_.merged;
         }
@@ -181,7 +182,7 @@ void Simulator::take(const JobEnded& command) {
                 "a proof is its partition's");
     }
     ++tally_.proved;
-    tally_.produced += job.submission.produced ? 1 : 0;
+    tally_.produced += job.submission.origin == JobOrigin::producer ? 1 : 0;
 }
 
 void Simulator::check_failure(const SimulatedJob& job, const Failure& failure) const {
@@ -202,7 +203,7 @@ void Simulator::check_failure(const SimulatedJob& job, const Failure& failure) c
     const bool was_never_usable =
         !loaded_circuits_.contains(circuit.circuit) && refused_circuits_.contains(circuit.circuit);
     const bool is_too_large =
-        job.submission.produced
+        job.submission.origin == JobOrigin::producer
             ? held + std::max(partition, job.largest_lease) > settings_.budget_bytes
             : job.input_memory_bytes > 0 && held + partition + job.input_memory_bytes > settings_.budget_bytes;
     if (!was_never_usable && !is_too_large) throw std::logic_error("a good job never fails: " + failure.message);
@@ -293,14 +294,16 @@ void Simulator::submit() {
         submission.partitions.push_back({"witness", {Blinding::Kind::random, Scalar{random_()}, Scalar{}}, {1, 4096}});
     }
     if (chance(30)) submission.deadline = now_ + std::chrono::seconds(random_() % 1000);
-    submission.produced = producers_only_.contains(submission.circuit) || chance(15);
-    for (std::uint32_t index = 0; submission.produced && index < submission.partitions.size(); ++index)
+    if (producers_only_.contains(submission.circuit) || chance(15)) submission.origin = JobOrigin::producer;
+    for (std::uint32_t index = 0; submission.origin == JobOrigin::producer && index < submission.partitions.size();
+         ++index)
         unasked_.push_back({submission.job, index, 0});
     jobs_[submission.job] = {
         .submission = submission,
         .bad_witness = !is_setup && chance(10),
-        .is_flaky = faults_on_ && !is_setup && !submission.produced && chance(10),
-        .input_memory_bytes = !is_setup && !submission.produced && chance(5) ? 1 + random_() % 20 : 0};
+        .is_flaky = faults_on_ && !is_setup && submission.origin != JobOrigin::producer && chance(10),
+        .input_memory_bytes =
+            !is_setup && submission.origin != JobOrigin::producer && chance(5) ? 1 + random_() % 20 : 0};
     tally_.flaky += jobs_[submission.job].is_flaky ? 1 : 0;
     feed(submission);
     if (is_setup && chance(70)) submit();
@@ -345,7 +348,7 @@ void Simulator::administer(WorkerId id) {
 void Simulator::restart_coordinator(std::uint64_t budget_bytes) {
     settings_.budget_bytes = budget_bytes;
     ++tally_.restarts;
-    scheduler_ = Scheduler(settings_);
+    scheduler_.emplace(settings_);
     segments_.clear();
     refused_circuits_.clear();
     for (const auto& [id, circuit] : circuits_) loaded_circuits_.insert(id);
@@ -363,7 +366,7 @@ void Simulator::restart_coordinator(std::uint64_t budget_bytes) {
         feed(circuit);
     }
     for (auto& [id, job] : jobs_) {
-        job.ended |= job.submission.produced;
+        job.ended |= job.submission.origin == JobOrigin::producer;
         job.submission.proved = job.proved;
         job.wrong_witnesses.clear();
         if (!job.ended) feed(job.submission);
@@ -505,8 +508,8 @@ void Simulator::prove(WorkerId id, const Prove& order) {
     process.outbox.emplace_back(Released{order.task});
     SimulatedJob& job = jobs_.at(order.task.job);
     Proved proved{order.task, !jobs_.at(order.task.job).bad_witness, {.bytes = true_proof(order.blinding)}, {}};
-    for (const JobId rider : riders_[order.task]) {
-        for (const std::uint8_t byte : true_proof(jobs_.at(rider).submission.partitions[0].blinding))
+    for (const JobId follower : followers_[order.task]) {
+        for (const std::uint8_t byte : true_proof(jobs_.at(follower).submission.partitions[0].blinding))
             proved.proof.bytes.push_back(byte);
     }
     if (job.wrong_witnesses.contains(order.task)) {

@@ -97,7 +97,7 @@ private:
     /// In every other run, no device ever does.
     bool may_miscompute_, has_miscomputed_ = false;
     Settings settings_;
-    Scheduler scheduler_;
+    std::optional<Scheduler> scheduler_;
     Instant now_;
     std::map<WorkerId, Process> processes_;
     std::map<SegmentId, Segment> segments_;
@@ -111,8 +111,8 @@ private:
     std::map<CircuitId, CircuitAdded> circuits_;
     std::vector<CircuitId> open_circuits_;
     CircuitId last_circuit_ = 0;
-    /// The riders of each task that gathers batches.
-    std::map<TaskId, std::vector<JobId>> riders_;
+    /// The followers of each task that gathers batches.
+    std::map<TaskId, std::vector<JobId>> followers_;
 
     Tally tally_;
 };

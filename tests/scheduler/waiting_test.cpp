@@ -186,7 +186,7 @@ TEST_F(Waiting, ALargeInputCountsAgainstTheBudget) {
 
 TEST_F(Waiting, AProducerNeverCountsAgainstADeviceNorSharesItsSegments) {
     start("cpu");
-    feed(JobSubmitted{.job = 1, .circuit = circuit, .partitions = {{"its partition"}}, .produced = true});
+    feed(JobSubmitted{.job = 1, .circuit = circuit, .partitions = {{"its partition"}}, .origin = JobOrigin::producer});
     feed(LeaseWanted{{1, 0, 0}, 1});
     const SegmentId written = command<GrantLease>().lease.segments.at(0);
     feed(Committed{{1, 0, 0}, 1, 100});

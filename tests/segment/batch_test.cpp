@@ -96,8 +96,8 @@ TEST(Batch, AStoredFileKeepsItsLayout) {
     ASSERT_EQ(file.bytes().size(), sizeof(words) + 8);
     EXPECT_EQ(std::memcmp(file.bytes().data(), words.data(), sizeof(words)), 0);
     EXPECT_EQ(batch_file_size(file.descriptor()).scalars, 1U);
-    check_batch_file(file, {.format = KeyFormat::ptau, .wires = 1});
-    EXPECT_THROW(check_batch_file(file, {.format = KeyFormat::blobs, .wires = 4096}), Error);
+    check_batch_file(file, {.points = 1});
+    EXPECT_THROW(check_batch_file(file, {.points = 4096, .takes_blobs = true}), Error);
 }
 
 TEST(Batch, AFileWithAnyChangedByteIsRefused) {

@@ -5,7 +5,7 @@
 #include "cli/verify/verify_files.hpp"
 #include "common/algebra/pairing.hpp"
 #include "common/formats/key_header.hpp"
-#include "common/formats/kzg_setup.hpp"
+#include "common/formats/kzg/kzg_setup.hpp"
 #include "common/os/child_process.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/files.hpp"
@@ -37,7 +37,7 @@ TEST(InsecurePtau, HoldsSuccessivePowersOfTheTauThatItHasInG2) {
     using Pairs = Pairing<Bn254>;
     const std::string content = make_ptau({CurveId::bn254, 3, 1});
     const MappedFile file = file_with(content);
-    const auto points = read_setup<Bn254>(file, read_setup_header(file).wires).points;
+    const auto points = read_setup<Bn254>(file, read_setup_header(file).points).points;
     G2Affine<Bn254> tau{};
     std::memcpy(&tau, &Sections(content)[3][sizeof(tau)], sizeof(tau));
     const Pairs::Lines one_lines = Pairs::prepare(Bn254::g2), tau_lines = Pairs::prepare(tau);

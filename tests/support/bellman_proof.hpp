@@ -2,11 +2,11 @@
 
 #include <gtest/gtest.h>
 
-#include "common/formats/compressed_proof.hpp"
-#include "common/formats/decoded_key.hpp"
+#include "common/formats/bellman/compressed_proof.hpp"
+#include "common/formats/bellman/decoded_key.hpp"
 #include "common/formats/integer_text.hpp"
 #include "common/formats/json.hpp"
-#include "common/formats/snarkjs_json.hpp"
+#include "common/formats/snarkjs/snarkjs_json.hpp"
 #include "common/os/shared_memory.hpp"
 #include "gpu_worker/groth16/prover.hpp"
 #include "synth_worker/synthesis/preparation.hpp"

@@ -7,8 +7,8 @@
 
 #include "cli/setup/fixed_base.hpp"
 #include "common/algebra/domain.hpp"
+#include "common/formats/kzg/trusted_setup.hpp"
 #include "common/formats/point_compression.hpp"
-#include "common/formats/trusted_setup.hpp"
 
 namespace millrace::testing {
 

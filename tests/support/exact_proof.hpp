@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
-#include "common/formats/snarkjs_json.hpp"
-#include "common/formats/zkey.hpp"
+#include "common/formats/snarkjs/snarkjs_json.hpp"
+#include "common/formats/snarkjs/zkey.hpp"
 #include "gpu_worker/groth16/prover.hpp"
 #include "synth_worker/synthesis/synthesiser.hpp"
 #include "tests/support/heap_partition.hpp"

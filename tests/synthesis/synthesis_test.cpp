@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "common/formats/densities.hpp"
+#include "common/formats/bellman/densities.hpp"
 #include "common/formats/json.hpp"
 #include "common/formats/primes.hpp"
-#include "common/formats/r1cs.hpp"
-#include "common/formats/wtns.hpp"
+#include "common/formats/snarkjs/r1cs.hpp"
+#include "common/formats/snarkjs/wtns.hpp"
 #include "common/os/output_file.hpp"
 #include "synth_worker/synthesis/matrix_layout.hpp"
 #include "synth_worker/synthesis/synthesiser.hpp"

@@ -2,7 +2,7 @@
 
 #include "bench/gpu/known_bases.hpp"
 #include "common/base/error.hpp"
-#include "common/formats/commitment_encoding.hpp"
+#include "common/formats/kzg/commitment_encoding.hpp"
 #include "common/os/shared_memory.hpp"
 #include "gpu_worker/backend/pinned.hpp"
 #include "gpu_worker/kzg/committer.hpp"

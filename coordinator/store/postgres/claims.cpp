@@ -120,15 +120,15 @@ void read_blinding(const Cipher& cipher, std::string r_and_s, Claim& claim) {
 }  // namespace
 
 std::vector<Claim> claim(Database& database, const Cipher& cipher, const QueueSettings& host,
-                         const Appetite& appetite) {
-    using Want = Appetite::Want;
-    const std::string contents = array_text(appetite.wants, [](const Want& want) { return want.content; });
+                         const ClaimRequest& demand) {
+    using Want = ClaimRequest::Want;
+    const std::string contents = array_text(demand.wants, [](const Want& want) { return want.content; });
     const std::string lowest =
-        array_text(appetite.wants, [](const Want& want) { return std::to_string(static_cast<int>(want.lowest)); });
-    const std::string held_jobs = array_of(appetite.held, &ClaimId::job);
-    const std::string held_numbers = array_of(appetite.held, &ClaimId::partition);
-    const Rows rows = database.query(appetite.oldest_first ? claim_oldest : claim_most_urgent, literal(contents),
-                                     literal(lowest), host.epoch, appetite.partitions, host.lease.count(),
+        array_text(demand.wants, [](const Want& want) { return std::to_string(static_cast<int>(want.lowest)); });
+    const std::string held_jobs = array_of(demand.held, &ClaimId::job);
+    const std::string held_numbers = array_of(demand.held, &ClaimId::partition);
+    const Rows rows = database.query(demand.oldest_first ? claim_oldest : claim_most_urgent, literal(contents),
+                                     literal(lowest), host.epoch, demand.partitions, host.lease.count(),
                                      literal(held_jobs), literal(held_numbers), cipher.key_id());
     std::vector<Claim> claims;
     while (rows->next()) {

@@ -1,4 +1,4 @@
-// A host's beat. Every time here is the database's.
+// A host's heartbeat. Every time here is the database's.
 #include "coordinator/store/columns.hpp"
 #include "coordinator/store/postgres/connection.hpp"
 #include "coordinator/store/postgres/tables.hpp"
@@ -28,9 +28,9 @@ std::vector<ClaimId> renew(Database& database, const QueueSettings& host, const 
 }
 
 /// Gives the epoch that the host had before, or 0.
-protocol::Epoch sign_in(Database& database, const QueueSettings& host, const Beat& beat) {
-    const protocol::HostStatus& status = beat.host;
-    const std::string contents = array_text(beat.contents, [](const std::string& content) { return content; });
+protocol::Epoch sign_in(Database& database, const QueueSettings& host, const Heartbeat& heartbeat) {
+    const protocol::HostStatus& status = heartbeat.host;
+    const std::string contents = array_text(heartbeat.contents, [](const std::string& content) { return content; });
     const protocol::Epoch before = database.number("SELECT epoch FROM hosts WHERE id = ?", status.id);
     database.run(
         R"(INSERT INTO hosts VALUES (?, ?, now(), now() + ? * interval '1 ms', ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id)
@@ -115,17 +115,17 @@ void note_return(Database& database) {
         "INSERT INTO uptime VALUES (pg_postmaster_start_time(), now()) ON CONFLICT DO NOTHING");
 }
 
-BeatAnswer beat(Database& database, const QueueSettings& host, const Beat& beat, bool is_first) {
+HeartbeatAnswer heartbeat(Database& database, const QueueSettings& host, const Heartbeat& heartbeat, bool is_first) {
     database.script("BEGIN; SET LOCAL synchronous_commit = off");
-    BeatAnswer answer{.lost = renew(database, host, beat.held)};
-    const protocol::Epoch before = sign_in(database, host, beat);
+    HeartbeatAnswer answer{.lost = renew(database, host, heartbeat.held)};
+    const protocol::Epoch before = sign_in(database, host, heartbeat);
     const bool was_another = before != 0 && before != host.epoch;
     answer.has_twin = was_another && !is_first;
     const bool has_freed = free_claims(database, host, was_another && is_first ? std::optional(before) : std::nullopt);
     database.script("COMMIT; BEGIN; SET LOCAL synchronous_commit = off");
     sweep(database);
     // After the commit, so that of two hosts that remove a circuit together, one sees that it is the last.
-    answer.needed_contents = still_needed(database, beat.removed_contents);
+    answer.needed_contents = still_needed(database, heartbeat.removed_contents);
     database.script("COMMIT");
     answer.farm = read_status(database);
     if (has_freed) notify(database, std::nullopt);

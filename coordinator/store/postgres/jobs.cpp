@@ -9,7 +9,7 @@ namespace millrace::store::postgres {
 namespace {
 
 void enqueue(Database& database, const Cipher& cipher, const StoredJob& job, JobId id, std::uint32_t index) {
-    const SharedInputs& inputs = *job.shared_inputs;
+    const GivenInputs& inputs = *job.inputs;
     std::string r_and_s;
     if (!inputs.blindings.empty()) {
         const std::array scalars{inputs.blindings.at(index).r, inputs.blindings.at(index).s};
@@ -40,7 +40,7 @@ void skip_ids(Database& database) {
 }
 
 Admitted add_job(Database& database, const Cipher& cipher, const StoredJob& job) {
-    const SharedInputs& inputs = *job.shared_inputs;
+    const GivenInputs& inputs = *job.inputs;
     // An input that can be guessed is given away by its digest.
     std::string digest = job.content_sha256;
     std::optional<std::string> encrypted_digest;
@@ -86,12 +86,13 @@ std::vector<ListedJob> list_jobs(Database& database, const Cipher& cipher, const
     const std::string ids = array_of(jobs, &ListedJob::id);
     const Rows rows = database.query(
         "SELECT id, proved, proved > 0 OR EXISTS (SELECT FROM queue WHERE job = id AND holder IS NOT NULL), "
-        "encrypted_message FROM jobs WHERE id = ANY (?::bigint[]) ORDER BY id DESC",
+        "encrypted_message, length(encrypted_log) FROM jobs WHERE id = ANY (?::bigint[]) ORDER BY id DESC",
         literal(ids));
     for (auto job = jobs.begin(); rows->next();) {
         while (job->id != static_cast<JobId>(rows->integer(0))) ++job;
         job->summary.proved = job->summary.failure ? 0 : rows->integer(1);
         job->is_running = rows->integer(2) != 0;
+        job->summary.result_bytes += rows->integer(4);
         if (job->summary.failure && !rows->is_null(3))
             job->summary.failure->message = decrypt_message(database, cipher, job->id, rows->text(3));
     }

@@ -13,9 +13,9 @@ namespace {
 using namespace std::chrono_literals;
 using postgres::Session;
 
-/// Each of its four connections has a purpose, so that no large transfer or lock delays a heartbeat: `watch_` beats,
-/// listens and reads small rows; `results_` reads results; `changes_` adds and ends jobs; `claims_` takes and delivers
-/// work.
+/// Each of its four connections has a purpose, so that no large transfer or lock delays a heartbeat: `watch_`
+/// heartbeats, listens and reads small rows; `results_` reads results; `changes_` adds and ends jobs; `claims_` takes
+/// and delivers work.
 class PostgresQueue final : public SharedQueue {
 public:
     PostgresQueue(QueueSettings settings, const Post& post)
@@ -66,9 +66,9 @@ public:
     void identify(Then<std::uint64_t> then) override {
         watch_.submit({then, [this](Database&) { return identity_.load(); }});
     }
-    void claim(Appetite appetite, Then<std::vector<Claim>> then) override {
-        claims_.submit({then, [this, appetite = std::move(appetite)](Database& database) {
-                            return postgres::claim(database, cipher_, settings_, appetite);
+    void claim(ClaimRequest demand, Then<std::vector<Claim>> then) override {
+        claims_.submit({then, [this, demand = std::move(demand)](Database& database) {
+                            return postgres::claim(database, cipher_, settings_, demand);
                         }});
     }
     void fetch_input(Claim claim, std::function<Descriptor()> create, Then<protocol::SharedDescriptor> then) override {
@@ -83,11 +83,11 @@ public:
                             return postgres::deliver(database, cipher_, settings_, deliveries);
                         }});
     }
-    void beat(Beat beat, Then<BeatAnswer> then) override {
-        watch_.submit({then, [this, beat = std::move(beat)](Database& database) {
+    void heartbeat(Heartbeat heartbeat, Then<HeartbeatAnswer> then) override {
+        watch_.submit({then, [this, heartbeat = std::move(heartbeat)](Database& database) {
                            // The farm may have got a key since this host connected.
                            postgres::check_key(database, cipher_);
-                           BeatAnswer answer = postgres::beat(database, settings_, beat, !has_beaten_);
+                           HeartbeatAnswer answer = postgres::heartbeat(database, settings_, heartbeat, !has_beaten_);
                            has_beaten_ = true;
                            return answer;
                        }});

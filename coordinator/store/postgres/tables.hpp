@@ -54,14 +54,15 @@ void fetch_input(Database& database, const Cipher& cipher, const Claim& claim, c
 
 // claims.cpp
 /// A host that lacks the farm's key gets nothing.
-std::vector<Claim> claim(Database& database, const Cipher& cipher, const QueueSettings& host, const Appetite& appetite);
+std::vector<Claim> claim(Database& database, const Cipher& cipher, const QueueSettings& host,
+                         const ClaimRequest& demand);
 std::vector<ClaimId> deliver(Database& database, const Cipher& cipher, const QueueSettings& host,
                              std::vector<Delivery> deliveries);
 
 // hosts.cpp
 /// Notes when the database came back, if this is the first connection since it was away.
 void note_return(Database& database);
-/// A coordinator's first beat frees the claims of the one that it replaces.
-BeatAnswer beat(Database& database, const QueueSettings& host, const Beat& beat, bool is_first);
+/// A coordinator's first heartbeat frees the claims of the one that it replaces.
+HeartbeatAnswer heartbeat(Database& database, const QueueSettings& host, const Heartbeat& heartbeat, bool is_first);
 
 }  // namespace millrace::store::postgres

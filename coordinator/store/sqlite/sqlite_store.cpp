@@ -39,7 +39,7 @@ public:
                     return sqlite::add_job(database, job, first_id_);
                 }});
     }
-    void put_partition(JobId job, std::uint32_t index, scheduler::PartitionResult result, Then<Nothing> then) override {
+    void put_partition(JobId job, std::uint32_t index, protocol::PartitionResult result, Then<Nothing> then) override {
         submit({then, [job, index, result = std::move(result)](Database& database) {
                     job_tables::put_partition(database, job, index, result);
                 }});

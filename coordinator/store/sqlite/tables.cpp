@@ -15,7 +15,7 @@ std::optional<StoredFile> optional_file(const Rows& rows, int column) {
 }
 
 /// Of an unfinished job. If one is damaged, they are erased, and so proved again.
-std::map<std::uint32_t, scheduler::PartitionResult> intact_partitions(Database& database, JobId job) {
+std::map<std::uint32_t, protocol::PartitionResult> intact_partitions(Database& database, JobId job) {
     auto partitions = job_tables::partitions_of(database, job);
     if (std::ssize(partitions) == database.number("SELECT count(*) FROM partitions WHERE job = ?", job))
         return partitions;
@@ -50,8 +50,8 @@ Snapshot load(Database& database) {
                                  .priority = priority_of(rows->integer(4)),
                                  .submitted_ms = rows->integer(5),
                                  .deadline_ms = rows->optional_integer(6),
-                                 .shelf_name = rows->text(7),
-                                 .produced = rows->integer(8) != 0,
+                                 .inputs_name = rows->text(7),
+                                 .origin = rows->integer(8) != 0 ? JobOrigin::producer : JobOrigin::submitted,
                                  .input_names = split_texts(rows->text(9)),
                                  .proved = intact_partitions(database, rows->integer(0)),
                                  .input_checksums = items_of<std::uint64_t>(rows->blob(10))});
@@ -88,8 +88,8 @@ Admitted add_job(Database& database, const StoredJob& job, JobId lowest_id) {
                                       content_sha256, shelf_name, produced, partitions, input_names, input_checksums)
                     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?))",
         id, job.user, job.circuit, job.circuit_name, job.priority, job.submitted_ms, job.deadline_ms,
-        job.idempotency_key, job.content_sha256, job.shelf_name, job.produced, job.input_names.size(),
-        join_texts(job.input_names), std::as_bytes(std::span(job.input_checksums)));
+        job.idempotency_key, job.content_sha256, job.inputs_name, job.origin != JobOrigin::submitted,
+        job.input_names.size(), join_texts(job.input_names), std::as_bytes(std::span(job.input_checksums)));
     return {id, true, job.content_sha256};
 }
 

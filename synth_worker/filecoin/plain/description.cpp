@@ -1,6 +1,6 @@
 #include "synth_worker/filecoin/plain/description.hpp"
 
-#include "common/formats/densities.hpp"
+#include "common/formats/bellman/densities.hpp"
 #include "synth_worker/filecoin/circuits/circuit.hpp"
 #include "synth_worker/filecoin/plain/words.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "common/formats/r1cs.hpp"
+#include "common/formats/snarkjs/r1cs.hpp"
 #include "synth_worker/filecoin/circuits/system.hpp"
 
 namespace millrace::filecoin {

@@ -1,7 +1,7 @@
 // Witnesses and constraints, and the matrices and segments that are made from them.
 #include "common/formats/primes.hpp"
-#include "common/formats/r1cs.hpp"
-#include "common/formats/wtns.hpp"
+#include "common/formats/snarkjs/r1cs.hpp"
+#include "common/formats/snarkjs/wtns.hpp"
 #include "synth_worker/synthesis/diagnosis.hpp"
 #include "synth_worker/synthesis/synthesiser.hpp"
 #include "tests/fuzz/target.hpp"

@@ -3,7 +3,7 @@
 
 #include "common/formats/integer_text.hpp"
 #include "common/formats/primes.hpp"
-#include "common/formats/snarkjs_json.hpp"
+#include "common/formats/snarkjs/snarkjs_json.hpp"
 #include "synth_worker/witness/input_json.hpp"
 #include "tests/fuzz/target.hpp"
 

@@ -1,11 +1,11 @@
 // Keys and proofs in binary.
 #include <cstring>
 
-#include "common/formats/compressed_proof.hpp"
-#include "common/formats/decoded_key.hpp"
-#include "common/formats/densities.hpp"
-#include "common/formats/params.hpp"
-#include "common/formats/zkey.hpp"
+#include "common/formats/bellman/compressed_proof.hpp"
+#include "common/formats/bellman/decoded_key.hpp"
+#include "common/formats/bellman/densities.hpp"
+#include "common/formats/bellman/params.hpp"
+#include "common/formats/snarkjs/zkey.hpp"
 #include "common/os/shared_memory.hpp"
 #include "tests/fuzz/target.hpp"
 

@@ -2,7 +2,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "common/formats/kzg_setup.hpp"
+#include "common/formats/format_table.hpp"
+#include "common/formats/kzg/kzg_setup.hpp"
 #include "common/segment/batch.hpp"
 #include "tests/fuzz/target.hpp"
 #include "tests/support/blob_setup.hpp"
@@ -10,16 +11,16 @@
 namespace millrace::fuzz {
 namespace {
 
-constexpr KeyHeader small_setup{.curve = CurveId::bls12_381, .format = KeyFormat::ptau, .wires = 16};
+constexpr KzgShape small_setup{.curve = CurveId::bls12_381, .points = 16};
 constexpr SegmentTag batch_tag{1, 2, 3};
 
 void read_setup_input(std::string_view input) {
     const MappedFile file = file_of(input);
-    const KeyHeader header = read_setup_header(file);
-    expect(looks_like_setup(file) && is_setup(header.format) && header.wires > 0, "a setup looks like one");
+    const KzgShape header = read_setup_header(file);
+    expect(inspect_circuit(file).setup() != nullptr && header.points > 0, "a setup looks like one");
     with_curve(header.curve, [&]<class Curve>(Curve) {
-        const KzgSetup<Curve> setup = read_setup<Curve>(file, header.wires);
-        expect(setup.points.bytes().size() == header.point_bytes, "a setup has the points that its header counts");
+        const KzgSetup<Curve> setup = read_setup<Curve>(file, header.points);
+        expect(setup.points.bytes().size() == header.point_bytes(), "a setup has the points that its header counts");
         for (std::size_t i = 0; i < setup.points.size(); ++i) {
             expect(!setup.points[i].is_infinity() && setup.points[i].is_on_curve(Curve::b1), "they lie on the curve");
         }

@@ -1,5 +1,5 @@
 // WebAssembly: parsed, translated and run within limits.
-#include "common/formats/wtns.hpp"
+#include "common/formats/snarkjs/wtns.hpp"
 #include "common/os/shared_memory.hpp"
 #include "synth_worker/witness/circom_module.hpp"
 #include "synth_worker/witness/wasm/instance.hpp"

@@ -1,0 +1,58 @@
+#include "client/results.hpp"
+
+#include "common/formats/bellman/compressed_proof.hpp"
+#include "common/formats/format_table.hpp"
+#include "common/formats/kzg/commitments.hpp"
+#include "common/formats/snarkjs/snarkjs_json.hpp"
+
+namespace millrace::client {
+
+Result typed_result(const protocol::JobResult& result) {
+    const Format& format = format_of(result.key_format);
+    if (format.operation == Operation::commit) {
+        Commitments all{.curve = result.proofs.at(0).curve};
+        for (const protocol::PartitionProof& batch : result.proofs)
+            all.joined.insert(all.joined.end(), batch.bytes.begin(), batch.bytes.end());
+        return all;
+    }
+    Proofs all{.encoding = format.encoding};
+    for (const protocol::PartitionProof& partition : result.proofs) {
+        all.proofs.push_back({partition.curve, partition.bytes});
+        all.publics.push_back(partition.publics);
+    }
+    return all;
+}
+
+std::string render(const Proofs& result, ProofForm form) {
+    std::string raw;
+    switch (form) {
+        case ProofForm::usual:
+            return render(
+                result, result.encoding == ProofEncoding::compressed ? ProofForm::compressed : ProofForm::snarkjs_json);
+        case ProofForm::compressed:
+            if (const CurveId curve = result.proofs.at(0).curve; curve != CurveId::bls12_381)
+                fail(Fault::input, "a proof on {} has no compressed form", curve_name(curve));
+            return proofs_to_compressed(result.proofs);
+        case ProofForm::snarkjs_json:
+            return proofs_to_json(result.proofs);
+        case ProofForm::publics_json:
+            return publics_to_json(result.publics);
+        case ProofForm::raw:
+            for (const ProofBytes& proof : result.proofs) raw.append(proof.bytes.begin(), proof.bytes.end());
+            break;
+        case ProofForm::raw_publics:
+            for (const std::vector<Scalar>& signals : result.publics) {
+                for (const Scalar& signal : signals) raw.append(reinterpret_cast<const char*>(&signal), sizeof(signal));
+            }
+            break;
+    }
+    return raw;
+}
+
+std::string render_lines(const Commitments& result) {
+    std::string lines;
+    for (const std::string& text : commitment_texts(result.curve, result.joined)) lines.append(text).push_back('\n');
+    return lines;
+}
+
+}  // namespace millrace::client

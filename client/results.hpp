@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "common/circuit/result.hpp"
+#include "common/protocol/types.hpp"
+
+/// How a job's result is written, for the commands, the library and the gateway alike.
+namespace millrace::client {
+
+Result typed_result(const protocol::JobResult& result);
+
+enum class ProofForm : std::uint8_t {
+    /// `snarkjs_json` or `compressed`, whichever the key's users expect.
+    usual,
+    /// Each partition's points, in Montgomery form.
+    raw,
+    /// bellperson's 192 bytes for each partition. Throws `Fault::input` for a curve that has no such form.
+    compressed,
+    /// An array of them for several partitions, as with `publics_json`.
+    snarkjs_json,
+    raw_publics,
+    publics_json,
+};
+
+std::string render(const Proofs& result, ProofForm form);
+/// Each commitment as 0x and hex digits, on a line of its own.
+std::string render_lines(const Commitments& result);
+
+}  // namespace millrace::client

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "client/client.hpp"
+#include "common/filecoin/requests/job_reader.hpp"
+
+namespace millrace::client {
+
+/// A file that a user hands in, or a part of one.
+struct JobFile {
+    /// If `file` is null, this is a path, which is opened only for as long as it is read.
+    std::string name;
+    protocol::SharedDescriptor file;
+    std::size_t offset = 0, size_bytes = std::dynamic_extent;
+
+    [[nodiscard]] Input open() const { return file ? Input{file, name} : Input::open(name); }
+};
+
+/// All that a user hands in for one job. What the files mean depends on the circuit.
+struct JobFiles {
+    std::vector<JobFile> files;
+    /// For Filecoin's circuits: the request, and what to call one if it is missing.
+    std::optional<JobFile> request;
+    std::string_view missing_request = "--request FILE";
+    /// For a KZG setup, as for `PolynomialSet` and `batch_inputs`.
+    std::optional<std::uint64_t> length;
+    Checking checking = Checking::by_default;
+
+    static JobFiles at(const std::vector<std::string>& paths, const std::optional<std::string>& request_path);
+};
+
+/// Reads the files as what the circuit takes: witnesses, polynomials or Filecoin's payloads.
+Submission prepare_submission(const protocol::CircuitStatus& circuit, const JobFiles& given, SubmitOptions options);
+
+struct FilecoinJob {
+    /// At least one, each verified as a vanilla proof.
+    std::vector<filecoin::Partition> partitions;
+    /// The request's.
+    std::optional<protocol::Priority> priority;
+
+    [[nodiscard]] const filecoin::Shape& shape() const { return partitions.front().type.shape; }
+    /// A file for each partition, with only its own part of the payloads.
+    [[nodiscard]] std::vector<Input> inputs() const;
+    /// Shows each file to `on_open`, which may be empty. With a `circuit`, a job for another is refused.
+    static FilecoinJob read(const JobFiles& given, const std::optional<filecoin::Shape>& circuit,
+                            const std::function<void(const Descriptor&)>& on_open = nullptr);
+};
+
+}  // namespace millrace::client

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "common/algebra/bigint.hpp"
+#include "common/circuit/proof_bytes.hpp"
+
+namespace millrace {
+
+/// How the users of a key's format expect its proofs to be written.
+enum class ProofEncoding : std::uint8_t { snarkjs_json, compressed };
+
+/// What `Operation::prove` gives: a verified proof and its public signals, for each partition.
+struct Proofs {
+    ProofEncoding encoding = ProofEncoding::snarkjs_json;
+    std::vector<ProofBytes> proofs;
+    std::vector<std::vector<Scalar>> publics;
+};
+
+/// What `Operation::commit` gives: a commitment for each polynomial, in order and with nothing between.
+struct Commitments {
+    CurveId curve = CurveId::bn254;
+    std::vector<std::uint8_t> joined;
+};
+
+using Result = std::variant<Proofs, Commitments>;
+
+}  // namespace millrace

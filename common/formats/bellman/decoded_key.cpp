@@ -1,0 +1,272 @@
+#include "common/formats/bellman/decoded_key.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <mutex>
+
+#include "common/base/units.hpp"
+#include "common/formats/bellman/densities.hpp"
+#include "common/formats/bellman/params.hpp"
+#include "common/formats/point_encoding.hpp"
+#include "common/os/page.hpp"
+#include "common/parallel/parallel.hpp"
+
+namespace millrace {
+namespace {
+
+using G1Point = G1Affine<Bls12381>;
+using G2Point = G2Affine<Bls12381>;
+
+/// The file's first page. It is written last, so a file that has it is complete. Clusters store these files, so another
+/// layout needs another magic.
+struct DecodedHeader {
+    /// "mrkey001", as little-endian text.
+    static constexpr std::uint64_t current_magic = 0x31303079656b726d;
+    std::uint64_t magic = current_magic;
+    std::uint64_t wires = 0, publics = 0, domain_size = 0, a_points = 0, b_points = 0, point_bytes = 0, file_bytes = 0;
+    ParamsHeaderPoints points;
+
+    static DecodedHeader of(const KeyHeader& key, const ParamsHeaderPoints& points) {
+        return {current_magic, key.wires,       key.publics,    key.domain_size, key.a_points,
+                key.b_points,  key.point_bytes, key.file_bytes, points};
+    }
+    [[nodiscard]] KeyHeader key() const {
+        return {.curve = CurveId::bls12_381,
+                .format = KeyFormat::params,
+                .wires = wires,
+                .publics = publics,
+                .domain_size = domain_size,
+                .a_points = a_points,
+                .b_points = b_points,
+                .point_bytes = point_bytes,
+                .file_bytes = file_bytes};
+    }
+};
+static_assert(sizeof(DecodedHeader) == 928 && page_bytes == 4096);
+
+struct DecodedOffsets {
+    explicit DecodedOffsets(const KeyHeader& key)
+        : h(after<G1Point>(ic, key.publics + 1)),
+          l(after<G1Point>(h, key.domain_size)),
+          a(after<G1Point>(l, key.wires - key.publics - 1)),
+          b1(after<G1Point>(a, key.a_points)),
+          b2(after<G1Point>(b1, key.b_points)),
+          end(after<G2Point>(b2, key.b_points)) {}
+
+    template <class Point>
+    static std::uint64_t after(std::uint64_t offset, std::uint64_t points) {
+        return (offset + points * sizeof(Point) + page_bytes - 1) / page_bytes * page_bytes;
+    }
+
+    std::uint64_t ic = page_bytes, h, l, a, b1, b2, end;
+};
+
+std::uint64_t reverse_bits(std::uint64_t value, unsigned bits) {
+    std::uint64_t reversed = 0;
+    for (unsigned bit = 0; bit < bits; ++bit) reversed |= (value >> bit & 1) << (bits - 1 - bit);
+    return reversed;
+}
+
+/// Reads and writes by system call: nothing faults, the key never counts as this process's memory, and a full disk is
+/// an error code.
+class ParamsDecoder {
+public:
+    /// With a null `out`, it only checks.
+    ParamsDecoder(const MappedFile& key, const Descriptor* out, const DecodeProgress& progress)
+        : key_(key), out_(out), progress_(progress), layout_(read_params_layout(key)), offsets_(layout_.header) {}
+
+    void run() {
+        const auto header = DecodedHeader::of(layout_.header, read_params_header_points(key_));
+        if (out_ != nullptr) reserve();
+        decode_in_order<encoding::Fp>(layout_.ic, offsets_.ic);
+        decode_h();
+        decode_in_order<encoding::Fp>(layout_.l, offsets_.l);
+        decode_in_order<encoding::Fp>(layout_.a, offsets_.a);
+        decode_in_order<encoding::Fp>(layout_.b1, offsets_.b1);
+        decode_in_order<encoding::Fp2>(layout_.b2, offsets_.b2);
+        key_.check_unchanged();
+        store<DecodedHeader>({&header, 1}, 0);
+    }
+
+private:
+    static constexpr std::uint64_t no_point = ~std::uint64_t{0};
+    /// Whole pages that stay in a core's cache.
+    static constexpr std::size_t chunk_points = 1024;
+    /// Reversing H reads and writes runs of 2^this points, which are six whole pages, through a square of them.
+    static constexpr unsigned max_run_bits = 8;
+
+    [[noreturn]] void fail_to_write() const {
+        const int cause = errno;
+        const std::string subject =
+            fmt::format("the decoded form of {}, which takes {}", key_.name(), format_bytes(offsets_.end));
+        const bool is_full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
+        errno = cause;
+        fail_with_errno(is_full ? Fault::memory : Fault::system, "write", subject);
+    }
+
+    /// So that a lack of room shows before the work, where the file system can tell.
+    void reserve() const {
+        const auto size = static_cast<off_t>(offsets_.end);
+        if (fallocate(out_->get(), 0, 0, size) != 0 && errno != EOPNOTSUPP && errno != EINTR) fail_to_write();
+        if (ftruncate(out_->get(), size) != 0) fail_to_write();
+    }
+
+    template <class T>
+    void store(std::span<const T> values, std::uint64_t offset) const {
+        if (out_ != nullptr && !write_fully_at(out_->get(), std::as_bytes(values), offset)) fail_to_write();
+    }
+
+    void fetch(std::span<std::byte> bytes, std::uint64_t offset) const {
+        while (!bytes.empty()) {
+            const ssize_t count =
+                pread(key_.descriptor().get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+            if (count < 0 && errno == EINTR) continue;
+            if (count < 0) fail_with_errno(Fault::input, "read", key_.name());
+            if (count == 0) fail(Fault::input, "{} was truncated while it was in use", key_.name());
+            bytes = bytes.subspan(count);
+            offset += count;
+        }
+    }
+
+    /// Stops at a bad point and notes it. Points after a known bad one are left out.
+    template <class F>
+    void load(const ParamsArray& array, std::uint64_t first, std::span<Affine<F>> points) {
+        if (first > first_bad_) return;
+        fetch(std::as_writable_bytes(points), array.offset + first * sizeof(Affine<F>));
+        for (std::size_t i = 0; i < points.size(); ++i) {
+            const auto point = encoding::read_uncompressed<F>(reinterpret_cast<const std::byte*>(&points[i]));
+            if (!point) {
+                for (std::uint64_t known = first_bad_; first + i < known;) {
+                    first_bad_.compare_exchange_weak(known, first + i);
+                }
+                return;
+            }
+            points[i] = *point;
+        }
+        if (progress_ && array.offset != layout_.ic.offset) advance(points.size_bytes());
+    }
+
+    void advance(std::uint64_t bytes) {
+        const auto percent = static_cast<unsigned>(100 * (done_bytes_ += bytes) / layout_.header.point_bytes);
+        if (percent <= reported_percent_) return;
+        const std::lock_guard lock(progress_mutex_);
+        if (percent > reported_percent_) progress_(reported_percent_ = percent);
+    }
+
+    void refuse_bad_point(const ParamsArray& array, std::size_t point_bytes) const {
+        if (first_bad_ == no_point) return;
+        fail_as_bad_point(key_, array, first_bad_, key_.bytes()[array.offset + first_bad_ * point_bytes]);
+    }
+
+    template <class F>
+    void decode_in_order(const ParamsArray& array, std::uint64_t offset) {
+        parallel_ranges(array.count, chunk_points, [&](std::size_t begin, std::size_t end) {
+            std::vector<Affine<F>> points(end - begin);
+            load<F>(array, begin, points);
+            if (first_bad_ == no_point) store<Affine<F>>(points, offset + begin * sizeof(Affine<F>));
+        });
+        refuse_bad_point(array, sizeof(Affine<F>));
+    }
+
+    /// An index is (row, middle, column), and goes to (column, middle, row) with each part reversed. The file has no
+    /// point for the last index, which stays at infinity.
+    void decode_h() {
+        const auto bits = static_cast<unsigned>(std::countr_zero(layout_.header.domain_size));
+        // Up to 64 squares are left to share out, where the domain allows.
+        const unsigned run_bits = std::min({max_run_bits, bits / 2, std::max(bits, 16U) / 2 - 3});
+        const unsigned middle_bits = bits - 2 * run_bits;
+        const std::size_t side = std::size_t{1} << run_bits;
+        std::vector<std::size_t> reversed(side);
+        for (std::size_t i = 0; i < side; ++i) reversed[i] = reverse_bits(i, run_bits);
+        const auto start_of = [&](std::uint64_t row, std::uint64_t middle) {
+            return (row << middle_bits | middle) << run_bits;
+        };
+        parallel_for(std::size_t{1} << middle_bits, [&](std::size_t middle) {
+            std::vector<G1Point> square(side * side), run(side);
+            for (std::size_t row = 0; row < side; ++row) {
+                const std::uint64_t first = start_of(row, middle);
+                const std::size_t count = std::min<std::uint64_t>(side, layout_.h.count - first);
+                if (count > 0) load(layout_.h, first, std::span(square).subspan(row * side, count));
+            }
+            for (std::size_t column = 0; column < side && first_bad_ == no_point; ++column) {
+                for (std::size_t row = 0; row < side; ++row) run[reversed[row]] = square[row * side + column];
+                store<G1Point>(
+                    run, offsets_.h + start_of(reversed[column], reverse_bits(middle, middle_bits)) * sizeof(G1Point));
+            }
+        });
+        refuse_bad_point(layout_.h, sizeof(G1Point));
+    }
+
+    const MappedFile& key_;
+    const Descriptor* out_;
+    const DecodeProgress& progress_;
+    ParamsLayout layout_;
+    DecodedOffsets offsets_;
+    /// In the array that is being decoded.
+    std::atomic<std::uint64_t> first_bad_ = no_point;
+    std::atomic<std::uint64_t> done_bytes_ = 0;
+    std::atomic<unsigned> reported_percent_ = 0;
+    std::mutex progress_mutex_;
+};
+
+}  // namespace
+
+std::uint64_t decoded_key_bytes(const KeyHeader& key) {
+    return key.format == KeyFormat::params ? DecodedOffsets(key).end : 0;
+}
+
+void decode_params(const MappedFile& key, const Descriptor& out, const DecodeProgress& progress) {
+    ParamsDecoder(key, &out, progress).run();
+}
+
+void check_params_points(const MappedFile& key) { ParamsDecoder(key, nullptr, nullptr).run(); }
+
+bool is_decoded_key(const MappedFile& file) {
+    return file.bytes().size() >= page_bytes &&
+           UnalignedSpan<std::uint64_t>(file.bytes().data(), 1)[0] == DecodedHeader::current_magic;
+}
+
+KeyHeader read_decoded_header(const MappedFile& decoded) {
+    const std::size_t size = decoded.bytes().size();
+    if (is_decoded_key(decoded)) {
+        const KeyHeader key = UnalignedSpan<DecodedHeader>(decoded.bytes().data(), 1)[0].key();
+        if (key.publics < key.wires && std::has_single_bit(key.domain_size) &&
+            std::max({key.wires, key.domain_size, key.a_points, key.b_points, key.point_bytes}) < size &&
+            decoded_key_bytes(key) == size)
+            return key;
+    }
+    fail(Fault::input, "the decoded form of {} is incomplete or damaged", decoded.name());
+}
+
+ProvingKey<Bls12381> read_decoded_key(const MappedFile& decoded, const MappedFile& densities) {
+    const std::span<const std::byte> bytes = decoded.bytes();
+    const KeyHeader sizes = read_decoded_header(decoded);
+    const DecodedHeader header = UnalignedSpan<DecodedHeader>(bytes.data(), 1)[0];
+    const DecodedOffsets offsets(sizes);
+    Densities wires = read_densities(densities, sizes, decoded.name());
+
+    const ParamsHeaderPoints& points = header.points;
+    const auto* ic = reinterpret_cast<const G1Point*>(bytes.data() + offsets.ic);
+    return {.basis = QuotientBasis::coefficients,
+            .wires = sizes.wires,
+            .publics = sizes.publics,
+            .domain = params_domain<Bls12381>(std::countr_zero(sizes.domain_size)),
+            .verifying_key = {points.alpha, points.beta2, points.gamma, points.delta2, {ic, ic + sizes.publics + 1}},
+            .beta1 = points.beta1,
+            .delta1 = points.delta1,
+            .omits_unused_wires = true,
+            .a_wires = std::move(wires.a),
+            .b_wires = std::move(wires.b),
+            .a = {bytes.data() + offsets.a, sizes.a_points},
+            .b1 = {bytes.data() + offsets.b1, sizes.b_points},
+            .b2 = {bytes.data() + offsets.b2, sizes.b_points},
+            .l = {bytes.data() + offsets.l, sizes.wires - sizes.publics - 1},
+            .h = {bytes.data() + offsets.h, sizes.domain_size},
+            .done_with = [&decoded](std::span<const std::byte> part) { decoded.drop_pages(part); }};
+}
+
+}  // namespace millrace

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "common/formats/format_table.hpp"
+#include "common/formats/key_header.hpp"
+#include "common/formats/proving_key.hpp"
+
+namespace millrace {
+
+// A .params as back ends read it: points in Montgomery form, arrays on page boundaries, and H in bit-reversed order. It
+// does not depend on the densities. `decoded_key_bytes` gives its size.
+
+/// Decodes on all threads into `out`, a regular file or a memfd. A point that is off its curve or at infinity is a
+/// `Fault::input` that names the first such in its array, and a lack of room is a `Fault::memory`. Subgroups are not
+/// checked: that would take hundreds of times longer, and every proof's are.
+void decode_params(const MappedFile& key, const Descriptor& out, const DecodeProgress& progress = nullptr);
+
+/// The same checks, with no output.
+void check_params_points(const MappedFile& key);
+
+bool is_decoded_key(const MappedFile& file);
+/// That of the .params which it was made from.
+KeyHeader read_decoded_header(const MappedFile& decoded);
+
+/// The key borrows `decoded`, which must stay where it is.
+ProvingKey<Bls12381> read_decoded_key(const MappedFile& decoded, const MappedFile& densities);
+
+}  // namespace millrace

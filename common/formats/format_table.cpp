@@ -1,0 +1,79 @@
+#include "common/formats/format_table.hpp"
+
+#include <array>
+
+#include "common/formats/bellman/decoded_key.hpp"
+#include "common/formats/file_kind.hpp"
+#include "common/formats/proving_key.hpp"
+#include "common/formats/snarkjs/zkey.hpp"
+
+namespace millrace {
+namespace {
+
+template <FileKind Kind>
+bool is_of_kind(const MappedFile& file) {
+    return kind_of(file) == Kind;
+}
+
+constexpr std::array<Format, 4> formats{{
+    {.id = KeyFormat::zkey,
+     .name = "zkey",
+     .operation = Operation::prove,
+     .detect = is_of_kind<FileKind::zkey>,
+     .inspect =
+         [](const MappedFile& file) {
+             return CircuitHeader{KeyFormat::zkey, read_key_header(file)};
+         },
+     .holds_constraints = true,
+     .load =
+         [](const MappedFile& file, const MappedFile*) {
+             return with_curve(read_key_header(file).curve,
+                               [&]<class Curve>(Curve) { return AnyProvingKey(read_proving_key<Curve>(file)); });
+         },
+     .encoding = ProofEncoding::snarkjs_json},
+    {.id = KeyFormat::params,
+     .name = "params",
+     .operation = Operation::prove,
+     .detect = [](const MappedFile& file) { return is_decoded_key(file) || kind_of(file) == FileKind::params; },
+     .inspect =
+         [](const MappedFile& file) {
+             return CircuitHeader{KeyFormat::params, read_key_header(file), !is_decoded_key(file)};
+         },
+     .decode = decode_params,
+     .load = [](const MappedFile& file,
+                const MappedFile* densities) { return AnyProvingKey(read_decoded_key(file, *densities)); },
+     .encoding = ProofEncoding::compressed},
+    {.id = KeyFormat::ptau,
+     .name = "ptau",
+     .operation = Operation::commit,
+     .detect = is_of_kind<FileKind::ptau>,
+     .inspect =
+         [](const MappedFile& file) {
+             return CircuitHeader{KeyFormat::ptau, read_setup_header(file)};
+         }},
+    {.id = KeyFormat::blobs,
+     .name = "blobs",
+     .operation = Operation::commit,
+     .detect = is_of_kind<FileKind::trusted_setup>,
+     .inspect =
+         [](const MappedFile& file) {
+             return CircuitHeader{KeyFormat::blobs, read_setup_header(file)};
+         }},
+}};
+
+}  // namespace
+
+const Format& format_of(KeyFormat id) {
+    const auto index = static_cast<std::size_t>(id);
+    if (index >= formats.size()) fail(Fault::system, "there is no key format number {}", index);
+    return formats[index];
+}
+
+const Format& detect_format(const MappedFile& file) {
+    for (const Format& format : formats) {
+        if (format.detect(file)) return format;
+    }
+    fail_as_wrong_kind(file, FileKind::zkey);
+}
+
+}  // namespace millrace

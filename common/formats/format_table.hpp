@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <variant>
+
+#include "common/algebra/curves.hpp"
+#include "common/circuit/result.hpp"
+#include "common/formats/key_header.hpp"
+
+namespace millrace {
+
+template <class Curve>
+struct ProvingKey;
+using AnyProvingKey = std::variant<ProvingKey<Bn254>, ProvingKey<Bls12381>>;
+
+/// Called by one thread at a time, whenever the figure rises.
+using DecodeProgress = std::function<void(unsigned percent)>;
+
+/// What the first pages of a circuit's file say.
+struct CircuitHeader {
+    KeyFormat format = KeyFormat::zkey;
+    std::variant<KeyHeader, KzgShape> sizes;
+    /// Whether `Format::decode` must run before the file can be loaded.
+    bool needs_decoding = false;
+
+    /// Exactly one of these two is not null.
+    [[nodiscard]] const KeyHeader* key() const { return std::get_if<KeyHeader>(&sizes); }
+    [[nodiscard]] const KzgShape* setup() const { return std::get_if<KzgShape>(&sizes); }
+    [[nodiscard]] CircuitShape shape() const { return key() != nullptr ? CircuitShape(key()->shape()) : *setup(); }
+};
+
+/// All that the rest of Millrace knows about one format of keys or setups. A new format adds a row to the table.
+struct Format {
+    KeyFormat id;
+    /// As `key_format` spells it in JSON.
+    std::string_view name;
+    Operation operation;
+
+    bool (*detect)(const MappedFile& file);
+    /// Checks the file's structure, touching a few pages. Faults are `Fault::input`.
+    CircuitHeader (*inspect)(const MappedFile& file);
+
+    // The rest is for proving keys.
+
+    /// If not, the circuit needs an .r1cs, Filecoin's code or a producer, and the key loads only with its densities.
+    bool holds_constraints = false;
+    /// Writes the form that back ends read, of `decoded_key_bytes`. Null if they read the file as it is.
+    void (*decode)(const MappedFile& file, const Descriptor& out, const DecodeProgress& progress) = nullptr;
+    /// The key borrows both files. `densities` is null if the format holds its constraints.
+    AnyProvingKey (*load)(const MappedFile& file, const MappedFile* densities) = nullptr;
+    ProofEncoding encoding = ProofEncoding::snarkjs_json;
+};
+
+const Format& format_of(KeyFormat id);
+/// Throws `Fault::input`, saying what the file is instead, if it is in no format of the table.
+const Format& detect_format(const MappedFile& file);
+inline CircuitHeader inspect_circuit(const MappedFile& file) { return detect_format(file).inspect(file); }
+
+}  // namespace millrace

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "common/filecoin/shape.hpp"
+#include "common/formats/format_table.hpp"
+#include "common/protocol/client_messages.hpp"
+#include "coordinator/circuits/circuit_file.hpp"
+#include "coordinator/scheduler/scheduler.hpp"
+#include "coordinator/store/kept_files.hpp"
+#include "coordinator/store/store.hpp"
+
+namespace millrace::coordinator {
+
+/// A circuit's files, checked against each other.
+struct CircuitFiles {
+    CircuitFile key;
+    /// `source_data` is the PROGRAM.dat that circom's generator has beside it.
+    std::optional<CircuitFile> r1cs, source_file, source_data;
+    std::optional<protocol::WitnessSource> source;
+    /// Instead of an .r1cs and a source.
+    std::optional<filecoin::Shape> filecoin;
+    /// If the cluster took the key from `filecoin_params`, this tells that file from any that may replace it.
+    std::string folder_stamp;
+    CircuitHeader header;
+
+    /// Takes the files that `AddCircuit` carries, and reads their headers.
+    static CircuitFiles inspect(const protocol::AddCircuit& request, const std::vector<Descriptor>& files);
+    /// Throws `Fault::job` or `Fault::input` if a copy is gone, or its header is damaged.
+    static CircuitFiles reopen(const store::StoredCircuit& stored, const store::KeptFiles& kept);
+    /// Puts the cluster's own copies in the files' place.
+    void keep(const store::KeptFiles& kept, const ShowStage& show);
+
+    /// Whether a circuit that has `old` may be given this key instead, with no `remove`: it lies where the old one did.
+    [[nodiscard]] bool is_rebuild_of(const CircuitFiles& old) const;
+    /// Takes over the .r1cs, the witness source or the Filecoin circuit that only `old` has. A file that is outdated is
+    /// read again from its origin.
+    void inherit(const CircuitFiles& old);
+    /// Whether both have the same copies, for the same use.
+    [[nodiscard]] bool is(const CircuitFiles& other) const;
+    /// The key, and those of the others that it has.
+    [[nodiscard]] std::vector<const CircuitFile*> all() const;
+    [[nodiscard]] bool has_program() const { return source && source->kind == protocol::WitnessSource::Kind::program; }
+
+    [[nodiscard]] bool lacks_constraints() const {
+        return header.key() != nullptr && !format_of(header.format).holds_constraints;
+    }
+    /// Nothing says what its constraints are, so no witness can be turned into vectors.
+    [[nodiscard]] bool producers_only() const { return lacks_constraints() && !r1cs && !filecoin; }
+    /// Empty unless it is one of Filecoin's.
+    [[nodiscard]] std::string filecoin_id() const { return filecoin ? filecoin->id() : ""; }
+    /// For its jobs, unless someone says otherwise. A late PoSt costs its miner money.
+    [[nodiscard]] protocol::Priority usual_priority() const;
+    /// The hashes of the files that decide what a job gives. Hosts that agree on them can do each other's jobs.
+    [[nodiscard]] std::string content(bool with_source) const {
+        return key.sha256() + (lacks_constraints() ? "-" + (r1cs ? r1cs->sha256() : "") + filecoin_id() : "") +
+               (with_source ? "+" + source_file->sha256() : "");
+    }
+    [[nodiscard]] scheduler::CircuitNeeds needs(const scheduler::Settings& settings) const;
+};
+
+inline BatchSize largest_batch(const KzgShape& setup) {
+    return {full_batch.polynomials, std::max(full_batch.scalars, setup.points)};
+}
+
+}  // namespace millrace::coordinator

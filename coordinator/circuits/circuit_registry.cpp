@@ -1,0 +1,219 @@
+#include "coordinator/circuits/circuit_registry.hpp"
+
+#include "common/base/check.hpp"
+#include "common/base/log.hpp"
+#include "common/protocol/owner.hpp"
+#include "coordinator/store/linked_files.hpp"
+
+namespace millrace::coordinator {
+
+using namespace scheduler;
+
+void CircuitRegistry::restore(std::vector<store::StoredCircuit> circuits,
+                              const std::function<void(const Losses&)>& restore_jobs) {
+    const auto kept = hold_kept_files();
+    Losses lost;
+    for (store::StoredCircuit& stored : circuits) {
+        circuits_.reserve_id(stored.id);
+        try {
+            if (store::replace_links(stored, host_.state->circuits))
+                host_.store->put_circuit(stored, [kept](const auto&) {});
+            start(circuits_.restore(stored, CircuitFiles::reopen(stored, host_.state->circuits)).id);
+        } catch (const Error& error) {
+            // Anything but what is wrong with the files may pass, so then the coordinator starts again.
+            if (owner_of(Failure::current("opening a circuit")) != Owner::job) throw;
+            log_warning("circuit '{}' is dropped: {}", stored.name, error.what());
+            lost[stored.id] = {Fault::job,
+                               fmt::format("circuit '{}' must be added again: {}", stored.name, error.what()),
+                               Reason::this_host};
+        }
+    }
+
+    restore_jobs(lost);
+    for (const store::StoredCircuit& stored : circuits) {
+        if (lost.contains(stored.id)) {
+            host_.store->erase_circuit(stored.id, [kept](const auto&) {});
+        } else if (stored.removed && host_.is_in_farm()) {
+            circuits_.at(stored.id).lingers = true;
+        } else if (stored.removed) {
+            driver_.feed(CircuitRemoved{stored.id});
+        }
+    }
+}
+
+void CircuitRegistry::check_replacement(const CircuitRecord& old, const CircuitFiles& files) {
+    const bool has_same_key = !files.key.sha256().empty() && old.files.key.sha256() == files.key.sha256();
+    if (has_same_key || old.obstacle() || (!files.key.sha256().empty() && files.is_rebuild_of(old.files))) return;
+    fail(Fault::job, "circuit '{}' already exists, with another key. Remove it first, or choose another name",
+         old.name);
+}
+
+void CircuitRegistry::add(const AddCircuit& request, CircuitFiles files, const Waiter& respond, bool automatic) {
+    // A prover may have found the key before the operator named it. It finds it again under this name.
+    if (CircuitRecord* found = automatic ? nullptr : circuits_.find_automatic(files.key.sha256());
+        found != nullptr && circuits_.find(request.name) == nullptr) {
+        circuits_.rename(*found, request.name);
+        found->automatic = false;
+    }
+    Priority priority = request.priority.value_or(files.usual_priority());
+    CircuitRecord::Waiter restorer;
+    if (CircuitRecord* old = circuits_.find(request.name)) {
+        const bool becomes_filecoins = files.filecoin && !old->files.filecoin && old->priority == Priority::normal;
+        if (!becomes_filecoins) priority = request.priority.value_or(old->priority);
+        check_replacement(*old, files);
+        const bool works = !old->obstacle();
+        if (works && files.is(old->files)) {
+            // The same bytes may now have another origin.
+            if (files.folder_stamp.empty()) files.folder_stamp = old->files.folder_stamp;
+            old->files = std::move(files);
+            old->priority = priority;
+            if (priority == Priority::critical) driver_.feed(CriticalWorkExpected{old->id});
+            const auto answer = store_circuit(*old, respond);
+            return request.await_load ? await(*old, answer) : answer(Done{});
+        }
+        if (works && request.await_load) restorer = restorer_of(*old);
+        remove(*old);
+    }
+    CircuitRecord& circuit = circuits_.add(request.name, files);
+    circuit.automatic = automatic;
+    circuit.priority = priority;
+    circuit.is_new = true;
+    log_info("circuit '{}' is loading from {}", circuit.name, files.key.name());
+    const auto answer = store_circuit(circuit, respond);
+    if (restorer) circuit.waiters.push_back(restorer);
+    request.await_load ? circuit.waiters.push_back(answer) : answer(Done{});
+    start(circuit.id);
+}
+
+/// A wrong flag must not cost the operator a circuit that worked. Gives a waiter for the circuit that replaces `old`.
+CircuitRecord::Waiter CircuitRegistry::restorer_of(const CircuitRecord& old) {
+    const AddCircuit request{.name = old.name, .await_load = false, .priority = old.priority};
+    return [this, request, files = old.files, kept = hold_kept_files()](const Reply&) {
+        const CircuitRecord* successor = circuits_.find(request.name);
+        if (successor == nullptr || !successor->failure) return;
+        host_.loop.post([this, request, files, kept] {
+            if (circuits_.find(request.name) == nullptr) add(request, files, [](const Reply&) {});
+        });
+    };
+}
+
+void CircuitRegistry::start(CircuitId id) {
+    const CircuitRecord& circuit = circuits_.at(id);
+    const CircuitFiles& files = circuit.files;
+    const bool critical = circuit.priority == Priority::critical;
+    driver_.feed(CircuitAdded{.circuit = id,
+                              .needs = files.needs(host_.settings),
+                              .key_name = files.key.name(),
+                              .r1cs_name = files.r1cs ? std::optional(files.r1cs->name()) : std::nullopt,
+                              .needs_decoding = files.lacks_constraints(),
+                              .awaits_densities = files.producers_only(),
+                              .is_setup = files.header.setup() != nullptr,
+                              .filecoin = files.filecoin_id(),
+                              .is_restored = !circuit.is_new});
+    if (critical && circuits_.find(id) != nullptr) driver_.feed(CriticalWorkExpected{id});
+}
+
+/// Writes the record. Gives a waiter that passes on `Done` only once that is durable.
+CircuitRecord::Waiter CircuitRegistry::store_circuit(const CircuitRecord& circuit, const Waiter& respond) {
+    if (!host_.state) return respond;
+    const auto outcome = std::make_shared<Reply>(Done{});
+    host_.store->put_circuit(circuit.stored(),
+                             [this, outcome, id = circuit.id, is_new = circuit.is_new](const auto& answer) {
+                                 const auto* failure = std::get_if<Failure>(&answer);
+                                 if (failure == nullptr) return;
+                                 *outcome = *failure;
+                                 CircuitRecord* unstored = circuits_.find(id);
+                                 if (unstored == nullptr || !is_new || unstored->removed) return;
+                                 for (const auto& waiter : std::exchange(unstored->waiters, {})) waiter(*failure);
+                                 remove(*unstored);
+                             });
+    return [this, outcome, respond](const Reply& reply) {
+        if (!std::holds_alternative<Done>(reply)) return respond(reply);
+        host_.store->flush([outcome, respond](const auto&) { respond(*outcome); });
+    };
+}
+
+void CircuitRegistry::await(CircuitRecord& circuit, const Waiter& respond) {
+    circuit.evicted = false;
+    circuit.ready ? respond(Done{}) : circuit.waiters.push_back(respond);
+    driver_.feed(KeyWanted{circuit.id, true});
+}
+
+void CircuitRegistry::remove(CircuitRecord& circuit) {
+    for (const auto& respond : std::exchange(circuit.waiters, {})) {
+        respond(Failure{Fault::job, fmt::format("circuit '{}' was removed while it loaded", circuit.name)});
+    }
+    circuits_.unname(circuit);
+    if (host_.state) {
+        host_.store->put_circuit(circuit.stored(), [name = circuit.name](const auto& answer) {
+            if (const auto* failure = std::get_if<Failure>(&answer))
+                log_warning("circuit '{}' may return after a restart: {}", name, failure->message);
+        });
+    }
+    circuit.lingers = host_.is_in_farm() && !circuit.is_new && !circuit.obstacle();
+    if (circuit.jobs_in_admission == 0 && !circuit.lingers) driver_.feed(CircuitRemoved{circuit.id});
+}
+
+void CircuitRegistry::renew(CircuitRecord& circuit) {
+    if (circuits_.find(circuit.name) != &circuit) return;
+    const CircuitRecord old = circuit;
+    remove(circuit);
+    const AddCircuit request{.name = old.name, .await_load = false, .priority = old.priority};
+    add(
+        request, old.files, [](const Reply&) {}, old.automatic);
+}
+
+std::shared_ptr<void> CircuitRegistry::hold(CircuitId id) {
+    ++circuits_.at(id).jobs_in_admission;
+    return host_.token([this, id] {
+        CircuitRecord& circuit = circuits_.at(id);
+        MILLRACE_CHECK(circuit.jobs_in_admission > 0);
+        if (--circuit.jobs_in_admission == 0 && circuit.removed && !circuit.lingers) driver_.feed(CircuitRemoved{id});
+    });
+}
+
+std::shared_ptr<void> CircuitRegistry::hold_kept_files() {
+    if (!host_.state) return nullptr;
+    ++kept_file_holds_;
+    return host_.token([this] {
+        // After a restart, a job whose ending is not stored would need its circuit.
+        if (--kept_file_holds_ == 0 && host_.store_error.empty())
+            host_.state->circuits.erase_all_but(circuits_.kept_names());
+    });
+}
+
+void CircuitRegistry::execute(const CircuitReady& command) {
+    CircuitRecord& circuit = circuits_.at(command.circuit);
+    circuit.ready = true;
+    circuit.is_new = circuit.evicted = false;
+    log_info("circuit '{}' is ready", circuit.name);
+    for (const auto& respond : std::exchange(circuit.waiters, {})) respond(Done{});
+}
+
+void CircuitRegistry::execute(const CircuitEvicted& command) {
+    CircuitRecord& circuit = circuits_.at(command.circuit);
+    if (std::exchange(circuit.ready, false)) log_info("circuit '{}' is evicted", circuit.name);
+    circuit.evicted = !circuit.is_new;
+    circuit.matrices = circuit.decoded_key = nullptr;
+}
+
+void CircuitRegistry::execute(const LoadPostponed& command) {
+    for (const auto& respond : std::exchange(circuits_.at(command.circuit).waiters, {})) respond(command.failure);
+}
+
+void CircuitRegistry::execute(const CircuitFailed& command) {
+    CircuitRecord& circuit = circuits_.at(command.circuit);
+    circuit.failure = command.failure;
+    log_info("circuit '{}' failed: {}", circuit.name, command.failure.message);
+    const auto waiters = std::exchange(circuit.waiters, {});
+    for (const auto& respond : waiters) respond(command.failure);
+    // A `circuit add` that fails leaves nothing behind.
+    if (circuit.is_new && !waiters.empty()) remove(circuit);
+}
+
+void CircuitRegistry::execute(const CircuitDropped& command) {
+    circuits_.erase(command.circuit);
+    if (host_.state) host_.store->erase_circuit(command.circuit, [kept = hold_kept_files()](const auto&) {});
+}
+
+}  // namespace millrace::coordinator

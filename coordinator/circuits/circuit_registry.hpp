@@ -1,0 +1,53 @@
+#pragma once
+
+#include "coordinator/circuits/circuit_table.hpp"
+#include "coordinator/scheduler_driver.hpp"
+
+namespace millrace::coordinator {
+
+/// Takes each circuit from its addition to its drop, keeping the table, the scheduler and the store in step.
+/// After a call that changes a circuit, its record may be gone.
+class CircuitRegistry {
+public:
+    using Waiter = CircuitRecord::Waiter;
+    /// By circuit, why it could not be taken up after a restart.
+    using Losses = std::map<protocol::CircuitId, protocol::Failure>;
+
+    CircuitRegistry(Host& host, SchedulerDriver& driver, CircuitTable& circuits)
+        : host_(host), driver_(driver), circuits_(circuits) {}
+
+    /// Takes up the stored circuits. Those that were removed go only after `restore_jobs` has given them their jobs.
+    void restore(std::vector<store::StoredCircuit> circuits, const std::function<void(const Losses&)>& restore_jobs);
+    /// Replaces any circuit of that name. `automatic` says that no operator chose the name.
+    void add(const protocol::AddCircuit& request, CircuitFiles files, const Waiter& respond, bool automatic = false);
+    /// Throws unless a circuit may get these files without being removed first. It runs on any thread.
+    static void check_replacement(const CircuitRecord& old, const CircuitFiles& files);
+    /// Loads it if it is evicted, and answers once it is ready.
+    void await(CircuitRecord& circuit, const Waiter& respond);
+    void remove(CircuitRecord& circuit);
+    /// Puts a new circuit of the same files in its place, unless it has been removed.
+    void renew(CircuitRecord& circuit);
+
+    /// While the token lasts, the circuit stays even if it is removed.
+    std::shared_ptr<void> hold(protocol::CircuitId id);
+    /// Kept files that no circuit needs are erased when the last of these tokens is gone.
+    std::shared_ptr<void> hold_kept_files();
+
+    void execute(const scheduler::CircuitReady& command);
+    void execute(const scheduler::CircuitEvicted& command);
+    void execute(const scheduler::LoadPostponed& command);
+    void execute(const scheduler::CircuitFailed& command);
+    void execute(const scheduler::CircuitDropped& command);
+
+private:
+    void start(protocol::CircuitId id);
+    Waiter store_circuit(const CircuitRecord& circuit, const Waiter& respond);
+    Waiter restorer_of(const CircuitRecord& old);
+
+    Host& host_;
+    SchedulerDriver& driver_;
+    CircuitTable& circuits_;
+    std::uint64_t kept_file_holds_ = 0;
+};
+
+}  // namespace millrace::coordinator

@@ -1,0 +1,86 @@
+#include "coordinator/circuits/circuit_requests.hpp"
+
+#include <unistd.h>
+#include "common/base/log.hpp"
+#include "common/base/printable.hpp"
+
+namespace millrace::coordinator {
+namespace {
+
+using namespace scheduler;
+
+constexpr std::size_t max_name_bytes = 128;
+
+void check_addition(const AddCircuit& request, UserId user) {
+    const std::string& name = request.name;
+    if (name.empty() || name.size() > max_name_bytes || printable(name) != name ||
+        name.find_first_of(" /") != name.npos) {
+        fail(Fault::input, "'{}' cannot name a circuit. Use 1 to {} bytes, with no space, slash or control character",
+             printable(name.substr(0, max_name_bytes + 1)), max_name_bytes);
+    }
+    if (request.priority > Priority::critical ||
+        (request.source && request.source->kind > WitnessSource::Kind::program)) {
+        fail(Fault::input, "a malformed request to add a circuit");
+    }
+    if (request.source && request.source->kind == WitnessSource::Kind::program && user != ::geteuid() && user != 0) {
+        refuse(Fault::job, Reason::forbidden,
+               "a witness program runs as the cluster's user, so only that user or root may name one");
+    }
+}
+
+}  // namespace
+
+void CircuitRequests::serve(const AddCircuit& request, const Call& call) {
+    check_addition(request, call.user);
+    if (host_.state && request.longest_polynomial) fail(Fault::input, "only a private cluster loads part of a setup");
+    const CircuitRecord* const named = circuits_.find(request.name);
+    host_.prepare(
+        call.respond,
+        [this, request, respond = call.respond, descriptors = call.files, hold = registry_.hold_kept_files(),
+         old = named != nullptr ? std::optional(*named) : std::nullopt] {
+            CircuitFiles files = CircuitFiles::inspect(request, *descriptors);
+            if (host_.state) files.key.hash();
+            if (old) {
+                CircuitRegistry::check_replacement(*old, files);
+                // A circuit that has never loaded may have failed for one of those other files.
+                if (!(old->is_new && old->failure) && host_.state) files.inherit(old->files);
+            }
+            if (host_.state) files.keep(host_.state->circuits, showing_stages(respond));
+            return [this, request, respond, files, hold] { registry_.add(request, files, respond); };
+        },
+        EventLoop::Lane::circuits);
+}
+
+ShowStage CircuitRequests::showing_stages(const Responder& respond) {
+    return [this, respond](const std::string& stage) {
+        host_.loop.post([respond, stage] { respond(Progress{.stage = stage}); });
+    };
+}
+
+void CircuitRequests::serve(const DescribeCircuit& request, const Call& call) {
+    finder_.with_circuit(request.name, call,
+                         [respond = call.respond](CircuitRecord& circuit) { respond(circuit.status()); });
+}
+
+void CircuitRequests::serve(const RemoveCircuit& request, const Call& call) {
+    registry_.remove(circuits_.at(request.name));
+    log_info("circuit '{}' is removed", request.name);
+    host_.store->flush(then_done(call.respond));
+}
+
+void CircuitRequests::serve(const Preload& request, const Call& call) {
+    finder_.with_circuit(request.name, call, [this, call](CircuitRecord& circuit) {
+        Rights::check_may_preload(circuit.status(), call);
+        if (const auto obstacle = circuit.obstacle()) obstacle->raise();
+        registry_.await(circuit, call.respond);
+    });
+}
+
+void CircuitRequests::serve(const Evict& request, const Call& call) {
+    const CircuitRecord& circuit = circuits_.at(request.name);
+    rights_.check_may_evict(circuit.status(), call);
+    driver_.feed(KeyWanted{circuit.id, false});
+    call.respond(Done{});
+}
+
+}  // namespace millrace::coordinator

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "coordinator/circuits/circuit_files.hpp"
+
+namespace millrace::coordinator {
+
+struct CircuitRecord {
+    protocol::CircuitId id = 0;
+    std::string name;
+    CircuitFiles files;
+    protocol::SharedDescriptor matrices;
+    /// Of a .params. Only a private cluster decodes one after it has been added.
+    protocol::SharedDescriptor decoded_key, densities;
+    /// What a producer's densities have given so far. Wrong ones can have the right counts.
+    enum class Densities : std::uint8_t { untried, doubted, confirmed } densities_state = Densities::untried;
+    /// Whether the coordinator chose its name.
+    bool automatic = false;
+    /// For jobs that name none.
+    protocol::Priority priority = protocol::Priority::normal;
+    /// Until it has first been ready.
+    bool is_new = false;
+    bool ready = false, evicted = false, removed = false;
+    /// The scheduler hears that it is removed only once these are over, and once a farm's jobs no longer need it here.
+    std::uint64_t jobs_in_admission = 0;
+    bool lingers = false;
+    /// For people: how far its preparation has come, while it lasts.
+    std::string stage;
+    std::optional<protocol::Failure> failure;
+    /// Requests that wait for it to load. Each gets `Progress`, and then `Done` or a `Failure`.
+    using Waiter = std::function<void(const protocol::Reply&)>;
+    std::vector<Waiter> waiters;
+
+    [[nodiscard]] protocol::CircuitStatus status() const;
+    [[nodiscard]] store::StoredCircuit stored() const;
+    /// Why it takes no more jobs: it has failed, or a file that it holds open has been written to.
+    [[nodiscard]] std::optional<protocol::Failure> obstacle() const;
+    /// What to say when `file`, one of its own, has changed.
+    [[nodiscard]] protocol::Failure changed(const CircuitFile& file) const;
+};
+
+/// Circuits by id, and by name until they are removed.
+class CircuitTable {
+public:
+    /// The name must be free.
+    CircuitRecord& add(const std::string& name, CircuitFiles files);
+    CircuitRecord& restore(const store::StoredCircuit& stored, CircuitFiles files);
+    /// No new circuit will have this id or a lower one.
+    void reserve_id(protocol::CircuitId id) { next_id_ = std::max(next_id_, id + 1); }
+    void unname(CircuitRecord& circuit) {
+        ids_.erase(circuit.name);
+        circuit.removed = true;
+    }
+    /// The name must be free.
+    void rename(CircuitRecord& circuit, const std::string& name);
+    void erase(protocol::CircuitId id) { records_.erase(id); }
+
+    /// Null if there is none.
+    CircuitRecord* find(protocol::CircuitId id);
+    CircuitRecord* find(const std::string& name);
+    /// A named circuit that takes jobs and has that very file, or that content. An operator's comes before an automatic
+    /// one.
+    CircuitRecord* find_by_key(const FileStamp& stamp, const std::string& sha256);
+    CircuitRecord* find_automatic(const std::string& sha256);
+    /// Throws if there is none.
+    CircuitRecord& at(protocol::CircuitId id) { return records_.at(id); }
+    CircuitRecord& at(const std::string& name);
+
+    /// Of every circuit's files.
+    [[nodiscard]] std::set<std::string> kept_names() const;
+
+    [[nodiscard]] const std::map<protocol::CircuitId, CircuitRecord>& all() const { return records_; }
+    /// Those that are not removed, in order of name.
+    [[nodiscard]] std::vector<const CircuitRecord*> named() const;
+
+private:
+    std::map<protocol::CircuitId, CircuitRecord> records_;
+    std::map<std::string, protocol::CircuitId> ids_;
+    protocol::CircuitId next_id_ = 1;
+};
+
+}  // namespace millrace::coordinator
