@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <pwd.h>
 
-#include <algorithm>
 #include <ctime>
 #include <map>
 
@@ -11,7 +10,6 @@
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
 #include "common/formats/format_table.hpp"
-#include "common/status_json/status_json.hpp"
 
 namespace millrace::cli {
 namespace {

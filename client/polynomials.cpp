@@ -1,7 +1,6 @@
 #include "client/polynomials.hpp"
 
 #include "common/base/printable.hpp"
-#include "common/formats/kzg/commitments.hpp"
 #include "common/segment/batch.hpp"
 
 namespace millrace::client {

@@ -4,7 +4,6 @@
 
 #include "common/formats/bellman/decoded_key.hpp"
 #include "common/formats/file_kind.hpp"
-#include "common/formats/proving_key.hpp"
 #include "common/formats/snarkjs/zkey.hpp"
 
 namespace millrace {

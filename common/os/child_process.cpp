@@ -9,7 +9,6 @@
 
 #include <cerrno>
 #include <csignal>
-#include <cstring>
 
 #include "common/base/printable.hpp"
 #include "common/os/service_manager.hpp"

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include <unistd.h>
-#include "common/base/printable.hpp"
 #include "common/base/units.hpp"
 #include "common/formats/file_kind.hpp"
 #include "common/formats/snarkjs/r1cs.hpp"

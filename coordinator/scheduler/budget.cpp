@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include "common/base/units.hpp"
-#include "common/protocol/owner.hpp"
 
 namespace millrace::scheduler {
 

@@ -1,5 +1,4 @@
 // A job's life, driven by the reports of the workers that hold its partitions.
-#include <algorithm>
 
 #include <array>
 #include "common/base/check.hpp"

@@ -1,6 +1,5 @@
 #include "coordinator/scheduler/scheduler.hpp"
 
-#include <algorithm>
 #include <stdexcept>
 #include <utility>
 #include "common/base/check.hpp"

@@ -2,7 +2,6 @@
 
 #include <chrono>
 
-#include "common/base/units.hpp"
 #include "common/formats/key_header.hpp"
 #include "synth_worker/witness/owner_log.hpp"
 

@@ -163,7 +163,7 @@ TEST_P(JobStores, KeepAnyBytesAsText) {
                                   .at(0)
                                   .summary;
     const JobSummary expected{
-        "", user, text, Priority::high, "", 2, 0, 5, 77, 10, Failure{Fault::memory, text, Reason::cancelled}};
+        "", user, text, Priority::high, "", 2, 0, 5, 77, 10, Failure{Fault::memory, text, Reason::cancelled}, 3};
     EXPECT_EQ(encode(Reply{JobList{{listed}}}), encode(Reply{JobList{{expected}}}));
     EXPECT_EQ(find(id).value().ending.value().log, "log");
 }

@@ -1,6 +1,5 @@
 #include "common/filecoin/poseidon/definition.hpp"
 
-#include <span>
 #include <utility>
 
 #include "common/filecoin/poseidon/once_each.hpp"

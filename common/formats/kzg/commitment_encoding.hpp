@@ -1,7 +1,6 @@
 #pragma once
 
 #include "common/algebra/curves.hpp"
-#include "common/formats/kzg/commitments.hpp"
 
 namespace millrace {
 

@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "common/formats/kzg/commitment_encoding.hpp"
 #include "common/formats/point_compression.hpp"

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstring>
 
 #include "coordinator/store/columns.hpp"
 #include "coordinator/store/job_tables.hpp"

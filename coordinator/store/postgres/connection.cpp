@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <cctype>
-#include <cstring>
 #include <numeric>
 
 #include "common/base/printable.hpp"

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <thread>
 
 #include "coordinator/store/job_tables.hpp"

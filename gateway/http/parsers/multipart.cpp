@@ -1,7 +1,6 @@
 #include "gateway/http/parsers/multipart.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "gateway/http/parsers/message.hpp"
 

@@ -1,7 +1,5 @@
 #include "synth_worker/filecoin/plain/words.hpp"
 
-#include <algorithm>
-
 #include "synth_worker/filecoin/circuits/shared_sums.hpp"
 
 namespace millrace::filecoin {
