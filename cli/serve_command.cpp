@@ -13,6 +13,7 @@
 #include "common/protocol/channel.hpp"
 #include "common/protocol/codec.hpp"
 #include "common/protocol/start_failure.hpp"
+#include "common/storage/private_folder.hpp"
 
 namespace millrace::cli {
 namespace {
@@ -55,6 +56,8 @@ void leave_note(const Address& address, const char* name, const std::string& tex
         address, worker_counts_file,
         fmt::format("{} {}{}\n", launches.gpu.size(), launches.synth.size(), config.needs_gateway() ? " gateway" : ""));
 
+    // The workers' units can hide this folder only if it exists when they start.
+    if (config.needs_gateway()) const PrivateFolder uploads(address.gateway_folder());
     launches.coordinator.config_path = config_path;
     ChildProcess::Command command = coordinator_command(launches.coordinator, listeners, STDERR_FILENO);
     command.descriptors.push_back(listeners.lock().get());

@@ -52,7 +52,8 @@ void await_stop_signal(Supervisor& supervisor, Supervisor::ChildId coordinator, 
 }
 
 /// Waits a moment for the gateway's ports, so that they are open once the coordinator answers a command.
-Supervisor::ChildId start_gateway(Supervisor& supervisor, const Launch& launch) {
+Supervisor::ChildId start_gateway(Supervisor& supervisor, Launch launch) {
+    launch.outlasts_drain = true;
     const auto gateway = supervisor.start(gateway_command(launch, STDERR_FILENO));
     const auto deadline = Supervisor::Clock::now() + std::chrono::seconds(5);
     while (!gateway_listens(launch.address) && Supervisor::Clock::now() < deadline)

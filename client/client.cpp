@@ -6,8 +6,6 @@ namespace millrace::client {
 
 using namespace protocol;
 
-using namespace protocol;
-
 Input Input::open(const std::string& path) { return {share(open_input(path)), path}; }
 
 AddCircuit CircuitInputs::request(const std::string& name) const {

@@ -2,6 +2,7 @@
 
 #include "common/base/log.hpp"
 #include "common/os/service_manager.hpp"
+#include "common/protocol/gateway_link.hpp"
 
 namespace millrace::coordinator {
 namespace {
@@ -48,9 +49,14 @@ Coordinator::Coordinator(EventLoop& loop, const Launch& launch)
     host_.mark("CLUSTER_START", std::nullopt, "");
     if (host_.state) restore();
     // A reload outlasts a restart.
-    if (host_.state && !launch.config_path.empty()) reload();
+    if (host_.state && !launch.config_path.empty()) administration_.reload_at_start();
     log_info("taking requests, with a memory budget of {}", format_bytes(host_.settings.budget_bytes));
     listener_.accept_connections();
+    if (host_.state && host_.config.needs_gateway())
+        loop.after(10s, [this] {
+            if (!gateway_listens(host_.address))
+                log_warning("nothing serves HTTP or gRPC. Run `millrace serve gateway`");
+        });
     loop.after(host_.state ? 0s : 1s, [this] { tick(); });
 }
 
@@ -65,10 +71,14 @@ void Coordinator::restore() {
 }
 
 void Coordinator::reload() {
+    const auto report = [](const Reply& reply) {
+        if (const auto* failure = std::get_if<Failure>(&reply))
+            log_warning("the configuration is unchanged: {}", failure->message);
+    };
     try {
-        administration_.reload();
-    } catch (const Error& error) {
-        log_warning("the configuration is unchanged: {}", error.what());
+        administration_.reload(report);
+    } catch (const Error&) {
+        report(Failure::current("reloading"));
     }
 }
 

@@ -22,8 +22,12 @@ std::unique_ptr<Prover> load_points(Backend& backend, ProvingKey<Curve> points, 
 
 std::unique_ptr<Prover> load_any(Backend& backend, const MappedFile& key, const MappedFile* densities,
                                  const SharedCopySource& copies) {
+    const Format& format = detect_format(key);
+    if (format.load == nullptr || format.holds_constraints != (densities == nullptr) ||
+        format.inspect(key).decoded_bytes > 0)
+        fail(Fault::input, "{} is not a proving key that is ready to be loaded", key.name());
     return std::visit([&](auto points) { return load_points(backend, std::move(points), key, copies); },
-                      detect_format(key).load(key, densities));
+                      format.load(key, densities));
 }
 
 }  // namespace

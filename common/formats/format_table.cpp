@@ -3,6 +3,7 @@
 #include <array>
 
 #include "common/formats/bellman/decoded_key.hpp"
+#include "common/formats/bellman/params.hpp"
 #include "common/formats/file_kind.hpp"
 #include "common/formats/snarkjs/zkey.hpp"
 
@@ -21,12 +22,12 @@ constexpr std::array<Format, 4> formats{{
      .detect = is_of_kind<FileKind::zkey>,
      .inspect =
          [](const MappedFile& file) {
-             return CircuitHeader{KeyFormat::zkey, read_key_header(file)};
+             return CircuitHeader{KeyFormat::zkey, read_zkey_header(file)};
          },
      .holds_constraints = true,
      .load =
          [](const MappedFile& file, const MappedFile*) {
-             return with_curve(read_key_header(file).curve,
+             return with_curve(read_zkey_header(file).curve,
                                [&]<class Curve>(Curve) { return AnyProvingKey(read_proving_key<Curve>(file)); });
          },
      .encoding = ProofEncoding::snarkjs_json},
@@ -36,7 +37,9 @@ constexpr std::array<Format, 4> formats{{
      .detect = [](const MappedFile& file) { return is_decoded_key(file) || kind_of(file) == FileKind::params; },
      .inspect =
          [](const MappedFile& file) {
-             return CircuitHeader{KeyFormat::params, read_key_header(file), !is_decoded_key(file)};
+             if (is_decoded_key(file)) return CircuitHeader{KeyFormat::params, read_decoded_header(file)};
+             const KeyHeader header = read_params_layout(file).header;
+             return CircuitHeader{KeyFormat::params, header, decoded_key_bytes(header)};
          },
      .decode = decode_params,
      .load = [](const MappedFile& file,
@@ -73,6 +76,12 @@ const Format& detect_format(const MappedFile& file) {
         if (format.detect(file)) return format;
     }
     fail_as_wrong_kind(file, FileKind::zkey);
+}
+
+KeyHeader read_key_header(const MappedFile& file) {
+    const Format& format = detect_format(file);
+    if (format.operation != Operation::prove) fail_as_wrong_kind(file, FileKind::zkey);
+    return std::get<KeyHeader>(format.inspect(file).sizes);
 }
 
 }  // namespace millrace

@@ -21,8 +21,8 @@ using DecodeProgress = std::function<void(unsigned percent)>;
 struct CircuitHeader {
     KeyFormat format = KeyFormat::zkey;
     std::variant<KeyHeader, KzgShape> sizes;
-    /// Whether `Format::decode` must run before the file can be loaded.
-    bool needs_decoding = false;
+    /// The size of what `Format::decode` writes, or 0 if the file can be loaded as it is.
+    std::uint64_t decoded_bytes = 0;
 
     /// Exactly one of these two is not null.
     [[nodiscard]] const KeyHeader* key() const { return std::get_if<KeyHeader>(&sizes); }
@@ -45,7 +45,7 @@ struct Format {
 
     /// If not, the circuit needs an .r1cs, Filecoin's code or a producer, and the key loads only with its densities.
     bool holds_constraints = false;
-    /// Writes the form that back ends read, of `decoded_key_bytes`. Null if they read the file as it is.
+    /// Writes the form that back ends read. Null if they read the file as it is.
     void (*decode)(const MappedFile& file, const Descriptor& out, const DecodeProgress& progress) = nullptr;
     /// The key borrows both files. `densities` is null if the format holds its constraints.
     AnyProvingKey (*load)(const MappedFile& file, const MappedFile* densities) = nullptr;

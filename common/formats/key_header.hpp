@@ -31,14 +31,11 @@ struct KeyHeader {
     friend bool operator==(const KeyHeader&, const KeyHeader&) = default;
 };
 
-/// Checks the structure of a .zkey or a .params, decoded or not, and the length of each part, touching a few pages.
+/// Checks the structure of a proving key in any format, and the length of each part, touching a few pages.
 /// Faults are `Fault::input`.
 KeyHeader read_key_header(const MappedFile& file);
 
 /// As `read_key_header`, for a setup.
 KzgShape read_setup_header(const MappedFile& file);
-
-/// The size of what `decode_params` writes; 0 for a .zkey, which is used as it is.
-std::uint64_t decoded_key_bytes(const KeyHeader& key);
 
 }  // namespace millrace

@@ -53,6 +53,7 @@ std::vector<std::string> Launch::arguments() const {
     if (timeline) words.emplace_back("timeline=1");
     if (synthesis_slots != 0) words.push_back(fmt::format("synthesis_slots={}", synthesis_slots));
     if (spare_synthesiser) words.emplace_back("spare_synthesiser=1");
+    if (outlasts_drain) words.emplace_back("outlasts_drain=1");
     if (!config_yaml.empty()) words.push_back("config_yaml=" + config_yaml);
     if (!config_path.empty()) words.push_back("config_path=" + config_path);
     if (witness_memory_bytes != 0) words.push_back(fmt::format("witness_memory_bytes={}", witness_memory_bytes));
@@ -125,6 +126,8 @@ Launch Launch::parse(const std::vector<std::string>& arguments) {
             launch.synthesis_slots = number();
         } else if (name == "spare_synthesiser") {
             launch.spare_synthesiser = number() != 0;
+        } else if (name == "outlasts_drain") {
+            launch.outlasts_drain = number() != 0;
         } else if (name == "config_yaml") {
             launch.config_yaml = value;
         } else if (name == "config_path") {

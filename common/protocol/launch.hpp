@@ -54,6 +54,8 @@ struct Launch {
     /// For the coordinator and the gateway: `config_to_yaml` of the configuration, and the absolute path to reload it
     /// from, if any.
     std::string config_yaml, config_path;
+    /// The gateway ignores SIGTERM, since `up` ends it after the drain, even if the signal went to their whole group.
+    bool outlasts_drain = false;
 
     /// For each witness that is calculated from an input.json.
     std::uint64_t witness_memory_bytes = 0;

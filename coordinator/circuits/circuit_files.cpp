@@ -92,7 +92,7 @@ CircuitFiles CircuitFiles::reopen(const store::StoredCircuit& stored, const stor
 }
 
 void CircuitFiles::keep(const store::KeptFiles& kept, const ShowStage& show) {
-    key.keep(kept, show, std::exchange(header.needs_decoding, false) ? &format_of(header.format) : nullptr);
+    key.keep(kept, show, std::exchange(header.decoded_bytes, 0) > 0 ? &format_of(header.format) : nullptr);
     if (r1cs) r1cs->keep(kept, show);
     if (source_file) source_file->keep(kept, show);
     if (source_data) source_data->keep(kept, show);
@@ -175,7 +175,7 @@ scheduler::CircuitNeeds CircuitFiles::needs(const scheduler::Settings& settings)
     const std::uint64_t matrices =
         is_bare && !r1cs ? 0 : 8 * (entries + sizes.domain_size) + 72 * std::min(entries, usual_coefficients);
     // What a partition of Filecoin's needs is reported once the circuit has been prepared.
-    return {.matrices_bytes = matrices + (header.needs_decoding ? decoded_key_bytes(sizes) : 0),
+    return {.matrices_bytes = matrices + header.decoded_bytes,
             .key_bytes = sizes.point_bytes,
             .working_bytes = sizeof(Scalar) * (5 * sizes.domain_size + 3 * sizes.wires),
             .segments = filecoin ? 1 : worst_case_segments(shape, settings.segment_bytes),

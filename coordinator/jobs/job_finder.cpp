@@ -8,6 +8,8 @@ void JobFinder::find(protocol::JobId job, Then then) {
 }
 
 void JobFinder::ask_store() {
+    // A store may answer at once, and a long line must not then be worked off by recursion.
+    if (std::exchange(is_asking_, true)) return;
     while (asked_ < max_at_once && !waiting_.empty()) {
         auto next = std::move(waiting_.front());
         waiting_.pop_front();
@@ -23,6 +25,7 @@ void JobFinder::ask_store() {
             ask_store();
         });
     }
+    is_asking_ = false;
 }
 
 }  // namespace millrace::coordinator

@@ -24,6 +24,7 @@ private:
     store::JobStore& store_;
     std::deque<std::pair<protocol::JobId, Then>> waiting_;
     unsigned asked_ = 0;
+    bool is_asking_ = false;
 };
 
 }  // namespace millrace::coordinator

@@ -17,21 +17,29 @@ void JobRunner::start(const store::StoredJob& job, const std::vector<Blinding>& 
                                          .user = job.user,
                                          .circuit = job.circuit,
                                          .origin = job.origin,
+                                         .summary = {.user = job.user,
+                                                     .circuit = job.circuit_name,
+                                                     .priority = job.priority,
+                                                     .partitions = partitions,
+                                                     .submitted_ms = job.submitted_ms,
+                                                     .deadline_ms = job.deadline_ms},
                                          .inputs_name = job.inputs_name,
                                          .open_inputs = std::move(open_inputs),
                                          .input_checksums = job.input_checksums,
                                          .asked = std::vector<bool>(produced),
                                          .uncommitted = produced});
+    const CircuitHeader& header = circuits_.at(job.circuit).files.header;
     JobSubmitted event{.job = job.id,
                        .circuit = job.circuit,
                        .user = job.user,
                        .priority = job.priority,
                        .origin = job.origin,
+                       .operation = operation_of(header.shape()),
                        .proved = job.proved};
     if (job.deadline_ms)
         event.deadline =
             std::chrono::steady_clock::now() + std::chrono::milliseconds(*job.deadline_ms - store::unix_now_ms());
-    const KzgShape* setup = circuits_.at(job.circuit).files.header.setup();
+    const KzgShape* setup = header.setup();
     for (std::uint32_t index = 0; index < partitions; ++index) {
         event.partitions.push_back(
             {job.input_names[index],

@@ -13,6 +13,8 @@ struct JobRecord {
     protocol::UserId user = 0;
     protocol::CircuitId circuit = 0;
     JobOrigin origin = JobOrigin::submitted;
+    /// What the store would list for it when it started.
+    protocol::JobSummary summary;
     /// Its inputs are on the shelf under this name. A private cluster and a claim keep them open instead.
     std::string inputs_name;
     std::vector<protocol::SharedDescriptor> open_inputs;

@@ -94,6 +94,13 @@ void LocalQueue::find_job(JobId job, store::Then<std::optional<store::FoundJob>>
 }
 
 void LocalQueue::list_jobs(store::JobQuery query, store::Then<std::vector<store::ListedJob>> then) {
+    // So that a cancellation and a poll never wait for the disk.
+    if (const JobRecord* job = query.only ? jobs_.find_own(*query.only) : nullptr; job != nullptr && !job->ending) {
+        std::vector<store::ListedJob> listed;
+        if (query.limit > 0 && query.user.value_or(job->user) == job->user)
+            add_progress(listed.emplace_back(store::ListedJob{job->id, job->summary}));
+        return then(std::move(listed));
+    }
     host_.store->list_jobs(query, [this, then](auto answer) {
         if (auto* listed = std::get_if<std::vector<store::ListedJob>>(&answer)) {
             for (store::ListedJob& job : *listed) add_progress(job);

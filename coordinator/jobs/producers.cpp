@@ -100,14 +100,17 @@ void Producers::serve(const Commit& request, const Call& call) {
 
 /// Answers with the job's failure if it has one, and otherwise with `reply`.
 void Producers::answer_unless_failed(JobId id, const Call& call, const Reply& reply) {
-    const auto answer = [this, id, reply, call](const std::optional<store::FoundJob>& found) {
-        if (!found || found->user != call.user)
-            return call.respond(no_such_job(jobs_.public_id(id), host_.result_lifetime_ms()));
-        const auto* failure = found->ending ? std::get_if<Failure>(&found->ending->outcome) : nullptr;
+    const auto answer = [this, id, reply, call](std::optional<UserId> owner, const Failure* failure) {
+        if (owner != call.user) return call.respond(no_such_job(jobs_.public_id(id), host_.result_lifetime_ms()));
         call.respond(failure != nullptr ? Reply{*failure} : reply);
     };
-    if (const JobRecord* job = jobs_.find_own(id)) return answer(store::FoundJob{job->user, job->ending});
-    host_.store->find_job(id, then<std::optional<store::FoundJob>>(call.respond, answer));
+    if (const JobRecord* job = jobs_.find_own(id)) return answer(job->user, job->failure());
+    host_.store->list_jobs({.only = id, .with_finished = true, .limit = 1},
+                           then<std::vector<store::ListedJob>>(call.respond, [answer](const auto& listed) {
+                               if (listed.empty()) return answer(std::nullopt, nullptr);
+                               const JobSummary& job = listed.front().summary;
+                               answer(job.user, job.failure ? &*job.failure : nullptr);
+                           }));
 }
 
 /// A circuit keeps the first densities that fit its key, unless they have given only failures and others come.

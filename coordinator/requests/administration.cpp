@@ -52,9 +52,11 @@ void Administration::serve(const AskStatus&, const Call& call) const {
     call.respond(std::move(status));
 }
 
-Reloaded Administration::reload() {
+std::pair<Config, Reloaded> Administration::read_changes() const {
     if (config_path_.empty())
-        fail(Fault::job, "the cluster was started with no configuration file, so there is none to read again");
+        fail(Fault::job,
+             "the cluster was started with no configuration file, so there is none to read again. Restart it with "
+             "--config");
     const Config read = load_config(config_path_);
     std::set<std::string> changed;
     for (const auto& [one, other] : {std::tie(read.written, std::as_const(host_.config.written)),
@@ -75,12 +77,40 @@ Reloaded Administration::reload() {
         next.written.erase(key);
         if (read.written.contains(key)) next.written.emplace(key, read.written.at(key));
     }
-    if (!reload_gateway(host_.address, config_to_yaml(next))) http::check_config(next);
+    return {next, outcome};
+}
+
+void Administration::apply(Config next) {
     host_.config = std::move(next);
     driver_.feed(SlotsChanged{host_.config.synthesis_slots.value_or(0)});
-    log_info("read the configuration again: {} changes applied, {} need a restart", outcome.applied.size(),
-             outcome.need_restart.size());
-    return outcome;
+}
+
+void Administration::reload(const std::function<void(const Reply&)>& respond) {
+    const auto [next, outcome] = read_changes();
+    // A gateway that has stalled takes seconds to give up on.
+    host_.loop.in_background([this, next = next, outcome = outcome, respond]() -> EventLoop::Callback {
+        try {
+            if (!reload_gateway(host_.address, config_to_yaml(next))) http::check_config(next);
+        } catch (const std::exception&) {
+            return [respond, failure = Failure::current("reloading")] { respond(failure); };
+        }
+        return [this, next, outcome, respond] {
+            apply(next);
+            log_info("read the configuration again: {} changes applied, {} need a restart", outcome.applied.size(),
+                     outcome.need_restart.size());
+            respond(outcome);
+        };
+    });
+}
+
+void Administration::reload_at_start() {
+    try {
+        const Config next = read_changes().first;
+        http::check_config(next);
+        apply(next);
+    } catch (const Error& error) {
+        log_warning("keeping the configuration that the cluster started with: {}", error.what());
+    }
 }
 
 void Administration::serve(const AskTimeline& request, const Call& call) const {

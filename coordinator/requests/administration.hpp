@@ -21,11 +21,17 @@ public:
     void serve(const protocol::AskStatus& request, const Call& call) const;
     void serve(const protocol::AskTimeline& request, const Call& call) const;
     void serve(const protocol::Drain& request, const Call& call);
-    void serve(const protocol::Reload&, const Call& call) { call.respond(reload()); }
-    /// Throws, changing nothing, if the configuration is bad.
-    protocol::Reloaded reload();
+    void serve(const protocol::Reload&, const Call& call) { reload(call.respond); }
+    /// Answers with `Reloaded` once the gateway has taken its part, or with a `Failure` if nothing has changed. Throws
+    /// if the file is bad.
+    void reload(const std::function<void(const protocol::Reply&)>& respond);
+    /// Applies what earlier reloads did. The gateway has that already, so it is not asked.
+    void reload_at_start();
 
 private:
+    [[nodiscard]] std::pair<Config, protocol::Reloaded> read_changes() const;
+    void apply(Config next);
+
     Host& host_;
     SchedulerDriver& driver_;
     const CircuitTable& circuits_;

@@ -13,15 +13,20 @@ bool is_one_of(const Request& request) {
     return (std::holds_alternative<Kinds>(request) || ...);
 }
 
-/// Empty unless the request is for administrators alone.
+/// Empty if any client may make the request. One that is not listed here is for administrators.
 std::string_view admin_action(const Request& request) {
+    if (is_one_of<Submit, Produce, AskLease, Commit, AwaitJob, AskProgress, Cancel, ListJobs, FindCircuit,
+                  DescribeCircuit, AskStatus>(request))
+        return "";
+    // These two check for the cluster's own user themselves.
+    if (is_one_of<Enlist, AsGateway>(request)) return "";
     if (is_one_of<AddCircuit>(request)) return "add a circuit";
     if (is_one_of<RemoveCircuit>(request)) return "remove a circuit";
     if (is_one_of<Preload>(request)) return "preload a circuit";
     if (is_one_of<Evict>(request)) return "evict a circuit";
     if (is_one_of<Drain>(request)) return "drain and resume";
     if (is_one_of<Reload>(request)) return "reload the configuration";
-    return is_one_of<AskTimeline>(request) ? "see the timeline, which lists everyone's jobs" : "";
+    return is_one_of<AskTimeline>(request) ? "see the timeline, which lists everyone's jobs" : "make this request";
 }
 
 /// What is not listed here is refused.

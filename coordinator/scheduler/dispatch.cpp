@@ -70,7 +70,8 @@ void Scheduler::start_synthesis(Circuit& circuit, const Turn& turn, WorkerId id,
                           .node_work_ms = pacer_.nodes().at(worker.traits.node).work_ms,
                           .segments = circuit.definition.needs.segments,
                           .held_bytes = circuit.witness_bytes() + partition.extra_bytes};
-    if (circuit.definition.is_setup) return send(id, gather(circuit, task, worker.tasks[task]));
+    if (state_.jobs.at(turn.job).operation == Operation::commit)
+        return send(id, gather(circuit, task, worker.tasks[task]));
     send(id, partition.needs_diagnosis ? Order{Diagnose{task, circuit_id, witness}}
                                        : Order{Synthesise{task, circuit_id, witness, state_.settings.packed, urgent,
                                                           std::nullopt, partition.extra_bytes}});

@@ -36,7 +36,7 @@ struct CircuitAdded {
     bool needs_decoding = false;
     /// It is ready once it is decoded, but its key loads only after `DensitiesArrived`.
     bool awaits_densities = false;
-    /// A KZG setup has no matrices, and its partitions are batches.
+    /// A KZG setup has no matrices to build.
     bool is_setup = false;
     /// The id, if it is one of Filecoin's.
     std::string filecoin;
@@ -74,6 +74,7 @@ struct JobSubmitted {
     std::vector<PartitionInput> partitions;
     Instant deadline = Instant::max();
     JobOrigin origin = JobOrigin::submitted;
+    Operation operation = Operation::prove;
     /// Before a restart.
     std::map<std::uint32_t, PartitionResult> proved;
 };

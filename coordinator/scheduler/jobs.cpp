@@ -17,15 +17,15 @@ std::string device_of(const Task& task, const Worker& worker) {
     return task.on_cpu ? std::string(cpu_device) : worker.traits.device;
 }
 
-Failure unsatisfied(const std::string& witness, const CircuitAdded& circuit, bool produced) {
-    if (circuit.is_setup) {
+Failure unsatisfied(const std::string& witness, const CircuitAdded& circuit, const Job& job) {
+    if (job.operation == Operation::commit) {
         return {Fault::job,
                 fmt::format("the commitments failed their check twice, with the same result. Is {} intact, "
                             "and is this host's memory sound?",
                             circuit.key_name),
                 Reason::this_host};
     }
-    if (produced) {
+    if (job.is_produced()) {
         return {
             Fault::job,
             fmt::format("{} gives no valid proof with {}. Check that its vectors satisfy the circuit, and that they "
@@ -60,6 +60,7 @@ void Scheduler::handle(const JobSubmitted& event) {
                                          .user = event.user,
                                          .deadline = event.deadline,
                                          .origin = event.origin,
+                                         .operation = event.operation,
                                          .awaited_circuit = !circuit.ready};
     jobs_by_arrival_[++arrivals_] = event.job;
     for (const PartitionInput& input : event.partitions) {
@@ -176,10 +177,10 @@ void Scheduler::follow(AttemptHistory::Next next, const Task& task, const Proved
     Partition& partition = job.partitions.at(report.task.partition);
     const Circuit& circuit = state_.circuits.at(job.circuit);
     if (next == Next::diagnose || next == Next::prove_again) {
-        partition.needs_diagnosis = next == Next::diagnose && !job.is_produced() && !circuit.definition.is_setup;
+        partition.needs_diagnosis = next == Next::diagnose && !job.is_produced() && job.operation == Operation::prove;
         requeue(task.turn);
     } else if (next == Next::unsatisfied) {
-        end_job(job_id, unsatisfied(partition.input.witness_name, circuit.definition, job.is_produced()));
+        end_job(job_id, unsatisfied(partition.input.witness_name, circuit.definition, job));
     } else if (next == Next::no_agreement && partition.history.witness_has_changed()) {
         end_job(job_id,
                 Failure{Fault::job,

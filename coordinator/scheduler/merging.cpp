@@ -18,7 +18,8 @@ Gather Scheduler::gather(Circuit& circuit, const TaskId& task_id, Task& task) {
         if (next->priority != task.turn.priority || order.followers.size() + 1 == max_merged_batches) break;
         Job& other = state_.jobs.at(next->job);
         const BatchSize together = size + other.partitions[0].input.batch;
-        if (other.user != job.user || !may_merge(other) || !is_within_limits(together)) {
+        if (other.user != job.user || other.operation != job.operation || !may_merge(other) ||
+            !is_within_limits(together)) {
             ++next;
             continue;
         }

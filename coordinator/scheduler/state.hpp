@@ -55,6 +55,7 @@ struct Job {
     UserId user = 0;
     Instant deadline;
     JobOrigin origin = JobOrigin::submitted;
+    Operation operation = Operation::prove;
     std::vector<Partition> partitions;
     std::uint32_t proved = 0;
     JobResult result;

@@ -31,7 +31,7 @@ KeptFiles::Copy KeptFiles::keep(const MappedFile& file, const std::string& sha25
     try {
         if (encoded != nullptr) {
             folder_.write(
-                draft, decoded_key_bytes(read_key_header(file)),
+                draft, encoded->inspect(file).decoded_bytes,
                 [&](const Descriptor& out) { encoded->decode(file, out, progress); }, file.name() + " as decoded");
         } else {
             folder_.copy(draft, file);

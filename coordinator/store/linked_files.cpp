@@ -22,7 +22,7 @@ KeptFiles::Copy copy_link(const StoredFile& stored, const KeptFiles& kept, bool 
         notify_service_manager(fmt::format("EXTEND_TIMEOUT_USEC={}", 300'000'000 + file.bytes().size() / 10));
         if (sha256(file) == stored.sha256)
             return kept.keep(file, stored.sha256,
-                             is_key && inspect_circuit(file).needs_decoding ? &detect_format(file) : nullptr);
+                             is_key && inspect_circuit(file).decoded_bytes > 0 ? &detect_format(file) : nullptr);
     }
     fail(Fault::job, "{} has changed on disk since it was added, or may no longer be read", stored.name);
 }

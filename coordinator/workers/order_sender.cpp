@@ -88,7 +88,7 @@ void OrderSender::give_key(WorkerId worker, CircuitId id) {
 std::optional<Report> OrderSender::give_preparation(WorkerId worker, const BuildMatrices& order) {
     CircuitRecord& circuit = circuits_.at(order.circuit);
     std::vector<SharedDescriptor> descriptors;
-    if (circuit.files.header.needs_decoding) {
+    if (circuit.files.header.decoded_bytes > 0) {
         try {
             circuit.decoded_key = share(create_memory_file("millrace-key"));
         } catch (const Error&) {

@@ -43,7 +43,8 @@ AwaitProofResponse await_ending(const Caller& caller, const std::string& job,
         summary = caller.summary_of(job, deadline);
         result = caller.ask([&](client::Client& coordinator) { return coordinator.await_job(job); }, deadline);
     } catch (const protocol::Refusal& refusal) {
-        if (refusal.reason() == protocol::Reason::no_such_job) throw;
+        // The refusal may be of the request, while the job goes on.
+        if (!caller.summary_of(job).failure) throw;
         const bool was_cancelled = refusal.reason() == protocol::Reason::cancelled;
         return no_proof(was_cancelled ? AwaitProofResponse::CANCELLED : AwaitProofResponse::FAILED, refusal.what());
     } catch (const Caller::TimedOut&) {
@@ -72,7 +73,9 @@ std::string submit(const Caller& caller, const Submission& submission) {
         if (!submission.identity.empty())
             options.idempotency_key = fmt::format("cuzk/{}/{}/{}", submission.identity, circuit.key_sha256, attempt);
         const client::Submission job{circuit.name, submission.inputs, options};
-        const auto accepted = caller.connect().call<protocol::Accepted>(job.request(true), job.files());
+        const protocol::Submit request = job.request(true);
+        const auto accepted = caller.ask(
+            [&](client::Client& coordinator) { return coordinator.call<protocol::Accepted>(request, job.files()); });
         if (accepted.is_new || !caller.summary_of(accepted.job).failure) return accepted.job;
     }
 }

@@ -73,8 +73,7 @@ void check_constraints(const MappedFile& r1cs, const MappedFile& witness_file, c
         fingerprint.add(2 * (header.constraints + wire), wire, Scalar{1});
     }
     // A .params has no matrices to compare with.
-    const bool same_circuit =
-        read_key_header(key).format == KeyFormat::params || fingerprint.sum() == fingerprint_of_key<Fr>(key);
+    const bool same_circuit = !detect_format(key).holds_constraints || fingerprint.sum() == fingerprint_of_key<Fr>(key);
 
     for (const MappedFile* file : {&r1cs, &witness_file, &key}) file->check_unchanged();
     if (!same_circuit) {

@@ -1,6 +1,7 @@
 #include "synth_worker/synthesis/matrix_output.hpp"
 
 #include "common/algebra/curves.hpp"
+#include "common/formats/format_table.hpp"
 #include "common/os/shared_memory.hpp"
 #include "common/parallel/parallel.hpp"
 #include "synth_worker/synthesis/small_integer.hpp"
@@ -20,8 +21,8 @@ void store_dictionary(const Descriptor& output, const MatrixLayout& layout, cons
             if (!as_stored.is_reduced()) {
                 fail(Fault::input, "{} is damaged: one of its coefficients is past the modulus", file_name);
             }
-            const Fr value =
-                layout.key.format == KeyFormat::zkey ? Fr{as_stored.to_int()} : Fr::from_int(as_stored.montgomery);
+            const Fr value = format_of(layout.key.format).holds_constraints ? Fr{as_stored.to_int()}
+                                                                            : Fr::from_int(as_stored.montgomery);
             coefficients[i] = {value.to_int(), value.montgomery};
             small[i] = small_integer_of<std::int64_t>(coefficients[i].plain, Fr::modulus());
         }

@@ -22,7 +22,7 @@ std::vector<Descriptor> prepare_key(const MappedFile& key, const MappedFile* r1c
         files.push_back(std::move(built.matrices));
         files.push_back(std::move(built.densities));
     }
-    if (!header.needs_decoding) return files;
+    if (header.decoded_bytes == 0) return files;
     if (decoded == nullptr) fail(Fault::system, "there is no file to decode {} into", key.name());
     format.decode(key, *decoded, [&](unsigned percent) {
         if (progress) progress(fmt::format("decoding {}: {}%", key.name(), percent));

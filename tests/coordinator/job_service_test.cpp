@@ -13,7 +13,9 @@ struct SlowQueue : store::JobQueue {
     void find_by_key(UserId, std::string, Then<std::optional<store::Admitted>>) override { FAIL(); }
     void expire(std::uint64_t, Then<std::uint64_t> then) override { then(std::uint64_t{0}); }
     void identify(Then<std::uint64_t> then) override { then(std::uint64_t{0}); }
-    void find_job(JobId, Then<std::optional<store::FoundJob>> then) override { reads.push_back(then); }
+    void find_job(JobId, Then<std::optional<store::FoundJob>> then) override {
+        answers_at_once ? then(store::FoundJob{1}) : reads.push_back(then);
+    }
     void list_jobs(store::JobQuery, Then<std::vector<store::ListedJob>> then) override {
         then(std::vector<store::ListedJob>{{1, {.user = 1, .ended_ms = has_ended ? std::optional(1) : std::nullopt}}});
     }
@@ -26,7 +28,7 @@ struct SlowQueue : store::JobQueue {
         std::exchange(reads, {}).front()(answer);
     }
 
-    bool has_ended = false;
+    bool has_ended = false, answers_at_once = false;
     std::vector<Then<std::optional<store::FoundJob>>> reads;
 };
 
@@ -78,6 +80,15 @@ TEST_F(JobServices, AWaitOutlastsAnAbsentDatabaseButNotAWrongPassword) {
     service_.tick();
     queue_.answer_read(Failure{Fault::system, "", Reason::cannot_start});
     EXPECT_EQ(owner_.refusal(), Reason::cannot_start);
+}
+
+TEST_F(JobServices, ALongLineOfLookUpsThatAreAnsweredAtOnceTakesNoStack) {
+    JobFinder finder(queue_);
+    unsigned answers = 0;
+    for (JobId job = 0; job < 200'000; ++job) finder.find(job, [&](const auto&) { ++answers; });
+    queue_.answers_at_once = true;
+    queue_.reads.front()(unfinished_);
+    EXPECT_EQ(answers, 200'001 - JobFinder::max_at_once);
 }
 
 }  // namespace

@@ -72,6 +72,22 @@ TEST_F(Gateway, LosesNeitherAJobNorAReloadWhenItIsKilled) {
     EXPECT_EQ(status().coordinator_pid, coordinator);
 }
 
+TEST_F(Gateway, OutlastsASignalToTheWholeGroupAndHoldsNobodyUpWhenItStalls) {
+    serve();
+    const pid_t gateway = gateway_pid();
+    ASSERT_NE(gateway, 0);
+    ::kill(gateway, SIGTERM);
+    ::kill(gateway, SIGSTOP);
+    protocol::Channel channel(protocol::Address(cluster_).connect());
+    channel.send(protocol::encode(protocol::Request{protocol::Reload{}}));
+    channel.send(protocol::encode(protocol::Request{protocol::AskStatus{}}));
+    EXPECT_TRUE(
+        std::holds_alternative<protocol::Status>(protocol::decode<protocol::Reply>(channel.receive().value().bytes)));
+    ::kill(gateway, SIGCONT);
+    EXPECT_EQ(get(path_of(post_tiny()) + "/proof?wait=100s").status, 200);
+    EXPECT_EQ(gateway_pid(), gateway);
+}
+
 TEST_F(Gateway, GoesOnCountingAcrossARestartOfTheCoordinator) {
     serve();
     const std::string partitions = R"(device_partitions_total{device="cpu"})";

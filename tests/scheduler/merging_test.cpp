@@ -18,7 +18,12 @@ protected:
     }
 
     void queue(JobId job, BatchSize batch, UserId user = 0, Priority priority = Priority::normal) {
-        feed(JobSubmitted{job, circuit, user, priority, {{.batch = batch}}});
+        feed(JobSubmitted{.job = job,
+                          .circuit = circuit,
+                          .user = user,
+                          .priority = priority,
+                          .partitions = {{.batch = batch}},
+                          .operation = Operation::commit});
     }
 
     Gather resume() {

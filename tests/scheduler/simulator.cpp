@@ -290,6 +290,7 @@ void Simulator::submit() {
                             {}};
     if (refused_circuits_.contains(submission.circuit)) return;
     const bool is_setup = circuits_.at(submission.circuit).is_setup;
+    submission.operation = is_setup ? Operation::commit : Operation::prove;
     for (auto count = is_setup && chance(80) ? 1 : 1 + random_() % 4; count > 0; --count) {
         submission.partitions.push_back({"witness", {Blinding::Kind::random, Scalar{random_()}, Scalar{}}, {1, 4096}});
     }

@@ -215,9 +215,7 @@ private:
 
 }  // namespace
 
-std::uint64_t decoded_key_bytes(const KeyHeader& key) {
-    return key.format == KeyFormat::params ? DecodedOffsets(key).end : 0;
-}
+std::uint64_t decoded_key_bytes(const KeyHeader& key) { return DecodedOffsets(key).end; }
 
 void decode_params(const MappedFile& key, const Descriptor& out, const DecodeProgress& progress) {
     ParamsDecoder(key, &out, progress).run();

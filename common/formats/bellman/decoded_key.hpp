@@ -9,7 +9,9 @@
 namespace millrace {
 
 // A .params as back ends read it: points in Montgomery form, arrays on page boundaries, and H in bit-reversed order. It
-// does not depend on the densities. `decoded_key_bytes` gives its size.
+// does not depend on the densities.
+
+std::uint64_t decoded_key_bytes(const KeyHeader& key);
 
 /// Decodes on all threads into `out`, a regular file or a memfd. A point that is off its curve or at infinity is a
 /// `Fault::input` that names the first such in its array, and a lack of room is a `Fault::memory`. Subgroups are not

@@ -1,5 +1,6 @@
 #include "common/formats/snarkjs/r1cs.hpp"
 
+#include "common/formats/format_table.hpp"
 #include "common/formats/primes.hpp"
 #include "common/formats/snarkjs/container.hpp"
 
@@ -57,7 +58,7 @@ void check_r1cs_fits_key(const MappedFile& file, const KeyHeader& key, std::stri
         difference = fmt::format("it has {} public signals, not {}", header.publics, key.publics);
     } else if (header.key_rows() > key.domain_size) {
         difference = fmt::format("its {} constraints do not fit a domain of {}", header.constraints, key.domain_size);
-    } else if (key.format == KeyFormat::params && 2 * header.key_rows() <= key.domain_size) {
+    } else if (!format_of(key.format).holds_constraints && 2 * header.key_rows() <= key.domain_size) {
         difference =
             fmt::format("its {} constraints are too few for a domain of {}", header.constraints, key.domain_size);
     } else {

@@ -2,8 +2,6 @@
 
 #include <bit>
 
-#include "common/formats/bellman/decoded_key.hpp"
-#include "common/formats/bellman/params.hpp"
 #include "common/formats/primes.hpp"
 #include "common/formats/snarkjs/container.hpp"
 
@@ -108,9 +106,7 @@ private:
 
 }  // namespace
 
-KeyHeader read_key_header(const MappedFile& file) {
-    if (is_decoded_key(file)) return read_decoded_header(file);
-    if (kind_of(file) == FileKind::params) return read_params_layout(file).header;
+KeyHeader read_zkey_header(const MappedFile& file) {
     const Zkey zkey(file);
     KeyHeader header = zkey.header();
     with_curve(header.curve, [&]<class Curve>(Curve) {

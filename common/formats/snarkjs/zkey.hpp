@@ -18,6 +18,8 @@ struct ZkeyEntry {
     std::byte coefficient[sizeof(Scalar)];  ///< Times R squared.
 };
 
+KeyHeader read_zkey_header(const MappedFile& file);
+
 /// The key borrows `file`, which must stay where it is. `Curve` must be the header's.
 template <class Curve>
 ProvingKey<Curve> read_proving_key(const MappedFile& file);
