@@ -1,5 +1,7 @@
 #include "cli/filecoin_commands.hpp"
 
+#include <algorithm>
+
 #include "cli/prove_command.hpp"
 #include "client/submission/job_files.hpp"
 #include "common/filecoin/partition_file.hpp"

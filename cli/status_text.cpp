@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <pwd.h>
 
+#include <algorithm>
 #include <ctime>
 #include <map>
 
@@ -10,6 +11,7 @@
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
 #include "common/formats/format_table.hpp"
+#include "common/status_json/status_json.hpp"
 
 namespace millrace::cli {
 namespace {

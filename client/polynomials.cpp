@@ -1,6 +1,7 @@
 #include "client/polynomials.hpp"
 
 #include "common/base/printable.hpp"
+#include "common/formats/kzg/commitments.hpp"
 #include "common/segment/batch.hpp"
 
 namespace millrace::client {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "client/client.hpp"
+#include "client/library/status.hpp"
 
 /// What C callers pass, checked and turned into our own types. Anything wrong is a `Fault::input`.
 namespace millrace::library {

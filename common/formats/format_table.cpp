@@ -5,6 +5,7 @@
 #include "common/formats/bellman/decoded_key.hpp"
 #include "common/formats/bellman/params.hpp"
 #include "common/formats/file_kind.hpp"
+#include "common/formats/proving_key.hpp"
 #include "common/formats/snarkjs/zkey.hpp"
 
 namespace millrace {

@@ -9,6 +9,7 @@
 
 #include <cerrno>
 #include <csignal>
+#include <cstring>
 
 #include "common/base/printable.hpp"
 #include "common/os/service_manager.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <unistd.h>
+#include "common/base/printable.hpp"
 #include "common/base/units.hpp"
 #include "common/formats/file_kind.hpp"
 #include "common/formats/snarkjs/r1cs.hpp"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include "common/base/units.hpp"
+#include "common/protocol/owner.hpp"
 
 namespace millrace::scheduler {
 

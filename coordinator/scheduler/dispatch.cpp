@@ -1,4 +1,5 @@
 // After every event, hands out whatever work can start: the last stage first, since it frees what the others need.
+#include <algorithm>
 
 #include "coordinator/scheduler/scheduler.hpp"
 

@@ -1,4 +1,5 @@
 // A job's life, driven by the reports of the workers that hold its partitions.
+#include <algorithm>
 
 #include <array>
 #include "common/base/check.hpp"

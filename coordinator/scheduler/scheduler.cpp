@@ -1,5 +1,6 @@
 #include "coordinator/scheduler/scheduler.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 #include <utility>
 #include "common/base/check.hpp"

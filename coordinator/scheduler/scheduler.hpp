@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include "common/protocol/owner.hpp"
 #include "coordinator/scheduler/budget.hpp"
 #include "coordinator/scheduler/pacer.hpp"
 

@@ -1,4 +1,5 @@
 // What is wrong only for the moment fails no job. The circuit pauses, and tries again at each tick.
+#include <algorithm>
 
 #include "coordinator/scheduler/scheduler.hpp"
 

@@ -1,5 +1,6 @@
 #include "coordinator/store/kept_files.hpp"
 
+#include "common/base/error.hpp"
 #include "common/formats/key_header.hpp"
 #include "common/os/checksum.hpp"
 #include "common/os/random_bytes.hpp"

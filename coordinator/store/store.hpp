@@ -7,6 +7,7 @@
 #include "common/os/file_origin.hpp"
 #include "common/os/mapped_file.hpp"
 #include "common/protocol/client_messages.hpp"
+#include "common/protocol/worker_messages.hpp"
 #include "coordinator/job_origin.hpp"
 
 namespace millrace::store {

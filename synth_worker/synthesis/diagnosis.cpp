@@ -1,6 +1,7 @@
 #include "synth_worker/synthesis/diagnosis.hpp"
 
 #include <atomic>
+#include <optional>
 
 #include "common/formats/bellman/decoded_key.hpp"
 #include "common/formats/snarkjs/r1cs.hpp"

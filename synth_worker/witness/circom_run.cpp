@@ -1,5 +1,6 @@
 #include "synth_worker/witness/circom_run.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "common/formats/integer_text.hpp"

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "common/base/units.hpp"
 #include "common/formats/key_header.hpp"
 #include "synth_worker/witness/owner_log.hpp"
 

@@ -1,5 +1,6 @@
 #include "common/filecoin/poseidon/definition.hpp"
 
+#include <span>
 #include <utility>
 
 #include "common/filecoin/poseidon/once_each.hpp"

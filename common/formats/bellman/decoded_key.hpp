@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "common/formats/format_table.hpp"
 #include "common/formats/key_header.hpp"

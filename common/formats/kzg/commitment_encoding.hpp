@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/algebra/curves.hpp"
+#include "common/formats/kzg/commitments.hpp"
 
 namespace millrace {
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 
 #include "common/formats/kzg/commitment_encoding.hpp"
 #include "common/formats/point_compression.hpp"

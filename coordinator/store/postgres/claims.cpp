@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 
 #include "coordinator/store/columns.hpp"
 #include "coordinator/store/job_tables.hpp"

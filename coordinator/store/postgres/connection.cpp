@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <cctype>
+#include <cstring>
 #include <numeric>
 
 #include "common/base/printable.hpp"

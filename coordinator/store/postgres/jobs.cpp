@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <thread>
 
 #include "coordinator/store/job_tables.hpp"

@@ -1,6 +1,7 @@
 #include "gateway/http/parsers/multipart.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "gateway/http/parsers/message.hpp"
 

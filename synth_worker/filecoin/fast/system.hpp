@@ -1,5 +1,6 @@
 #pragma once
 
+#include "synth_worker/filecoin/circuits/system.hpp"
 #include "synth_worker/filecoin/fast/hash_queue.hpp"
 #include "synth_worker/filecoin/fast/vector_stream.hpp"
 

@@ -2,6 +2,7 @@
 
 #include "common/formats/bellman/densities.hpp"
 #include "synth_worker/filecoin/circuits/circuit.hpp"
+#include "synth_worker/filecoin/plain/words.hpp"
 
 namespace millrace::filecoin {
 namespace {

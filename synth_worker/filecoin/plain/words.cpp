@@ -1,5 +1,7 @@
 #include "synth_worker/filecoin/plain/words.hpp"
 
+#include <algorithm>
+
 #include "synth_worker/filecoin/circuits/shared_sums.hpp"
 
 namespace millrace::filecoin {
