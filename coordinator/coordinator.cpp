@@ -48,7 +48,7 @@ Coordinator::Coordinator(EventLoop& loop, const Launch& launch)
           {std::bind_front(&Coordinator::serve, this), [this](Connection* left) { producers_.on_client_left(left); }}) {
     host_.mark("CLUSTER_START", std::nullopt, "");
     if (host_.state) restore();
-    // A reload outlasts a restart.
+    // Read the file again, so that an earlier reload outlasts a restart.
     if (host_.state && !launch.config_path.empty()) administration_.reload_at_start();
     log_info("taking requests, with a memory budget of {}", format_bytes(host_.settings.budget_bytes));
     listener_.accept_connections();
@@ -136,7 +136,7 @@ void Coordinator::exit_when_quiet(Instant deadline) {
         host_.store->settle([this](const auto&) {
             log_info("stopped, with {} jobs stored for the next start",
                      driver_.scheduler().load().unfinished_jobs + local_queue_.unstored_endings());
-            // What is stored is whole at any moment, and a key may be half hashed.
+            // Exit without waiting for a key that is being hashed: the store is consistent at any moment.
             std::_Exit(EXIT_SUCCESS);
         });
     });

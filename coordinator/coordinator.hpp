@@ -16,7 +16,7 @@ namespace millrace::coordinator {
 /// stores the ending. `JobService` then answers those who wait.
 class Coordinator {
 public:
-    /// Takes up the stored circuits and jobs, and the listeners that the process was started with.
+    /// Restores the stored circuits and jobs, and takes over the listening sockets that the process inherited.
     Coordinator(EventLoop& loop, const protocol::Launch& launch);
 
     /// Starts no more partitions, and ends the process once those in flight are stored.

@@ -13,7 +13,7 @@ namespace millrace::coordinator {
 
 namespace asio = boost::asio;
 
-/// In each lane. They mostly wait for the disk.
+/// Threads for each lane. They mostly wait for the disk.
 constexpr std::size_t background_threads = 4;
 
 struct EventLoop::Context {

@@ -40,7 +40,7 @@ public:
     void post(Callback callback);
     void after(std::chrono::milliseconds delay, Callback callback);
 
-    /// Each has its own threads, so that no job waits while keys are hashed.
+    /// Each lane has its own threads, so that no job waits while keys are hashed.
     enum class Lane : std::uint8_t { jobs, circuits };
 
     /// Runs `work`, which must not throw, on another thread; then the callback that it returns, on this one.

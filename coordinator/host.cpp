@@ -56,7 +56,7 @@ std::shared_ptr<void> Host::token(EventLoop::Callback then) {
 
 void Host::prepare(const Responder& respond, const std::function<EventLoop::Callback()>& slow_part,
                    EventLoop::Lane lane) {
-    // A private cluster neither hashes nor copies, so there nothing is slow.
+    // A private cluster neither hashes nor copies, so nothing is slow there.
     if (!state) return slow_part()();
     loop.in_background(
         [respond, slow_part]() -> EventLoop::Callback {

@@ -35,12 +35,12 @@ struct Host {
     /// Null in a private cluster, whose store is in memory.
     std::unique_ptr<StateFolder> state;
     std::unique_ptr<store::Store> store;
-    /// What the store held at the start, until it has been taken up.
+    /// What the store held at start-up, until it has been restored.
     store::Snapshot snapshot;
     protocol::Epoch epoch;
     RecentMarks marks;
     bool draining = false, stopping = false;
-    /// Empty unless the store has refused a job's ending, and has not taken it since.
+    /// Why the store refused a job's ending. Empty once it has accepted the ending.
     std::string store_error;
 };
 

@@ -11,7 +11,7 @@
 namespace millrace::coordinator {
 namespace {
 
-/// SIGHUP reloads, and the others stop. It must be made before any thread is.
+/// SIGHUP reloads, and the other signals stop the coordinator. Construct it before any thread starts.
 class Signals {
 public:
     explicit Signals(EventLoop& loop) : pending_(block()), watch_(loop, pending_.get()) {}

@@ -20,10 +20,10 @@ public:
         for (; bytes_ > max_bytes_; lines_.pop_front()) bytes_ -= lines_.front().size() + 1;
     }
 
-    /// How many it has had in all.
+    /// The number of lines ever added.
     [[nodiscard]] std::uint64_t count() const { return count_; }
 
-    /// Those that it still has, after the first `skipped` of all.
+    /// The lines still held, leaving out the first `skipped` lines ever added.
     [[nodiscard]] std::string text(std::uint64_t skipped) const {
         const std::size_t wanted = std::min<std::uint64_t>(lines_.size(), count_ - std::min(skipped, count_));
         std::string text;

@@ -15,7 +15,7 @@ public:
 
     void feed(scheduler::Event event);
     [[nodiscard]] const scheduler::Scheduler& scheduler() const { return scheduler_; }
-    /// It is called before each event, and must not feed another.
+    /// Called before each event. It must not feed another event.
     std::function<void()> on_event = [] {};
 
     static void execute(const scheduler::Warn& command);

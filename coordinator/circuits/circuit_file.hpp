@@ -9,19 +9,19 @@
 
 namespace millrace::coordinator {
 
-/// Tells people how far a slow step has come. It may be called on any thread.
+/// Reports a slow step's progress to the user. May be called on any thread.
 using ShowStage = std::function<void(const std::string& stage)>;
 
 /// One of a circuit's files. It is the client's open file until `keep` puts the cluster's own copy in its place, which
 /// a private cluster never does.
 class CircuitFile {
 public:
-    /// The file's name is a path from `working_folder`.
+    /// A relative file name is resolved against `working_folder`.
     explicit CircuitFile(const MappedFile& given, const std::string& working_folder = "");
     /// Throws `Fault::job` if the copy is gone.
     static CircuitFile reopen(const store::StoredFile& stored, const store::KeptFiles& kept);
 
-    /// These two read it whole. `keep` hashes it unless that has been done, and `encoded` is as for `KeptFiles::keep`.
+    /// Both read the whole file; `keep` hashes it only if needed. `encoded` is the format of a key to decode first.
     void hash();
     void keep(const store::KeptFiles& kept, const ShowStage& show, const Format* encoded = nullptr);
     void set_sha256(std::string sha256) { stored_.sha256 = std::move(sha256); }
@@ -35,12 +35,12 @@ public:
     /// Throws if it has been rewritten.
     [[nodiscard]] MappedFile map() const;
     [[nodiscard]] const FileStamp& stamp() const { return stamp_; }
-    /// Of the file that a client gave, since the coordinator started.
+    /// The stamp of the client's original file, if it was given since the coordinator started.
     [[nodiscard]] const FileStamp& given_stamp() const { return given_stamp_; }
     /// Whether the open file has been written or truncated, so that it can no longer be read as it was.
     [[nodiscard]] bool rewritten() const { return FileStamp::of(*descriptor_) != stamp_; }
-    /// Whether it should be read again from its origin, which has changed, or is all that is left of it. This may read
-    /// it whole.
+    /// Whether to read the file again from its original path, because the original has changed or the copy is damaged.
+    /// This may read the whole file.
     [[nodiscard]] bool is_outdated() const;
 
 private:

@@ -15,7 +15,7 @@ using namespace protocol;
 
 namespace {
 
-/// Only what the key's header can tell. A synthesis process compares the rest.
+/// Checks only what the key's header can tell. A synthesis process compares the rest.
 filecoin::Shape filecoin_shape(const AddCircuit& request, const CircuitFiles& circuit) {
     const std::string& key_name = circuit.key.name();
     const auto shape = filecoin::Shape::parse(request.filecoin);
@@ -101,7 +101,7 @@ void CircuitFiles::keep(const store::KeptFiles& kept, const ShowStage& show) {
 
 bool CircuitFiles::is_rebuild_of(const CircuitFiles& old) const {
     const std::string& path = old.key.stored().origin.path;
-    // Of what version 1 stored, only the name is known.
+    // Schema version 1 stored only the key's name, not its path.
     return path.empty() ? !key.stored().origin.path.empty() && key.name() == old.key.name()
                         : key.stored().origin.path == path;
 }
@@ -175,7 +175,7 @@ scheduler::CircuitNeeds CircuitFiles::needs(const scheduler::Settings& settings)
     const std::uint64_t entries = is_bare && r1cs ? r1cs->stamp().size_bytes / r1cs_term_bytes : sizes.matrix_entries;
     const std::uint64_t matrices =
         is_bare && !r1cs ? 0 : 8 * (entries + sizes.domain_size) + 72 * std::min(entries, usual_coefficients);
-    // What a partition of Filecoin's needs is reported once the circuit has been prepared.
+    // For Filecoin's circuits, a partition's needs are reported once the circuit has been prepared.
     return {.matrices_bytes = matrices + header.decoded_bytes,
             .key_bytes = sizes.point_bytes,
             .working_bytes = sizeof(Scalar) * (5 * sizes.domain_size + 3 * sizes.wires),

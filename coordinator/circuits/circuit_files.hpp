@@ -18,7 +18,7 @@ struct CircuitFiles {
     std::optional<protocol::WitnessSource> source;
     /// Instead of an .r1cs and a source.
     std::optional<filecoin::Shape> filecoin;
-    /// If the cluster took the key from `filecoin_params`, this tells that file from any that may replace it.
+    /// If the key came from `filecoin_params`: that file's stamp, which shows when the file has been replaced.
     std::string folder_stamp;
     CircuitHeader header;
 
@@ -29,25 +29,25 @@ struct CircuitFiles {
     /// Puts the cluster's own copies in the files' place.
     void keep(const store::KeptFiles& kept, const ShowStage& show);
 
-    /// Whether a circuit that has `old` may be given this key instead, with no `remove`: it lies where the old one did.
+    /// Whether this key is at the same path as `old`'s, and so may replace it without a `remove`.
     [[nodiscard]] bool is_rebuild_of(const CircuitFiles& old) const;
     /// Takes over the .r1cs, the witness source or the Filecoin circuit that only `old` has. A file that is outdated is
     /// read again from its origin.
     void inherit(const CircuitFiles& old);
     /// Whether both have the same copies, for the same use.
     [[nodiscard]] bool is(const CircuitFiles& other) const;
-    /// The key, and those of the others that it has.
+    /// The key, and whichever optional files are present.
     [[nodiscard]] std::vector<const CircuitFile*> all() const;
     [[nodiscard]] bool has_program() const { return source && source->kind == protocol::WitnessSource::Kind::program; }
 
     [[nodiscard]] bool lacks_constraints() const {
         return header.key() != nullptr && !format_of(header.format).holds_constraints;
     }
-    /// Nothing says what its constraints are, so no witness can be turned into vectors.
+    /// Whether the constraints are unknown, so that the cluster cannot synthesise and only producers can give it work.
     [[nodiscard]] bool producers_only() const { return lacks_constraints() && !r1cs && !filecoin; }
     /// Empty unless it is one of Filecoin's.
     [[nodiscard]] std::string filecoin_id() const { return filecoin ? filecoin->id() : ""; }
-    /// For its jobs, unless someone says otherwise. A late PoSt costs its miner money.
+    /// The default priority of the circuit's jobs. A PoSt's is higher, because a late one costs its miner money.
     [[nodiscard]] protocol::Priority usual_priority() const;
     /// The hashes of the files that decide what a job gives. Hosts that agree on them can do each other's jobs.
     [[nodiscard]] std::string content(bool with_source) const {

@@ -20,7 +20,7 @@ void CircuitRegistry::restore(std::vector<store::StoredCircuit> circuits,
                 host_.store->put_circuit(stored, [kept](const auto&) {});
             start(circuits_.restore(stored, CircuitFiles::reopen(stored, host_.state->circuits)).id);
         } catch (const Error& error) {
-            // Anything but what is wrong with the files may pass, so then the coordinator starts again.
+            // Only bad files drop the circuit. Any other error may be temporary, so let the coordinator restart.
             if (owner_of(Failure::current("opening a circuit")) != Owner::job) throw;
             log_warning("circuit '{}' is dropped: {}", stored.name, error.what());
             lost[stored.id] = {Fault::job,
@@ -85,7 +85,7 @@ void CircuitRegistry::add(const AddCircuit& request, CircuitFiles files, const W
     start(circuit.id);
 }
 
-/// A wrong flag must not cost the operator a circuit that worked. Gives a waiter for the circuit that replaces `old`.
+/// Returns a waiter that puts `old` back if its replacement fails, so a wrong flag cannot lose a working circuit.
 CircuitRecord::Waiter CircuitRegistry::restorer_of(const CircuitRecord& old) {
     const AddCircuit request{.name = old.name, .await_load = false, .priority = old.priority};
     return [this, request, files = old.files, kept = hold_kept_files()](const Reply&) {
@@ -113,7 +113,7 @@ void CircuitRegistry::start(CircuitId id) {
     if (critical && circuits_.find(id) != nullptr) driver_.feed(CriticalWorkExpected{id});
 }
 
-/// Writes the record. Gives a waiter that passes on `Done` only once that is durable.
+/// Stores the circuit. Returns a waiter that passes on `Done` only once the write is durable.
 CircuitRecord::Waiter CircuitRegistry::store_circuit(const CircuitRecord& circuit, const Waiter& respond) {
     if (!host_.state) return respond;
     const auto outcome = std::make_shared<Reply>(Done{});

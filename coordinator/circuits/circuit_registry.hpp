@@ -10,22 +10,22 @@ namespace millrace::coordinator {
 class CircuitRegistry {
 public:
     using Waiter = CircuitRecord::Waiter;
-    /// By circuit, why it could not be taken up after a restart.
+    /// Why each circuit that could not be restored after a restart was lost.
     using Losses = std::map<protocol::CircuitId, protocol::Failure>;
 
     CircuitRegistry(Host& host, SchedulerDriver& driver, CircuitTable& circuits)
         : host_(host), driver_(driver), circuits_(circuits) {}
 
-    /// Takes up the stored circuits. Those that were removed go only after `restore_jobs` has given them their jobs.
+    /// Restores the stored circuits. Removed ones are dropped only after `restore_jobs` has given them their jobs.
     void restore(std::vector<store::StoredCircuit> circuits, const std::function<void(const Losses&)>& restore_jobs);
     /// Replaces any circuit of that name. `automatic` says that no operator chose the name.
     void add(const protocol::AddCircuit& request, CircuitFiles files, const Waiter& respond, bool automatic = false);
     /// Throws unless a circuit may get these files without being removed first. It runs on any thread.
     static void check_replacement(const CircuitRecord& old, const CircuitFiles& files);
-    /// Loads it if it is evicted, and answers once it is ready.
+    /// Loads the circuit if it is evicted, and answers once it is ready.
     void await(CircuitRecord& circuit, const Waiter& respond);
     void remove(CircuitRecord& circuit);
-    /// Puts a new circuit of the same files in its place, unless it has been removed.
+    /// Replaces the circuit with a fresh one made from the same files, unless it has been removed.
     void renew(CircuitRecord& circuit);
 
     /// While the token lasts, the circuit stays even if it is removed.

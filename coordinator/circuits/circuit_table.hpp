@@ -12,21 +12,21 @@ struct CircuitRecord {
     std::string name;
     CircuitFiles files;
     protocol::SharedDescriptor matrices;
-    /// Of a .params. Only a private cluster decodes one after it has been added.
+    /// Only for a .params key. Only a private cluster decodes a key after the circuit has been added.
     protocol::SharedDescriptor decoded_key, densities;
-    /// What a producer's densities have given so far. Wrong ones can have the right counts.
+    /// Whether proofs have borne out a producer's densities. Wrong densities can still have the right counts.
     enum class Densities : std::uint8_t { untried, doubted, confirmed } densities_state = Densities::untried;
     /// Whether the coordinator chose its name.
     bool automatic = false;
-    /// For jobs that name none.
+    /// The default for jobs that give no priority.
     protocol::Priority priority = protocol::Priority::normal;
-    /// Until it has first been ready.
+    /// True until the circuit is first ready.
     bool is_new = false;
     bool ready = false, evicted = false, removed = false;
-    /// The scheduler hears that it is removed only once these are over, and once a farm's jobs no longer need it here.
+    /// The scheduler is told of a removal only once no job is in admission and no farm job needs the circuit here.
     std::uint64_t jobs_in_admission = 0;
     bool lingers = false;
-    /// For people: how far its preparation has come, while it lasts.
+    /// The current stage of preparation, for display.
     std::string stage;
     std::optional<protocol::Failure> failure;
     /// Requests that wait for it to load. Each gets `Progress`, and then `Done` or a `Failure`.
@@ -37,7 +37,7 @@ struct CircuitRecord {
     [[nodiscard]] store::StoredCircuit stored() const;
     /// Why it takes no more jobs: it has failed, or a file that it holds open has been written to.
     [[nodiscard]] std::optional<protocol::Failure> obstacle() const;
-    /// What to say when `file`, one of its own, has changed.
+    /// The failure to report when one of the circuit's files has changed.
     [[nodiscard]] protocol::Failure changed(const CircuitFile& file) const;
 };
 
@@ -57,18 +57,17 @@ public:
     void rename(CircuitRecord& circuit, const std::string& name);
     void erase(protocol::CircuitId id) { records_.erase(id); }
 
-    /// Null if there is none.
     CircuitRecord* find(protocol::CircuitId id);
     CircuitRecord* find(const std::string& name);
-    /// A named circuit that takes jobs and has that very file, or that content. An operator's comes before an automatic
-    /// one.
+    /// Finds a named, working circuit whose key has this stamp or this hash. Prefers an operator's circuit to an
+    /// automatic one.
     CircuitRecord* find_by_key(const FileStamp& stamp, const std::string& sha256);
     CircuitRecord* find_automatic(const std::string& sha256);
     /// Throws if there is none.
     CircuitRecord& at(protocol::CircuitId id) { return records_.at(id); }
     CircuitRecord& at(const std::string& name);
 
-    /// Of every circuit's files.
+    /// The names in `KeptFiles` of all circuits' files.
     [[nodiscard]] std::set<std::string> kept_names() const;
 
     [[nodiscard]] const std::map<protocol::CircuitId, CircuitRecord>& all() const { return records_; }

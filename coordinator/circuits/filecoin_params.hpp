@@ -11,7 +11,7 @@ std::optional<std::string> filecoin_key_path(const std::string& folder, const st
 /// The file's inode, size and time, or empty if there is none. Unlike a device's number, they outlast a reboot.
 std::string folder_stamp_of(const std::string& path);
 
-/// It reads only the key's header. A file that is not there is `Reason::no_such_circuit`.
+/// Reads only the key's header. A missing file fails with `Reason::no_such_circuit`.
 CircuitFiles inspect_filecoin_key(const std::string& path, const std::string& id);
 
 }  // namespace millrace::coordinator

@@ -5,8 +5,8 @@
 
 namespace millrace::coordinator {
 
-/// Adds the circuits that no operator has: for a key that a prover brings, and for a key in `filecoin_params`. Those
-/// are tens of gigabytes, and few hosts need them all, so each is added when it is first named.
+/// Adds circuits automatically: for a key that a prover brings, and for a key in `filecoin_params`. Filecoin's keys
+/// take tens of gigabytes, and few hosts need them all, so each is added when it is first named.
 class KeyFinder {
 public:
     KeyFinder(Host& host, CircuitTable& circuits, CircuitRegistry& registry)

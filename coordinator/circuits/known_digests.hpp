@@ -8,7 +8,7 @@
 
 namespace millrace::coordinator {
 
-/// The hashes of the latest keys, so that provers that all start with one key have it read once. Thread-safe.
+/// Caches the hashes of recent keys, so that a key is read once when many provers start with it. Thread-safe.
 class KnownDigests {
 public:
     std::string sha256(const MappedFile& file) {

@@ -13,7 +13,7 @@ namespace {
 
 /// A partition that takes its host down must not take the whole farm down.
 constexpr std::uint32_t max_lost_claims = 10;
-/// So that neither urgent work nor the host's own can pass an old job for ever.
+/// The oldest partition is claimed this often, so that neither urgent work nor the host's own can starve it.
 constexpr std::uint64_t turns_between_oldest = 16;
 constexpr std::size_t deliveries_at_once = 64;
 constexpr unsigned short_rest_s = 2;
@@ -46,7 +46,7 @@ std::vector<ClaimId> Claimant::held_claims() const {
 void Claimant::heartbeat() {
     if (heartbeats_due_++ > 0) return;
     Heartbeat heartbeat = host_.describe();
-    // Other hosts must get the partitions that this one cannot deliver. Until one does, its results still count.
+    // Stop renewing claims that cannot be delivered, so other hosts get them. Until then, our results still count.
     if (undelivered_s_ <= lease_s_) heartbeat.held = held_claims();
     heartbeat.host.claimed = held_.size();
     heartbeat.host.proved = proved_;
@@ -83,11 +83,11 @@ void Claimant::on_ended(JobId shared_job) {
 }
 
 void Claimant::claim_if_needed() {
-    // The host's demand does not count what is still on its way.
+    // The host's demand does not count claims whose inputs are still being fetched.
     const auto is_fetching = [](const auto& entry) { return entry.second.is_fetching; };
     if (claiming_ || rest_s_ > 0 || !status_.error.empty() || std::any_of(held_.begin(), held_.end(), is_fetching))
         return;
-    // What the store will not take is not worth proving.
+    // Claim nothing while deliveries fail, since the proofs could not be stored.
     if (!delivery_error_.empty()) return;
     ClaimRequest demand = host_.demand();
     if (demand.wants.empty()) claim_error_.clear();
@@ -155,13 +155,12 @@ void Claimant::finish(JobId id, Ending ending) {
         }
         return settle(id, Delivery::Kind::returned);
     }
-    // A broken host fails quickly, and would otherwise go through the whole queue. Bad inputs must not have that
-    // effect.
+    // Pause after a host fault, or a broken host would quickly fail the whole queue. Bad inputs cause no pause.
     if (failure->fault != Fault::input && failure->fault != Fault::job) rest_s_ = short_rest_s;
     settle(id, Delivery::Kind::host_failed, std::move(ending));
 }
 
-/// What only this host lacks must not hold up a partition that another could prove.
+/// Returns claims that wait for something only this host lacks, so that another host can prove them.
 void Claimant::give_back_what_is_held_up() {
     for (auto& [id, held] : held_) {
         if (held.delivery || held.is_fetching || !host_.is_held_up(id) || ++held.held_up_s <= lease_s_) continue;

@@ -4,8 +4,8 @@
 
 namespace millrace::coordinator {
 
-/// Takes partitions from the shared queue as fast as the host wants them, keeps their leases, and delivers what comes
-/// of them, however long the database is away. To its host, each claim is a job of one partition.
+/// Claims partitions from the shared queue as fast as the host wants them, renews their leases, and delivers their
+/// results, retrying through any database outage. The host sees each claim as a job of one partition.
 class Claimant {
 public:
     class Prover {
@@ -13,20 +13,20 @@ public:
         virtual ~Prover() = default;
 
         [[nodiscard]] virtual store::ClaimRequest demand() const = 0;
-        /// All but what it holds.
+        /// The host's heartbeat, except for the claims held, which `Claimant` fills in.
         [[nodiscard]] virtual store::Heartbeat describe() = 0;
-        /// Of the last description.
+        /// Drops the removed circuits that the last `describe` listed, except those that the farm still needs.
         virtual void drop_circuits_but(const std::vector<std::string>& needed_contents) = 0;
-        /// Whether it has workers that can finish what it holds.
+        /// Whether the host has workers that can finish its claims.
         [[nodiscard]] virtual bool can_work() const = 0;
-        /// Claims, and its own.
+        /// Counts both claims and the host's own jobs.
         [[nodiscard]] virtual std::uint64_t proved_jobs() const = 0;
         /// An empty file that no other user can read. Called on another thread.
         [[nodiscard]] virtual Descriptor create_input(const store::Claim& claim) const = 0;
-        /// False if it no longer holds the circuit. Otherwise `finish` follows, unless `abandon` comes first.
+        /// False if the host no longer has the circuit. Otherwise `finish` follows, unless `abandon` comes first.
         virtual bool start(protocol::JobId id, const store::Claim& claim, protocol::SharedDescriptor input) = 0;
         virtual void abandon(protocol::JobId id) = 0;
-        /// Whether a claim that it has started waits for something that only this host lacks.
+        /// Whether a started claim waits for something that only this host lacks.
         [[nodiscard]] virtual bool is_held_up(protocol::JobId id) const = 0;
     };
 
@@ -36,22 +36,21 @@ public:
     Claimant(store::SharedQueue& queue, Prover& host, unsigned lease_s)
         : queue_(queue), host_(host), lease_s_(lease_s) {}
 
-    /// About once a second.
+    /// Call about once a second.
     void tick();
-    /// Whenever the host's demand may have grown.
+    /// Call whenever the host's demand may have grown.
     void claim_if_needed();
     void on_queued();
     void on_ended(protocol::JobId shared_job);
 
-    /// A failure's owner decides whether the job ends, or the partition goes back to the queue.
+    /// After a failure, whose fault it is decides whether the job ends or the partition goes back to the queue.
     void finish(protocol::JobId id, store::Ending ending);
     /// Returns to the queue whatever is not finished.
     void give_back();
-    /// Whether exiting now would drop a proof, leave a claim to run out that could be returned, or cut a heartbeat
-    /// short.
+    /// Whether exiting now would lose a proof, let a claim expire that could be returned, or cut a heartbeat short.
     [[nodiscard]] bool has_loose_ends() const;
 
-    /// As of the last heartbeat. Its error is also that of claims and deliveries, which have a connection of their own.
+    /// The status at the last heartbeat. Its error also covers claims and deliveries, which use another connection.
     [[nodiscard]] protocol::FarmStatus status() const;
     [[nodiscard]] std::uint64_t shared_partitions() const { return status_.unfinished_partitions; }
 
@@ -79,12 +78,12 @@ private:
     bool claiming_ = false, delivering_ = false, has_twin_ = false;
     /// Ticks that have asked for a heartbeat since the last answer. One heartbeat is under way, unless it is 0.
     unsigned heartbeats_due_ = 0;
-    /// What the queue had nothing for, since the last news.
+    /// The last request that the queue had nothing for. Cleared when there may be new work.
     std::optional<std::vector<store::ClaimRequest::Want>> unmet_;
     std::uint64_t news_ = 0, proved_ = 0;
-    /// Since it last asked for the oldest partition: its claims, and what `proved_jobs` was then.
+    /// Claims made since the oldest partition was last asked for, and the value of `proved_jobs` at that time.
     std::uint64_t claims_since_oldest_ = 0, proved_jobs_at_oldest_ = 0;
-    /// Ticks until it claims again after a fault of its own, and ticks for which it has had no workers.
+    /// Seconds until the host claims again after its own fault, and seconds for which it has had no workers.
     unsigned rest_s_ = 0, unable_s_ = 0;
 
     protocol::FarmStatus status_;

@@ -14,7 +14,7 @@ using namespace protocol;
 
 namespace {
 
-/// Those of the jobs that it can prove.
+/// The content hashes of the jobs that this circuit can prove.
 std::vector<std::string> contents_of(const CircuitRecord& circuit) {
     if (circuit.files.producers_only() || circuit.obstacle()) return {};
     if (!circuit.files.source) return {circuit.files.content(false)};

@@ -14,7 +14,7 @@ public:
     [[nodiscard]] JobService& jobs() { return jobs_; }
     [[nodiscard]] Claimant& claimant() { return claimant_; }
 
-    /// About once a second.
+    /// Call about once a second.
     void tick();
     /// If the job stood for a claim, its ending goes to the shared queue.
     void execute(const scheduler::JobEnded& command);
@@ -31,7 +31,7 @@ private:
     void abandon(protocol::JobId id) override;
     [[nodiscard]] bool is_held_up(protocol::JobId id) const override { return driver_.scheduler().is_held_up(id); }
 
-    /// The circuits that take work, by each content that they have.
+    /// The circuits that accept work, by content hash. A circuit may have several.
     [[nodiscard]] std::map<std::string, const CircuitRecord*> offers() const;
 
     Host& host_;

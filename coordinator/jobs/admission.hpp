@@ -28,7 +28,7 @@ private:
     /// A job whose terms have been checked.
     struct Draft {
         store::StoredJob job;
-        /// While these last, the job counts as queued, and its circuit stays.
+        /// While these tokens live, the job counts as queued and its circuit is not dropped.
         std::shared_ptr<void> place, circuit_hold;
     };
 

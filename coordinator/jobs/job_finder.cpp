@@ -16,7 +16,7 @@ void JobFinder::ask_store() {
         ++asked_;
         store_.find_job(next.first, [this, then = std::move(next.second)](auto answer) {
             --asked_;
-            // The others must not each wait for the database in turn.
+            // Fail all waiting look-ups now, so that they do not each wait for the database in turn.
             const auto* failure = std::get_if<protocol::Failure>(&answer);
             if (failure != nullptr && failure->reason == protocol::Reason::store_away) {
                 for (const auto& other : std::exchange(waiting_, {})) other.second(*failure);

@@ -15,7 +15,6 @@ public:
 
     explicit JobFinder(store::JobStore& store) : store_(store) {}
 
-    /// As `JobStore::find_job`.
     void find(protocol::JobId job, Then then);
 
 private:

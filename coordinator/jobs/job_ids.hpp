@@ -19,7 +19,7 @@ private:
     std::uint64_t identity_;
 };
 
-/// Another user's job is like one that has expired.
+/// The failure for an unknown job. Another user's job is reported just as an expired one is.
 protocol::Failure no_such_job(const std::string& public_id, std::uint64_t result_lifetime_ms);
 
 }  // namespace millrace::coordinator

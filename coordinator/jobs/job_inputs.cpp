@@ -11,7 +11,7 @@
 namespace millrace::coordinator {
 namespace {
 
-/// An input.json is read only when its turn comes.
+/// Checks one input against the circuit. An input.json is not parsed until it is synthesised.
 void check_input(const MappedFile& file, const CircuitFiles& circuit, const std::string& name, bool named_by_user) {
     if (const KzgShape* setup = circuit.header.setup()) return check_batch_file(file, *setup);
     if (circuit.filecoin) return static_cast<void>(filecoin::read_partition_file(file, *circuit.filecoin));

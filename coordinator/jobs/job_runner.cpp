@@ -53,7 +53,7 @@ void JobRunner::start(const store::StoredJob& job, const std::vector<Blinding>& 
     driver_.feed(std::move(event));
 }
 
-/// A batch whose size cannot be read now counts as the largest. Its turn will show whose fault that was.
+/// A batch whose size cannot be read counts as the largest. The error is reported when the batch is scheduled.
 BatchSize JobRunner::batch_of(const JobRecord& job, std::uint32_t partition, const KzgShape& setup) const {
     try {
         return batch_file_size(*job.open_input(partition, host_.state.get()));
@@ -72,7 +72,7 @@ void JobRunner::execute(const JobEnded& command) {
 
     const Failure* failure = job.failure();
     if (failure != nullptr) {
-        // What is wrong with an input.json may quote it.
+        // A message about a bad input.json may quote it, so keep that out of the log.
         const bool may_quote = circuit.files.source && failure->reason == Reason::other &&
                                (failure->fault == Fault::input || failure->fault == Fault::job);
         log_info("job {} failed: {}", jobs_.public_id(job.id), may_quote ? "its result says why" : failure->message);

@@ -12,10 +12,10 @@ public:
     JobRunner(Host& host, SchedulerDriver& driver, CircuitTable& circuits, JobTable& jobs)
         : host_(host), driver_(driver), circuits_(circuits), jobs_(jobs) {}
 
-    /// Without blindings, each partition gets a random one. `open_inputs` is as in `JobRecord`.
+    /// Without blindings, each partition gets a random one. `open_inputs` are for a job with no stored inputs.
     void start(const store::StoredJob& job, const std::vector<Blinding>& blindings,
                std::vector<protocol::SharedDescriptor> open_inputs = {});
-    /// The record stays, for whoever keeps the ending.
+    /// Leaves the job's record in the table, for whoever stores the ending.
     void execute(const scheduler::JobEnded& command);
 
 private:

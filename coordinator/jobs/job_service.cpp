@@ -91,7 +91,7 @@ void JobService::on_looked_up(const Subject& subject,
     }
 }
 
-/// Refuses all but the job's owner, who goes on waiting if there is no ending yet.
+/// Answers the job's owner, who keeps waiting if there is no ending yet. Refuses every other user.
 void JobService::answer(const Subject& subject, std::optional<UserId> owner, const store::Ending* ending) {
     const auto waiters = waiters_.find(subject);
     if (waiters == waiters_.end()) return;

@@ -17,15 +17,15 @@ public:
     /// Runs `rest` once the queue's ids are known, which in a farm takes one answer from the database.
     void with_ids(const Responder& respond, const std::function<void(const JobIds&)>& rest);
 
-    /// An `AwaitJob` outlasts any absence of the database.
+    /// An `AwaitJob` keeps waiting through any database outage.
     void serve(const protocol::AwaitJob& request, const Call& call);
     void serve(const protocol::AskProgress& request, const Call& call);
     void serve(const protocol::Cancel& request, const Call& call);
     void list(const protocol::ListJobs& request, const Call& call, const std::function<void(protocol::JobList)>& rest);
 
-    /// About once a second.
+    /// Call about once a second.
     void tick();
-    /// The first form has the queue asked, and the second needs no asking.
+    /// Answers those who await the job. The first overload looks the ending up in the queue.
     void on_ended(protocol::JobId job);
     void on_ended(protocol::JobId job, protocol::UserId owner, const store::Ending& ending);
 
@@ -34,7 +34,7 @@ private:
     using Subject = std::pair<protocol::JobId, bool>;
     struct Waiters {
         std::vector<Call> calls;
-        /// The reasons to look the job up since the last answer. One look-up is under way, unless this is 0.
+        /// How many look-ups have been asked for since the last answer. One is under way unless this is 0.
         unsigned reasons = 0;
         bool has_failed_look_up = false;
     };

@@ -15,11 +15,11 @@ struct JobRecord {
     JobOrigin origin = JobOrigin::submitted;
     /// What the store would list for it when it started.
     protocol::JobSummary summary;
-    /// Its inputs are on the shelf under this name. A private cluster and a claim keep them open instead.
+    /// The name of the job's inputs in `InputFolder`. A private cluster and a claim use `open_inputs` instead.
     std::string inputs_name;
     std::vector<protocol::SharedDescriptor> open_inputs;
 
-    /// As in `StoredJob`.
+    /// From `InputFolder::checksums`, or empty.
     std::vector<std::uint64_t> input_checksums;
     /// For a producer's job: whether each partition's lease has been asked for, and how many are not yet committed.
     std::vector<bool> asked;
@@ -27,15 +27,14 @@ struct JobRecord {
     /// What the witness source printed, by partition.
     std::map<std::uint32_t, std::string> logs;
     std::optional<store::Ending> ending;
-    /// Whether the store has failed to take the ending, which is then given out from here.
+    /// Whether storing the ending has failed. Clients are then answered from this record.
     bool ending_refused = false;
 
-    /// Throws if it is gone. A private cluster has no `state`.
+    /// Throws if the input is gone. `state` is null in a private cluster.
     [[nodiscard]] protocol::SharedDescriptor open_input(std::uint32_t partition, const StateFolder* state) const {
         return open_inputs.empty() ? protocol::share(state->inputs.open(inputs_name, partition))
                                    : open_inputs.at(partition);
     }
-    /// Null unless it has failed.
     [[nodiscard]] const protocol::Failure* failure() const {
         return ending ? std::get_if<protocol::Failure>(&ending->outcome) : nullptr;
     }
@@ -50,11 +49,10 @@ public:
     void erase(protocol::JobId id) { records_.erase(id); }
 
     JobRecord& at(protocol::JobId id) { return records_.at(id); }
-    /// Null if there is none.
     JobRecord* find(protocol::JobId id);
-    /// Also null for a claim, which is no client's business.
+    /// Like `find`, but null for a farm's claim, which clients must not see.
     JobRecord* find_own(protocol::JobId id);
-    /// Also null if it has ended.
+    /// Null if the job is unknown or has ended.
     JobRecord* find_unfinished(protocol::JobId id);
 
 private:

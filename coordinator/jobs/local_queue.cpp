@@ -10,7 +10,7 @@ namespace {
 
 using namespace scheduler;
 
-/// Its inputs are compared with their checksums only when their turn comes.
+/// The inputs themselves are not compared with their checksums until they are scheduled.
 bool is_intact(const store::StoredJob& job, const std::vector<Blinding>& blindings) {
     const std::size_t partitions = job.input_names.size();
     if (!blindings.empty() && blindings.size() != partitions) return false;
@@ -146,11 +146,11 @@ void LocalQueue::execute(const JobEnded& command) {
 
 void LocalQueue::execute(const PartitionProved& command) {
     if (!host_.state) return;
-    // If this fails, the job's ending brings the partition again, and a restart before then proves it again.
+    // A failed write is harmless: the ending stores the partition too, and an earlier restart proves it again.
     host_.store->put_partition(command.job, command.partition, command.result, [](const auto&) {});
 }
 
-/// An ending that the store refuses is given out all the same, and offered to it again until it takes it.
+/// If the store refuses an ending, clients still get it, and the write is retried until it succeeds.
 void LocalQueue::store_ending(JobId id) {
     host_.store->end_job(id, *jobs_.at(id).ending, [this, id](const auto& answer) {
         JobRecord& job = jobs_.at(id);

@@ -41,7 +41,7 @@ public:
     void list_jobs(store::JobQuery query, store::Then<std::vector<store::ListedJob>> then) override;
     void expire(std::uint64_t lifetime_ms, store::Then<std::uint64_t> then) override;
     void identify(store::Then<std::uint64_t> then) override { then(host_.epoch); }
-    /// No ending goes unannounced here.
+    /// There is nothing to watch: the local queue announces every ending.
     void watch(std::vector<protocol::JobId>, store::Then<std::vector<protocol::JobId>> then) override {
         then(std::vector<protocol::JobId>());
     }

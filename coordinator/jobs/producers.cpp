@@ -113,7 +113,7 @@ void Producers::answer_unless_failed(JobId id, const Call& call, const Reply& re
                            }));
 }
 
-/// A circuit keeps the first densities that fit its key, unless they have given only failures and others come.
+/// A circuit keeps the first densities that fit its key. Others replace them only if they have given only failures.
 void Producers::take_densities(CircuitRecord& circuit, std::vector<Descriptor>& files) {
     if (!circuit.files.producers_only() || (files.empty() && circuit.densities)) return;
     const std::string& key_name = circuit.files.key.name();

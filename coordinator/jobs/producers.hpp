@@ -21,19 +21,18 @@ public:
     /// Answers those who still wait for a lease of a job that has failed.
     void execute(const scheduler::JobEnded& command);
 
-    /// Closes the connections of those whose process has ended.
+    /// Closes the connections of producers whose process has ended.
     void drop_dead();
-    /// Of any client, a producer or not.
+    /// Called for every client, whether or not it is a producer.
     void on_client_left(Connection* connection);
 
 private:
     struct Producer {
-        /// Those that it began.
         std::set<protocol::JobId> jobs;
         std::optional<protocol::TaskId> lease;
         /// 0 until the lease is granted.
         std::uint64_t segments = 0;
-        /// A child that it forked may keep the connection open after it has died.
+        /// Detects the producer's death, since a child that it forked may keep the connection open.
         Descriptor pidfd;
     };
 

@@ -14,7 +14,7 @@ public:
         if (const auto connection = connection_.lock()) connection->reply(reply);
     }
 
-    /// Null once the client has left, which it cannot have before its request is first served.
+    /// Null once the client has left. Never null while the request is first being served.
     [[nodiscard]] Connection* connection() const { return connection_.lock().get(); }
     [[nodiscard]] bool abandoned() const { return connection_.expired(); }
 
@@ -39,7 +39,7 @@ inline void answering_errors(const Responder& respond, const std::function<void(
     }
 }
 
-/// The rest of a request, after a call to a store. A failure of either is the request's answer.
+/// Makes a store callback that continues a request with `rest`. A failure in either is sent as the answer.
 template <class Value>
 store::Then<Value> then(const Responder& respond, std::function<void(Value)> rest) {
     return [respond, rest = std::move(rest)](std::variant<protocol::Failure, Value> answer) {

@@ -78,7 +78,7 @@ void Connection::drop(const Error& why) {
 }
 
 void Connection::close_once_waiting() {
-    // After more than a second, a client counts the coordinator as having been there.
+    // Wait over a second, after which the client no longer counts the coordinator as having been away.
     loop_.after(std::chrono::milliseconds(1100), [weak = weak_from_this()] {
         const auto self = weak.lock();
         if (!self || self->closed_ || self->must_stay) return;
@@ -90,7 +90,7 @@ void Connection::close_once_waiting() {
 void Connection::close() {
     if (std::exchange(closed_, true)) return;
     ::shutdown(channel_.socket().get(), SHUT_RDWR);
-    // Later, so that no caller finds the connection, or what owns it, gone under its feet.
+    // Deferred, so that no caller finds the connection or its owner destroyed in mid-call.
     loop_.post([self = shared_from_this()] { self->handlers_.on_close(); });
 }
 

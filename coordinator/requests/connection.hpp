@@ -12,9 +12,9 @@ namespace millrace::coordinator {
 class Connection : public std::enable_shared_from_this<Connection> {
 public:
     struct Handlers {
-        /// An exception from it goes to the peer as a `Failure`, and ends the connection.
+        /// An exception that it throws goes to the peer as a `Failure`, and ends the connection.
         std::function<void(protocol::Frame)> on_frame;
-        /// Once, when the connection has ended for whatever reason.
+        /// Called once, when the connection ends for any reason.
         std::function<void()> on_close;
     };
 
@@ -24,12 +24,12 @@ public:
 
     [[nodiscard]] const Descriptor& socket() const { return channel_.socket(); }
 
-    /// Set if it is the gateway's.
+    /// Set if the peer is the gateway.
     std::optional<protocol::AsGateway> gateway;
     bool has_made_request = false;
     /// Its peer cannot simply connect again: it is a worker, a producer, or the gateway acting for a user.
     bool must_stay = false;
-    /// From a request until its answer, unless the request is to wait for a job.
+    /// True from a request until its answer, unless the request only awaits a job.
     bool is_busy = false;
 
     /// Starts reading. A handler may call it again, to hand the connection over.
@@ -42,7 +42,7 @@ public:
 
     void close();
     [[nodiscard]] bool is_closed() const { return closed_; }
-    /// For one that has a scarce descriptor. A client that is idle, or waits for a job, connects again by itself.
+    /// Frees a scarce descriptor: closes once the client is idle or awaits a job, since it will then reconnect.
     void close_once_waiting();
 
 private:

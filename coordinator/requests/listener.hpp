@@ -10,7 +10,7 @@ namespace millrace::coordinator {
 class Listener {
 public:
     struct Handlers {
-        /// An exception from it is the request's answer.
+        /// An exception that it throws becomes the request's answer.
         std::function<void(const protocol::Request&, const Call&)> on_request;
         /// The connection has closed, or has become a worker's.
         std::function<void(Connection*)> on_left;

@@ -7,14 +7,14 @@
 
 namespace millrace::coordinator {
 
-/// The frames that one peer has yet to take, in order. Those that are large, or wait behind others, lie in the spool.
+/// The frames still to be sent to one peer, in order. Large frames, and those behind others, are kept in the spool.
 class Outbox {
 public:
     explicit Outbox(std::shared_ptr<Spool> spool) : spool_(std::move(spool)) {}
 
     /// Throws if the spool has no room, or if the peer goes on asking without reading.
     void add(std::string_view bytes, std::vector<protocol::SharedDescriptor> descriptors);
-    /// As `Channel::flush`.
+    /// Sends what the socket will take without blocking. True once everything is sent.
     bool flush(protocol::Channel& channel);
 
 private:

@@ -4,7 +4,7 @@
 
 namespace millrace::coordinator {
 
-/// Who may ask for what. Whose job a job is, `JobService` decides.
+/// Decides who may make which request. `JobService` checks who owns a job.
 class Rights {
 public:
     /// The group's name may be empty. Throws if there is no such group.

@@ -57,8 +57,8 @@ std::uint64_t Budget::task_bytes() const {
     return bytes;
 }
 
-/// What other work leaves free: one partition of any circuit that expects critical jobs, if the largest partition still
-/// fits beside it; or of any other circuit, if that costs little.
+/// The room reserved for critical work: one partition of any circuit that expects critical jobs, if the largest
+/// partition still fits beside it; or of any other circuit, if that costs little.
 std::uint64_t Budget::critical_room_bytes() const {
     const std::uint64_t room = state_.settings.budget_bytes - std::min(state_.settings.budget_bytes, promised_bytes());
     const std::uint64_t spare = room - std::min(room, largest_partition_bytes());
@@ -77,7 +77,7 @@ std::uint64_t Budget::pool_capacity(std::uint64_t more_reserved_bytes) const {
     return (state_.settings.budget_bytes - reserved) / state_.settings.segment_bytes;
 }
 
-/// What one worker is known to take for the circuit. The key counts once it is known that only a CPU can prove it.
+/// The host memory that one worker is known to need for the circuit. The key counts only if all provers are CPUs.
 std::uint64_t Budget::first_key_bytes(const Circuit& circuit) const {
     const CircuitNeeds& needs = circuit.definition.needs;
     return needs.checking_bytes + (has_cpu_ && !has_gpu_ ? needs.key_bytes + needs.working_bytes : 0);

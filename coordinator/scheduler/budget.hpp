@@ -5,15 +5,15 @@
 
 namespace millrace::scheduler {
 
-/// Accounts for the host's memory. What circuits reserve comes first, and witnesses and the pool of segments share the
-/// rest. That rest always holds one partition of every circuit that has room, so no lease waits for ever.
+/// Accounts for the host's memory. Circuits' reservations come first; witnesses and the segment pool share the rest.
+/// The rest always fits one partition of any admitted circuit, so no lease waits for ever.
 class Budget {
 public:
     explicit Budget(const State& state) : state_(state) {}
 
     [[nodiscard]] SegmentPool& pool() { return pool_; }
     [[nodiscard]] const SegmentPool& pool() const { return pool_; }
-    /// What keys take is known only once a prover has been ready, since only a CPU's are in the host's memory.
+    /// Keys take host memory only on the CPU back end, so their cost is unknown until a prover has been ready.
     void note_prover(const std::string& device) { (device == cpu_device ? has_cpu_ : has_gpu_) = true; }
     [[nodiscard]] bool knows_provers() const { return has_cpu_ || has_gpu_; }
 
@@ -30,12 +30,12 @@ public:
 
     [[nodiscard]] bool circuits_fit(const Circuit* newcomer, bool with_yielding) const;
     [[nodiscard]] std::optional<Failure> check_fit_alone(const Circuit& circuit) const;
-    /// A job of the circuit's that has a partition for which the whole budget is too small.
+    /// Finds a job of this circuit with a partition that the whole budget is too small for.
     [[nodiscard]] std::optional<JobCancelled> find_oversized_job(const Circuit& circuit) const;
     [[nodiscard]] bool has_room_for_key(const Circuit& circuit, const Worker& worker) const;
     [[nodiscard]] bool outgrows_share(NodeId node, std::uint64_t count) const;
 
-    /// Each of these three takes memory, or takes none and says so. The first is for keys, matrices and copies.
+    /// These three take all the memory asked for, or none. `try_reserve` is for keys, matrices and copies.
     bool try_reserve(std::uint64_t bytes);
     bool try_admit_witness(const Circuit& circuit, const Turn& turn);
     std::optional<std::vector<SegmentId>> try_lease(const Turn& turn, NodeId node, std::uint64_t count);
@@ -50,7 +50,7 @@ private:
 
     const State& state_;
     SegmentPool pool_;
-    /// The most that `task_bytes` have lately taken at once. The pool stays out of it, rather than shrink for each.
+    /// The recent peak of `task_bytes`. The pool leaves this much free, so that it need not shrink for each task.
     std::uint64_t task_room_bytes_ = 0;
     bool has_cpu_ = false, has_gpu_ = false;
 };

@@ -66,7 +66,7 @@ void Scheduler::handle(WorkerId, Worker& worker, const CircuitRefused& report) {
     circuit.fitting_devices.erase(worker.traits.device);
 }
 
-/// No worker can load the circuit now. If that may pass, it is tried again for as long as someone needs it.
+/// Handles a circuit that no worker can load now. If the cause is temporary, retries for as long as it is needed.
 void Scheduler::refuse_load(CircuitId id, Circuit& circuit, const Failure& failure) {
     if (!load_waits_out(circuit, failure)) return fail_circuit(id, failure);
     for (auto& [worker_id, worker] : state_.workers) {
@@ -93,7 +93,7 @@ void Scheduler::fail_circuit(CircuitId id, const Failure& failure, bool keeps_jo
 
 /// Starts whatever loading the circuit lacks. False if some must wait for leases to end.
 bool Scheduler::load_circuit(CircuitId id, Circuit& circuit) {
-    // The room that a lost worker's keys had is first for those that producers' partitions wait for.
+    // After a worker is lost, keys that producers' partitions wait for have first claim on the freed memory.
     const auto goes_first = [this](const auto& entry) {
         const Circuit& other = entry.second;
         return budget_.first_key_bytes(other) > 0 && !other.definition.awaits_densities && state_.is_stranded(other);

@@ -40,7 +40,7 @@ void Scheduler::handle(const Tick&) {
 void Scheduler::release_leavers() {
     for (auto& [id, worker] : state_.workers) {
         if (!worker.leaving || worker.state == Worker::State::exiting || !worker.tasks.empty()) continue;
-        // A key that it is loading is of no more use, but others are waiting for matrices.
+        // A leaving worker may drop a key that it is loading, but must finish matrices, which others wait for.
         if (worker.role == Role::synth && !worker.holdings.empty()) continue;
         worker.state = Worker::State::exiting;
         send(id, Exit{.faulty = false});
@@ -67,7 +67,7 @@ bool Scheduler::is_in_hand(JobId id) const {
                        [this](const Partition& partition) { return state_.filled.contains(partition.turn); });
 }
 
-/// A filled partition that no device has waits for a busy one, or else for one that may never come.
+/// Filled partitions do not count: each waits for a busy device, which does count, or for one that may never come.
 bool Scheduler::has_work_in_flight() const {
     return produced_jobs_ > 0 || std::any_of(state_.workers.begin(), state_.workers.end(), [this](const auto& entry) {
                const auto& tasks = entry.second.tasks;

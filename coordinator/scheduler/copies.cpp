@@ -73,7 +73,7 @@ bool Scheduler::reserve_copy(const CopyId& id, Copy& copy) {
     return true;
 }
 
-/// What a new copy cannot wait to get back. A waiting worker's partitions may be waiting for the copy themselves.
+/// The memory that a new copy cannot wait for. A waiting worker's partitions may themselves be waiting for the copy.
 std::uint64_t Scheduler::bytes_beside_copy() const {
     std::set<WorkerId> waiting;
     for (const auto& [id, copy] : state_.copies) waiting.insert(copy.waiters.begin(), copy.waiters.end());

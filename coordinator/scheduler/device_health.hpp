@@ -10,17 +10,16 @@ namespace millrace::scheduler {
 /// Which devices keep failing. A device outlives the workers that drive it.
 class DeviceHealth {
 public:
-    /// This many faults within `period` quarantine a device for as long.
+    /// This many faults within `period` quarantine a device for one `period`.
     static constexpr std::size_t max_faults = 3;
     static constexpr std::chrono::minutes period{10};
 
-    /// Says that a worker drives the device.
     void add(const std::string& device) { devices_[device].has_worker = true; }
 
     /// A job counts once, so that one bad job cannot take a good device out. True if this starts a quarantine.
     bool record_fault(const std::string& device, std::optional<JobId> job, const std::string& message, Instant now);
 
-    /// Forgets the faults of a device, or with an empty name, of all.
+    /// Forgets a device's faults, or every device's if the name is empty.
     void pardon(const std::string& device);
 
     [[nodiscard]] bool quarantined(const std::string& device, Instant now) const;
@@ -34,7 +33,7 @@ private:
         std::optional<JobId> job;
     };
     struct Device {
-        /// The CPU may have none, and be known only from giving second opinions.
+        /// False for a CPU that has only given second opinions.
         bool has_worker = false;
         std::vector<Strike> strikes;
         Instant quarantined_until = Instant::min();

@@ -53,7 +53,7 @@ bool Scheduler::start_synthesis() {
 }
 
 void Scheduler::start_synthesis(Circuit& circuit, const Turn& turn, WorkerId id, NodeId home) {
-    // Someone is waiting for it by the clock, or devices have nothing ahead of it.
+    // Urgent means a high priority or a deadline, or that the devices have no work ahead of it.
     const bool urgent =
         !circuit.definition.filecoin.empty() && (turn.priority >= Priority::high || turn.deadline != Instant::max() ||
                                                  pacer_.supplies(circuit, turn).front().partitions == 0);

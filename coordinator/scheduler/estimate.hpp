@@ -15,7 +15,7 @@ public:
     }
 
     [[nodiscard]] bool known() const { return samples_ > 0; }
-    /// Both are 0 until it is known.
+    /// Both are 0 before the first sample.
     [[nodiscard]] double mean() const { return mean_; }
     [[nodiscard]] double deviation() const { return deviation_; }
 

@@ -16,14 +16,14 @@ using Instant = std::chrono::steady_clock::time_point;
 /// What a circuit takes of the host's memory.
 struct CircuitNeeds {
     std::uint64_t matrices_bytes = 0;
-    /// In each worker that runs the CPU back end: the key, and working memory. That counts once, since only
-    /// partitions too small to matter run side by side.
+    /// What each CPU worker needs for the key and for working memory. Working memory counts once, since only negligibly
+    /// small partitions run side by side.
     std::uint64_t key_bytes = 0, working_bytes = 0;
-    /// For one partition, at worst.
+    /// The most segments that one partition can need.
     std::uint64_t segments = 0;
-    /// In a synthesis process, while it works on one partition.
+    /// What a synthesis process needs while it works on one partition.
     std::uint64_t witness_bytes = 0;
-    /// In each worker of any back end, for checking a setup's commitments.
+    /// What each worker, on any back end, needs for checking a KZG setup's commitments.
     std::uint64_t checking_bytes = 0;
 };
 
@@ -34,13 +34,13 @@ struct CircuitAdded {
     std::optional<std::string> r1cs_name;
     /// The key loads only after the matrices, which bring its densities or its decoded form.
     bool needs_decoding = false;
-    /// It is ready once it is decoded, but its key loads only after `DensitiesArrived`.
+    /// The circuit is ready once its key is decoded, but the key loads only after `DensitiesArrived`.
     bool awaits_densities = false;
     /// A KZG setup has no matrices to build.
     bool is_setup = false;
-    /// The id, if it is one of Filecoin's.
+    /// The circuit's Filecoin id, or empty.
     std::string filecoin;
-    /// It comes from the store, so it has loaded before, and nobody is waiting to hear that it does.
+    /// The circuit comes from the store, so it has loaded before, and no client is waiting for it to load.
     bool is_restored = false;
 };
 
@@ -48,12 +48,12 @@ struct DensitiesArrived {
     CircuitId circuit = 0;
 };
 
-/// It takes no more jobs, and is dropped when its last one ends.
+/// The circuit takes no more jobs, and is dropped when its last one ends.
 struct CircuitRemoved {
     CircuitId circuit = 0;
 };
 
-/// Room and a process are kept for its critical jobs from now on, as they are once it has had one.
+/// From now on, memory and a process are reserved for the circuit's critical jobs, as if it had already had one.
 struct CriticalWorkExpected {
     CircuitId circuit = 0;
 };
@@ -61,7 +61,7 @@ struct CriticalWorkExpected {
 struct PartitionInput {
     std::string witness_name;
     Blinding blinding;
-    /// Of a setup's partition, unless a producer writes it.
+    /// The size of a KZG partition. Unset if a producer writes it.
     BatchSize batch;
 };
 
@@ -75,7 +75,7 @@ struct JobSubmitted {
     Instant deadline = Instant::max();
     JobOrigin origin = JobOrigin::submitted;
     Operation operation = Operation::prove;
-    /// Before a restart.
+    /// The partitions that were proved before a restart.
     std::map<std::uint32_t, PartitionResult> proved;
 };
 
@@ -85,7 +85,7 @@ struct JobCancelled {
     Failure failure;
 };
 
-/// From a producer, at most once for a partition. Its attempt is always 0.
+/// A producer asks for segments, at most once for each partition. The task's attempt is always 0.
 struct LeaseWanted {
     TaskId task;
     std::uint64_t segments = 0;
@@ -129,7 +129,7 @@ struct WorkerDrained {
     bool drained = true;
 };
 
-/// An unwanted circuit is evicted once it has no jobs. A job wants it again.
+/// An unwanted circuit is evicted once it has no jobs. A new job makes it wanted again.
 struct KeyWanted {
     CircuitId circuit = 0;
     bool wanted = true;
@@ -142,10 +142,10 @@ struct SlotsChanged {
 /// No more syntheses start.
 struct Stopping {};
 
-/// About once a second.
+/// Sent about once a second.
 struct Tick {};
 
-/// For one device, or if that is empty, for all.
+/// Lifts one device's quarantine, or every device's if `device` is empty.
 struct QuarantinesLifted {
     std::string device;
 };
@@ -155,33 +155,33 @@ using Event =
                  LeaseWanted, Committed, ProducerLeft, LeaseFailed, WorkerEnlisted, WorkerReported, WorkerExited,
                  WorkerDrained, QuarantinesLifted, KeyWanted, SlotsChanged, Stopping, Tick>;
 
-/// Whoever carries it out first gives the worker the files and segments that the order names.
+/// The executor must first give the worker the files and segments that the order names.
 struct SendOrder {
     WorkerId worker = 0;
     Order order;
 };
 
-/// To the producer that wanted it. It lasts until `Committed` or `ProducerLeft`, even if the job ends.
+/// Grants a producer its lease, which lasts until `Committed` or `ProducerLeft`, even if the job ends.
 struct GrantLease {
     Lease lease;
 };
 
-/// These segments are free, and their ids will not be used again. A segment begins with the first lease that names it.
+/// These segments are free, and their ids are never reused. A segment is created by the first lease that names it.
 struct DestroySegments {
     std::vector<SegmentId> segments;
 };
 
-/// No worker maps the copy, or will once its circuit is dropped. A copy begins with the first order that names it.
+/// No worker maps the copy, or none will once its circuit is dropped. The first order that names a copy creates it.
 struct DestroyCopy {
     CopyId copy;
 };
 
-/// Its matrices are built, and its key is on every worker that will take it. Once, and again after each eviction.
+/// The matrices are built, and the key is on every worker that will take it. Sent again after each eviction ends.
 struct CircuitReady {
     CircuitId circuit = 0;
 };
 
-/// Nothing uses its matrices or its key, and the budget no longer counts them.
+/// Nothing uses the circuit's matrices or key, and the budget no longer counts them.
 struct CircuitEvicted {
     CircuitId circuit = 0;
 };
@@ -192,8 +192,8 @@ struct CircuitFailed {
     Failure failure;
 };
 
-/// Whoever waits for the circuit to be ready should hear this instead. It is tried again for its jobs, and when it is
-/// next wanted.
+/// The load failed for now, and whoever awaits the circuit should get this failure. The load is retried for the
+/// circuit's jobs, and when the circuit is next wanted.
 struct LoadPostponed {
     CircuitId circuit = 0;
     Failure failure;
@@ -209,22 +209,21 @@ struct KillWorker {
     WorkerId worker = 0;
 };
 
-/// For each partition of a job but the last.
+/// Sent for each partition of a job except the last to finish.
 struct PartitionProved {
     JobId job = 0;
     std::uint32_t partition = 0;
     PartitionResult result;
 };
 
-/// Exactly once for a job.
+/// Sent exactly once for each job.
 struct JobEnded {
     JobId job = 0;
     JobOutcome outcome;
-    /// Past its deadline, or 0.
+    /// How long after its deadline the job ended, or 0.
     double late_ms = 0;
 };
 
-/// Something that the operator should know.
 struct Warn {
     std::string message;
 };

@@ -149,7 +149,7 @@ void Scheduler::handle(WorkerId id, Worker& worker, const Proved& report) {
     Partition* partition = current_partition(report.task);
     if (partition == nullptr) return;
 
-    // What a merged batch gave cannot be compared with what its jobs will give alone.
+    // A merged batch's result cannot be compared with what its jobs will give when retried alone.
     if (!report.valid && !partition->followers.empty()) {
         blame(device_of(task, worker), report.task.job, "it computed commitments that failed their check");
         return requeue(partition->turn);
@@ -246,7 +246,7 @@ void Scheduler::handle(WorkerId id, Worker& worker, const TaskFailed& report) {
     partition->followers.empty() ? end_job(report.task.job, report.failure) : requeue(partition->turn);
 }
 
-/// The partition starts again once the budget has that much for it.
+/// Requeues the partition, to start again once the budget has the memory that the worker asked for.
 void Scheduler::handle(WorkerId, Worker& worker, const NeedsMemory& report) {
     if (find_task(worker, report.task, Task::Stage::reading) == nullptr) return;
     Circuit& circuit = state_.circuits.at(close_task(worker, report.task).circuit);

@@ -54,7 +54,7 @@ bool Scheduler::lease_to_worker(WorkerId id, const TaskId& task_id, std::set<Nod
     return true;
 }
 
-/// If there is none, either the node joins `full_nodes` or the turn becomes `lease_refused_`.
+/// On failure, either adds the node to `full_nodes` or sets `lease_refused_` to the turn.
 std::optional<std::vector<SegmentId>> Scheduler::take_lease(const Turn& turn, NodeId node, std::uint64_t count,
                                                             std::set<NodeId>& full_nodes) {
     const bool critical = turn.priority == Priority::critical;
@@ -81,7 +81,7 @@ bool Scheduler::admit(const Circuit& circuit, const Turn& turn) {
     return true;
 }
 
-/// Frees the memory of the last partition in turn that holds some and is only waiting, if it comes after `turn`. It is
+/// Frees the memory of the last waiting partition that holds any, if it comes after `turn`. That partition is
 /// synthesised again later.
 bool Scheduler::give_up_last_after(const std::optional<Turn>& turn) {
     const auto waiting = waiting_for_leases();

@@ -1,5 +1,5 @@
-// Small commitment jobs that wait together share one lease and one MSM. The first carries the others, which are in no
-// queue meanwhile. If anything goes wrong, each goes back to the queue and is tried alone.
+// Small commitment jobs that wait together share one lease and one MSM. The first is the leader, and its followers
+// leave the queue meanwhile. If anything goes wrong, each goes back to the queue and is tried alone.
 #include "coordinator/scheduler/scheduler.hpp"
 
 namespace millrace::scheduler {

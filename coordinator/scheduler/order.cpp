@@ -1,4 +1,4 @@
-// Turns are strict, so more urgent work could pass an old job for ever. Now and then it lends that job its rank.
+// Strict order could starve an old job, so now and then one of its partitions is promoted to the rank that passed it.
 #include "coordinator/scheduler/scheduler.hpp"
 
 namespace millrace::scheduler {

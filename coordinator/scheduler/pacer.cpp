@@ -17,7 +17,7 @@ double timing_ms(const Proved& report, std::string_view name) {
 
 }  // namespace
 
-/// For each node with a device that can take the circuit, the worst supplied first.
+/// The supply of each node with a device that can take the circuit, the worst supplied first.
 std::vector<Supply> Pacer::supplies(const Circuit& circuit, const Turn& turn) const {
     std::map<NodeId, Supply> nodes;
     std::size_t synthesisers = 0;
@@ -99,8 +99,8 @@ std::optional<std::pair<WorkerId, NodeId>> Pacer::place_synthesis(const Circuit&
     return std::nullopt;
 }
 
-/// Whether a process is idle that such work may take. The last one is kept for critical work, if it is there for that
-/// or such work is expected.
+/// Whether an idle process can take such work. The last one is reserved for critical work if it is a spare, or if
+/// critical work is expected.
 bool Pacer::has_synthesiser_for(bool critical) const {
     std::size_t all = 0, idle = 0;
     for (const auto& [id, worker] : state_.workers) {
@@ -113,7 +113,7 @@ bool Pacer::has_synthesiser_for(bool critical) const {
     return idle > (!critical && expected && all > 1 ? 1 : 0);
 }
 
-/// An idle process of the node, if its limit allows one more. Against critical work only critical work counts.
+/// An idle process of the node, if its limit allows one more. For critical work, only other critical work counts.
 std::optional<WorkerId> Pacer::find_synthesiser(NodeId node, bool critical, bool overdue) {
     std::optional<WorkerId> idle;
     unsigned running = 0;
@@ -128,7 +128,7 @@ std::optional<WorkerId> Pacer::find_synthesiser(NodeId node, bool critical, bool
     return std::nullopt;
 }
 
-/// Less the spare one.
+/// Does not count the spare process.
 unsigned Pacer::synthesisers_on(NodeId node) const {
     const unsigned count = std::count_if(state_.workers.begin(), state_.workers.end(), [node](const auto& entry) {
         const Worker& worker = entry.second;
@@ -145,7 +145,7 @@ unsigned Pacer::synthesis_limit(NodeId node) const {
 }
 
 std::optional<Demand> Pacer::demand_for(CircuitId id) const {
-    // Below this, the way to the database and back would keep a device waiting.
+    // For partitions quicker than this, a round trip to the database would keep a device waiting.
     constexpr double quick_ms = 20;
     const Circuit& circuit = state_.circuits.at(id);
     for (const Priority priority : {Priority::low, Priority::normal, Priority::high, Priority::critical}) {
@@ -176,7 +176,7 @@ void Pacer::measure_proof(const Worker& worker, const Task& task, const Proved& 
     const auto node = nodes_.find(task.home);
     if (upload_ms <= 0 || node == nodes_.end()) return;
     const double rate = task.bytes / upload_ms;
-    // The best fades, so that one false reading is not the standard for ever.
+    // The best rate decays, so that one false reading does not set the standard for ever.
     pace.best_upload_bytes_per_ms = std::max(rate, pace.best_upload_bytes_per_ms * 0.9999);
     const bool work_waits = std::any_of(state_.filled.begin(), state_.filled.end(),
                                         [&](const auto& entry) { return entry.second.home == task.home; });

@@ -5,13 +5,13 @@
 
 namespace millrace::scheduler {
 
-/// How many more partitions of a circuit a host would start now, if they had at least that priority.
+/// How many more partitions of a circuit a host would start now, if their priority is at least `lowest`.
 struct Demand {
     Priority lowest = Priority::low;
     std::uint32_t partitions = 0;
 };
 
-/// What one node's devices have coming, ahead of some partition.
+/// The work that one node's devices will do before a given partition.
 struct Supply {
     NodeId node = any_node;
     std::set<std::string_view> devices;
@@ -19,7 +19,7 @@ struct Supply {
     double device_ms = 0;
     /// Whether the partition should start now; and whether the devices will idle unless it does.
     bool due = false, overdue = false;
-    /// `due`, unless fixed slots replace the pacing.
+    /// Equal to `due`, unless fixed slots replace pacing.
     bool wanted = false;
 
     [[nodiscard]] double lasts_ms() const { return device_ms / std::max<std::size_t>(devices.size(), 1); }
@@ -36,7 +36,7 @@ public:
     /// A NUMA node that has, or had, synthesis processes.
     struct Node {
         SynthesisLimit limit;
-        /// The time that all of its syntheses have run for, together.
+        /// The total running time of all the node's syntheses.
         double work_ms = 0;
     };
 

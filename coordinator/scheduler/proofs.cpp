@@ -18,7 +18,7 @@ struct Scheduler::ProofPass {
     [[nodiscard]] bool has_room(WorkerId id, const Worker& worker, bool alone) const {
         const bool exclusive = alone || (!worker.tasks.empty() && worker.tasks.begin()->second.alone);
         if (awaited.contains(id) || worker.tasks.size() >= (exclusive ? 1 : worker.traits.depth)) return false;
-        // A worker's own queue knows no priorities, so only partitions that are soon over may make it long.
+        // A worker's own queue ignores priorities, so only quick partitions may make it long.
         constexpr std::size_t short_queue = 3;
         constexpr double soon_ms = 50;
         if (worker.tasks.size() < short_queue) return true;
@@ -35,7 +35,7 @@ struct Scheduler::ProofPass {
                            [this](const auto& entry) { return has_room(entry.first, *entry.second, false); });
     }
 
-    /// Over all of the workers that share it.
+    /// Summed over all workers that share the device.
     [[nodiscard]] std::size_t partitions_on(const std::string& device) const {
         std::size_t count = 0;
         for (const auto& [id, worker] : provers) count += worker->traits.device == device ? worker->tasks.size() : 0;

@@ -35,7 +35,7 @@ void Scheduler::arrange_residence() {
     admit_waiting_circuits();
 }
 
-/// The one that has waited longest has first claim on room. Others pass it only while none is being made for it.
+/// The circuit that has waited longest has first claim on memory. Others pass it only while none is being freed for it.
 void Scheduler::admit_waiting_circuits() {
     std::vector<Circuit*> waiting;
     for (auto& [id, circuit] : state_.circuits) {
@@ -89,7 +89,7 @@ bool Scheduler::yield_one(const std::function<bool(const Circuit&)>& may_yield) 
     return chosen != nullptr;
 }
 
-/// For what the budget could not foresee. True if room is on its way.
+/// Evicts an idle circuit, for a need that the budget could not foresee. True if memory is being freed.
 bool Scheduler::yield_idle_circuit() {
     if (yield_one([](const Circuit& circuit) { return !circuit.is_needed() && circuit.ready; }))
         dispatches_again_ = true;
@@ -98,7 +98,7 @@ bool Scheduler::yield_idle_circuit() {
     });
 }
 
-/// A turn is long enough that loading keys takes a small part of the time. More urgent work cuts it short.
+/// A circuit stays long enough that loading keys takes a small part of the time. More urgent work cuts that short.
 bool Scheduler::has_had_its_turn(const Circuit& holder, const Circuit& waiter) const {
     constexpr double shortest_turn_ms = 10'000, loads_in_a_turn = 10;
     if (state_.is_stranded(holder)) return false;
@@ -152,7 +152,7 @@ void Scheduler::unload_if_unused(CircuitId id, Circuit& circuit) {
     commands_.emplace_back(CircuitEvicted{id});
 }
 
-/// Takes `bytes` from the partitions' share. False if some that are being worked on are in the way for now.
+/// Takes `bytes` from the partitions' share. False if partitions in progress are in the way for now.
 bool Scheduler::make_room(std::uint64_t bytes, const Circuit& for_circuit) {
     // Partitions that wait may be waiting for the very key that needs the room.
     while (!budget_.try_reserve(bytes)) {
@@ -176,7 +176,7 @@ void Scheduler::lend_spare_memory() {
         std::uint64_t& lent = entry.second.lent_bytes;
         if (!borrows(entry) || (share >= lent - lent / 4 && share <= lent + lent / 4)) continue;
         lent = share;
-        // Ahead of the orders that will take the memory.
+        // Put this first, ahead of the orders that will take the memory.
         commands_.emplace(commands_.begin(), SendOrder{entry.first, LendMemory{share}});
     }
 }

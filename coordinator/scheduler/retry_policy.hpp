@@ -6,7 +6,7 @@ namespace millrace::scheduler {
 
 /// Work is given up once this many workers have died or faulted while they held it.
 inline constexpr unsigned max_losses = 5;
-/// Or once it has given this many invalid proofs, and the CPU has confirmed none.
+/// A partition is also given up after this many invalid proofs, if the CPU has confirmed none of them.
 inline constexpr unsigned max_invalid_proofs = 5;
 
 struct Place {
@@ -37,12 +37,12 @@ public:
     [[nodiscard]] bool witness_has_changed() const;
     Verdict record_proof(const Place& place, bool valid, const std::vector<std::uint8_t>& proof);
 
-    /// Lower is better: another device, then another worker, then the same one.
+    /// Ranks a place for the retry, lowest first: another device, then another worker, then the same worker.
     [[nodiscard]] unsigned aversion(const Place& place) const;
-    /// Whether an attempt on this device could settle nothing: it gave the invalid proof, or there are two.
+    /// Whether a retry on this device would settle nothing: it made the invalid proof, or two proofs were invalid.
     [[nodiscard]] bool needs_cpu_instead_of(const std::string& device) const;
-    /// Lets a device make the next attempt after all. False if two attempts have agreed, so that only the CPU can tell
-    /// more.
+    /// Allows the next attempt on a device instead of the CPU. False if two attempts have agreed, since only the CPU
+    /// can then tell more.
     [[nodiscard]] bool forgo_cpu();
     /// A partition that may be killing workers runs with no other beside it, so that it fails alone.
     [[nodiscard]] bool runs_alone() const { return losses_ >= 2; }

@@ -20,15 +20,15 @@ public:
     [[nodiscard]] Load load() const;
     [[nodiscard]] std::vector<DeviceStatus> devices(Instant now) const { return state_.health.status(now); }
     [[nodiscard]] std::vector<NodeStatus> nodes() const;
-    /// All but the pid, of a worker that has enlisted and not exited.
+    /// Fills in everything but the pid. The worker must have enlisted and not exited.
     [[nodiscard]] WorkerStatus worker_status(WorkerId id, Instant now) const;
-    /// Of a job that has not ended.
+    /// The job must not have ended.
     [[nodiscard]] Progress progress(JobId id) const;
 
     /// Why unfinished jobs are not being worked on, if the host is the cause. Otherwise empty.
     [[nodiscard]] std::string waiting_for(Instant now) const;
 
-    /// Whether any of its partitions has left the queue.
+    /// Whether any of the job's partitions has left the queue.
     [[nodiscard]] bool is_in_hand(JobId id) const;
     /// Whether the job waits for something that only this host lacks, with no end in sight.
     [[nodiscard]] bool is_held_up(JobId id) const;
@@ -81,7 +81,7 @@ private:
     void handle(const WorkerExited& event);
     void handle(WorkerId id, Worker& worker, const Ready& report);
     void handle(WorkerId id, Worker& worker, const DeviceFailed& report);
-    // These are for people.
+    // These reports are only for display.
     static void handle(WorkerId, Worker&, const Marked&) {}
     static void handle(WorkerId, Worker&, const Preparing&) {}
     static void handle(WorkerId, Worker&, const Logged&) {}
@@ -196,7 +196,7 @@ private:
     std::map<Turn, std::uint64_t> producers_waiting_;
     /// The first partition that the budget keeps from its lease.
     std::optional<Turn> lease_refused_;
-    /// Partitions that keep meeting a shortage, with the ticks for which they still let others go first.
+    /// Partitions that keep meeting a shortage, each with the number of ticks for which it still lets others go first.
     std::map<std::pair<JobId, std::uint32_t>, unsigned> set_aside_;
 
     /// A step of `dispatch` has freed or changed something that an earlier step looks at.

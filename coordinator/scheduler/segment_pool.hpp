@@ -12,8 +12,8 @@ namespace millrace::scheduler {
 /// Accounts for the segments of all nodes, which it knows only by id.
 class SegmentPool {
 public:
-    /// A segment keeps its owner for its whole life: a past holder keeps its mapping, and its pages lie where they were
-    /// first written.
+    /// A segment never changes owner, because a past holder keeps its mapping, and the pages stay on the node that
+    /// first wrote them.
     struct Owner {
         UserId user = 0;
         NodeId node = any_node;

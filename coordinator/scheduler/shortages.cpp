@@ -1,4 +1,4 @@
-// What is wrong only for the moment fails no job. The circuit pauses, and tries again at each tick.
+// A temporary shortage fails no job. The circuit pauses, and tries again at each tick.
 #include <algorithm>
 
 #include "coordinator/scheduler/scheduler.hpp"
@@ -20,7 +20,7 @@ void Scheduler::pause(Circuit& circuit, const Failure& failure) {
         commands_.emplace_back(Warn{"jobs wait for the host: " + failure.message});
 }
 
-/// What one partition lacks, the next may not need. So one that fails again lets the others have the next tick.
+/// The next partition may not need what this one lacks, so one that fails again lets the others have the next tick.
 void Scheduler::retry_later(Partition& partition, const Failure& failure) {
     constexpr unsigned ticks_aside = 2;
     Circuit& circuit = state_.circuits.at(state_.jobs.at(partition.turn.job).circuit);

@@ -9,7 +9,7 @@ bool State::can_prove(const Worker& worker) const {
            !health.quarantined(worker.traits.device, now);
 }
 
-/// Whether a worker that will go on running has it, or is loading it.
+/// Whether a worker that will keep running has the circuit's key, or is loading it.
 bool State::holds_key(const Circuit& circuit) const {
     return std::any_of(workers.begin(), workers.end(), [id = circuit.definition.circuit](const auto& entry) {
         const Worker& worker = entry.second;
@@ -23,7 +23,7 @@ bool State::is_stranded(const Circuit& circuit) const {
     return circuit.is_needed() && produced_segments(circuit.definition.circuit) > 0 && !holds_key(circuit);
 }
 
-/// Those that producers are writing, or have written and no device has.
+/// The segments that producers are writing, or have written and that no device has taken yet.
 std::uint64_t State::produced_segments(CircuitId circuit) const {
     std::uint64_t count = 0;
     for (const auto& [task, written] : productions) count += written.circuit == circuit ? written.lease.size() : 0;

@@ -7,9 +7,9 @@
 #include "coordinator/scheduler/estimate.hpp"
 #include "coordinator/scheduler/retry_policy.hpp"
 
-/// The scheduler's records. A partition of an unfinished job is in exactly one place: its circuit's queue, those set
-/// aside, a worker's task, the filled partitions, or its job's proofs. A producer's is with its producer instead of in
-/// the queue, and a follower is wherever its leader is.
+/// The scheduler's records. A partition of an unfinished job is in exactly one place: its circuit's queue, the
+/// set-aside list, a worker's task, the filled partitions, or its job's proofs. A producer's partition waits with its
+/// producer instead of in the queue. A partition merged into another's batch moves with that batch.
 namespace millrace::scheduler {
 
 /// A partition's place in every queue: the highest priority first, then the earliest deadline, then the oldest job.
@@ -27,7 +27,7 @@ struct Turn {
     }
 };
 
-/// A small job whose batch travels with another's. It may have ended since.
+/// A small commitment job whose batch is merged into that of another job, its leader. The follower may have ended.
 struct Follower {
     JobId job = 0;
     std::uint64_t polynomials = 0;
@@ -36,17 +36,17 @@ struct Follower {
 struct Partition {
     PartitionInput input;
     Turn turn;
-    /// A task with another attempt number no longer speaks for the partition.
+    /// The current attempt. A task with another attempt number is stale.
     std::uint32_t attempt = 0;
     bool needs_diagnosis = false;
     /// Whether an attempt has met a shortage.
     bool has_waited = false;
-    /// What it takes beyond an ordinary partition of its circuit: for a large input, or a producer's plain vectors.
+    /// Memory needed beyond an ordinary partition's, for a large input or a producer's plain vectors.
     std::uint64_t extra_bytes = 0;
-    /// In this attempt.
+    /// Whether the current attempt has reached a device.
     bool reached_device = false;
     AttemptHistory history;
-    /// In this attempt, in the order of their polynomials.
+    /// The jobs merged into the current attempt, in the order of their polynomials.
     std::vector<Follower> followers;
 };
 
@@ -59,7 +59,7 @@ struct Job {
     std::vector<Partition> partitions;
     std::uint32_t proved = 0;
     JobResult result;
-    /// Whether it came before its circuit was ready, so that the circuit's timings are its own.
+    /// Whether the job arrived before its circuit was ready. If so, its timings include the circuit's.
     bool awaited_circuit = false;
     bool is_following = false;
 
@@ -69,7 +69,7 @@ struct Job {
 struct Circuit {
     CircuitAdded definition;
     enum class Matrices : std::uint8_t { missing, building, built } matrices = Matrices::missing;
-    /// Its share of the memory budget.
+    /// Whether the circuit holds its share of the memory budget.
     enum class Residence : std::uint8_t {
         evicted,   ///< It holds nothing, and nobody needs it.
         waiting,   ///< It holds nothing until there is room for all that it needs.
@@ -88,9 +88,9 @@ struct Circuit {
     bool is_awaited = false;
     /// It has met a shortage, so nothing starts for it until the next tick.
     bool is_paused = false;
-    /// What that shortage was, until it gets on again.
+    /// What the shortage was. Cleared when the circuit makes progress again.
     std::string shortage;
-    /// It has failed for want of budget. Its stored jobs stay, for a restart with a larger one.
+    /// The budget was too small for the circuit. Its stored jobs stay, for a restart with a larger budget.
     bool keeps_jobs = false;
     /// What its witness source takes for one partition.
     std::uint64_t source_bytes = 0;
@@ -108,7 +108,7 @@ struct Circuit {
     std::set<Turn> queue;
     std::vector<Timing> timings;
 
-    /// The part of a synthesis for which it holds its lease.
+    /// The fraction of a synthesis's time for which it holds its lease.
     Estimate writing_share;
     double key_load_ms = 0;
 
@@ -118,7 +118,7 @@ struct Circuit {
     [[nodiscard]] bool is_needed() const { return !failure && (jobs > 0 || (is_awaited && !removed)); }
     [[nodiscard]] bool has_room() const { return residence >= Residence::admitted; }
     [[nodiscard]] bool may_start_work() const { return residence == Residence::admitted && !is_paused; }
-    /// In a synthesis process, for a partition with an ordinary input.
+    /// What a synthesis process needs for a partition with an ordinary input.
     [[nodiscard]] std::uint64_t witness_bytes() const { return definition.needs.witness_bytes + source_bytes; }
 
     [[nodiscard]] std::uint64_t largest_extra_bytes() const { return extras.empty() ? 0 : extras.rbegin()->first; }
@@ -134,20 +134,20 @@ struct Task {
     enum class Stage : std::uint8_t { reading, wanting_segments, writing, diagnosing, proving } stage = Stage::reading;
     Turn turn;
     CircuitId circuit = 0;
-    /// The node whose devices it is for.
+    /// The node whose devices the partition is meant for.
     NodeId home = any_node;
     Instant started, stage_started;
     double lease_wait_ms = 0;
-    /// The node's `work_ms` when it started.
+    /// The node's `work_ms` when the task started.
     double node_work_ms = 0;
-    /// How many its lease must have.
+    /// How many segments the lease must have.
     std::uint64_t segments = 0;
     std::vector<SegmentId> lease;
     std::uint64_t bytes = 0;
-    /// What its process holds for it outside the segments: a witness, or a key for a second opinion on the CPU.
+    /// Memory that the worker holds outside the segments: a witness, or a key for a second opinion on the CPU.
     std::uint64_t held_bytes = 0;
     bool on_cpu = false, alone = false, produced = false;
-    /// Its job had ended at the last tick.
+    /// The task's job had already ended at the last tick.
     bool seen_in_vain = false;
 };
 
@@ -166,7 +166,7 @@ struct Copy {
     /// Whether its memory exists, and so counts against the budget.
     bool reserved = false;
     bool filled = false;
-    /// Until it is filled, its only holder is its filler.
+    /// Until the copy is filled, its only holder is the worker that fills it.
     std::set<WorkerId> holders;
     std::set<WorkerId> waiters;
 };
@@ -229,7 +229,7 @@ struct State {
     std::map<TaskId, FilledPartition> productions;
     std::map<CopyId, Copy> copies;
     DeviceHealth health;
-    /// The time of the event in hand.
+    /// The time of the event being handled.
     Instant now;
 
     [[nodiscard]] double ms_since(Instant then) const {

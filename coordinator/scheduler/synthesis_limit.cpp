@@ -40,7 +40,7 @@ std::optional<SynthesisLimit::Reason> SynthesisLimit::record_synthesis(CircuitId
     const unsigned limit = value(processes);
     ++round_.syntheses;
     round_.concurrency += concurrency;
-    // Those that began on another rung say little about this one.
+    // Syntheses that ran at another limit say little about this one.
     if (std::abs(concurrency - limit) <= 0.06 * limit && ms > 0) {
         Trial& trial = trials_[rung(processes)];
         Sums& sums = trial.circuits[circuit];

@@ -17,13 +17,13 @@ public:
     /// A quarter of the processes at first, but at least two; never more than there are.
     [[nodiscard]] unsigned value(unsigned processes) const;
 
-    /// The limit has held back a synthesis for want of which a device will idle. Nothing else raises it.
+    /// Records that a device will idle because the limit held back a synthesis. Only this lets the limit rise.
     void note_starved() { round_.starved = true; }
 
     /// `stalled`: the upload was much slower than it can be, and held up a device that had work waiting.
     void record_upload(bool stalled);
 
-    /// `concurrency` is how many ran beside it on average, itself included. Returns why the limit changed, if it did.
+    /// `concurrency` is the mean number running, this one included. Returns why the limit changed, if it did.
     std::optional<Reason> record_synthesis(CircuitId circuit, double concurrency, double ms, unsigned processes);
 
 private:

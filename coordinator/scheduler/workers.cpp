@@ -19,7 +19,7 @@ void Scheduler::handle(const WorkerExited& event) {
     const auto found = state_.workers.find(event.worker);
     if (found == state_.workers.end()) return;
     Worker& worker = found->second;
-    // Nothing tells a kill from outside from a crash, so a death never counts against the device.
+    // An outside kill cannot be told from a crash, so a death never counts against the device.
     if (worker.state != Worker::State::exiting) {
         write_off(event.worker, worker,
                   fmt::format("a {} worker died; the host may be out of memory", role_name(worker.role)));

@@ -6,7 +6,7 @@
 
 #include "coordinator/store/store.hpp"
 
-/// The values that take one column but have parts. Reading a damaged one throws.
+/// Encodes compound values into one column, and back. Reading a damaged value throws.
 namespace millrace::store {
 
 std::string join_texts(std::span<const std::string> texts);

@@ -40,7 +40,6 @@ class Cursor {
 public:
     virtual ~Cursor() = default;
 
-    /// False once there are no more rows.
     virtual bool next() = 0;
     /// How many rows a statement changed, once `next` has been called.
     [[nodiscard]] virtual std::uint64_t changes() const = 0;
@@ -60,7 +59,7 @@ public:
 
 using Rows = std::unique_ptr<Cursor>;
 
-/// For one thread at a time.
+/// Not thread-safe.
 class Database {
 public:
     virtual ~Database() = default;
@@ -82,7 +81,7 @@ public:
         return rows->changes();
     }
 
-    /// Of the first row, or 0.
+    /// The first column of the first row, or 0 if there are no rows.
     template <class... Values>
     std::int64_t number(const char* sql, const Values&... values) {
         const Rows rows = query(sql, values...);

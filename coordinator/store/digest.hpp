@@ -11,7 +11,7 @@ namespace millrace::store {
 /// SHA-256, in hexadecimal.
 std::string sha256(std::span<const std::byte> bytes);
 
-/// The same, dropping the file's pages as it goes. Throws if the file changes meanwhile.
+/// Hashes a file, dropping its pages as it goes. Throws if the file changes meanwhile.
 std::string sha256(const MappedFile& file);
 
 }  // namespace millrace::store

@@ -13,10 +13,10 @@ class InputFolder {
 public:
     explicit InputFolder(const std::filesystem::path& path) : folder_(path) {}
 
-    /// All or nothing, and durable on return. Gives the name.
+    /// Stores all of the files or none, durably, and returns their NAME.
     [[nodiscard]] std::string put(std::span<const MappedFile> inputs, std::span<const Blinding> blindings) const;
 
-    /// One for each input, and then one for r and s. Take them before `put`, which fails if an input has changed.
+    /// One checksum for each input, then one for r and s. Call it before `put`, which fails if an input has changed.
     static std::vector<std::uint64_t> checksums(std::span<const MappedFile> inputs,
                                                 std::span<const Blinding> blindings);
     static std::uint64_t checksum(std::span<const Blinding> blindings);

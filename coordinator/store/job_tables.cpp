@@ -13,7 +13,7 @@ using protocol::PartitionResult;
 
 namespace {
 
-/// Few enough that submissions behind them are not kept waiting.
+/// Small enough that submissions queued behind the deletion are not kept waiting.
 constexpr std::int64_t expired_at_once = 200;
 
 Failure failure_in(const Rows& rows, int column) {

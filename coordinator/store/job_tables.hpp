@@ -12,15 +12,15 @@ std::int64_t random_id_gap();
 
 std::optional<Admitted> find_by_key(Database& database, UserId user, const std::string& idempotency_key);
 void put_partition(Database& database, JobId job, std::uint32_t index, const protocol::PartitionResult& result);
-/// The ending's log follows what the job has logged so far.
+/// Appends the ending's log to what the job has logged so far.
 void end_job(Database& database, JobId job, const Ending& ending);
 std::optional<FoundJob> find_job(Database& database, JobId job);
 std::vector<ListedJob> list_jobs(Database& database, const JobQuery& query);
 std::uint64_t expire(Database& database, UnixMs ended_before_ms);
-/// Version 1 gave all jobs that came over HTTP with no token to one user who was nobody's. They become this process's
-/// user's, unless that user has another job with the same key.
+/// Schema version 1 gave every HTTP job without a token to a placeholder user. This moves them to this process's user,
+/// unless that user has another job with the same idempotency key.
 void adopt_tokenless_jobs(Database& database);
-/// Those that are damaged are left out.
+/// The job's stored results, leaving out damaged ones.
 std::map<std::uint32_t, protocol::PartitionResult> partitions_of(Database& database, JobId job);
 
 }  // namespace millrace::store::job_tables

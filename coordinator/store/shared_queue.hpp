@@ -15,7 +15,7 @@ struct ClaimId {
 
 struct ClaimRequest {
     struct Want {
-        /// As in `GivenInputs`.
+        /// The hashes of the files that the job's circuit must have.
         std::string content;
         protocol::Priority lowest = protocol::Priority::low;
 
@@ -24,10 +24,10 @@ struct ClaimRequest {
 
     std::vector<Want> wants;
     std::uint32_t partitions = 0;
-    /// Instead of the most urgent, and whatever their priority.
+    /// Claims the oldest partitions, whatever their priority, instead of the most urgent.
     bool oldest_first = false;
-    /// Their partitions are passed over even if their leases have run out, since a new attempt would fence their
-    /// proofs.
+    /// Claims that the host already holds. They are skipped even if their leases have expired, since a new attempt
+    /// would fence their proofs.
     std::vector<ClaimId> held;
 };
 
@@ -57,22 +57,22 @@ struct Delivery {
 
     ClaimId claim;
     Kind kind = Kind::ended;
-    /// As of a job with just that partition.
+    /// The outcome, as if the job had only this partition.
     Ending ending;
 };
 
 /// What a host says about itself, about once a second.
 struct Heartbeat {
     protocol::HostStatus host;
-    /// Of the circuits that it holds.
+    /// The content hashes of the circuits that the host holds.
     std::vector<std::string> contents;
     std::vector<ClaimId> held;
-    /// Of the circuits that it would drop.
+    /// The content hashes of removed circuits, which the host would like to drop.
     std::vector<std::string> removed_contents;
 };
 
 struct HeartbeatAnswer {
-    /// Those of the claims that another host has now, or whose jobs have ended.
+    /// The host's claims that another host now has, or whose jobs have ended.
     std::vector<ClaimId> lost;
     /// Those of the removed contents that jobs still need, and that no other live host holds.
     std::vector<std::string> needed_contents;
@@ -81,9 +81,8 @@ struct HeartbeatAnswer {
     protocol::FarmStatus farm;
 };
 
-/// The jobs of many hosts. Only calls of one kind keep their order. While the database is
-/// away, a call waits some seconds for it, and then fails as `Reason::store_away`; it may have taken effect all the
-/// same.
+/// The job queue that a farm's hosts share. Only calls of the same kind keep their order. While the database is
+/// unreachable, a call waits some seconds and then fails with `Reason::store_away`; it may still have taken effect.
 class SharedQueue : public JobQueue {
 public:
     /// Each claim lasts for the lease, unless a heartbeat renews it.
@@ -91,15 +90,15 @@ public:
     /// Writes the claim's input into the empty file that `create` gives, which is called on another thread.
     virtual void fetch_input(Claim claim, std::function<Descriptor()> create,
                              Then<protocol::SharedDescriptor> then) = 0;
-    /// Gives those that were fenced.
+    /// Answers with the claims that were fenced, whose deliveries are ignored.
     virtual void deliver(std::vector<Delivery> deliveries, Then<std::vector<ClaimId>> then) = 0;
-    /// Renews this host's claims, and frees those of any host that have run out.
+    /// Renews this host's claims, and frees every host's expired ones.
     virtual void heartbeat(Heartbeat heartbeat, Then<HeartbeatAnswer> then) = 0;
 };
 
 struct QueueSettings {
     std::string url;
-    /// As `farm_key_file`, or empty.
+    /// The `farm_key_file` setting, or empty.
     std::string key_file;
     /// Its first digits name the host, across restarts.
     protocol::Epoch epoch = 0;

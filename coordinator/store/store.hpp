@@ -29,9 +29,9 @@ inline UnixMs unix_now_ms() {
 struct StoredFile {
     /// What its user called it, and what `KeptFiles` calls the cluster's copy.
     std::string name, kept_name;
-    /// Of the file as it was given.
+    /// The hash of the original file.
     std::string sha256;
-    /// Of the copy. Version 1 stored neither this nor an origin.
+    /// The checksum of the copy. Schema version 1 stored neither this nor an origin.
     std::optional<std::uint64_t> checksum;
     FileOrigin origin;
 };
@@ -39,7 +39,7 @@ struct StoredFile {
 struct StoredCircuit {
     CircuitId id = 0;
     std::string name;
-    /// It is still stored for its unfinished jobs.
+    /// A removed circuit stays in the store until its jobs have ended.
     bool removed = false;
     bool automatic = false;
     protocol::Priority priority = protocol::Priority::normal;
@@ -48,7 +48,7 @@ struct StoredCircuit {
     bool source_is_program = false;
     /// The id of Filecoin's circuit that the key is for, or empty.
     std::string filecoin;
-    /// As in `CircuitFiles`.
+    /// The stamp of the key's file, if the key came from `filecoin_params`.
     std::string folder_stamp;
     std::optional<StoredFile> source_data;
 };
@@ -63,7 +63,7 @@ struct GivenInputs {
 };
 
 struct StoredJob {
-    /// The store chooses it, and never chooses it again.
+    /// The store chooses the id, and never reuses it.
     JobId id = 0;
     UserId user = 0;
     CircuitId circuit = 0;
@@ -75,13 +75,13 @@ struct StoredJob {
     std::string content_sha256;
     /// What `InputFolder` calls its inputs. Empty for a producer's job.
     std::string inputs_name;
-    /// The store tells only whether it was `submitted`.
+    /// The store records only whether this is `submitted`.
     JobOrigin origin = JobOrigin::submitted;
     /// One for each partition.
     std::vector<std::string> input_names;
     /// The partitions that are proved already.
     std::map<std::uint32_t, protocol::PartitionResult> proved;
-    /// Only while it is being added to a `JobQueue`.
+    /// Set only while the job is being added to a `JobQueue`.
     std::shared_ptr<const GivenInputs> inputs;
     /// From `InputFolder::checksums`. Empty for a job that has no stored inputs, or that version 1 stored.
     std::vector<std::uint64_t> input_checksums;
@@ -94,7 +94,7 @@ struct Ending {
     UnixMs ended_ms = 0;
 };
 
-/// The job that a new one's idempotency key belongs to, or else the new one.
+/// The job that already has the new job's idempotency key, or else the new job.
 struct Admitted {
     JobId id = 0;
     bool is_new = false;
@@ -107,7 +107,7 @@ struct FoundJob {
 };
 
 struct JobQuery {
-    /// Everyone's, if unset.
+    /// If unset, all users' jobs match.
     std::optional<UserId> user;
     std::optional<JobId> only, before;
     bool with_finished = false;
@@ -116,16 +116,16 @@ struct JobQuery {
 
 struct ListedJob {
     JobId id = 0;
-    /// Without its public id and its state. Only a shared queue knows the progress of an unfinished one.
+    /// Lacks the public id and the state. Only a shared queue fills in an unfinished job's progress.
     protocol::JobSummary summary;
     bool is_running = false;
-    /// As in `Progress`, if the queue knows more than `is_running` says.
+    /// The `Progress` stage, if the queue knows more than `is_running` says.
     std::string stage;
 };
 
 /// What a coordinator starts from.
 struct Snapshot {
-    /// Drawn when the store was made. Its first digits are in every job's public id.
+    /// Chosen at random when the store was created. Its first digits are in every job's public id.
     std::uint64_t identity = 0;
     std::vector<StoredCircuit> circuits;
     /// The unfinished ones, oldest first.
@@ -152,10 +152,10 @@ public:
 
     virtual void find_by_key(UserId user, std::string idempotency_key, Then<std::optional<Admitted>> then) = 0;
     virtual void find_job(JobId job, Then<std::optional<FoundJob>> then) = 0;
-    /// The newest first.
+    /// Lists the newest first.
     virtual void list_jobs(JobQuery query, Then<std::vector<ListedJob>> then) = 0;
-    /// Forgets the oldest of the jobs that ended longer ago than that, by the store's own clock. It takes a bounded
-    /// number at once, and says how many.
+    /// Deletes a bounded number of the jobs that ended over `lifetime_ms` ago by the store's clock, oldest first.
+    /// Answers with how many it deleted.
     virtual void expire(std::uint64_t lifetime_ms, Then<std::uint64_t> then) = 0;
 };
 
@@ -171,19 +171,19 @@ public:
 /// One host's circuits and jobs, across restarts.
 class Store : public JobStore {
 public:
-    /// The one call that waits. It comes before any other.
+    /// The only blocking call. It must come before any other.
     virtual Snapshot load() = 0;
 
-    /// Adds it, or replaces the one with its id.
+    /// Adds the circuit, or replaces the one with the same id.
     virtual void put_circuit(StoredCircuit circuit, Then<Nothing> then) = 0;
     virtual void erase_circuit(CircuitId id, Then<Nothing> then) = 0;
 
     virtual void put_partition(JobId job, std::uint32_t index, protocol::PartitionResult result,
                                Then<Nothing> then) = 0;
 
-    /// Answers once all earlier calls have been.
+    /// Answers once all earlier calls have been answered.
     virtual void flush(Then<Nothing> then) = 0;
-    /// The same, before a stop. Unless someone is reading the database, its one file then holds everything.
+    /// Like `flush`, for shutdown. Unless someone is reading the database, its main file then holds everything.
     virtual void settle(Then<Nothing> then) = 0;
 };
 

@@ -22,7 +22,7 @@ public:
     void execute(const scheduler::CircuitEvicted& command) { drop_circuit(command.circuit); }
     void execute(const scheduler::CircuitDropped& command) { drop_circuit(command.circuit); }
 
-    /// The segments of a lease, of which the new ones are created. Throws if they cannot be.
+    /// Opens a lease's segments, creating the new ones. Throws if that fails.
     std::vector<protocol::SharedDescriptor> open_segments(const protocol::Lease& lease);
 
     void forget_worker(protocol::WorkerId worker) { given_.erase(worker); }

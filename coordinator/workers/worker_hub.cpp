@@ -60,7 +60,7 @@ void WorkerHub::receive(const std::string& token, std::string_view bytes) {
     try {
         report = decode<Addressed<Report>>(bytes);
         if (report.descriptors > 0) {
-            // The worker wrote them before it sent the report.
+            // The worker sent the descriptors before the report, so they have arrived.
             session.connection->read_now();
             if (session.early_frames.empty()) fail(Fault::system, "a report lacks its files");
             descriptors = std::move(session.early_frames.front().descriptors);

@@ -22,7 +22,7 @@ public:
     WorkerHub(EventLoop& loop, Descriptor listener, protocol::Epoch epoch, std::uint64_t segment_bytes,
               Handlers handlers);
 
-    /// Takes over a connection that has asked to be a worker. Throws unless it is of this user.
+    /// Takes over a connection that has asked to be a worker. Throws unless the peer runs as this process's user.
     void enlist(const std::shared_ptr<Connection>& connection, protocol::Role role, Descriptor heartbeat);
 
     /// A worker that cannot be reached is ended, so every order either arrives or is followed by `on_exited`.

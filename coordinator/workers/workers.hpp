@@ -17,7 +17,7 @@ public:
     void execute(const scheduler::KillWorker& command) { hub_.kill(command.worker); }
     /// Throws if no worker has that pid. Resuming also lifts its device's quarantine.
     void set_drained(pid_t pid, bool drained);
-    /// About once a second, kills those that have hung.
+    /// Call about once a second. Kills workers that have hung.
     void tick();
 
 private:

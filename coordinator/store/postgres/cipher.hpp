@@ -8,7 +8,7 @@
 
 namespace millrace::store::postgres {
 
-/// Where an encrypted value belongs. It decrypts nowhere else. The numbers are stored, in effect, so none may change.
+/// The associated data of an encrypted value, which decrypts nowhere else. Stored values depend on these numbers.
 struct Place {
     enum class Kind : std::uint64_t { input, blinding, log, message, digest };
 
@@ -25,10 +25,10 @@ public:
     explicit Cipher(const std::optional<FarmKey>& farm_key);
 
     [[nodiscard]] bool has_key() const { return !key_id_.empty(); }
-    /// It tells keys apart, and says nothing else about them. Empty without a key.
+    /// Identifies the key without revealing anything about it. Empty without a key.
     [[nodiscard]] const std::string& key_id() const { return key_id_; }
 
-    /// It needs a key.
+    /// Requires `has_key()`.
     [[nodiscard]] std::string encrypt(const Place& place, std::string_view plain) const;
     /// Nothing if the value is damaged, belongs elsewhere, or was not encrypted with this host's key.
     [[nodiscard]] std::optional<std::string> decrypt(const Place& place, std::string_view encrypted) const;

@@ -23,7 +23,7 @@ using protocol::Reason;
 
 /// A host that is cut off or frozen must not keep its locks.
 constexpr std::chrono::seconds idle_limit(10);
-/// 128 kbit/s.
+/// The slowest link allowed for: 128 kbit/s.
 constexpr std::size_t slowest_link_bytes_per_s = 16 << 10;
 
 /// What to do if libpq's reason for not connecting has the symptom. The first that matches counts.

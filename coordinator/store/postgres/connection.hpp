@@ -13,7 +13,7 @@ struct pg_result;
 
 namespace millrace::store::postgres {
 
-/// Any link carries this much well within the usual time limits.
+/// Any network link carries a message of this size well within the usual time limits.
 inline constexpr std::size_t small_message_bytes = 64 << 10;
 
 /// For a transaction that locks no rows and may get large replies. The server counts as idle as soon as a reply is in
@@ -21,8 +21,8 @@ inline constexpr std::size_t small_message_bytes = 64 << 10;
 inline constexpr const char* allow_slow_replies_sql =
     "SET LOCAL idle_in_transaction_session_timeout = '10min'; SET LOCAL tcp_user_timeout = '1min'";
 
-/// Texts travel as bytea, since users' names need not be in any encoding. A failure that another connection might not
-/// have is a `Reason::store_away`. After any failure, the connection is to be dropped.
+/// Texts travel as bytea, since users' names need not be in any encoding. A failure that reconnecting might cure is a
+/// `Reason::store_away`. After any failure, drop the connection.
 class Connection final : public Database {
 public:
     /// A server that says nothing for `silence` counts as gone. A large statement also gets the time that it takes
@@ -33,7 +33,7 @@ public:
     [[nodiscard]] const std::string& name() const override { return name_; }
 
     [[nodiscard]] int socket() const;
-    /// The payloads that have arrived. It does not wait.
+    /// The payloads of the notifications that have arrived. Does not block.
     std::vector<std::string> take_notifications();
 
 private:
@@ -49,13 +49,13 @@ private:
     /// The last result of what was just sent.
     std::unique_ptr<pg_result, Close> await_result(int sent, std::chrono::seconds allowance = {});
     void await_socket(short events, std::chrono::seconds silence, const std::function<bool()>& is_done);
-    /// Leaves nothing that has arrived where polling the socket would miss it.
+    /// Reads all pending input, including buffered bytes that polling the socket would miss.
     void read_input();
     [[nodiscard]] std::string absence(std::string_view cause) const;
     [[noreturn]] void fail_to_connect(bool verifies_by_default) const;
     [[noreturn]] void fail_as_away(std::string_view cause) const;
 
-    /// Users see the name. Only a `store_away` gives the URL, and HTTP keeps that from them.
+    /// Users see `name_`. Only a `store_away` failure includes the URL, and the HTTP gateway hides that from them.
     std::string name_ = "the farm's database", url_;
     std::chrono::seconds silence_;
     std::unique_ptr<pg_conn, Close> handle_;

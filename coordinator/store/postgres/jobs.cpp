@@ -41,7 +41,7 @@ void skip_ids(Database& database) {
 
 Admitted add_job(Database& database, const Cipher& cipher, const StoredJob& job) {
     const GivenInputs& inputs = *job.inputs;
-    // An input that can be guessed is given away by its digest.
+    // The digest is encrypted, since it would give away an input that can be guessed.
     std::string digest = job.content_sha256;
     std::optional<std::string> encrypted_digest;
     if (cipher.has_key() && !digest.empty())
@@ -60,7 +60,7 @@ Admitted add_job(Database& database, const Cipher& cipher, const StoredJob& job)
     }
     for (std::uint32_t index = 0; index < inputs.files.size(); ++index) enqueue(database, cipher, job, id, index);
     database.script("COMMIT");
-    // Waking every host costs more than the rest of a submission. While a line of such partitions waits, none is idle.
+    // Waking every host is costly, so skip it when many such partitions already wait: no host is idle then.
     constexpr unsigned long_line = 32;
     database.run(R"(SELECT pg_notify('millrace', '') WHERE (SELECT job FROM queue
                         WHERE holder IS NULL AND content = ?::text AND rank = -? AND job < ?
@@ -76,7 +76,7 @@ std::optional<Admitted> find_by_key(Database& database, const Cipher& cipher, Us
     if (!rows->next()) return std::nullopt;
     if (rows->is_null(0)) return same;
     const auto digest = decrypt_text(database, cipher, {Place::Kind::digest, user}, rows->text(0));
-    // No submission is taken for the same as one that cannot be read.
+    // A digest that cannot be decrypted matches no submission.
     same->content_sha256 = digest.value_or("unknown");
     return same;
 }

@@ -20,7 +20,7 @@ private:
     [[nodiscard]] void* find(const char* name) const;
 
     void* library_ = open();
-    /// Of the OpenSSL that libpq has loaded. Null if it was built without.
+    /// `SSL_pending` from the OpenSSL that libpq loaded. Null if libpq was built without OpenSSL.
     int (*ssl_pending_)(const void*) = reinterpret_cast<decltype(ssl_pending_)>(::dlsym(library_, "SSL_pending"));
 
 public:

@@ -30,7 +30,7 @@ public:
     }
 
     void add_job(StoredJob job, Then<Admitted> then) override {
-        // The key makes it safe to repeat.
+        // An idempotency key makes the call safe to repeat.
         if (!job.idempotency_key) job.idempotency_key = '\x01' + random_token();
         changes_.submit({then, [this, job = std::move(job)](Database& database) {
                              if (const std::uint64_t now = connections_; skipped_at_ != now) {

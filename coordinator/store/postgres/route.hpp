@@ -8,11 +8,11 @@ namespace millrace::store::postgres {
 /// any one of them counts.
 struct Route {
     bool uses_tcp = false;
-    /// Whether it leads to another host and nobody has chosen an sslmode, so that ours is `verify-full`.
+    /// Whether the server is remote and no sslmode was chosen, so that Millrace uses `verify-full`.
     bool verifies_by_default = false;
 };
 
-/// It makes no connection. A URL that libpq refuses leads nowhere, and connecting to it gives the reason.
+/// Does not connect. A URL that libpq refuses gives an empty route, and connecting to it gives the reason.
 Route route_of(const std::string& url);
 
 }  // namespace millrace::store::postgres

@@ -57,7 +57,7 @@ void Session::work(const std::stop_token& stop) {
 Call::Answer Session::run(const Pending& pending, const std::stop_token& stop) {
     if (!connection_ && absence_.reason == protocol::Reason::cannot_start && Clock::now() < absent_at_ + pause_)
         return pending.call.fail(absence_);
-    // Calls that ran out while an earlier one waited in vain do not each wait again.
+    // Calls whose deadline passed while an earlier one waited do not each wait again.
     while (connection_ || (absent_at_ < pending.deadline && await_next_try(pending.deadline, stop))) {
         try {
             if (!connection_) settings_.on_connected(connection_.emplace(settings_.url, settings_.silence));

@@ -10,13 +10,13 @@
 
 namespace millrace::store::postgres {
 
-/// A thread with one connection, which it makes again whenever it is lost. It works through calls in order.
+/// A thread that runs calls in order on one connection, and reconnects whenever the connection is lost.
 class Session {
 public:
     struct Settings {
         std::string url;
         std::chrono::seconds silence;
-        /// How long after it was made a call is still tried again. So a call must be safe to repeat.
+        /// How long a call is retried for, from its submission. Every call must therefore be safe to repeat.
         std::chrono::milliseconds patience;
         /// These run on the session's thread.
         std::function<void(Database&)> on_connected;
@@ -51,7 +51,7 @@ private:
     /// Why there is no connection, and when that was found.
     Failure absence_;
     Clock::time_point absent_at_;
-    /// How long after that the next connection is tried.
+    /// The delay from `absent_at_` to the next attempt to connect.
     std::chrono::milliseconds pause_{};
     Descriptor wake_;
     std::mutex mutex_;

@@ -21,15 +21,15 @@ std::uint64_t open_schema(Database& database, const Cipher& cipher);
 // key_checks.cpp
 /// Throws unless the host has the farm's key, or neither has one.
 void check_key(Database& database, const Cipher& cipher);
-/// The same, but a farm with no key first gets this one. It is part of `open_schema`'s transaction.
+/// Like `check_key`, but a farm with no key first adopts this one. Runs within `open_schema`'s transaction.
 void offer_key(Database& database, const Cipher& cipher);
-/// Begins a transaction that may write secrets. It checks the key, and the farm gets none until the transaction ends.
+/// Begins a transaction that may write secrets. Checks the key, and stops the farm adopting one until the end.
 void begin_with_key(Database& database, const Cipher& cipher);
 
 // jobs.cpp
 /// The database's clock. A job ends and expires by it, since any one host's may be wrong.
 UnixMs now_ms(Database& database);
-/// Skips `job_tables::random_id_gap`.
+/// Advances the job ids by `job_tables::random_id_gap`.
 void skip_ids(Database& database);
 /// The job must have an idempotency key.
 Admitted add_job(Database& database, const Cipher& cipher, const StoredJob& job);
@@ -40,10 +40,10 @@ std::vector<JobId> watch(Database& database, const std::vector<JobId>& jobs);
 // endings.cpp
 void end_job(Database& database, const Cipher& cipher, JobId job, const Ending& ending);
 std::optional<FoundJob> find_job(Database& database, const Cipher& cipher, JobId job);
-/// These two are parts of a transaction that began with the key, and has locked the unfinished job.
+/// Both need a transaction that began with `begin_with_key` and has locked the unfinished job.
 void append_log(Database& database, const Cipher& cipher, JobId job, std::uint32_t partition, const std::string& log);
 void end_locked_job(Database& database, const Cipher& cipher, JobId job, std::uint32_t partition, Ending ending);
-/// Nothing if it is damaged or an earlier key encrypted it. Throws if it is this host that lacks the farm's key.
+/// Empty if the text is damaged or an earlier key encrypted it. Throws if this host lacks the farm's key.
 std::optional<std::string> decrypt_text(Database& database, const Cipher& cipher, const Place& place,
                                         const std::string& encrypted);
 std::string decrypt_message(Database& database, const Cipher& cipher, JobId job, const std::string& encrypted);

@@ -6,8 +6,8 @@
 
 namespace millrace::store::sqlite {
 
-/// How many changes a database has committed, in a file beside it. A database that has lost its write-ahead log is
-/// whole but old, and only this shows it.
+/// Counts a database's commits, in a file beside it. A database that has lost its write-ahead log is consistent but out
+/// of date, and only this count shows it.
 ///
 /// The count is written after each commit and never flushed. So a power cut can leave it too low, which is harmless,
 /// but never too high.

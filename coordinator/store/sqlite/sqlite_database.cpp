@@ -8,7 +8,7 @@
 namespace millrace::store {
 namespace {
 
-/// Someone may be reading it, for a backup.
+/// A backup may be reading the database.
 constexpr int busy_timeout_ms = 10'000;
 
 int bind(sqlite3_stmt* statement, int index, const Value& value) {

@@ -21,8 +21,8 @@ public:
     void roll_back() noexcept;
     /// How many rows its statements have changed since it was opened.
     [[nodiscard]] std::int64_t total_changes() const;
-    /// Moves the write-ahead log into the database, and empties it. False, at once, if a reader or the disk prevents
-    /// it.
+    /// Moves the write-ahead log into the database, and empties the log. Returns false at once if a reader or the disk
+    /// prevents that.
     bool checkpoint() noexcept;
 
 private:

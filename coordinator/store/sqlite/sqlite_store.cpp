@@ -105,7 +105,7 @@ private:
             if (counts) commits_->write(count);
         } catch (const std::exception&) {
             database_.roll_back();
-            // One at a time, so that only those fail that must.
+            // Retry one at a time, so that one bad call does not fail the others.
             if (calls.size() > 1) {
                 for (const Call& call : calls) commit({&call, 1});
                 return;
@@ -119,17 +119,17 @@ private:
     }
 
     SqliteDatabase database_;
-    /// Empty in memory.
+    /// Unset for a database in memory.
     std::optional<sqlite::CommitCount> commits_;
     JobId first_id_ = 1;
-    /// At once, for what a coordinator that was killed has left in the log.
+    /// Due at once, to move in whatever a killed coordinator left in the write-ahead log.
     std::optional<Clock::time_point> checkpoint_due_ = Clock::time_point::min();
     Clock::time_point checkpointed_ = Clock::time_point::min();
     Post post_;
     std::mutex mutex_;
     std::condition_variable_any queued_;
     std::vector<Call> queue_;
-    /// Last, so that it ends first. It finishes the queue.
+    /// Declared last, so that it is joined first. It finishes the queue before it ends.
     std::jthread thread_;
 };
 

@@ -14,7 +14,7 @@ std::optional<StoredFile> optional_file(const Rows& rows, int column) {
     return rows->is_null(column) ? std::nullopt : std::optional(split_file(rows->text(column)));
 }
 
-/// Of an unfinished job. If one is damaged, they are erased, and so proved again.
+/// An unfinished job's stored partitions. If one is damaged, all are erased, and so proved again.
 std::map<std::uint32_t, protocol::PartitionResult> intact_partitions(Database& database, JobId job) {
     auto partitions = job_tables::partitions_of(database, job);
     if (std::ssize(partitions) == database.number("SELECT count(*) FROM partitions WHERE job = ?", job))

@@ -9,7 +9,7 @@ namespace millrace::store::sqlite {
 Snapshot load(Database& database);
 void put_circuit(Database& database, const StoredCircuit& circuit);
 void erase_circuit(Database& database, CircuitId id);
-/// The highest that it has ever given out.
+/// The highest job id ever given out.
 JobId last_job_id(Database& database);
 Admitted add_job(Database& database, const StoredJob& job, JobId lowest_id);
 
