@@ -18,7 +18,7 @@ enum class LogStyle : std::uint8_t {
 /// Sets up the process's log, on standard error. Call it before any thread starts.
 void start_logging(const std::string& program, LogStyle style);
 
-/// One line. Users' text in it must have been through `printable`.
+/// Logs one line. Any user-supplied text in it must have been through `printable`.
 void log_line(LogLevel level, const std::string& line);
 
 template <class... Args>

@@ -9,7 +9,7 @@ namespace millrace {
 
 inline constexpr std::uint64_t kibibyte = 1024, mebibyte = kibibyte * 1024, gibibyte = mebibyte * 1024;
 
-/// Such as "512 B" or "1.50 GiB".
+/// Gives text such as "512 B" or "1.50 GiB".
 std::string format_bytes(std::uint64_t bytes);
 
 /// A number and a unit, in either case: "512 MiB", "1.5GB", "64G". KiB and K are 1024 bytes, kB is 1000, and so on

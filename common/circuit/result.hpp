@@ -18,7 +18,7 @@ struct Proofs {
     std::vector<std::vector<Scalar>> publics;
 };
 
-/// What `Operation::commit` gives: a commitment for each polynomial, in order and with nothing between.
+/// What `Operation::commit` gives: one commitment for each polynomial, concatenated in order.
 struct Commitments {
     CurveId curve = CurveId::bn254;
     std::vector<std::uint8_t> joined;

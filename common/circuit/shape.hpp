@@ -19,7 +19,7 @@ struct Groth16Shape {
 /// A file with more points than this is read as if it ended there.
 inline constexpr std::uint64_t max_setup_points = std::uint64_t{1} << 28;
 
-/// A KZG setup, whose jobs are about polynomials.
+/// A KZG setup, whose jobs commit to polynomials.
 struct KzgShape {
     CurveId curve = CurveId::bn254;
     std::uint64_t points = 0;
@@ -42,7 +42,7 @@ inline CurveId curve_of(const CircuitShape& shape) {
 /// What a job asks of its circuit.
 enum class Operation : std::uint8_t { prove, commit };
 
-/// Each shape has one operation, which is therefore that of all its jobs.
+/// A circuit's shape decides the operation of all its jobs.
 inline Operation operation_of(const CircuitShape& shape) {
     return std::holds_alternative<KzgShape>(shape) ? Operation::commit : Operation::prove;
 }

@@ -16,7 +16,7 @@ struct Config {
     std::optional<unsigned> synth_workers;
     unsigned workers_per_device = 1;
     std::optional<std::uint64_t> memory_budget_bytes;
-    /// In whole pages.
+    /// A whole number of pages.
     std::optional<std::uint64_t> segment_bytes;
     bool precompute = true;
     bool pin_segments = true;
@@ -37,11 +37,11 @@ struct Config {
     /// Groups' names or numbers; empty for none.
     std::string client_group, admin_group;
 
-    /// Of a farm's PostgreSQL database; empty for a host on its own.
+    /// The URL of a farm's PostgreSQL database; empty for a standalone host.
     std::string store_url;
     /// Empty for none.
     std::string farm_key_file;
-    /// Empty for the kernel's.
+    /// Empty to use the kernel's host name.
     std::string host_name;
     unsigned claim_timeout_s = 30;
 

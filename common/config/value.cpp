@@ -18,7 +18,6 @@ std::string trimmed(std::string text) {
     return text.erase(0, text.find_first_not_of(" \t\r\n"));
 }
 
-/// In lower case and trimmed.
 std::string normalised(std::string text) {
     for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
     return trimmed(std::move(text));
@@ -36,8 +35,8 @@ std::string plain_spelling(std::string_view url) {
     return plain;
 }
 
-/// Of a URL without its scheme. It goes by what the writer may have meant: libpq would take a password with a bare /
-/// or @ in it for a host or a port, and quote it in an error.
+/// `url` has no scheme. This goes by what the writer may have meant: libpq would take a password with a bare / or @ in
+/// it for a host or a port, and quote it in an error.
 bool may_hold_password(std::string_view url) {
     const std::string plain = plain_spelling(url);
     for (const char* parameter : {"password=", "passwd=", "pass=", "pwd="}) {

@@ -7,7 +7,7 @@
 
 namespace millrace {
 
-/// For messages. A slip in the YAML can put the store's URL, and a password in it, in any key or value.
+/// Makes text safe to quote in a message. A YAML slip can put the store's URL, with its password, in any key or value.
 std::string quotable(const std::string& text);
 
 /// One key's value, read as whatever the key takes. One that does not fit is a `Fault::input`.
@@ -24,9 +24,9 @@ public:
     [[nodiscard]] std::uint64_t duration_ms() const;
     /// Empty for `sqlite`. No message quotes it, since it may hold a password.
     [[nodiscard]] std::string store_url() const;
-    /// As it is written, but empty for `none` or `off`.
+    /// The text as written, or empty for `none` or `off`.
     [[nodiscard]] std::string text_or_none() const;
-    /// The same for an absolute path. A cluster's processes do not start in the folder of whoever wrote it.
+    /// Like `text_or_none`, but requires an absolute path, since a cluster's processes have another working folder.
     [[nodiscard]] std::string folder_or_none() const;
 
 private:

@@ -18,7 +18,7 @@ constexpr off_t max_key_file_bytes = 4096;
 
 std::optional<FarmKey> decode_farm_key(std::span<const std::byte> bytes) {
     FarmKey key{};
-    // Text of that length is a password, or half a key in hexadecimal.
+    // 32 bytes of ASCII are a password, or half a key in hexadecimal, and not a raw key.
     const auto is_ascii = [](std::byte byte) { return byte < std::byte{0x80}; };
     if (bytes.size() == key.size() && !std::all_of(bytes.begin(), bytes.end(), is_ascii)) {
         std::memcpy(key.data(), bytes.data(), key.size());

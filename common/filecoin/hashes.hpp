@@ -23,7 +23,7 @@ ByteSpan bytes_of(const Value& value) {
 
 Bytes32 sha256_of_parts(std::initializer_list<ByteSpan> parts);
 
-/// Of the parts' bytes, joined. Integers and elements are little-endian.
+/// Hashes the parts' concatenated bytes. Integers and elements are little-endian.
 template <class... Parts>
 Bytes32 sha256(const Parts&... parts) {
     return sha256_of_parts({bytes_of(parts)...});

@@ -46,7 +46,7 @@ struct Post {
     std::vector<PostSector> sectors;
 };
 
-/// A node's label in every layer. Their hash is its leaf in the column tree.
+/// A node's label in every layer. The labels' hash is the node's leaf in the column tree.
 struct Column {
     std::vector<Element> labels;
     Opening opening;
@@ -77,7 +77,7 @@ struct Snap {
 
 struct Partition {
     ProofType type;
-    /// Its place in the whole proof, on which its challenges depend.
+    /// The partition's position in the whole proof, on which its challenges depend.
     std::uint32_t index = 0;
     std::variant<Post, Porep, Snap> body;
 

@@ -13,7 +13,7 @@ namespace {
 constexpr std::array<std::uint64_t, 5> registered_sizes{2 * kibibyte, 8 * mebibyte, 512 * mebibyte, 32 * gibibyte,
                                                         64 * gibibyte};
 
-/// By group.
+/// Indexed by `ProofType::group`.
 constexpr std::array<std::string_view, 4> seal_suffixes{"", "_1", "_1_Feat_SyntheticPoRep",
                                                         "_2_Feat_NonInteractivePoRep"};
 constexpr unsigned non_interactive_group = 3;

@@ -13,9 +13,9 @@ struct ProofType {
     /// A number that the chain does not have for the kind, or a non-interactive PoRep, is a `Fault::input`. `where`
     /// begins the message.
     static ProofType registered(Kind kind, std::uint64_t number, std::string_view where);
-    /// The same for a PoRep, by the name in its C1 output.
+    /// Like `registered`, for a PoRep, by the name in its C1 output.
     static ProofType of_seal_named(std::string_view name, std::string_view where);
-    /// The rules that the chain uses today. A size that it does not have borrows the number of 2 KiB.
+    /// The rules that the chain uses today. A sector size that the chain lacks borrows the number of 2 KiB.
     static ProofType current(const Shape& shape);
 
     /// The name in a C1 output, and the name under which that lists its vanilla proofs.

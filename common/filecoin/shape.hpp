@@ -36,17 +36,17 @@ private:
 
 /// A node of the stacked graph has this many parents in its own layer, and then this many in the layer before.
 inline constexpr unsigned drg_parents = 6, expander_parents = 8, all_parents = drg_parents + expander_parents;
-/// A label hashes its parents' labels over and over, until there are so many.
+/// A label hashes this many parent labels, repeating its parents to make up the number.
 inline constexpr unsigned hashed_parents = 37;
 
-/// All that decides one circuit, and so one key.
+/// The parameters that determine one circuit, and so one key.
 struct Shape {
     Kind kind = Kind::porep;
-    /// A sector has 2 to this power nodes, of 32 bytes each.
+    /// A sector has 2^node_bits nodes, of 32 bytes each.
     std::uint32_t node_bits = 0;
-    /// How many a partition has or, for a PoSt, each of its sectors.
+    /// Challenges per partition or, for a PoSt, per sector.
     std::uint32_t challenges = 0;
-    /// How many a PoSt's partition has. A WinningPoSt repeats its one sector for each challenge.
+    /// Sectors per partition of a PoSt. A WinningPoSt repeats its one sector for each challenge.
     std::uint32_t sectors = 0;
     /// Only a PoRep has layers.
     std::uint32_t layers = 0;
@@ -55,7 +55,7 @@ struct Shape {
     static std::optional<Shape> standard(Kind kind, std::uint64_t sector_bytes);
     /// From an id such as "porep-32g", in either case.
     static std::optional<Shape> named(std::string_view id);
-    /// The same, but an unknown id is a `Fault::input` that lists the known ones.
+    /// Like `named`, but an unknown id is a `Fault::input` that lists the known ones.
     static Shape parse(std::string_view id);
 
     [[nodiscard]] std::string id() const;
@@ -66,18 +66,18 @@ struct Shape {
     [[nodiscard]] std::uint64_t nodes() const { return std::uint64_t{1} << node_bits; }
     [[nodiscard]] std::uint64_t sector_bytes() const { return 32 * nodes(); }
     [[nodiscard]] Tree data_tree() const { return {0, node_bits, true}; }
-    /// Also the tree of a PoRep's columns.
+    /// A PoRep's column tree has this shape too.
     [[nodiscard]] Tree replica_tree() const { return {node_bits / 3, node_bits % 3, false}; }
     /// rust-fil-proofs stores a large replica's tree in parts, and keeps this many of its last levels apart.
     [[nodiscard]] unsigned compound_levels() const;
 
-    /// Of one proof. A WindowPoSt has as many as its sectors need, and counts 1 here.
+    /// Partitions per proof. Returns 1 for a WindowPoSt, whose real count depends on its sectors.
     [[nodiscard]] unsigned partitions() const;
     /// The circuit repeats one step this often: for each challenge, or for each sector of a PoSt.
     [[nodiscard]] unsigned steps() const { return is_post() ? sectors : challenges; }
     /// How many paths a PoSt's payload has for one sector.
     [[nodiscard]] unsigned paths_per_sector() const { return kind == Kind::winning ? sectors : challenges; }
-    /// With the constant one.
+    /// The number of public inputs, including the constant 1.
     [[nodiscard]] unsigned inputs() const;
 
     friend bool operator==(const Shape&, const Shape&) = default;
@@ -88,7 +88,7 @@ struct SnapLayout {
     explicit SnapLayout(const Shape& shape);
 
     unsigned partition_bits, apex_bits, path_bits;
-    /// The circuit lets the prover choose among these for how many of a node's top bits pick its encoding factor.
+    /// How many of a node's top bits pick its encoding factor. The circuit lets the prover choose among these.
     std::vector<unsigned> region_bit_choices;
     /// The choice that the chain verifies.
     unsigned choice;

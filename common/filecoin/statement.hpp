@@ -9,7 +9,7 @@ namespace millrace::filecoin {
 std::vector<std::uint32_t> post_challenges(const ProofType& type, const Element& randomness, std::uint64_t sector_id,
                                            std::uint64_t place);
 
-/// Only `replica_id`, `seed` and, for a synthetic PoRep, `comm_r` count.
+/// Reads only `replica_id`, `seed` and, for a synthetic PoRep, `comm_r`.
 std::vector<std::uint32_t> porep_challenges(const ProofType& type, const Porep& porep, unsigned partition);
 
 std::vector<std::uint32_t> snap_challenges(const Shape& shape, const Element& comm_r_new, unsigned partition);
@@ -28,7 +28,7 @@ using ParentColumns = std::array<std::span<const Element>, all_parents>;
 
 ParentColumns parent_columns(const PorepChallenge& challenge);
 
-/// Those that a node's label in a layer hashes. Layers count from 1.
+/// The parent labels that are hashed into a node's label in `layer`. Layers count from 1.
 std::array<Element, hashed_parents> hashed_labels(unsigned layer, const ParentColumns& parents);
 Element label_of(const Element& replica_id, unsigned layer, std::uint64_t node, const ParentColumns& parents);
 

@@ -35,7 +35,7 @@ public:
           replica_(shape_.replica_tree()),
           sources_(sources) {}
 
-    /// What is cheap comes first, so that the answer to another request is refused at once.
+    /// Cheap checks come first, so that a proof for another request is refused at once.
     void verify() {
         std::visit([this](const auto& body) { this->check_challenges(body); }, partition_.body);
         complete_all_paths();

@@ -25,7 +25,7 @@ enum class FileKind : std::uint8_t {
 
 FileKind kind_of(const MappedFile& file);
 
-/// As in "the file is ...".
+/// A phrase that completes "the file is ...".
 std::string_view describe(FileKind kind);
 
 /// Throws the `Fault::input` for a file that is not of the `wanted` kind: what it is instead, and what to do.

@@ -14,7 +14,7 @@ template <class Curve>
 struct ProvingKey;
 using AnyProvingKey = std::variant<ProvingKey<Bn254>, ProvingKey<Bls12381>>;
 
-/// Called by one thread at a time, whenever the figure rises.
+/// Called by one thread at a time, whenever the percentage rises.
 using DecodeProgress = std::function<void(unsigned percent)>;
 
 /// What the first pages of a circuit's file say.
@@ -43,7 +43,7 @@ struct Format {
 
     // The rest is for proving keys.
 
-    /// If not, the circuit needs an .r1cs, Filecoin's code or a producer, and the key loads only with its densities.
+    /// If false, the circuit needs an .r1cs, Filecoin's code or a producer, and the key loads only with its densities.
     bool holds_constraints = false;
     /// Writes the form that back ends read. Null if they read the file as it is.
     void (*decode)(const MappedFile& file, const Descriptor& out, const DecodeProgress& progress) = nullptr;

@@ -36,7 +36,7 @@ struct JsonOptions {
     std::size_t max_values = SIZE_MAX;
 };
 
-/// As `read_json`, for UTF-8 with no byte order mark. `name` is for messages.
+/// Like `read_json`, but only for UTF-8 with no byte order mark. `name` is for messages.
 Json parse_json(std::string_view text, const std::string& name, const JsonOptions& options = {});
 
 /// `text` as a JSON string, with its quotes.

@@ -4,7 +4,7 @@
 
 namespace millrace {
 
-/// Names a row of the table in format_table.cpp, which says what follows from it. The store keeps the numbers.
+/// Selects a row of the table in format_table.cpp. The store keeps these numbers, so none may change.
 enum class KeyFormat : std::uint8_t {
     zkey,    ///< snarkjs's proving key
     params,  ///< bellperson's

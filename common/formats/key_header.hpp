@@ -35,7 +35,7 @@ struct KeyHeader {
 /// Faults are `Fault::input`.
 KeyHeader read_key_header(const MappedFile& file);
 
-/// As `read_key_header`, for a setup.
+/// Like `read_key_header`, for a KZG setup.
 KzgShape read_setup_header(const MappedFile& file);
 
 }  // namespace millrace

@@ -42,7 +42,6 @@ void compress_point(const Affine<F>& point, std::byte* bytes) {
     if (exceeds_its_negative(point.y)) bytes[0] |= larger_y_flag;
 }
 
-/// Returns what is wrong, or null.
 template <class F>
 const char* decompress_point(const std::byte* stored, Affine<F>& point) {
     std::byte bytes[sizeof(F)];

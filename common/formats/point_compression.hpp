@@ -8,7 +8,7 @@ namespace millrace::encoding {
 template <class F>
 void compress_point(const Affine<F>& point, std::byte* bytes);
 
-/// Returns what is wrong, or null. The point is then finite and on the curve; its subgroup is not checked.
+/// Returns what is wrong, or null if the point is finite and on the curve. Its subgroup is not checked.
 template <class F>
 const char* decompress_point(const std::byte* stored, Affine<F>& point);
 

@@ -24,7 +24,7 @@ constexpr F curve_constant() {
     }
 }
 
-/// False if it is past the modulus, as it is when a flag is set.
+/// False if the coordinate is not below the modulus, which includes any with a flag bit set.
 inline bool read_coordinate(const std::byte* bytes, Fp& value) {
     Fp::Int plain;
     for (std::size_t i = 0; i < Fp::Int::limb_count; ++i) {

@@ -36,8 +36,8 @@ struct ProvingKey {
     /// A point for each element of the domain, in the key's `basis`.
     UnalignedSpan<G1Affine<Curve>> h;
 
-    /// Whoever has copied part of a span says so here, and those pages leave the process's memory. They can still
-    /// be read again. Callable from any thread.
+    /// Call it on bytes that have been copied, and their pages leave this process's memory. They can still be read
+    /// again. Callable from any thread.
     std::function<void(std::span<const std::byte>)> done_with = [](std::span<const std::byte>) {};
     /// Where a back end keeps what it streams to its device. In a cluster, the workers of a node get the same memory.
     SharedCopySource shared_copy = private_copy;

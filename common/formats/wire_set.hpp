@@ -14,7 +14,7 @@ public:
 
     /// Wire i is bit i % 64 of word i / 64.
     explicit WireSet(std::vector<std::uint64_t> words) : words_(std::move(words)) {
-        words_.push_back(0);  // For `points_before` the end.
+        words_.push_back(0);  // Lets `points_before` take the count of wires.
         points_before_word_.reserve(words_.size());
         std::uint64_t points = 0;
         for (const std::uint64_t word : words_) {

@@ -13,7 +13,7 @@ struct Settings {
     std::optional<std::vector<Token>> tokens;
     std::uint64_t max_upload_bytes = 0;
     unsigned max_connections = 0, timeout_s = 0;
-    /// With no tokens, their members are admitted beside root and the cluster's user.
+    /// If there are no tokens, these groups' members are admitted, as are root and the cluster's user.
     std::vector<gid_t> groups;
 };
 

@@ -45,7 +45,7 @@ std::vector<std::string_view> words_before_comment(std::string_view line) {
     }
 }
 
-/// Null if the words are a token.
+/// What is wrong with the line's words, or null if they are a valid token.
 const char* token_complaint(const std::vector<std::string_view>& words) {
     if (words.size() < 2 || words.size() > 3) return "expected a name, a space and a secret, and perhaps `monitor`";
     if (words[0].size() > max_name_bytes || !is_made_of(words[0], "-_.@"))

@@ -7,12 +7,12 @@
 
 namespace millrace::http {
 
-/// The secret itself is not kept.
+/// An HTTP token. Only the hash of its secret is kept.
 struct Token {
     std::string name;
-    /// From the name alone, so jobs stay their owner's when the secret changes. Stores hold it: never derive it anew.
+    /// Derived from the name alone, so jobs keep their owner when the secret changes. Stored: never change the formula.
     protocol::UserId user = 0;
-    /// It may see the whole cluster's status, timeline and metrics.
+    /// Whether the holder may see the whole cluster's status, timeline and metrics.
     bool monitors = false;
     std::array<std::uint8_t, 32> secret_sha256{};
 };

@@ -8,10 +8,10 @@
 
 namespace millrace {
 
-/// By its name or its number. An unknown name is a `Fault::input`.
+/// Takes a group's name or number. An unknown name is a `Fault::input`.
 gid_t group_named(const std::string& name);
 
-/// By the host's list of accounts, in which the user may have no entry.
+/// Consults the host's account database, in which the user may have no entry.
 bool user_in_group(uid_t user, gid_t group);
 
 /// Gives the owner of `path` the permission bits `own` (0 to 7), these groups `shared`, and nobody else any. The owner

@@ -17,15 +17,15 @@ using CpuList = std::vector<unsigned>;
 std::string format_cpu_list(const CpuList& cpus);
 std::optional<CpuList> parse_cpu_list(std::string_view text);
 
-/// Those that the calling thread may run on.
+/// The CPUs that the calling thread may run on.
 CpuList allowed_cpus();
 
-/// These hold for the calling thread and the threads that it starts later. False, with errno set, if refused.
+/// These two apply to the calling thread and to threads that it starts later. False, with errno set, if refused.
 bool run_on(const CpuList& cpus);
 /// A preference, since a strict policy ends in the out-of-memory killer when the node is full.
 bool prefer_node(int node);
 
-/// The same for a mapping's missing pages. For shared memory, the policy stays with the file.
+/// Prefers `node` for a mapping's unallocated pages. For shared memory, the policy stays with the file.
 bool prefer_node(std::span<std::byte> mapping, int node);
 
 }  // namespace millrace

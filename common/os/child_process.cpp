@@ -46,7 +46,7 @@ void confine(std::uint64_t bytes) {
 }
 
 bool renumber(std::span<int> descriptors) {
-    // First out of the way, since one may already have the number that another is to get.
+    // First move them all out of the way, since one may already have the number that another is to get.
     const auto count = static_cast<int>(descriptors.size());
     for (int& number : descriptors) {
         number = ::fcntl(number >= 0 ? number : ::open("/dev/null", O_RDWR | O_CLOEXEC), F_DUPFD_CLOEXEC, count);

@@ -28,12 +28,12 @@ public:
     struct Command {
         std::filesystem::path program;
         std::vector<std::string> arguments;
-        /// What becomes its descriptors 0, 1, 2, 3 and so on; -1 gives /dev/null. It has no others.
+        /// The child's descriptors 0, 1, 2, 3 and so on; -1 gives /dev/null. It inherits no others.
         std::vector<int> descriptors;
         /// NAME=value, added to this process's environment.
         std::vector<std::string> environment;
-        /// For another project's program. It bounds the program's writable memory and each file that it writes, and
-        /// gives it a process group, all of which `signal` then reaches.
+        /// For a third-party program: limits its writable memory and the size of each file that it writes, and gives it
+        /// a process group of its own, all of which `signal` reaches.
         std::optional<std::uint64_t> confine_to_bytes;
     };
 
@@ -44,14 +44,14 @@ public:
     explicit ChildProcess(const Command& command);
     ChildProcess(const ChildProcess&) = delete;
     ChildProcess& operator=(const ChildProcess&) = delete;
-    /// Kills it, and does not wait.
+    /// Kills the child, without waiting for it.
     ~ChildProcess();
 
     [[nodiscard]] pid_t pid() const { return pid_; }
-    /// Does nothing once it has been reaped.
+    /// Does nothing once the child has been reaped.
     void signal(int number) const;
 
-    /// Does not reap it.
+    /// Does not reap the child.
     [[nodiscard]] bool has_exited() const;
     std::optional<ExitStatus> try_wait();
     ExitStatus wait();
@@ -64,11 +64,10 @@ private:
     std::optional<ExitStatus> status_;
 };
 
-/// Runs the program in this process's place, with its environment and its signals. Only `program`, `arguments` and
-/// `descriptors` count.
+/// Execs the program, keeping this process's environment and signals. Uses only `program`, `arguments` and
+/// `descriptors`.
 [[noreturn]] void replace_process(const ChildProcess::Command& command);
 
-/// The folder of the running program.
 std::filesystem::path own_folder();
 
 /// A descriptor that becomes readable when the process has exited. Empty if it is gone, or the kernel has no pidfds.

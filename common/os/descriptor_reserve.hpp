@@ -8,12 +8,12 @@ enum class Descriptors : unsigned char {
     plenty,
     /// Three quarters of the limit are in use. No client may now keep one while it waits.
     scarce,
-    /// Seven eighths are. The rest are for jobs, so no client is accepted.
+    /// Seven eighths of the limit are in use. The rest are for jobs, so no client is accepted.
     reserved,
 };
 
 Descriptors descriptors_at(int number);
-/// For the next one that would be opened.
+/// The level that the next descriptor to be opened would be at.
 Descriptors descriptors_now();
 
 }  // namespace millrace

@@ -9,7 +9,7 @@ namespace millrace {
 
 /// Where a file lay when it was read, and what it looked like. Unlike a `FileStamp`, this outlasts a reboot.
 struct FileOrigin {
-    /// Absolute, or empty if the file had none.
+    /// Absolute, or empty if the file had no path.
     std::string path;
     std::uint64_t size_bytes = 0;
     std::int64_t modified_ns = 0;

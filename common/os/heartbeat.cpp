@@ -76,7 +76,7 @@ void Heartbeat::beat(const std::stop_token& stop) {
     } while (!stopped.wait_for(lock, stop, interval_, [&] { return stop.stop_requested(); }));
 }
 
-// Time is counted in beats and not read from a clock, so a stop of any length costs one.
+// Time is counted in beats and not read from a clock, so a suspension of any length costs only one beat.
 bool Heartbeat::is_getting_on(const Effort& effort) {
     const std::lock_guard lock(mutex_);
     const bool has_ended_a_piece = std::exchange(has_ended_a_piece_, false);

@@ -10,16 +10,16 @@
 
 namespace millrace {
 
-/// Beats twice a second while the process holds no work, or gets on with it. The beats go to an eventfd, which the
-/// coordinator reads, and to the service manager's watchdog if there is one.
+/// Beats twice a second while the process is idle or making progress. The beats go to an eventfd, which the coordinator
+/// reads, and to the service manager's watchdog if there is one.
 ///
-/// Work gets on if a piece of it ends, or the process computes, waits for a CPU, or uses a disk. A piece that lasts for
-/// many times what its size could need is spinning or stuck, whatever the other threads do.
+/// Progress means that a piece of work ends, or that the process computes, waits for a CPU, or uses a disk. A piece
+/// that lasts many times what its size could need is spinning or stuck, whatever the other threads do.
 class Heartbeat {
     struct Piece {
         bool is_bounded_wait = false;
         std::uint64_t bytes = 0;
-        /// The most that all pieces together have had, while this one lasted.
+        /// The peak total of all pieces' `bytes` during this piece.
         std::uint64_t peak_bytes = 0;
         std::chrono::microseconds time{}, cpu_time{};
     };
@@ -41,11 +41,11 @@ public:
         std::list<Piece>::iterator piece_;
     };
 
-    /// A piece of work on a key or files of that size.
+    /// Marks a piece of work on a key or files of that size, for as long as the scope lives.
     [[nodiscard]] Scope work(std::uint64_t bytes = 0) { return {*this, {.bytes = bytes}}; }
     /// A wait that has a time limit of its own, and so needs no progress.
     [[nodiscard]] Scope bounded_wait() { return {*this, {.is_bounded_wait = true}}; }
-    /// For good: the process is known to hang.
+    /// Stops the beats for good, when the process is known to have hung.
     void give_up() { thread_.request_stop(); }
     [[nodiscard]] const Descriptor& beats() const { return beats_; }
 

@@ -13,7 +13,7 @@ namespace {
 
 struct MemoryLimit {
     const char* file;
-    /// In memory.stat: what the kernel cannot reclaim. The page cache it can.
+    /// The memory.stat labels of what the kernel cannot reclaim, unlike the page cache.
     const char* anonymous;
     const char* shared;
 };

@@ -27,7 +27,7 @@ std::vector<std::filesystem::path> cgroup_folders(const std::filesystem::path& r
 /// How many CPUs' worth of time the tightest cgroup allows, if any limits it.
 std::optional<double> cpu_quota(const std::filesystem::path& root = "/");
 
-/// How many threads that quota can feed, if they are fewer than `cpus`. Otherwise 0.
+/// How many threads `cpu_quota` can keep busy, if that is fewer than `cpus`. Otherwise 0.
 unsigned threads_under_quota(std::size_t cpus, const std::filesystem::path& root = "/");
 
 }  // namespace millrace

@@ -42,10 +42,10 @@ public:
 
     /// Never empty.
     [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
-    /// With control characters escaped.
+    /// The name for messages, with control characters escaped.
     [[nodiscard]] const std::string& name() const { return name_; }
     [[nodiscard]] const Descriptor& descriptor() const { return file_; }
-    /// As it was when the file was mapped.
+    /// The stamp at the time that the file was mapped.
     [[nodiscard]] const FileStamp& stamp() const { return stamp_; }
 
     /// Takes the pages that lie wholly inside `part` out of this process's memory; they can still be read. Bytes
@@ -54,7 +54,7 @@ public:
 
     /// Whether the open file was written or truncated since it was mapped. Renaming another over it is no change.
     [[nodiscard]] bool changed() const;
-    /// Throws `Fault::input` if so.
+    /// Throws `Fault::input` if `changed()`.
     void check_unchanged() const;
 
 private:

@@ -27,7 +27,7 @@ struct Appender {
 /// a FIFO, a device, a file that is a mount point) gets its bytes at `commit`.
 class OutputFile {
 public:
-    /// With `owner`, the file never has other permissions than 0600, whatever it replaces.
+    /// With `owner`, the file's mode is always 0600, whatever the mode of the file that it replaces.
     enum class Readers : std::uint8_t { as_usual, owner };
 
     /// Throws `Fault::input` if `path` cannot be written, so construct it before the work.

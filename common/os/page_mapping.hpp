@@ -4,7 +4,7 @@
 
 namespace millrace {
 
-/// Pages of this process's own. Dropping it unmaps them.
+/// A private memory mapping. Dropping it unmaps the pages.
 class PageMapping {
 public:
     PageMapping() = default;
@@ -12,9 +12,9 @@ public:
     PageMapping& operator=(PageMapping&& other) noexcept;
     ~PageMapping();
 
-    /// At least so many zero bytes, in huge pages if they are many and the host offers them.
+    /// At least `size_bytes` of zeros, in huge pages if the size is large and the host offers them.
     static PageMapping zeroed(std::uint64_t size_bytes);
-    /// A file that holds machine code. This works where a service may not make writable memory executable.
+    /// Maps a file of machine code. This works even where a service may not make writable memory executable.
     static PageMapping executable(const Descriptor& file, std::uint64_t size_bytes);
 
     [[nodiscard]] std::byte* data() const { return data_; }

@@ -20,7 +20,7 @@ std::optional<std::chrono::milliseconds> watchdog_period();
 
 /// Has the manager keep a copy under `name`, in place of any other, until the service is stopped for good.
 void store_descriptor(const std::string& name, const Descriptor& descriptor);
-/// Those that earlier runs of the service stored. Call it before any thread starts; a second call gives none.
+/// The descriptors that earlier runs of the service stored. Call it before any thread starts; a second call gives none.
 std::map<std::string, Descriptor> take_stored_descriptors();
 
 /// Whether NAME=value is meant for the service's main process alone.

@@ -32,7 +32,7 @@ SharedCopy private_copy(std::uint32_t part, int node, std::uint64_t size_bytes, 
 /// A memory file for a copy, with no pages yet.
 Descriptor create_copy_file(std::uint64_t size_bytes);
 SharedCopy map_copy(Descriptor file, std::uint64_t size_bytes);
-/// Maps it, allocates its pages on the node as far as the node has room, and fills it.
+/// Maps the file, allocates its pages on `node` as far as the node has room, and fills it.
 SharedCopy fill_copy(const Descriptor& file, int node, std::uint64_t size_bytes, const FillCopy& fill);
 
 }  // namespace millrace

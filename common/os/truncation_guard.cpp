@@ -45,7 +45,7 @@ void on_bus_error(int signal, siginfo_t* info, void*) {
     const bool from_an_access = info->si_code > 0;
     if (!from_an_access || !replace_with_zeros(reinterpret_cast<std::uintptr_t>(info->si_addr))) {
         sigaction(signal, &previous_action, nullptr);
-        if (!from_an_access) raise(signal);  // An access repeats by itself.
+        if (!from_an_access) raise(signal);  // A faulting access raises the signal again by itself.
     }
     errno = saved_errno;
 }

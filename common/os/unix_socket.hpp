@@ -30,10 +30,10 @@ struct Peer {
     uid_t uid = 0;
 };
 
-/// Who connected, or who began to listen.
+/// The process that connected or, seen from a client, the one that began to listen.
 Peer peer_of(const Descriptor& socket);
 
-/// Whether it was the peer's primary group or one of its others, at the time that it connected.
+/// Whether `group` was the peer's primary group or a supplementary one, when the peer connected.
 bool peer_in_group(const Descriptor& socket, gid_t group);
 
 struct Transfer {

@@ -15,7 +15,7 @@ void limit_threads(unsigned count);
 /// tasks first. Calls may nest, and may come from several threads. An exception reaches the caller.
 void parallel_for(std::size_t count, const std::function<void(std::size_t index)>& body);
 
-/// The same over [0, count), cut into ranges of `grain` elements; the last may be shorter.
+/// Like `parallel_for`, over [0, count) in ranges of `grain` elements; the last may be shorter.
 void parallel_ranges(std::size_t count, std::size_t grain,
                      const std::function<void(std::size_t begin, std::size_t end)>& body);
 

@@ -13,7 +13,7 @@ struct ListedDevice {
     int node = -1;
 };
 
-/// Reads "UUID [PCI_ADDRESS [NODE]]". The kernel's word on the address's node, under `root`, goes before the line's.
+/// Parses "UUID [PCI_ADDRESS [NODE]]". The node that sysfs under `root` gives for the address overrides NODE.
 ListedDevice locate_device(const std::string& line, const std::filesystem::path& root = "/");
 
 }  // namespace millrace::placement

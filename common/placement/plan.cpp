@@ -12,7 +12,7 @@ namespace {
 /// one only while the workers take at most a sixth of their node.
 constexpr std::size_t max_cores_per_worker = 4, node_cores_per_worker_core = 6;
 
-/// Far past what any host's memory bandwidth feeds.
+/// Far more processes than any host's memory bandwidth can feed.
 constexpr double max_automatic_processes = 256;
 
 /// Enough to speed up a lone synthesis, without a thread for every CPU in the process of every core.
@@ -22,7 +22,7 @@ constexpr std::size_t usual_synthesis_threads = 16;
 struct Home {
     /// Null for the whole host.
     const Node* node = nullptr;
-    /// Those left for synthesis, with the node's own last.
+    /// The cores left for synthesis, with the node's own last.
     std::vector<Core> cores;
     unsigned devices = 0;
     unsigned processes = 0;

@@ -12,12 +12,12 @@ struct Demand {
     std::optional<unsigned> synth_workers;
     /// How many syntheses each node must be able to run at once.
     std::optional<unsigned> synthesis_slots;
-    /// Without it, the plan only counts processes.
+    /// If false, the plan only counts processes, and binds none.
     bool bind = true;
 };
 
 struct Place {
-    /// Where its memory comes from, and which segment pool it uses; -1 for the whole host.
+    /// The NUMA node whose memory and segment pool the process uses; -1 for the whole host.
     int node = -1;
     /// Empty for anywhere.
     CpuList cpus;
@@ -26,7 +26,7 @@ struct Place {
 /// A node's synthesis processes. They share their CPUs, so that a few busy ones can use the cores of the idle.
 struct SynthesisGroup {
     Place place;
-    /// The spare included.
+    /// Includes the spare process.
     unsigned processes = 0;
     unsigned threads = 0;
 };

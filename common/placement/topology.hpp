@@ -16,9 +16,9 @@ struct Node {
     /// The kernel's number; -1 stands for a whole host.
     int id = -1;
     std::vector<Core> cores;
-    /// 0 if it has none, or none that this process may take.
+    /// 0 if the node has no memory that this process may use.
     std::uint64_t memory_bytes = 0;
-    /// To each node of the topology, in order; empty if they are unknown.
+    /// The distance to each node of the topology, in order; empty if unknown.
     std::vector<std::uint64_t> distances;
 };
 
@@ -27,7 +27,7 @@ struct Topology {
     /// How many CPUs' worth of time a cgroup allows.
     std::optional<double> cpu_quota;
 
-    /// Between two of `nodes`. Without the firmware's figures, it is the usual 10 within a node and 20 between two.
+    /// Both must be in `nodes`. Without the firmware's figures, it is the usual 10 within a node and 20 between two.
     [[nodiscard]] std::uint64_t distance(const Node& from, const Node& to) const;
     [[nodiscard]] const Node* find(int id) const;
 };

@@ -19,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// As in deploy/systemd.
+/// Must match the units in deploy/systemd.
 constexpr const char* system_folder = "/var/lib/millrace";
 constexpr const char* stored_lock_name = "lock";
 
@@ -144,7 +144,7 @@ Listeners::Listeners(const Address& address, const std::vector<gid_t>& groups,
         if (folder_ && ::fchmod(folder_.get(), S_IRWXU) != 0) fail_with_errno(Fault::system, "protect", "the sockets");
         return;
     }
-    // The folder opens last, when what is in it can look after itself.
+    // The folder is shared last, once the sockets in it have their own permissions.
     const fs::path folder = address.socket_folder();
     share_with_groups(folder / file_name(SocketKind::orders), R_OK | W_OK, 0, {});
     share_with_groups(folder / file_name(SocketKind::requests), R_OK | W_OK, R_OK | W_OK, groups);

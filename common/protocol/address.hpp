@@ -27,32 +27,32 @@ struct SocketName {
 /// Where a cluster is: a folder, or for a private cluster a name in the abstract namespace.
 class Address {
 public:
-    /// What `text` gave.
+    /// Rebuilds an address from its `text()`.
     explicit Address(std::string text) : text_(std::move(text)) {}
 
     /// Where a new cluster goes: MILLRACE_DIR, or else millrace/ in the user's XDG state folder.
     static Address to_serve();
-    /// Where a client looks: the same, but without MILLRACE_DIR or a cluster of the user's own, the system's service
-    /// if the user may connect to it.
+    /// Where a client looks: `to_serve()`, unless MILLRACE_DIR is unset and the user has no cluster. It is then the
+    /// system's service, if the user may connect to that.
     static Address from_environment();
-    /// A new one that nobody can guess, and that leaves no file.
+    /// A new address that nobody can guess, and that leaves no file.
     static Address make_private();
 
     [[nodiscard]] const std::string& text() const { return text_; }
     [[nodiscard]] bool is_private() const { return text_.starts_with('@'); }
 
-    /// Within the cluster's folder, the one that only its user may enter.
+    /// The subfolder that only the cluster's user may enter.
     [[nodiscard]] std::filesystem::path socket_folder() const { return std::filesystem::path(text_) / "run"; }
-    /// The gateway's own, for its socket and its uploads. It needs no other part of the cluster's folder.
+    /// Holds the gateway's socket and uploads. The gateway needs no other part of the cluster's folder.
     [[nodiscard]] std::filesystem::path gateway_folder() const { return std::filesystem::path(text_) / "gateway"; }
     [[nodiscard]] SocketName socket_name(SocketKind kind) const;
 
     /// Connects to the coordinator. Throws if none listens, if this user may not, or if another user could have
     /// put it there by taking the folder first.
     [[nodiscard]] Descriptor connect() const;
-    /// The same, but empty if none listens.
+    /// Like `connect`, but returns an empty descriptor if no coordinator listens.
     [[nodiscard]] Descriptor try_connect() const;
-    /// What to tell the user then.
+    /// The message for the user when no coordinator listens.
     [[nodiscard]] std::string why_unreachable() const;
 
 private:
@@ -69,7 +69,7 @@ inline constexpr std::string_view hosted_ready = "ready";
 class Listeners {
 public:
     /// Creates the folders. Throws if a cluster already runs there. Members of `groups` may connect to `requests`.
-    /// What an earlier run gave to `store` is used again, with whoever waits there, if it is still in place.
+    /// Sockets that an earlier run saved with `store` are reused, backlog included, if they are still in place.
     explicit Listeners(const Address& address, const std::vector<gid_t>& groups = {},
                        std::map<std::string, Descriptor> stored = {});
     Listeners(const Listeners&) = delete;
@@ -81,7 +81,7 @@ public:
     /// No other cluster starts in the folder while a copy of this is open.
     [[nodiscard]] const Descriptor& lock() const { return folder_; }
 
-    /// Has the service manager hold all three while the coordinator restarts.
+    /// Has the service manager hold both sockets and the lock while the coordinator restarts.
     void store() const;
     /// A copy of the socket for requests, if it is among those that the service manager has given back.
     static Descriptor requests_among(const std::map<std::string, Descriptor>& stored);

@@ -19,14 +19,14 @@ struct AddCircuit {
     std::optional<std::string> r1cs_name;
     /// If unset, the reply comes before the key has loaded, and a failure to load goes to the circuit's jobs.
     bool await_load = true;
-    /// For jobs that name none. If unset, a circuit that is added again keeps its own.
+    /// The default for jobs that give no priority. If unset, a circuit that is added again keeps its default.
     std::optional<Priority> priority;
     std::optional<WitnessSource> source;
     /// A private cluster loads no more than this many points of a .ptau.
     std::optional<std::uint64_t> longest_polynomial;
     /// The id of Filecoin's circuit that the key is for, or empty. There is then no .r1cs and no witness source.
     std::string filecoin;
-    /// The client's, against which the names are paths.
+    /// The client's working folder, against which relative file names are resolved.
     std::string working_folder;
 };
 
@@ -53,15 +53,15 @@ struct Submit {
     std::vector<std::string> witness_names;
     /// Submitting the same content under the same key gives the same job.
     std::optional<std::string> idempotency_key;
-    /// The circuit's, if unset.
+    /// If unset, the circuit's default applies.
     std::optional<Priority> priority;
     /// Counted from the request's arrival.
     std::optional<std::uint64_t> deadline_ms;
     /// One of `Blinding::Kind::given` for each partition, or none.
     std::vector<Blinding> blindings;
-    /// Unless it is empty, a circuit of that name with another key is `Reason::no_such_circuit`.
+    /// If this is set and the circuit has another key, the request fails with `Reason::no_such_circuit`.
     std::string key_sha256;
-    /// Its inputs are never written to a disk. It then stays on this host, takes no idempotency key, and fails if this
+    /// Keeps the inputs off the disk. The job then stays on this host, takes no idempotency key, and fails if this
     /// connection closes or the coordinator restarts.
     bool in_memory = false;
 };
@@ -73,7 +73,7 @@ struct Produce {
     std::uint32_t partitions = 0;
     std::optional<Priority> priority;
     std::optional<std::uint64_t> deadline_ms;
-    /// Both as in `Submit`.
+    /// These two mean what they do in `Submit`.
     std::vector<Blinding> blindings;
     std::string key_sha256;
 };
@@ -84,7 +84,7 @@ struct AskLease {
     std::string job;
     std::uint32_t partition = 0;
     VectorForm form = VectorForm::packed;
-    /// What will be written, if the circuit is a setup; otherwise nothing.
+    /// The size of the batch to be written. Only for a KZG setup.
     BatchSize batch;
 };
 
@@ -119,7 +119,7 @@ struct AskStatus {};
 struct AskTimeline {
     /// Only lines from this number on: an earlier answer's `next`.
     std::uint64_t since = 0;
-    /// That answer's `epoch`. A coordinator with another gives all its lines.
+    /// The earlier answer's `epoch`. If the coordinator's differs, it sends all its lines.
     Epoch epoch = 0;
 };
 
@@ -127,7 +127,7 @@ struct AskTimeline {
 struct ListJobs {
     /// Just that job, finished or not. It is an error if there is none.
     std::optional<std::string> only;
-    /// The last job of the page before.
+    /// For paging: the last job of the previous page.
     std::optional<std::string> before;
     bool with_finished = false;
     /// At most `max_listed_jobs`.
@@ -160,7 +160,7 @@ struct Reload {};
 /// The first request on each of the gateway's connections. The connection then has no administrator's rights, and may
 /// make only the requests that the gateway needs. It has no answer, unless it is refused, which ends the connection.
 struct AsGateway {
-    /// Whose requests follow. With none, the connection may see the status, the timeline and circuits' descriptions.
+    /// The user that later requests are for. With none, only the status, the timeline and circuits can be read.
     std::optional<UserId> user;
 };
 
@@ -186,7 +186,7 @@ struct Accepted {
 struct Leased {
     SegmentTag tag;
     std::uint64_t segment_bytes = 0;
-    /// Where their pages should lie.
+    /// The NUMA node on which to allocate the segments' pages.
     NodeId node = any_node;
     bool needs_densities = false;
 };
@@ -199,7 +199,7 @@ struct JobLog {
 /// The latest `TIMELINE` lines of all processes.
 struct TimelineText {
     std::string lines;
-    /// How many lines this coordinator has had in all.
+    /// How many lines this coordinator has ever had. Pass it as the next `since`.
     std::uint64_t next = 0;
     Epoch epoch = 0;
 };
@@ -215,9 +215,9 @@ struct JobSummary {
     std::uint32_t partitions = 0, proved = 0;
     std::int64_t submitted_ms = 0;
     std::optional<std::int64_t> deadline_ms, ended_ms;
-    /// Its message is only for the job's own user.
+    /// Only the job's own user gets the failure's message.
     std::optional<Failure> failure;
-    /// About the size of its result and its log. It is known only if the job was asked for by `only`.
+    /// The approximate size of the result and the log. Set only if the job was asked for by `ListJobs::only`.
     std::uint64_t result_bytes = 0;
 };
 
@@ -225,7 +225,7 @@ struct JobList {
     std::vector<JobSummary> jobs;
 };
 
-/// The keys that changed.
+/// The configuration keys that changed.
 struct Reloaded {
     std::vector<std::string> applied, need_restart;
 };
@@ -266,13 +266,13 @@ struct CircuitStatus {
     Priority priority = Priority::normal;
     KeyFormat key_format = KeyFormat::zkey;
     std::optional<WitnessSource> source;
-    /// As in `AddCircuit`.
+    /// The circuit's Filecoin id, or empty.
     std::string filecoin;
-    /// Of the key, the .r1cs and the witness source, where they are known.
+    /// Where the key, the .r1cs and the witness source were read from, as far as that is known.
     std::vector<FileOrigin> origins;
 };
 
-/// Of a node that has synthesis processes.
+/// A NUMA node that has synthesis processes.
 struct NodeStatus {
     NodeId node = any_node;
     std::uint32_t synthesising = 0, synthesis_limit = 0;
@@ -283,16 +283,16 @@ struct Load {
     std::uint64_t segment_bytes = 0, segments = 0, leased_segments = 0;
     std::uint64_t budget_bytes = 0, used_bytes = 0;
     std::uint64_t unfinished_jobs = 0, proved_jobs = 0, failed_jobs = 0;
-    /// Of the unfinished jobs, those not yet proved.
+    /// The partitions of unfinished jobs that are not yet proved.
     std::uint64_t unfinished_partitions = 0;
 };
 
 /// A coordinator that shares a farm's queue.
 struct HostStatus {
-    /// That of its own store, so it outlasts a restart.
+    /// The identity of the host's own store, so it outlasts a restart.
     std::string id;
     std::string name, version;
-    /// As in `Status`; or "stopped" or "lost", once it has not been heard for a lease.
+    /// A `Status::state`; or "stopped" or "lost", once the host has been silent for the length of a lease.
     std::string state;
     /// A description for each device that takes work, and the names of the circuits that it offers.
     std::vector<std::string> devices, circuits;
@@ -301,13 +301,13 @@ struct HostStatus {
     std::uint64_t silent_ms = 0;
 };
 
-/// About a second old.
+/// The farm as of the last heartbeat, about a second ago.
 struct FarmStatus {
     /// The id of the host that answers.
     std::string host;
     std::vector<HostStatus> hosts;
     std::uint64_t unfinished_jobs = 0, unfinished_partitions = 0;
-    /// Why the database does not answer. The rest is then as it last did.
+    /// Why the database does not answer. The other fields are then from its last answer.
     std::string error;
 };
 

@@ -21,7 +21,7 @@ namespace {
          printable(argument));
 }
 
-/// Before any thread starts, so that all inherit it.
+/// Binds the process. Call it before any thread starts, so that all threads inherit the binding.
 void take_place(const Launch& launch) {
     if (!launch.cpus.empty() && !run_on(launch.cpus)) {
         log_info("running unbound, since CPUs {} were refused: {}", format_cpu_list(launch.cpus), std::strerror(errno));

@@ -57,7 +57,7 @@ struct Launch {
     /// The gateway ignores SIGTERM, since `up` ends it after the drain, even if the signal went to their whole group.
     bool outlasts_drain = false;
 
-    /// For each witness that is calculated from an input.json.
+    /// The limits on calculating one witness from an input.json.
     std::uint64_t witness_memory_bytes = 0;
     unsigned witness_timeout_s = 0;
     /// The program is the witness process of the synthesis process that is at the other end of its standard input.
@@ -79,13 +79,12 @@ inline constexpr std::string_view no_device_prefix = "none: ";
 
 /// The descriptors on which the coordinator finds its `Listeners`.
 inline constexpr int requests_descriptor = 3, orders_descriptor = 4;
-/// Those of a synthesis process that joins no cluster.
+/// The descriptors of a synthesis process that joins no cluster.
 inline constexpr int module_descriptor = 3, input_descriptor = 4, witness_descriptor = 5, r1cs_descriptor = 6;
 
-/// A program's exit statuses.
-/// Or it was asked to stop, and has finished its work.
+/// The coordinator is gone, or the program was asked to stop and has finished its work.
 inline constexpr int exit_coordinator_gone = 0;
-/// It has logged an error that a restart is not likely to cure.
+/// The program has logged an error that a restart is not likely to cure.
 inline constexpr int exit_error = 1;
 inline constexpr int exit_bad_input = 2;
 inline constexpr int exit_device_fault = 3;

@@ -6,8 +6,8 @@
 
 namespace millrace::protocol {
 
-/// The socket for requests outlives the coordinator, so clients queue on it while none runs. If `start` throws, this
-/// first gives them the cause. `listener` may be empty.
+/// Runs `start`. If it throws, first tells the cause to the clients queued on `listener`, a socket that outlives the
+/// coordinator. `listener` may be empty.
 void telling_clients_of_failure(const Descriptor& listener, const std::function<void()>& start);
 
 }  // namespace millrace::protocol

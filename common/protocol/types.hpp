@@ -24,8 +24,8 @@ namespace millrace::protocol {
 
 inline constexpr std::uint32_t version = 8;
 
-/// New each time a coordinator starts, but for its first `epoch_digits` hexadecimal digits, which are its store's. The
-/// ids below are unique within one epoch, and those of jobs within one store.
+/// New each time a coordinator starts, except for the first `epoch_digits` hex digits, which identify its store. The
+/// ids below are unique within one epoch, and job ids within one store.
 using Epoch = std::uint64_t;
 using CircuitId = std::uint64_t;
 using JobId = std::uint64_t;
@@ -112,7 +112,7 @@ enum class Reason : std::uint8_t {
     store_away,    ///< A farm's database does not answer.
     workers_lost,  ///< Too many workers died while they held one of the job's partitions.
     cannot_start,  ///< The coordinator cannot start or log in to its farm. This says nothing of the request.
-    this_host,     ///< It may be due to this host's limits or files, and another host's could do.
+    this_host,     ///< This host's limits or files may be the cause, so another host might succeed.
 };
 
 class Refusal : public Error {
@@ -147,7 +147,7 @@ struct Timing {
     double ms = 0;
 };
 
-/// Adds it to the one of its name, if there is one.
+/// Adds `timing` to the entry with the same name, or appends it if there is none.
 void add_timing(std::vector<Timing>& timings, const Timing& timing);
 
 /// What a partition gave, as bytes of any length that only its operation interprets: a proof's points, or a batch's
@@ -158,7 +158,7 @@ struct PartitionProof {
     std::vector<Scalar> publics;
 };
 
-/// Of the attempt that gave a partition's proof.
+/// The timings of the attempt that gave a partition's proof.
 struct PartitionTimings {
     std::string device;
     std::vector<Timing> timings;
@@ -173,7 +173,7 @@ struct JobResult {
     /// Where the last partition was proved.
     std::string device, description;
     std::vector<PartitionTimings> partitions;
-    /// Its row of the table gives the operation, and how a proof is written.
+    /// Decides the operation and how a proof is written, through `format_of`.
     KeyFormat key_format = KeyFormat::zkey;
 };
 

@@ -34,12 +34,12 @@ using WitnessRequest = std::variant<OpenSource, CloseSource, CalculateWitness>;
 struct WitnessAnswer {
     /// Why there is no outcome.
     std::optional<Failure> failure;
-    /// What the source takes for one witness.
+    /// The memory that the source needs for one witness.
     std::uint64_t memory_bytes = 0;
 };
 
-/// It is written by the child that ran the source. The witness process never reads it, since its later children get a
-/// copy of its memory.
+/// Written by the child that ran the source. The witness process never reads it, since its later children get a copy of
+/// its memory.
 struct WitnessOutcome {
     std::optional<Failure> failure;
     std::string log;

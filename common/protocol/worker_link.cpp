@@ -107,7 +107,7 @@ std::optional<WorkerLink::Delivery> WorkerLink::receive() {
     for (;;) {
         if (take_stop_signal() && !std::exchange(leaving_, true)) {
             notify_service_manager("STOPPING=1\nSTATUS=Finishing its work");
-            // Ahead of any report that would earn it more work.
+            // Send this ahead of any report that would earn the worker more work.
             const std::lock_guard lock(mutex_);
             outbox_.insert(outbox_.begin(), {Leaving{}, {}});
         }

@@ -9,7 +9,7 @@
 /// Orders and reports over ZeroMQ. The descriptors that one carries go ahead of it, on the worker's Unix socket.
 namespace millrace::protocol {
 
-/// What a circuit's files had when they were added. A private cluster stores nothing, and so has none.
+/// The checksums of a circuit's files when they were added. A private cluster stores nothing, and so has none.
 struct FileChecksums {
     std::optional<std::uint64_t> key, r1cs, source, source_data;
 };
@@ -42,12 +42,12 @@ struct DropSegments {
     std::vector<SegmentId> segments;
 };
 
-/// All that a circuit needs before its first partition: its matrices and its witness source's code. A .params that is
-/// not yet decoded goes into the empty file that the order then carries. Answered by `MatricesBuilt` or
+/// Prepares all that a circuit needs before its first partition: its matrices and its witness source's code. For a
+/// .params that is not yet decoded, it carries an empty file to decode into. Answered by `MatricesBuilt` or
 /// `CircuitRefused`.
 struct BuildMatrices {
     CircuitId circuit = 0;
-    /// Whether its files have lain on the disk since they were last read, and are first compared with their checksums.
+    /// Whether to check the files against their checksums first, because they have been on disk since they were read.
     bool verify = false;
 };
 
@@ -63,9 +63,9 @@ struct Synthesise {
     CircuitId circuit = 0;
     std::string witness_name;
     bool packed = true;
-    /// Only for Filecoin's circuits, which otherwise take one thread and leave the other cores to other partitions.
+    /// Only for Filecoin's circuits, which use one thread unless urgent, to leave the other cores to other partitions.
     bool urgent = false;
-    /// What the file's checksum was when it was stored, if it was.
+    /// The file's checksum when it was stored. Unset if it was never stored.
     std::optional<std::uint64_t> checksum;
     /// What a `NeedsMemory` about this partition has asked for.
     std::uint64_t input_memory_bytes = 0;
@@ -74,7 +74,7 @@ struct Synthesise {
 /// Carries the task's batch file and each follower's, to be written as one batch. Answered by `WantSegments`.
 struct Gather {
     TaskId task;
-    /// Jobs of one partition.
+    /// The jobs merged into the task's batch. Each has one partition.
     std::vector<JobId> followers;
 };
 
@@ -121,7 +121,7 @@ struct Prove {
     Blinding blinding;
     /// A second opinion: use a CPU back end instead of the worker's device.
     bool on_cpu = false;
-    /// The attempt that the segments are tagged with. A producer's serve every attempt.
+    /// The attempt that the segments are tagged with. A producer's segments are reused by every attempt.
     std::uint32_t written_attempt = 0;
 };
 
@@ -131,7 +131,7 @@ struct LendMemory {
 };
 
 struct Exit {
-    /// Whether its device cannot be trusted until a new process has tested it. If not, it has asked to leave.
+    /// True if the device cannot be trusted until a new process has tested it. False if the worker asked to leave.
     bool faulty = true;
 };
 
@@ -156,9 +156,9 @@ struct Preparing {
 /// no .r1cs. For one of Filecoin's circuits it carries only the densities.
 struct MatricesBuilt {
     CircuitId circuit = 0;
-    /// What the witness source takes for one partition, beside the witness itself.
+    /// The memory that the witness source needs for one partition, beside the witness itself.
     std::uint64_t source_bytes = 0;
-    /// How many a partition's lease needs, if that is known better than from the key; or else 0.
+    /// How many segments a partition's lease needs, or 0 to use the bound that the key gives.
     std::uint64_t segments = 0;
 };
 
@@ -166,7 +166,7 @@ struct KeyLoaded {
     CircuitId circuit = 0;
 };
 
-/// The key has made way for another. The next partition that needs it will load it again.
+/// The key was evicted to make room for another. The next partition that needs it will load it again.
 struct KeyEvicted {
     CircuitId circuit = 0;
 };
@@ -185,7 +185,7 @@ struct CopyFilled {
     CopyId copy;
 };
 
-/// The worker no longer maps it.
+/// The worker no longer maps the copy.
 struct CopyReleased {
     CopyId copy;
 };
@@ -238,7 +238,7 @@ struct TaskFailed {
     Failure failure;
 };
 
-/// May also come instead of `Ready`. Answered by `Exit`; the worker's leases last until it has.
+/// May also come instead of `Ready`. Answered by `Exit`; the worker's leases last until it has exited.
 struct DeviceFailed {
     std::string device;
     std::optional<JobId> job;

@@ -20,7 +20,7 @@ std::vector<std::span<const Polynomial>> split_into_batches(std::span<const Poly
 /// A sealed file in memory.
 Descriptor make_batch_file(std::span<const Polynomial> polynomials, Checking checking);
 
-/// Throws `Fault::input` unless it is a whole batch file, whose lengths the setup takes.
+/// Throws `Fault::input` unless the file is a complete batch whose polynomial lengths the setup accepts.
 void check_batch_file(const MappedFile& file, const KzgShape& setup);
 
 /// Reads only the header of a file that has been checked.

@@ -16,17 +16,17 @@ struct RecordHeader {
     std::uint64_t magic, checking, polynomials, scalars;
 };
 
-/// What follows it, up to `used_bytes`, continues the records of the segment before.
+/// The bytes after this header, up to `used_bytes`, continue the previous segment's records.
 struct SegmentHeader {
     std::uint64_t magic, epoch, partition, attempt, index, segment_count, used_bytes, reserved;
 };
 
 static_assert(sizeof(RecordHeader) == word_bytes && sizeof(SegmentHeader) % word_bytes == 0);
 
-/// In a file, the record's XXH3 follows it. Nothing else would tell a scalar that was damaged on disk.
+/// In a file, the record is followed by its XXH3. Nothing else would reveal a scalar that was damaged on disk.
 using Checksum = std::uint64_t;
 
-/// Throws that fault if the checksum is wrong.
+/// The file's record. Throws `fault` if its checksum is wrong.
 std::span<const std::byte> checked_record(const MappedFile& file, Fault fault);
 
 constexpr std::uint64_t lengths_bytes(std::uint64_t polynomials) {

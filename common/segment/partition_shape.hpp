@@ -38,7 +38,7 @@ inline constexpr std::uint64_t min_segment_bytes = 132 * 1024;
 /// How many segments of `segment_bytes` hold this shape, whatever its values and in whatever order its blocks come.
 std::uint64_t worst_case_segments(const PartitionShape& shape, std::uint64_t segment_bytes);
 
-/// The same for packed vectors in which no more than `wide_values` are too large for a byte.
+/// Like `worst_case_segments`, for packed vectors in which at most `wide_values` are too large for a byte.
 std::uint64_t packed_segments(const PartitionShape& shape, std::uint64_t wide_values, std::uint64_t segment_bytes);
 
 /// The size of a single segment that holds the worst case, in whole pages and at least `min_segment_bytes`.

@@ -20,7 +20,7 @@ public:
     void write(VectorId vector, std::uint64_t index, const BlockBuilder& block) {
         write(vector, index, block.bytes(), block.wide(), block.modulus());
     }
-    /// The same for a block that was packed elsewhere. `wide` has a value for each marker among the bytes.
+    /// Stores a block that was packed elsewhere. `wide` has a value for each marker among the bytes.
     void write(VectorId vector, std::uint64_t index, std::span<const std::int8_t> bytes, std::span<const Scalar> wide,
                const Scalar& modulus);
 

@@ -20,7 +20,7 @@ public:
           bytes_(block.packed ? reinterpret_cast<const std::int8_t*>(wide_end_) : nullptr) {}
 
     [[nodiscard]] std::int8_t byte(std::size_t index) const { return bytes_ != nullptr ? bytes_[index] : wide_marker; }
-    /// Zero once there are no more.
+    /// Returns zero once the wide values have run out.
     const Scalar& next_wide() { return wide_ != wide_end_ ? *wide_++ : zero; }
 
     void unpack(std::size_t count, const Scalar& modulus, Scalar* values) {

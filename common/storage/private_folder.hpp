@@ -17,14 +17,14 @@ public:
     [[nodiscard]] const std::filesystem::path& path() const { return path_; }
     [[nodiscard]] const Descriptor& descriptor() const { return folder_; }
 
-    /// Throws unless that much would still leave room for the results of the work that has been accepted.
+    /// Throws unless writing `bytes` would still leave room for the results of the accepted jobs.
     void check_room(std::uint64_t bytes, const std::string& for_what) const;
 
-    /// Writes a new file, whose content is durable on return and whose name is after `sync`. If it throws, part of the
-    /// file may be left. The second form shares the blocks where the file system can.
+    /// Both write a new file. Its content is durable on return, and its name after `sync`. If they throw, part of the
+    /// file may be left. `copy` shares the blocks where the file system can.
     void write(const std::string& name, std::span<const std::byte> bytes, const std::string& what) const;
     void copy(const std::string& name, const MappedFile& file) const;
-    /// The same, for a file of that size which `fill` writes.
+    /// Like the other `write`, for a file of `bytes` bytes that `fill` writes.
     void write(const std::string& name, std::uint64_t bytes, const std::function<void(const Descriptor&)>& fill,
                const std::string& what) const;
     /// Replaces any file that has the new name.

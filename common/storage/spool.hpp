@@ -41,11 +41,11 @@ public:
     explicit Spool(const PrivateFolder* folder, std::uint64_t memory_bytes = default_memory_bytes)
         : folder_(folder), memory_bytes_(memory_bytes) {}
 
-    /// Throws if neither the memory nor the disk has room. An answer of any size has room in memory that is unused.
+    /// Throws if neither memory nor the disk has room. When the disk is full, unused memory takes any one answer.
     std::unique_ptr<const Entry> hold(std::string bytes);
 
 private:
-    /// Null unless that leaves at most `limit_bytes` in memory.
+    /// Returns null if more than `limit_bytes` would then be in memory.
     std::unique_ptr<Entry> hold_in_memory(std::string& bytes, std::uint64_t limit_bytes);
     std::unique_ptr<Entry> hold_in_file(std::string_view bytes);
     std::uint64_t reserve_in_file(std::uint64_t size_bytes);

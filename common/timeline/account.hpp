@@ -59,7 +59,7 @@ private:
     std::deque<Stretch> stretches_;
 };
 
-/// Merges `periods`, drops what lies before `ms`, and gives what there was.
+/// Returns the union of `periods`, and removes from them whatever lies before `ms`.
 Periods take_until(std::vector<Period>& periods, Millis ms);
 
 }  // namespace millrace::timeline

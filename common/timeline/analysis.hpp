@@ -6,7 +6,7 @@
 
 namespace millrace::timeline {
 
-/// The least gap that each bucket holds.
+/// The shortest gap that each bucket holds.
 inline constexpr std::array<Millis, 5> bucket_edges_ms{0, 100, 500, 1000, 2000};
 
 struct Tally {
@@ -19,14 +19,14 @@ struct GapFigures {
     /// 0 if there is no gap.
     Millis min_ms = 0, max_ms = 0;
     std::array<std::uint64_t, bucket_edges_ms.size()> buckets{};
-    /// A gap counts under its main cause, and each of its milliseconds under their own.
+    /// A gap is counted under its main cause, and each of its milliseconds under that millisecond's cause.
     ByCause<Tally> causes{};
     Millis contention_ms = 0, handover_ms = 0;
 
     void add(const Gap& gap);
 };
 
-/// Of one stage's time for each partition, job or key load. Percentiles are by nearest rank.
+/// The distribution of one stage's time over partitions, jobs or key loads. Percentiles are by nearest rank.
 struct Spread {
     Stage stage{};
     /// A kernel's or the host's phase.
@@ -46,14 +46,14 @@ struct Figures {
     GapFigures gaps;
     /// Each partition counts as its share of its job.
     double proofs = 0;
-    /// Runs from first start to last end, however many devices worked in them.
+    /// The total length of the runs, each from its first start to its last end, however many devices worked.
     Millis elapsed_ms = 0;
     std::vector<Spread> phases;
 
     [[nodiscard]] double share_of_span(Millis ms) const {
         return span_ms > 0 ? static_cast<double>(ms) / static_cast<double>(span_ms) : 0;
     }
-    /// If the span had shrunk to `ms`.
+    /// What a proof would have taken if the span had shrunk to `ms`.
     [[nodiscard]] double seconds_per_proof(Millis ms) const {
         return proofs > 0 ? static_cast<double>(elapsed_ms) / 1000 / proofs * share_of_span(ms) : 0;
     }
@@ -74,7 +74,7 @@ struct Crowding {
         Millis median_ms = 0;
     };
     Level quiet, crowded;
-    /// Over the time when any ran.
+    /// The mean number of syntheses running, over the time when any ran.
     double mean_running = 0;
     /// How many must run at once to keep up with the devices.
     std::uint64_t needed = 0;

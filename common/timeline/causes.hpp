@@ -17,25 +17,25 @@ using ByCause = std::array<T, cause_names.size()>;
 
 struct Gap {
     Period period;
-    /// The partition that ended it.
+    /// The partition that ended the gap.
     std::uint32_t next_task = 0;
     /// Whether the partitions on both sides belong to one job.
     bool within_proof = false;
-    /// They add up to its length.
+    /// These add up to the gap's length.
     ByCause<Millis> ms_by_cause{};
     /// The part of `Cause::memory` that was a lack of bandwidth, not of budget.
     Millis contention_ms = 0;
     /// The part of `Cause::upload` during which no bytes moved.
     Millis handover_ms = 0;
 
-    /// The one with the most milliseconds.
+    /// The cause with the most milliseconds.
     [[nodiscard]] Cause cause() const;
 };
 
 /// Gives each idle millisecond a cause, from what the rest of the host was doing.
 class CauseFinder {
 public:
-    /// Both must outlive it.
+    /// `log` and `spans` must outlive the finder.
     CauseFinder(const Log& log, const Spans& spans);
 
     /// For one device: its gaps in order, its key loads and uploads, and the times of its starts and ends that have no

@@ -10,7 +10,7 @@ namespace {
 constexpr Millis line_delay_ms = 250;
 /// Longer, since waiting to close an ended job's spans holds up no total.
 constexpr Millis closing_delay_ms = 2000;
-/// A span whose end has not come by then has lost it.
+/// A span with no end after this long is assumed to have lost its end line.
 constexpr Millis longest_span_ms = Millis{24} * 60 * 60 * 1000, sweep_interval_ms = 60'000;
 constexpr std::size_t max_bars = 256;
 

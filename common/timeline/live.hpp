@@ -9,14 +9,14 @@
 
 namespace millrace::timeline {
 
-/// What lines cannot tell, since a worker writes its own only when a partition ends.
+/// A snapshot of what TIMELINE lines cannot tell, since a worker reports its lines only when a partition ends.
 struct Sample {
     struct Worker {
         std::string pid, device;
         bool has_partitions = false, takes_work = false;
     };
 
-    /// No later than the moment that it describes.
+    /// When the sample was taken, or a little earlier.
     Millis ms = 0;
     std::uint64_t unfinished_jobs = 0;
     bool loads_a_key = false;
@@ -48,7 +48,7 @@ struct Row {
     std::vector<Bar> bars;
 };
 
-/// A running cluster's timeline, taken a piece at a time. Its memory follows the unfinished jobs, not the past.
+/// A running cluster's timeline, fed incrementally. Its memory grows with the unfinished jobs, not with uptime.
 class Live {
 public:
     static constexpr std::size_t max_rows = 40;
@@ -63,7 +63,7 @@ public:
     [[nodiscard]] const std::map<std::string, DeviceAccount>& devices() const { return devices_; }
     /// By a stage's name. Kernels and the host's work go by "kernel_" or "host_" and their phase.
     [[nodiscard]] const std::map<std::string, Histogram>& phases() const { return phases_; }
-    /// The latest to begin, the oldest first.
+    /// The most recently begun attempts, oldest first.
     [[nodiscard]] const std::deque<Row>& rows() const { return rows_; }
 
 private:
@@ -75,7 +75,7 @@ private:
     };
     struct Worker {
         std::string device;
-        /// It starts its partitions in order, so none that it has yet to report began before this.
+        /// A worker starts its partitions in order, so none that it has yet to report began before this.
         Millis last_start_ms = 0;
         Millis reported_by_ms = 0;
         bool has_partitions = false;
@@ -100,7 +100,7 @@ private:
     std::deque<Row> rows_;
 
     std::unordered_map<std::string, Job> jobs_;
-    /// Their spans stay open for a moment, since a worker's lines come after the job's end.
+    /// These jobs' spans stay open for a moment, since a worker's lines arrive after the job's end.
     std::deque<std::pair<std::string, Millis>> ended_jobs_;
     std::map<SpanKey, Millis> open_;
     /// Uploads and kernel phases come in pieces, all in one call, and count as their sum.

@@ -18,7 +18,7 @@ constexpr std::string_view line_tag = "TIMELINE,";
 /// Past a century, so that even Unix times fit and sums of them cannot overflow.
 constexpr Millis latest_ms = Millis{1} << 42;
 
-/// By `EventKind`.
+/// Indexed by `EventKind`.
 constexpr std::array<std::string_view, 24> event_names{
     "SYNTH_START", "SYNTH_END",      "GPU_QUEUE",         "GPU_PICKUP",      "GPU_START",  "GPU_END",
     "GPU_FAILED",  "UPLOAD_START",   "UPLOAD_END",        "KERNEL_START",    "KERNEL_END", "HOST_START",

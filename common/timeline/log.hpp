@@ -84,7 +84,7 @@ struct Log {
 /// the text holds.
 Log parse_log(std::string_view text);
 
-/// The same for a piece of one run. Events keep their order and their times, a task's `job` is a `Word`, and `jobs` and
+/// Parses a piece of one run. Events keep their order and their times, a task's `job` is a `Word`, and `jobs` and
 /// `runs` are empty.
 Log parse_lines(std::string_view text);
 

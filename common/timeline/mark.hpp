@@ -13,10 +13,10 @@ using Clock = std::chrono::steady_clock;
 /// The job of an event that is about none.
 inline constexpr std::string_view no_job = "-";
 
-/// Whether `mark` writes to standard error. It does not until told.
+/// Sets whether `mark` writes to standard error. By default it does not.
 void write_marks(bool enabled);
 
-/// The time as lines give it.
+/// The time as TIMELINE lines write it.
 [[nodiscard]] std::int64_t mark_ms(Clock::time_point when);
 
 /// One TIMELINE line, without its newline. If enabled, it also goes to standard error in one write, so that it does

@@ -6,7 +6,7 @@
 
 namespace millrace::timeline {
 
-/// The milliseconds from `begin_ms` up to, and without, `end_ms`.
+/// The half-open interval [begin_ms, end_ms).
 struct Period {
     Millis begin_ms = 0, end_ms = 0;
 

@@ -4,8 +4,8 @@
 
 namespace millrace::timeline {
 
-/// Finds the restarts, and gives `log` the form that `Log` describes. It comes with events in the text's order and on
-/// their own clocks, and with each task's job as a word.
+/// Splits `log` into runs at the restarts, giving it the form that `Log` describes. On entry, events are in the text's
+/// order and on their own clocks, and each task's job is a `Word`.
 void separate_runs(Log& log);
 
 }  // namespace millrace::timeline

@@ -37,7 +37,7 @@ struct StageEvents {
     bool by_worker;
 };
 
-/// By `Stage`.
+/// Indexed by `Stage`.
 inline constexpr std::array<StageEvents, stage_names.size()> stage_events{{
     {Stage::lease_wait, EventKind::lease_wait, EventKind::lease, false, false},
     {Stage::synthesis, EventKind::synth_start, EventKind::synth_end, true, true},
@@ -65,7 +65,7 @@ struct Spans {
     std::vector<Span> complete;
     /// Starts without an end, and ends without a start: each has the time of its one event.
     std::vector<Span> without_end, without_start;
-    /// Lines that say what another line has said.
+    /// Lines that duplicate an earlier line.
     std::uint64_t repeated_lines = 0;
 
     /// The task's last span of the stage that began by `ms`, or null.

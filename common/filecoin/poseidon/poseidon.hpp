@@ -19,17 +19,17 @@ struct SBoxValues {
 inline constexpr std::size_t max_sboxes = 8 * 12 + 57 - 1;
 
 struct PoseidonTrace {
-    /// As many as the definition has.
+    /// Only the first `definition_of(hash).sboxes.size()` are used.
     std::array<SBoxValues, max_sboxes> sboxes;
     Element digest;
 };
 
 inline constexpr std::size_t max_poseidon_lanes = 8;
 
-/// So many hashes take as long as one.
+/// How many hashes this processor computes in the time of one.
 std::size_t poseidon_lanes();
 
-/// For at most `poseidon_lanes()` preimages.
+/// Takes at most `poseidon_lanes()` preimages.
 void trace_poseidon(Poseidon hash, std::span<const Element* const> preimages, std::span<PoseidonTrace> traces);
 
 }  // namespace millrace::filecoin

@@ -44,7 +44,7 @@ private:
         return value;
     }
 
-    /// No size of sector has a list that is longer than this.
+    /// Reads a list's length. No sector size has a list longer than `longest`.
     std::uint64_t length() {
         constexpr std::uint64_t longest = 128;
         const auto count = read<std::uint64_t>();

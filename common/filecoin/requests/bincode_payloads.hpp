@@ -7,10 +7,10 @@
 /// results have the shape's lengths and reduced values; any other payload is a `Fault::input`.
 namespace millrace::filecoin {
 
-/// One for each sector.
+/// Returns one entry for each sector.
 std::vector<PostSector> read_post_payload(const Payload& payload, const Shape& shape);
 
-/// One for each partition, without the commitments, which are in the request.
+/// Returns one entry for each partition, without the commitments, which are in the request.
 std::vector<Snap> read_snap_payload(const Payload& payload, const Shape& shape);
 
 }  // namespace millrace::filecoin

@@ -11,7 +11,7 @@
 namespace millrace::filecoin {
 namespace {
 
-/// A 64 GiB sector's has about 55 MB and 450,000 values. Indented, it has a few times the bytes.
+/// A 64 GiB sector's C1 output has about 55 MB and 450,000 values. Indented, it has a few times the bytes.
 constexpr std::uint64_t max_c1_bytes = 512 * mebibyte;
 constexpr JsonOptions c1_options{.folds_bytes = true, .max_values = 1'000'000};
 

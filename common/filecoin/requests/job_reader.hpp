@@ -10,10 +10,10 @@ namespace millrace::filecoin {
 /// Turns a request and its payloads into a job's partitions. Whatever is wrong with them is a `Fault::input`.
 class JobReader {
 public:
-    /// A PoRep needs no request. With a `circuit`, a job for any other is refused as soon as that shows.
+    /// A PoRep needs no request. If `circuit` is given, a job for another circuit is refused as early as possible.
     explicit JobReader(std::optional<Request> request, std::optional<Shape> circuit = std::nullopt);
 
-    /// In any order. The bytes are not needed afterwards.
+    /// Payloads may come in any order. Their bytes are not needed after the call.
     void add(const Payload& payload);
 
     /// The partitions in order, each verified as a vanilla proof. A WindowPoSt's sectors are sorted, and one that is

@@ -23,9 +23,9 @@ public:
     [[nodiscard]] std::string_view key() const { return key_; }
     [[nodiscard]] const Json& json() const { return *json_; }
     [[nodiscard]] const std::string& text() const;
-    /// Also from a string.
+    /// Also accepts a number in a string.
     [[nodiscard]] std::uint64_t number() const;
-    /// From an array of bytes, or from hex.
+    /// Accepts an array of bytes, or hex.
     [[nodiscard]] Bytes32 bytes() const;
     [[nodiscard]] Element element() const;
 

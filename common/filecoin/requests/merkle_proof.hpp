@@ -18,7 +18,7 @@ struct MerkleProof {
     [[nodiscard]] Opening opening(const Shape& shape, const Tree& tree, std::string_view where) const;
 };
 
-/// Throws the `Fault::input` for a list of another length than the shape's.
+/// Throws `Fault::input` if a list's length is not the one that the shape requires.
 void expect_count(std::uint64_t found, std::uint64_t wanted, std::string_view things, const Shape& shape,
                   std::string_view where);
 

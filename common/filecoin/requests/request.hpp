@@ -22,12 +22,12 @@ struct Request {
     /// False if `registered_proof` is null. `type` then has the newest rules, unless a C1 output names others.
     bool is_registered = true;
     std::optional<protocol::Priority> priority;
-    /// A PoRep may have these. Without a miner, the replica id in its payload is taken as it is.
+    /// Only for a PoRep. Without a miner, the replica id in the payload is trusted.
     std::optional<std::uint64_t> miner_id, sector_number;
-    /// A PoSt has these. The randomness is cut to 254 bits, as the chain cuts it.
+    /// Only for a PoSt. The randomness is truncated to 254 bits, as on the chain.
     Element randomness{};
     std::uint32_t partition_index = 0;
-    /// SnapDeals has these.
+    /// Only for SnapDeals.
     Element comm_r_old{}, comm_r_new{}, comm_d_new{};
 };
 
@@ -38,7 +38,7 @@ inline constexpr std::array<std::string_view, 4> proof_kind_names{"POREP_SEAL_CO
 /// Sets the type from the chain's number. Unless `sector_bytes` is 0, it must agree. Faults are `Fault::input`.
 void set_registered_type(Request& request, Kind kind, std::uint64_t registered_proof, std::uint64_t sector_bytes);
 
-/// Reads those fields from a JSON object, with enums by name and bytes in hex. Faults are `Fault::input`.
+/// Reads a request from a JSON object, with enums by name and bytes in hex. Faults are `Fault::input`.
 Request read_request(const Payload& file);
 
 }  // namespace millrace::filecoin

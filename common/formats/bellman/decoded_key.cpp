@@ -108,7 +108,7 @@ private:
         fail_with_errno(is_full ? Fault::memory : Fault::system, "write", subject);
     }
 
-    /// So that a lack of room shows before the work, where the file system can tell.
+    /// Allocates the file first, so that a lack of room shows before the work, where the file system can tell.
     void reserve() const {
         const auto size = static_cast<off_t>(offsets_.end);
         if (fallocate(out_->get(), 0, 0, size) != 0 && errno != EOPNOTSUPP && errno != EINTR) fail_to_write();
@@ -206,7 +206,7 @@ private:
     const DecodeProgress& progress_;
     ParamsLayout layout_;
     DecodedOffsets offsets_;
-    /// In the array that is being decoded.
+    /// The index of the first bad point in the array that is being decoded.
     std::atomic<std::uint64_t> first_bad_ = no_point;
     std::atomic<std::uint64_t> done_bytes_ = 0;
     std::atomic<unsigned> reported_percent_ = 0;

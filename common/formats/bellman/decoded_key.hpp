@@ -19,11 +19,11 @@ std::uint64_t decoded_key_bytes(const KeyHeader& key);
 /// checked: that would take hundreds of times longer, and every proof's are.
 void decode_params(const MappedFile& key, const Descriptor& out, const DecodeProgress& progress = nullptr);
 
-/// The same checks, with no output.
+/// Checks the points as `decode_params` does, but writes nothing.
 void check_params_points(const MappedFile& key);
 
 bool is_decoded_key(const MappedFile& file);
-/// That of the .params which it was made from.
+/// The header of the .params that the file was decoded from.
 KeyHeader read_decoded_header(const MappedFile& decoded);
 
 /// The key borrows `decoded`, which must stay where it is.

@@ -28,7 +28,7 @@ struct Densities {
     WireSet a, b;
 };
 
-/// Checks them first.
+/// Calls `check_densities` first.
 Densities read_densities(const MappedFile& file, const KeyHeader& key, std::string_view key_name);
 
 }  // namespace millrace

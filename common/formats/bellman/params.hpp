@@ -35,11 +35,11 @@ struct ParamsHeaderPoints {
     G2Affine<Bls12381> beta2, gamma, delta2;
 };
 
-/// From either file. Every point is finite and on its curve.
+/// Reads a .params or a .vk. Every point returned is finite and on its curve.
 ParamsHeaderPoints read_params_header_points(const MappedFile& file);
 VerifyingKey<Bls12381> read_vk(const MappedFile& file);
 
-/// For a point that `encoding::read_uncompressed` has refused.
+/// Throws the error for a point that `encoding::read_uncompressed` has refused.
 [[noreturn]] void fail_as_bad_point(const MappedFile& file, const ParamsArray& array, std::uint64_t index,
                                     std::byte first_byte);
 

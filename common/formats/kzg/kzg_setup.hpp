@@ -12,10 +12,10 @@ namespace millrace {
 /// The bases of KZG commitments: scalar i of a polynomial multiplies point i. Each is finite and on the curve.
 template <class Curve>
 struct KzgSetup {
-    /// They borrow the file's mapping, or `decoded`.
+    /// Borrowed from the file's mapping, or from `decoded`.
     UnalignedSpan<G1Affine<Curve>> points;
     std::shared_ptr<const void> decoded;
-    /// As in `ProvingKey`.
+    /// Call it on bytes that have been copied, so that their pages can leave this process's memory.
     std::function<void(std::span<const std::byte>)> done_with = [](std::span<const std::byte>) {};
 };
 

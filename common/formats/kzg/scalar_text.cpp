@@ -123,7 +123,7 @@ std::string why_not_scalar_text(const MappedFile& file) {
     });
     const bool is_text = 10 * static_cast<std::size_t>(plain) > 9 * start.size();
     const FileKind kind = kind_of(file);
-    // One byte makes these kinds, and a raw scalar may start with it.
+    // These kinds are detected by one byte, which a raw scalar may also start with.
     const bool may_be_chance = !is_text && (kind == FileKind::json || kind == FileKind::html);
     if (kind != FileKind::unknown && !may_be_chance) {
         return fmt::format("The file looks like {}, not like a polynomial.", describe(kind));

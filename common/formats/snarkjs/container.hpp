@@ -69,7 +69,7 @@ private:
     };
 
     const MappedFile* file_;
-    /// By id. No format has a use for a higher one, so those are skipped.
+    /// Indexed by section id. No format uses a higher id, so such sections are skipped.
     std::array<Section, 16> sections_;
 };
 
@@ -80,7 +80,7 @@ public:
 
     void begin_section(std::uint32_t id, std::uint64_t size_bytes);
     void write_bytes(std::span<const std::byte> bytes);
-    /// Once the last section is complete.
+    /// Call it once the last section is complete.
     void finish();
 
     template <class T>

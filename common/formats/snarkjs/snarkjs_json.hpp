@@ -23,7 +23,7 @@ std::string verifying_key_to_json(const VerifyingKey<Curve>& key);
 /// The curve that a verification key names or, if it names none, that its points lie on.
 CurveId read_verifying_key_curve(const MappedFile& file);
 
-/// The same for the first proof in a file.
+/// The curve that a file's first proof names or, if it names none, that its points lie on.
 CurveId read_proofs_curve(const MappedFile& file);
 
 template <class Curve>

@@ -95,7 +95,7 @@ std::string proofs_to_json(std::span<const ProofBytes> proofs) {
 }
 
 std::string publics_to_json(std::span<const std::vector<Scalar>> publics) {
-    // With no tree, which would take up to twenty times the memory of the text.
+    // Prints directly, since a JSON tree would take up to twenty times the memory of the text.
     std::string text;
     const auto print_signals = [&](const std::vector<Scalar>& signals, std::size_t depth) {
         print_list("[]", signals.size(), depth, text,

@@ -28,7 +28,7 @@ Witness read_witness(const MappedFile& file, const KeyHeader& key, std::string_v
 
 void write_witness(const Appender& file, CurveId curve, std::span<const Scalar> values);
 
-/// The same for values that are never in memory together. `generate` passes `count` of them to its argument.
+/// For writing a witness that is never in memory all at once. `generate` passes `count` values to the sink.
 using WitnessSink = std::function<void(std::span<const Scalar>)>;
 void write_witness(const Appender& file, CurveId curve, std::uint64_t count,
                    const std::function<void(const WitnessSink&)>& generate);

@@ -24,7 +24,7 @@ KeyHeader read_zkey_header(const MappedFile& file);
 template <class Curve>
 ProvingKey<Curve> read_proving_key(const MappedFile& file);
 
-/// In the file's order, and not yet checked.
+/// The matrix entries in the file's order, unchecked.
 UnalignedSpan<ZkeyEntry> read_key_entries(const MappedFile& file);
 
 }  // namespace millrace

@@ -9,7 +9,7 @@ namespace millrace::filecoin {
 /// Poseidon for one lane type, a hash in each lane.
 struct PoseidonKernel {
     unsigned width, limb_bits, limb_count;
-    /// Each array has an address for every lane. `sboxes` may be null, and lanes that hash the same may share outputs.
+    /// Each array has an address for every lane. `sboxes` may be null. Lanes with equal inputs may share outputs.
     void (*run)(const LaneProgram& program, const Limb* const* preimages, Limb* const* sboxes, Limb* const* digests);
 };
 
