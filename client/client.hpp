@@ -17,12 +17,12 @@ struct Input {
 
 struct SubmitOptions {
     std::optional<std::string> idempotency_key;
-    /// The circuit's, if unset.
+    /// If unset, the circuit's default applies.
     std::optional<protocol::Priority> priority;
     std::optional<std::uint64_t> deadline_ms;
     /// One for each partition, or none.
     std::vector<Blinding> blindings;
-    /// As in `protocol::Submit`.
+    /// If this is set, the job is refused unless the circuit's key has this hash.
     std::string key_sha256;
 
     [[nodiscard]] protocol::Produce for_producer(const std::string& circuit, std::size_t partitions) const {
@@ -37,12 +37,12 @@ struct CircuitInputs {
     std::optional<Input> source;
     bool source_is_program = false;
     std::optional<protocol::Priority> priority;
-    /// As in `protocol::AddCircuit`.
+    /// These two are passed on to `protocol::AddCircuit`, which describes them.
     std::optional<std::uint64_t> longest_polynomial;
     std::string filecoin;
 
     [[nodiscard]] protocol::AddCircuit request(const std::string& name) const;
-    /// In the order that the request carries them.
+    /// The files, in the order that the request carries them.
     [[nodiscard]] std::vector<protocol::SharedDescriptor> files() const;
 };
 
@@ -53,7 +53,7 @@ struct Submission {
     std::vector<Input> inputs;
     SubmitOptions options;
 
-    /// A request that `may_repeat` gets an idempotency key if it has none, so that it takes effect once.
+    /// With `may_repeat`, a request that has no idempotency key gets one, so that it takes effect only once.
     [[nodiscard]] protocol::Submit request(bool may_repeat) const;
     [[nodiscard]] std::vector<protocol::SharedDescriptor> files() const;
 };
@@ -93,20 +93,20 @@ public:
     /// The latest `TIMELINE` lines of all processes.
     std::string timeline();
 
-    /// Any request that is safe to repeat.
+    /// Makes any request that is safe to repeat.
     template <class Answer>
     Answer call(const protocol::Request& request, const std::vector<protocol::SharedDescriptor>& files = {},
                 const std::string& stage = "waiting for the coordinator") {
         return Link::as<Answer>(exchange(request, files, stage));
     }
-    /// The connection, for one who goes on without this client.
+    /// Gives up the connection, for a caller that goes on without this client.
     [[nodiscard]] Link release() && { return std::move(link_); }
 
 private:
     protocol::Reply exchange(const protocol::Request& request, const std::vector<protocol::SharedDescriptor>& files,
                              const std::string& stage);
 
-    /// False if the patience ran out.
+    /// False if the coordinator stayed away for too long.
     bool reconnect(Patience& patience);
     void produce_batch(const std::string& job, std::uint32_t partition, std::span<const Polynomial> batch,
                        Checking checking);

@@ -9,7 +9,7 @@ using namespace protocol;
 
 namespace {
 
-/// Up to here a job gains more from being merged with others than its copy in the store costs.
+/// Up to this size, a job gains more from being merged with others than its copy in the store costs.
 constexpr std::uint64_t max_submitted_scalars = 1 << 15;
 
 }  // namespace

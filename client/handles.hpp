@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-/// The public C API with C++ manners, for the libraries that sit on top of it.
+/// RAII handles and exceptions over the public C API, for the libraries that are built on it.
 namespace millrace::handles {
 
 struct CallError : std::runtime_error {
@@ -49,7 +49,7 @@ inline millrace_circuit_info describe(const millrace_circuit* circuit) {
     return info;
 }
 
-/// Waits for the job first.
+/// Waits for the job, and returns its result.
 inline std::string_view result(millrace_job* job, int kind) {
     check(millrace_wait(job, MILLRACE_FOREVER));
     const char* bytes = nullptr;

@@ -6,14 +6,14 @@
 
 namespace millrace::client {
 
-/// A lease's segments, each mapped when it is first written. Drop or `close` it before the lease is committed.
+/// A lease's segments, each mapped when it is first written. Destroy or `close` this before committing the lease.
 class LeasedSegments {
 public:
     LeasedSegments(std::vector<Descriptor> files, protocol::NodeId node) : files_(std::move(files)), node_(node) {}
     LeasedSegments(const LeasedSegments&) = delete;
     LeasedSegments& operator=(const LeasedSegments&) = delete;
 
-    /// It borrows this object.
+    /// The result borrows this object.
     WritableSegments writable();
     void close();
 

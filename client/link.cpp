@@ -62,7 +62,7 @@ std::optional<Reply> Link::try_receive(const Hooks& hooks) {
         } else {
             if (const std::string log = std::exchange(log_, {}); hooks.on_log && !log.empty()) hooks.on_log(log);
             const auto* failure = std::get_if<Failure>(&reply);
-            // That is no answer to the request, whose job may still be proved.
+            // `cannot_start` is not an answer to the request, whose job may still be proved.
             if (failure != nullptr && failure->reason == Reason::cannot_start) throw ClusterAway(failure->message);
             if (failure != nullptr) failure->raise();
             files_ = std::move(frame->descriptors);

@@ -26,8 +26,8 @@ using Timeout = std::optional<std::chrono::milliseconds>;
 
 /// How a caller takes part in a wait for an answer. Each hook may be empty, and may throw to end the wait.
 struct Hooks {
-    /// Replaces the wait for a descriptor to be readable. False if the timeout came first. A negative descriptor never
-    /// is.
+    /// Replaces the wait for a descriptor to become readable. False on a timeout. A negative descriptor is never
+    /// readable.
     std::function<bool(int descriptor, Timeout)> wait;
     /// Called a few times a second during a long call.
     std::function<void(const protocol::Progress&)> on_progress;

@@ -3,7 +3,7 @@
 #include "client/client.hpp"
 #include "common/formats/kzg/polynomials.hpp"
 
-/// What every way in does with a job of commitments, before and after the cluster has it.
+/// The handling of commitment jobs that the commands, the library and the gateway share.
 namespace millrace::client {
 
 /// What `check_polynomial` needs of a circuit. Throws `Fault::input` unless it is a setup.
@@ -12,7 +12,7 @@ KzgShape setup_shape(const protocol::CircuitStatus& circuit);
 /// The polynomials of one job, from any number of files.
 class PolynomialSet {
 public:
-    /// `length` is as for `PolynomialFile`.
+    /// `length` cuts each file into polynomials of that many scalars. Without it, each file is one polynomial.
     PolynomialSet(const KzgShape& setup, std::optional<std::uint64_t> length) : setup_(setup), length_(length) {}
 
     void add(MappedFile file);
@@ -28,7 +28,7 @@ private:
     std::vector<Polynomial> polynomials_;
 };
 
-/// Throws `Fault::input` for a number of polynomials that no job has.
+/// Throws `Fault::input` unless a job may have this many polynomials.
 void check_polynomial_count(std::uint64_t count);
 
 /// A job's partitions. Throws `Fault::input` if it is past a job's limits.

@@ -17,7 +17,7 @@ enum class ProofForm : std::uint8_t {
     raw,
     /// bellperson's 192 bytes for each partition. Throws `Fault::input` for a curve that has no such form.
     compressed,
-    /// An array of them for several partitions, as with `publics_json`.
+    /// snarkjs's proof.json. Several partitions give an array, as they do for `publics_json`.
     snarkjs_json,
     raw_publics,
     publics_json,

@@ -13,13 +13,13 @@ inline constexpr std::chrono::milliseconds reconnect_pause{25};
 /// The request itself may be what kills the coordinator. Only waiting for a job is repeated without this bound.
 inline constexpr unsigned max_sends = 8;
 
-/// Times an absence of the coordinator. Connections that close at once do not interrupt it.
+/// Measures how long the coordinator has been away. A connection that closes at once does not reset the clock.
 class Patience {
 public:
     using Clock = std::chrono::steady_clock;
 
     void note_connected(Clock::time_point now = Clock::now()) { connected_at_ = now; }
-    /// Call it while there is no connection. Once it has said yes, it begins to count again.
+    /// Call it while there is no connection. After returning true, it starts counting again.
     bool has_run_out(Clock::time_point now = Clock::now());
 
 private:

@@ -15,7 +15,7 @@ T* required(T* pointer, const char* name) {
     return pointer;
 }
 
-/// Where a new handle is to go. It stays null if the call fails.
+/// Checks the out-parameter for a new handle and sets it to null, so that it stays null if the call fails.
 template <class Handle>
 Handle*& cleared(Handle** place, const char* name) {
     return *required(place, name) = nullptr;
@@ -23,7 +23,7 @@ Handle*& cleared(Handle** place, const char* name) {
 
 void check_struct_size(std::size_t size);
 
-/// Fields that an older caller lacks are zero. A newer caller's must be, or they would be ignored in silence.
+/// Fields that an older caller lacks read as zero. A newer caller's extra fields must be zero, or the call fails.
 template <class Options>
 Options read_options(const Options* given) {
     Options options{};
@@ -38,10 +38,10 @@ Options read_options(const Options* given) {
     return options;
 }
 
-/// A constant that runs from 0 to `last`.
+/// Checks that an enumeration constant is between 0 and `last`.
 int read_choice(std::int64_t value, int last, const char* name);
 std::optional<protocol::Priority> read_priority(std::int64_t priority);
-/// `role` names a descriptor or a buffer that has no name.
+/// Messages use `role` for a descriptor or a buffer that has no name.
 client::Input read_input(const millrace_input* input, const std::string& role);
 
 }  // namespace millrace::library

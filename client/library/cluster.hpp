@@ -22,7 +22,7 @@ struct millrace_cluster {
 
 struct millrace_circuit {
     std::shared_ptr<const millrace::library::Cluster> cluster;
-    /// To the coordinator that had the circuit, which tells a circuit that a restart lost from one that was removed.
+    /// A link to the coordinator that had the circuit. It tells a circuit lost in a restart from a removed one.
     millrace::library::Link origin;
     millrace::protocol::CircuitStatus status;
 };

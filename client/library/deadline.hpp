@@ -10,7 +10,7 @@ using client::Link;
 
 class Deadline {
 public:
-    /// Never, if `timeout_ms` is negative.
+    /// A negative `timeout_ms` never expires.
     explicit Deadline(std::int64_t timeout_ms);
 
     /// Returns when one of the descriptors is readable. Throws MILLRACE_TIMEOUT, saying what was `awaited`.
@@ -18,7 +18,7 @@ public:
     /// Sleeps between two attempts to connect. Throws as `wait` does.
     void pause(std::string_view awaited) const;
 
-    /// With these, every wait for an answer ends at the deadline. They refer to this object.
+    /// Hooks that end every wait for an answer at the deadline. They borrow this object.
     [[nodiscard]] client::Hooks hooks(std::string_view awaited = "the coordinator's answer") const;
 
 private:

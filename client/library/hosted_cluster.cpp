@@ -33,7 +33,7 @@ std::string find_program() {
     return "millrace";
 }
 
-/// It gets nothing of the host program's: no signal state, no terminal, and no descriptor but the lifeline.
+/// The child inherits nothing from the host program: no signal state, no terminal, and no descriptor but the lifeline.
 pid_t spawn_up(const protocol::Address& address, const Descriptor& lifeline) {
     std::string program = find_program(), command = "up";
     std::string setting = fmt::format("{}={}", protocol::hosted_address_variable, address.text());

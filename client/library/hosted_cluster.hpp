@@ -6,11 +6,11 @@
 
 namespace millrace::library {
 
-/// A private `millrace up` for the calling program. It ends when the other end of its lifeline closes, which the kernel
-/// sees to however this process ends. PR_SET_PDEATHSIG would end it with the calling thread.
+/// A private `millrace up` for the calling program. It ends when its lifeline socket closes, which the kernel ensures
+/// however this process ends. PR_SET_PDEATHSIG would instead end it with the calling thread.
 class HostedCluster {
 public:
-    /// Returns once it takes requests.
+    /// Returns once the cluster accepts requests.
     HostedCluster();
     HostedCluster(const HostedCluster&) = delete;
     HostedCluster& operator=(const HostedCluster&) = delete;

@@ -21,7 +21,7 @@ public:
     [[nodiscard]] const protocol::CircuitStatus& circuit() const { return circuit_; }
     [[nodiscard]] const std::string& id() const { return id_; }
 
-    /// Throws what failed the job.
+    /// Waits for the job to end, and throws its error if it failed.
     void wait(const Deadline& deadline);
     void cancel();
     /// `kind` is a MILLRACE_RESULT_ constant. The text lasts as long as the job.
@@ -34,23 +34,23 @@ public:
     };
     Grant lease(std::size_t partition, VectorForm form, const Deadline& deadline);
 
-    /// For the handler of an error about this job on another link. Throws it again, or what lies behind it.
+    /// Call it while handling an error about this job on another link. Rethrows that error, or its real cause.
     [[noreturn]] void explain_current_error();
 
 private:
     struct LeaseRequest {
         VectorForm form = VectorForm::packed;
-        /// Here only between two calls: one that timed out, and the next.
+        /// Set only between a call that timed out and the next call, which resumes it.
         std::optional<Link> link;
     };
 
-    /// Needs the mutex.
+    /// The caller must hold the mutex.
     bool try_reconnect();
     /// Null while the coordinator is away. Throws MILLRACE_RETRY if that has lasted too long.
     std::shared_ptr<const Link> link_to_watch();
-    /// Takes what has come. Needs the mutex.
+    /// Reads any replies that have arrived. The caller must hold the mutex.
     bool has_ended();
-    /// Throws if it has failed.
+    /// Throws if the job has failed.
     bool is_proved();
     Link begin_or_resume_lease(std::size_t partition, VectorForm form);
 

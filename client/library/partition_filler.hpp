@@ -15,10 +15,10 @@ public:
                     const ScalarReader& reader);
 
     void write(VectorId vector, std::uint64_t first, const std::byte* values, std::uint64_t count);
-    /// The same block gives the same memory again. Its values are checked and converted by `finish`.
+    /// Asking again for a block gives the same memory. Its values are checked and converted by `finish`.
     std::span<Scalar> lend_block(VectorId vector, std::uint64_t block);
 
-    /// Once no other call is under way.
+    /// No other call may be under way.
     SegmentUsage finish();
 
 private:

@@ -19,7 +19,7 @@ public:
         std::int8_t value = 0;
     };
 
-    /// Of two that share a slot the smaller stays, and the other takes the slow way.
+    /// If two values share a slot, the smaller keeps it and the other takes the slow path.
     SmallValues() {
         for (std::int64_t magnitude = BlockBuilder::max_narrow; magnitude >= 0; --magnitude) {
             for (const std::int64_t value : {-magnitude, magnitude}) {

@@ -6,7 +6,7 @@
 
 namespace millrace::library {
 
-/// An error whose status no `Fault` stands for.
+/// An error with a C status that no `Fault` maps to.
 class StatusError : public std::runtime_error {
 public:
     StatusError(millrace_status status, const std::string& message) : std::runtime_error(message), status_(status) {}

@@ -14,7 +14,7 @@ using namespace handles;
 
 namespace {
 
-/// Each restart of the cluster during a call takes one.
+/// Each restart of the cluster during a call uses up one attempt.
 constexpr unsigned max_attempts = 8;
 
 using SharedCluster = std::shared_ptr<millrace_cluster>;

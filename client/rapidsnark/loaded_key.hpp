@@ -12,7 +12,7 @@ namespace millrace::rapidsnark {
 /// A .zkey as a circuit of the running cluster, or else of the private one that the process's keys share. Thread-safe.
 class LoadedKey {
 public:
-    /// Waits until it is loaded.
+    /// Waits until the key is loaded.
     LoadedKey(Descriptor file, std::string name);
 
     [[nodiscard]] const millrace_circuit_info& info() const { return info_; }
@@ -21,13 +21,13 @@ public:
     [[nodiscard]] bool is(const Descriptor& file) const { return FileStamp::of(file) == stamp_; }
     [[nodiscard]] bool is(std::string_view bytes) const;
 
-    /// A job that has its proof. If the cluster goes away meanwhile, the key is loaded into the next one.
+    /// Returns the finished job. If the cluster goes away meanwhile, the key is loaded into the next one.
     handles::Owned<millrace_job> prove(std::string_view witness);
 
 private:
     struct Circuit;
 
-    /// The current one, which is loaded first if it is `stale`.
+    /// Returns the current circuit, loading the key again first if that circuit is `stale`.
     std::shared_ptr<Circuit> circuit_other_than(const std::shared_ptr<Circuit>& stale);
 
     Descriptor file_;

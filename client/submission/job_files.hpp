@@ -21,7 +21,7 @@ struct JobFiles {
     /// For Filecoin's circuits: the request, and what to call one if it is missing.
     std::optional<JobFile> request;
     std::string_view missing_request = "--request FILE";
-    /// For a KZG setup, as for `PolynomialSet` and `batch_inputs`.
+    /// For a KZG setup: the scalars per polynomial, and whether the commitments are checked.
     std::optional<std::uint64_t> length;
     Checking checking = Checking::by_default;
 
@@ -34,13 +34,13 @@ Submission prepare_submission(const protocol::CircuitStatus& circuit, const JobF
 struct FilecoinJob {
     /// At least one, each verified as a vanilla proof.
     std::vector<filecoin::Partition> partitions;
-    /// The request's.
+    /// The priority that the request gives, if any.
     std::optional<protocol::Priority> priority;
 
     [[nodiscard]] const filecoin::Shape& shape() const { return partitions.front().type.shape; }
     /// A file for each partition, with only its own part of the payloads.
     [[nodiscard]] std::vector<Input> inputs() const;
-    /// Shows each file to `on_open`, which may be empty. With a `circuit`, a job for another is refused.
+    /// Calls `on_open`, if given, on each file. If `circuit` is given, a job for another circuit is refused.
     static FilecoinJob read(const JobFiles& given, const std::optional<filecoin::Shape>& circuit,
                             const std::function<void(const Descriptor&)>& on_open = nullptr);
 };
