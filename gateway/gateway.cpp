@@ -20,7 +20,7 @@ Gateway::Gateway(const protocol::Launch& launch)
 }
 
 void Gateway::run() {
-    // A reload outlasts a restart.
+    // Read the file again, so that an earlier reload outlasts a restart.
     reload_from_file();
     start_servers();
     // `up` takes this socket to mean that the ports are open. A reload from before it existed is read from the file.
@@ -31,7 +31,7 @@ void Gateway::run() {
         try {
             reloads.serve_one([this](const std::string& yaml) { reload(parse_config(yaml, "the configuration")); });
         } catch (const Error& error) {
-            // Clients have most likely taken every descriptor, which passes.
+            // Most likely clients have taken every descriptor, which is temporary.
             log_warning("cannot take a reload: {}", error.what());
             std::this_thread::sleep_for(std::chrono::seconds(1));
         }
@@ -40,7 +40,7 @@ void Gateway::run() {
     }
 }
 
-/// The addresses and the groups stay, so the need for tokens follows the address in use.
+/// A reload changes no address or group, so whether tokens are needed depends on the address in use.
 void Gateway::reload(const Config& read) {
     Config next = config_;
     next.http_tokens_file = read.http_tokens_file;
@@ -59,7 +59,7 @@ void Gateway::reload_from_file() {
     }
 }
 
-/// Proving goes on without them, so an address that is taken is tried again.
+/// Proving goes on without the servers, so an address that is taken is only tried again later.
 void Gateway::start_servers() {
     const auto try_to_start = [this](const std::string& protocol, const auto& start) {
         try {

@@ -12,7 +12,7 @@ client::Client Caller::connect(std::optional<Clock::time_point> deadline) const 
 }
 
 bool Caller::wait(int descriptor, client::Timeout timeout, std::optional<Clock::time_point> deadline) const {
-    // gRPC gives no descriptor that tells of a hang-up, so the wait goes in turns.
+    // gRPC gives no descriptor that signals a hang-up, so poll for one.
     constexpr int turn_ms = 50;
     for (const auto start = Clock::now(); !timeout || Clock::now() - start < *timeout;) {
         if (has_hung_up()) throw HungUp();

@@ -4,7 +4,7 @@
 
 namespace millrace::rpc {
 
-/// One gRPC call's way to the coordinator, with the rights of the user who made the call.
+/// Connects one gRPC call to the coordinator, with the rights of the user who made the call.
 struct Caller {
     using Clock = std::chrono::steady_clock;
 
@@ -47,7 +47,7 @@ private:
     bool wait(int descriptor, client::Timeout timeout, std::optional<Clock::time_point> deadline) const;
 };
 
-/// The same choice as `Caller::circuit_for`, among the circuits that the cluster has already. Null if there is none.
+/// Chooses as `Caller::circuit_for` does, but only among the circuits in `status`. Null if none matches.
 const protocol::CircuitStatus* find_circuit(const protocol::Status& status, const std::string& id);
 
 }  // namespace millrace::rpc

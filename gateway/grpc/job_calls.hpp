@@ -7,8 +7,7 @@
 /// cuzk's calls about jobs. They throw the cluster's errors.
 namespace millrace::rpc {
 
-/// Gives the id of the job that has the submission's identity, unless it has failed or there is none: then of a new
-/// one.
+/// Returns the id of the job with the submission's identity. If there is none, or it has failed, submits a new job.
 std::string submit(const Caller& caller, const Submission& submission);
 
 /// A job that fails gives a reply, not an exception. With a `timeout_ms` of 0 there is no timeout.
@@ -16,7 +15,7 @@ cuzk::v1::AwaitProofResponse await_proof(const Caller& caller, const std::string
 
 cuzk::v1::AwaitProofResponse no_proof(cuzk::v1::AwaitProofResponse::Status status, std::string_view why);
 
-/// Whether the job had yet to end.
+/// Returns true if the job had not yet ended.
 bool cancel(const Caller& caller, const std::string& job);
 
 }  // namespace millrace::rpc

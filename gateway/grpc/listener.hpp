@@ -5,17 +5,17 @@
 
 namespace millrace::rpc {
 
-/// All who call over TCP are this one user, so that a request which another host repeats finds its job.
+/// All TCP callers count as this one user, so that a request repeated from another host finds its job.
 inline constexpr protocol::UserId tcp_user = protocol::token_user | 1;
 
 /// The socket of `grpc_listen`, and the rule for who may use it.
 class Listener {
 public:
-    /// Throws if the settings are bad, or the address cannot be had.
+    /// Throws if the settings are bad, or the address cannot be bound.
     explicit Listener(const Config& config);
 
     [[nodiscard]] const Descriptor& socket() const { return socket_; }
-    /// Whose an accepted connection is. Throws, saying what to do, if it may not call.
+    /// Returns the user behind an accepted connection. Throws, saying what to do, if that user may not call.
     [[nodiscard]] protocol::UserId admit(const Descriptor& connection) const;
 
 private:

@@ -8,7 +8,7 @@ namespace millrace::rpc {
 /// Serves cuzk's gRPC service on threads of its own. It accepts each connection itself, to learn whose it is.
 class Server {
 public:
-    /// Throws if the settings are bad, or the address cannot be had. `cluster` and `monitor` must outlive it.
+    /// Throws if the settings are bad, or the address cannot be bound. `cluster` and `monitor` must outlive this.
     Server(const Config& config, const protocol::Address& cluster, const gateway::Monitor& monitor);
 
 private:

@@ -33,7 +33,7 @@ constexpr unsigned max_messages_in_memory = 4;
 constexpr std::size_t max_buffered_bytes = 2 * gibibyte;
 constexpr int keepalive_ms = 60'000;
 
-/// For the exception that is being handled.
+/// The gRPC status for the exception that is being handled.
 grpc::Status current_error() {
     try {
         throw;
@@ -48,7 +48,7 @@ grpc::Status current_error() {
             return with(StatusCode::NOT_FOUND);
         if (failure.reason == Reason::forbidden) return with(StatusCode::PERMISSION_DENIED);
         if (failure.reason == Reason::queue_full) return with(StatusCode::RESOURCE_EXHAUSTED);
-        // Its own message says where the database is.
+        // The failure's own message would reveal where the database is.
         if (failure.reason == Reason::store_away)
             return {StatusCode::UNAVAILABLE, "the farm's database does not answer. Repeat the call later"};
         if (owner_of(failure) == protocol::Owner::moment) return with(StatusCode::UNAVAILABLE);

@@ -18,8 +18,8 @@ public:
     LargeResponses& operator=(const LargeResponses&) = delete;
     ~LargeResponses();
 
-    /// Waits for a turn, and gives what `make` returns or throws. The body is then in a spool, so sending takes no
-    /// turn.
+    /// Runs `make` on one of the two threads, and returns or throws what it does. The body is spooled, so sending it
+    /// occupies neither thread.
     Response in_turn(const std::function<Response()>& make);
 
 private:

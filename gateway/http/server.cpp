@@ -19,7 +19,7 @@ namespace {
 /// How long a connection may be silent before a new one can take its place in a full server.
 constexpr std::chrono::seconds eviction_grace{1};
 constexpr std::chrono::milliseconds reaping_interval{500};
-/// Those turned away stay open for a while, or their clients would see a reset and no answer.
+/// Rejected connections stay open for a while, or their clients would see a reset and no answer.
 constexpr std::size_t max_turned_away = 64;
 
 }  // namespace
@@ -85,7 +85,7 @@ private:
                std::min<std::int64_t>(service_.settings()->max_connections, open_file_limit() / 4);
     }
 
-    /// So that connections which never send a request, and need no token for that, cannot keep the others out.
+    /// Keeps connections that never send a request, and so need no token, from locking the others out.
     bool evict_longest_idle() {
         Client* longest = nullptr;
         Deadline since = from_now(-eviction_grace);

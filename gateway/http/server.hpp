@@ -13,7 +13,7 @@ namespace millrace::http {
 /// while it is made, reloaded or destroyed.
 class Server {
 public:
-    /// Throws if the settings are bad, or the port cannot be had. `upload_folder` and `monitor` must outlive it.
+    /// Throws if the settings are bad, or the port cannot be bound. `upload_folder` and `monitor` must outlive this.
     Server(const Config& config, const protocol::Address& address, const PrivateFolder& upload_folder,
            const gateway::Monitor& monitor);
     ~Server();

@@ -21,7 +21,7 @@ public:
         set(std::move(settings));
     }
 
-    /// A request keeps those that it began with.
+    /// A request keeps the settings that it began with, even across a reload.
     [[nodiscard]] std::shared_ptr<const Settings> settings() const {
         const std::lock_guard lock(mutex_);
         return settings_;

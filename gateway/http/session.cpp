@@ -27,7 +27,7 @@ constexpr const char* content_security_policy =
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
-/// All but a long body.
+/// Serialises everything except a `long_body`.
 std::string serialised(Response response, bool keep_alive, bool head_only) {
     wire::response<wire::string_body> message;
     message.result(response.status);
@@ -125,7 +125,7 @@ public:
         parser_.body_limit(UINT64_MAX);  // A route reads as much as it allows.
     }
 
-    /// Whether the connection can take another.
+    /// Returns whether the connection can take another request.
     bool run() {
         Service& service = session_.service_;
         Response response;

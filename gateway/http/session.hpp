@@ -14,9 +14,9 @@ public:
     /// Answers at once, without reading or waiting.
     void turn_away(const ErrorCode& code, std::string_view message);
 
-    /// Since when it has had no whole request to work on; `Deadline::max()` if it has one. For any thread.
+    /// When the session began waiting for a whole request, or `Deadline::max()` if it has one. Thread-safe.
     [[nodiscard]] Deadline idle_since() const { return idle_since_; }
-    /// Ends it, unless a request has arrived since `idle_since` gave `since`. For any thread.
+    /// Ends the session, unless a request has arrived since `idle_since` returned `since`. Thread-safe.
     bool evict(Deadline since);
 
 private:

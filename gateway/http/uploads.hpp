@@ -9,7 +9,7 @@
 
 namespace millrace::http {
 
-/// Where uploads go, and what they hold between them.
+/// The folder for uploads, and the bytes and files that all uploads hold together.
 struct UploadSpace {
     const PrivateFolder& folder;
     std::atomic<std::uint64_t> bytes = 0, files = 0;
@@ -17,8 +17,8 @@ struct UploadSpace {
     std::mutex decoding;
 };
 
-/// A request's partitions, in files with no name. They count against the space by what has arrived, not by what was
-/// announced, until this is dropped.
+/// A request's partitions, in unnamed files. Until this is dropped, they count against `UploadSpace` by the bytes that
+/// have arrived, not by the announced size.
 class Upload {
 public:
     /// All uploads together may hold this many times the limit for one.
@@ -37,7 +37,7 @@ public:
         std::uint64_t offset = 0, size_bytes = 0;
     };
 
-    /// The same, but with the parts one after another in a single file. A WindowPoSt has thousands.
+    /// Like `receive`, but puts all parts in one file, because a WindowPoSt has thousands.
     std::vector<Part> receive_joined(const Request& request);
 
     [[nodiscard]] const std::vector<protocol::SharedDescriptor>& files() const { return files_; }

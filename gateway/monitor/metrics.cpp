@@ -78,7 +78,7 @@ void expose_parts(Exposition& out, const protocol::Status& status) {
 void expose_farm(Exposition& out, const protocol::FarmStatus& farm) {
     const bool answers = database_answers(farm);
     out.family("gauge", "farm_database_up", "1 if the farm's database answers this host.").sample(answers);
-    // A gap is truer than the last figures.
+    // A gap in the series is more truthful than stale figures.
     if (!answers) return;
     out.family("gauge", "farm_unfinished_jobs", "Jobs in the shared queue.").sample(farm.unfinished_jobs);
     out.family("gauge", "farm_unfinished_partitions", "Their partitions yet to be proved.")

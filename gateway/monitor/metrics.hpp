@@ -19,7 +19,7 @@ private:
     std::string name_;
 };
 
-/// A server may add its own families to these.
+/// The metrics of the whole cluster. A server may add its own families.
 Exposition cluster_metrics(const protocol::Status& status, const Monitor& monitor);
 
 }  // namespace millrace::gateway

@@ -15,7 +15,7 @@ inline bool takes_work(const protocol::WorkerStatus& worker) {
     return worker.state == "idle" || worker.state == "busy";
 }
 
-/// A host is in its own list from the database's first answer on.
+/// The list of hosts is empty until the database first answers; from then on it includes this host.
 inline bool database_answers(const protocol::FarmStatus& farm) { return farm.error.empty() && !farm.hosts.empty(); }
 
 /// Why a load balancer should send this host no jobs, or nothing.

@@ -7,9 +7,9 @@ namespace millrace::http {
 
 enum class Audience : std::uint8_t { anyone, users, monitors };
 
-/// Whose jobs the request is about. With no tokens file that is the `peer`, the user at the connection's other end, who
-/// must be one that may use the commands. A request that came through a proxy, or from another site's page in a
-/// browser, is then rejected.
+/// Returns the user that the request acts for. With no tokens file that is `peer`, the local user at the other end, who
+/// must be allowed to use the commands; requests through a proxy, or from another site's page in a browser, are then
+/// rejected.
 protocol::UserId admit(const Request& request, std::optional<uid_t> peer, const Settings& settings, Audience audience);
 
 }  // namespace millrace::http

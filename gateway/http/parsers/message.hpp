@@ -16,9 +16,9 @@ struct Request {
     std::string method, target;
     /// By name in lower case. A header that is repeated has its values joined with commas.
     std::map<std::string, std::string, std::less<>> headers;
-    /// Empty for a body in chunks.
+    /// Empty for a chunked body.
     std::optional<std::uint64_t> body_bytes;
-    /// The body's next piece, good until the next call; empty at its end.
+    /// Returns the body's next piece, valid until the next call; empty at the end.
     std::function<std::string_view()> read_body;
 
     [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const {
@@ -30,7 +30,7 @@ struct Request {
 /// A body that is read as it is sent.
 struct LongBody {
     std::uint64_t size_bytes = 0;
-    /// At least one byte.
+    /// Returns at least one byte.
     std::function<std::string(std::uint64_t offset)> piece_at;
 };
 
@@ -38,7 +38,7 @@ struct Response {
     unsigned status = 200;
     std::string content_type, body;
     std::vector<std::pair<std::string, std::string>> headers;
-    /// Instead of `body`.
+    /// If set, this is sent instead of `body`.
     LongBody long_body;
 };
 
@@ -51,7 +51,7 @@ std::string lower_case(std::string_view text);
 struct ErrorCode {
     std::string_view name;
     unsigned status = 0;
-    /// 0 if the same request cannot be expected to do better later.
+    /// 0 if retrying the same request is unlikely to help.
     unsigned retry_after_s = 0;
 };
 
@@ -81,7 +81,7 @@ template <class... Args>
     throw Rejection(code, fmt::format(format, std::forward<Args>(args)...));
 }
 
-/// For a request that the coordinator refused.
+/// The HTTP error for a request that the coordinator refused.
 const ErrorCode& code_of(const protocol::Failure& failure);
 
 Response error_response(const ErrorCode& code, std::string_view message);

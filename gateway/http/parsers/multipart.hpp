@@ -7,7 +7,7 @@
 
 namespace millrace::http {
 
-/// Empty unless the type is multipart. Rejects one that is, and has no usable boundary.
+/// Empty unless the type is multipart. Rejects a multipart type that has no usable boundary.
 std::optional<std::string> multipart_boundary(std::string_view content_type);
 
 /// Splits a multipart body (RFC 2046) as it arrives, holding back at most 8 KiB. The outcome does not depend on how
@@ -38,7 +38,7 @@ private:
     std::string delimiter_, field_name_;
     Sink sink_;
     Place place_ = Place::preamble;
-    /// The first boundary has no line break before it.
+    /// Starts as a line break, because the first boundary has none before it.
     std::string held_ = "\r\n";
 };
 
