@@ -53,7 +53,7 @@ std::string status_report(bool json) {
     }
 }
 
-/// As many requests as `count` jobs take.
+/// Lists up to `count` jobs, in as many requests as that takes.
 std::vector<protocol::JobSummary> newest_jobs(Client& client, const JobsOptions& options, std::uint64_t count) {
     std::vector<protocol::JobSummary> jobs;
     protocol::ListJobs request{.before = options.before, .with_finished = options.all};

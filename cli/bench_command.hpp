@@ -11,7 +11,7 @@ struct BenchOptions {
     /// Times KZG commitments instead of proofs.
     bool commit = false;
     bool no_check = false;
-    /// Or one of Filecoin's circuits, on a fabricated request: whole proofs, or only synthesis.
+    /// Times one of Filecoin's circuits on a fabricated request: whole proofs, or only synthesis.
     std::optional<std::string> filecoin;
     bool synthesis = false;
     std::string circuit = "bits";     ///< "bits" or "dense".

@@ -14,7 +14,7 @@ namespace {
 
 using namespace protocol;
 
-/// Whole huge pages.
+/// A whole number of huge pages.
 constexpr std::uint64_t service_segment_bytes = 16 * mebibyte;
 
 Launch placed(Launch launch, const placement::Place& place) {

@@ -8,9 +8,9 @@ namespace millrace::cli {
 
 /// What `up` starts on this host, and where.
 struct ClusterPlan {
-    /// In step with `places.devices`; empty for the CPU back end.
+    /// Parallel to `places.devices`; empty for the CPU back end.
     std::vector<placement::ListedDevice> gpus;
-    /// Empty if there is one, or none was wanted.
+    /// Empty if there is a GPU, or none was wanted.
     std::string why_no_gpu;
     placement::Topology topology;
     placement::Plan places;
@@ -28,7 +28,7 @@ void check_devices(const ClusterPlan& plan, const Config& config);
 /// What all the programs of `up` are told.
 protocol::Launch make_service_launch(protocol::Address address, const Config& config);
 
-/// One for each process. A program binds itself by its arguments, so a restart puts it back in the same place.
+/// A launch for each process. A program binds itself by its arguments, so a restart puts it back in the same place.
 struct ClusterLaunches {
     protocol::Launch coordinator;
     std::vector<protocol::Launch> gpu, synth;
@@ -36,7 +36,7 @@ struct ClusterLaunches {
 
 ClusterLaunches plan_launches(const protocol::Address& address, const Config& config, const ClusterPlan& plan);
 
-/// Those whose members may connect to the cluster.
+/// The groups whose members may connect to the cluster.
 std::vector<gid_t> socket_groups(const Config& config);
 
 }  // namespace millrace::cli

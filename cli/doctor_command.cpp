@@ -11,7 +11,7 @@
 namespace millrace::cli {
 namespace {
 
-/// Empty too if no cluster answers promptly, since `doctor` needs none.
+/// Also empty if no cluster answers promptly, since `doctor` needs none.
 std::string running_clusters_database_error() {
     const auto wait_briefly = [](int descriptor, client::Timeout) {
         constexpr int patience_ms = 2000;

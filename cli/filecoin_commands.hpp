@@ -14,7 +14,7 @@ struct FilecoinOptions {
     std::string key;
     OutputPaths outputs;
 
-    /// By its index in the whole proof. The first, if unset.
+    /// The partition's index in the whole proof. Defaults to the first.
     std::optional<std::uint32_t> partition;
     /// Empty if not wanted.
     std::string wtns, r1cs;

@@ -20,7 +20,7 @@ std::uint64_t read_deadline_ms(const std::string& text) {
          printable(text));
 }
 
-/// If there is none, it has only its name, and the answer to `Submit` will say more: the id may belong to a job whose
+/// An unknown circuit gets only its name, and the answer to `Submit` will say more: the id may belong to a job whose
 /// circuit has been removed.
 protocol::CircuitStatus circuit_to_submit_to(Client& client, const SubmitOptions& options) {
     const bool needs_setup = options.polynomials.length || options.polynomials.checking != Checking::by_default;

@@ -11,7 +11,7 @@ namespace millrace::cli {
 /// Shows a job's stage and the time so far, on a terminal.
 class ProgressMeter {
 public:
-    /// What draws it. Empty unless standard error is a terminal, so that nobody asks for progress in vain.
+    /// The callback that draws the meter. Empty unless standard error is a terminal, so that progress is not polled.
     std::function<void(const protocol::Progress&)> drawer();
     void clear() { line_.show(""); }
     /// Writes whole lines to standard error, in the meter's place.

@@ -7,8 +7,8 @@
 
 namespace millrace::cli {
 
-/// Returns an output's path, unless a key, a witness or a circuit is there: then the arguments must have been mixed up.
-/// `replaceable` is the kind that the output itself is, such as "wtns".
+/// Returns `path`, but throws if it holds a key, a witness or a circuit, since the arguments were then mixed up.
+/// `replaceable` is the output's own kind, such as "wtns", which may be overwritten.
 const std::string& unless_precious(const std::string& path, std::string_view replaceable = {});
 
 struct OutputPaths {
@@ -28,7 +28,6 @@ public:
     void commit(const protocol::JobResult& result);
 
 private:
-    /// Those that are wanted.
     [[nodiscard]] std::vector<OutputFile*> files();
 
     OutputFile proof_;
@@ -38,7 +37,7 @@ private:
 /// Where a job's commitments go: to standard output.
 class CommitmentOutputs {
 public:
-    /// `timings` is as in `OutputPaths`. Throws if it cannot be written.
+    /// `timings` is a path, or empty for no file. Throws if it cannot be written.
     explicit CommitmentOutputs(const std::string& timings);
 
     void check_distinct_from(const Descriptor& input) const;

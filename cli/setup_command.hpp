@@ -12,11 +12,11 @@ struct SetupOptions {
     std::vector<std::string> files;
     std::optional<std::string> filecoin;
     std::optional<unsigned> ptau_power;
-    /// Of a .ptau, as the user typed it.
+    /// The curve of a .ptau, as the user typed it.
     std::string curve = "bn254";
     /// Where to write snarkjs's verification key, unless empty. For a .params, a name that ends in .vk is its .vk's.
     std::string vkey;
-    /// The user's word that the key is for tests only. Without it the command refuses.
+    /// The user confirms that the key is for tests only. Without this the command refuses.
     bool insecure = false;
     /// Makes the key repeatable.
     std::optional<std::uint64_t> seed;

@@ -12,8 +12,7 @@ using Clock = Supervisor::Clock;
 
 constexpr auto young = 10s;
 
-/// Nothing for the first two deaths in a row, which a kill or two from outside may cause; then 50 ms, doubling to 3.2
-/// s.
+/// No delay for the first two deaths in a row, which outside kills may cause; then 50 ms, doubling up to 3.2 s.
 Clock::duration back_off(unsigned early_deaths) {
     return early_deaths <= 2 ? 0ms : 50ms * (1 << std::min(early_deaths - 3, 6U));
 }

@@ -23,7 +23,7 @@ public:
     struct Death {
         std::string program;
         ExitStatus status;
-        /// How many times in a row the program has now died young, this time included.
+        /// How many times in a row the program has died soon after starting, this time included.
         unsigned early_deaths = 0;
     };
 
@@ -50,14 +50,14 @@ private:
     struct Child {
         ChildProcess::Command command;
         std::optional<ChildProcess> process;
-        /// When it started or, if it is not running, when it is to.
+        /// When the program started or, if it is not running, when it will.
         Clock::time_point start_time;
         unsigned early_deaths = 0;
         bool retiring = false;
     };
 
     Child& child_at(ChildId id) { return *std::next(children_.begin(), id); }
-    /// True, and leaves the rest, if one that was retiring has ended.
+    /// Reaps dead children. Returns true, without looking at the rest, as soon as a retiring child has ended.
     bool bury_the_dead();
     void bury(Child& child, ExitStatus status);
     /// Returns the time of the next restart that is not yet due.

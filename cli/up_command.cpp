@@ -30,7 +30,7 @@ void tell_host(std::string_view text) { ::send(STDIN_FILENO, text.data(), text.s
 
 bool has_terminal() { return bool(Descriptor(::open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC))); }
 
-/// A reload may have raised it.
+/// Reads the configuration again, since a reload may have raised the timeout.
 std::chrono::seconds stop_timeout(const Config& at_start, const std::string& config_path) {
     try {
         const unsigned now_s = config_path.empty() ? 0 : load_config(config_path).stop_timeout_s;

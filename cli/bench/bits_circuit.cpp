@@ -8,7 +8,7 @@ namespace millrace {
 namespace {
 
 constexpr unsigned word_bits = 32;
-/// A sum of up to four words has this many more.
+/// The extra bits in a sum of up to four words.
 constexpr unsigned carry_bits = 2;
 using Word = std::array<Wire, word_bits>;
 

@@ -8,11 +8,11 @@
 
 namespace millrace {
 
-/// The scalars as so many polynomials of one length. A time is from the client's call to its results.
+/// One way of cutting the scalars into polynomials of equal length. Times run from the client's call to its results.
 struct CommitRow {
     std::uint64_t polynomials = 0;
     std::vector<double> runs_ms;
-    /// Of one more run, which is always checked.
+    /// The time of one extra run, whose commitments are always checked.
     double checked_ms = 0;
 };
 
@@ -24,7 +24,7 @@ struct CommitReport {
     /// Whether the timed runs include the check.
     bool is_checked = true;
     std::string device;
-    /// On the CPU, whatever the device.
+    /// Always measured on the CPU, whatever the device.
     std::vector<double> bare_msm_ms;
     std::vector<CommitRow> rows;
 

@@ -52,7 +52,7 @@ public:
     Orphanage& operator=(const Orphanage&) = delete;
     ~Orphanage() { prctl(PR_SET_CHILD_SUBREAPER, 0); }
 
-    /// Gives up on one that means to stay.
+    /// Waits up to 5 s for the orphans to exit.
     void reap() const {
         for (const auto deadline = Clock::now() + 5s; Clock::now() < deadline; std::this_thread::sleep_for(1ms)) {
             std::vector<pid_t> orphans = children_of(getpid());

@@ -38,7 +38,7 @@ RunTime time_command(const ChildProcess::Command& command);
 /// The largest sum of PSS seen over the program's processes, or nothing if it cannot be read. Sampling slows them.
 std::optional<std::uint64_t> peak_pss_bytes(const ChildProcess::Command& command);
 
-/// Keeps this thread, and all that it starts from now on, to `count` of its CPUs; 0 keeps all. Returns how many.
+/// Restricts this thread, and all that it starts later, to `count` of its CPUs; 0 keeps all. Returns how many remain.
 unsigned restrict_cpus(unsigned count);
 
 std::string processor_name();

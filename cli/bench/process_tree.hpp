@@ -8,7 +8,7 @@
 
 namespace millrace {
 
-/// Those that have ended but are not yet reaped are included.
+/// Includes children that have exited but are not yet reaped.
 std::vector<pid_t> children_of(pid_t parent);
 
 /// The CPU time that the children of a process have used, in the kernel's clock ticks.

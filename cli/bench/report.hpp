@@ -12,7 +12,7 @@ class object;
 
 namespace millrace {
 
-/// The middle value, or the mean of the middle two. There must be one.
+/// The middle value, or the mean of the middle two. `values` must not be empty.
 double median(std::vector<double> values);
 
 /// Some runs' times, with their median, least and greatest.
@@ -35,7 +35,7 @@ struct BenchReport {
     Workload workload;
     std::string processor;
     unsigned threads = 0;
-    /// As `prove` reported them.
+    /// The device and the phases that `prove` reported.
     std::string device;
     std::vector<PhaseSeries> phases;
 

@@ -17,7 +17,7 @@ struct Workload {
     std::filesystem::path key, witness;
     KeyHeader header;
 
-    /// Instead of a witness.
+    /// Replaces the witness for one of Filecoin's circuits.
     struct FilecoinRequest {
         std::string id;
         /// The payloads' paths, and the flag that names the request.

@@ -11,7 +11,7 @@ namespace millrace::doctor {
 /// A host, and what a cluster would ask of it.
 struct Host {
     placement::Topology topology;
-    /// In step with `plan.devices`; empty for the CPU back end.
+    /// Parallel to `plan.devices`; empty for the CPU back end.
     std::vector<placement::ListedDevice> gpus;
     std::string why_no_gpu;
     placement::Plan plan;
@@ -20,7 +20,7 @@ struct Host {
     std::uint64_t segment_bytes = 0;
     bool wants_huge_pages = true;
     bool binding_refused = false;
-    /// Both are empty for a host on its own. The second is what the running cluster reports.
+    /// Both are empty outside a farm. `database_error` comes from the running cluster.
     std::string why_no_libpq, database_error;
 };
 

@@ -15,7 +15,7 @@ struct RequestFiles {
 
     static RequestFiles of(const Fabricated& proof);
 
-    /// As `submit` would. `shape` replaces the request's, for circuits that no request can name.
+    /// Reads the files as `submit` would. `shape` overrides the request's, for circuits that no request can name.
     [[nodiscard]] std::vector<Partition> read(const std::optional<Shape>& shape = std::nullopt) const;
 
     struct Paths {
@@ -25,7 +25,7 @@ struct RequestFiles {
 
     /// vanilla_proof.bin, or vanilla_proofs-N.bin.
     [[nodiscard]] std::string payload_name(std::size_t index) const;
-    /// The request is request.json. It creates the folder.
+    /// Creates the folder, and writes request.json and the payloads into it.
     [[nodiscard]] Paths write(const std::filesystem::path& folder) const;
 };
 

@@ -13,7 +13,7 @@
 namespace millrace::filecoin {
 namespace {
 
-/// Values that depend only on the seed and on what they are asked for by.
+/// Pseudo-random values that depend only on the seed and on the arguments of the draw.
 struct Draws {
     std::uint64_t seed;
 

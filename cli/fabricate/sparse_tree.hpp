@@ -23,7 +23,7 @@ public:
 
     [[nodiscard]] Element node(unsigned level, std::uint64_t index) const;
     [[nodiscard]] Element root() const { return node(tree_.levels(), 0); }
-    /// For one of the leaves that were given.
+    /// `leaf` must be one of the leaves that were given.
     [[nodiscard]] Opening open(std::uint64_t leaf) const;
 
 private:

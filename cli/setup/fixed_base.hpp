@@ -30,7 +30,7 @@ public:
         });
     }
 
-    /// On all threads.
+    /// Multiplies the base by each scalar, on all threads.
     [[nodiscard]] std::vector<Affine<F>> multiples(std::span<const Scalar> scalars) const {
         std::vector<Affine<F>> sums(scalars.size());
         parallel_ranges(scalars.size(), batch_size, [&](std::size_t begin, std::size_t end) {
@@ -40,7 +40,7 @@ public:
     }
 
 private:
-    /// Enough to make an inversion's share small, and few enough to stay in the cache.
+    /// Large enough to amortise an inversion, and small enough to stay in the cache.
     static constexpr std::size_t batch_size = 1024;
 
     struct Addition {
@@ -49,7 +49,7 @@ private:
         F run, inverse;
     };
 
-    /// They cover 256 bits, so the top one takes the last carry.
+    /// The windows cover 256 bits, so the top one absorbs the last carry.
     static std::size_t windows(unsigned bits) { return (256 + bits - 1) / bits; }
     static std::size_t row_size(unsigned bits) { return std::size_t{1} << (bits - 1); }
 

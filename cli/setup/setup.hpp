@@ -13,7 +13,7 @@ namespace millrace {
 /// terminal.
 std::string write_insecure_key(const MappedFile& r1cs, OutputFile& key, std::optional<std::uint64_t> seed);
 
-/// The same in bellperson's format, with its .vk.
+/// Like `write_insecure_key`, but writes bellperson's .params and its .vk.
 std::string write_insecure_params(const MappedFile& r1cs, OutputFile& key, OutputFile& vk,
                                   std::optional<std::uint64_t> seed);
 

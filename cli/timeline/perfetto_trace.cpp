@@ -41,7 +41,7 @@ public:
     std::string finish() { return std::move(text_) + "]}\n"; }
 
 private:
-    /// When each is free again, and its thread.
+    /// The time at which a lane is free again, and its thread.
     using Lane = std::pair<Millis, std::size_t>;
     using Lanes = std::priority_queue<Lane, std::vector<Lane>, std::greater<>>;
 

@@ -13,7 +13,7 @@ namespace millrace::timeline {
 
 std::string text_report(const Analysis& analysis);
 std::string json_report(const Analysis& analysis);
-/// What `json_report` writes, which the page holds too.
+/// The value that `json_report` writes. The HTML page embeds it too.
 boost::json::object report_to_json(const Analysis& analysis);
 /// One page that needs no other file.
 std::string html_report(const Analysis& analysis, const std::string& title);

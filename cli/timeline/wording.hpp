@@ -6,7 +6,7 @@
 
 namespace millrace::timeline {
 
-/// Valid UTF-8 with no control character.
+/// Makes `text` valid UTF-8 with no control character.
 std::string shown(std::string_view text);
 
 std::string device_name(const Log& log, Word name);
