@@ -6,8 +6,7 @@
 
 namespace millrace::synth_worker {
 
-/// A circuit's files. Each is mapped by the task that first needs it, so that a failure has a job to go
-/// to.
+/// A circuit's files. Each is mapped by the first task that needs it, so that a failure can be reported to a job.
 class Circuit {
 public:
     Circuit(protocol::OpenCircuit names, std::vector<Descriptor> files)
@@ -22,7 +21,7 @@ public:
     [[nodiscard]] std::span<const Descriptor> source_files() const {
         return std::span(files_).subspan(names_.r1cs_name ? 2 : 1);
     }
-    /// Of all its files together.
+    /// The total size of the circuit's files.
     [[nodiscard]] std::uint64_t size_bytes() const;
     /// Compares the key and the .r1cs with their checksums. A witness source is compared whenever it is opened.
     void verify() const;
@@ -30,7 +29,7 @@ public:
     void set_matrices(Descriptor file) { matrices_file_ = std::move(file); }
     const Matrices& matrices();
 
-    /// Null unless it is one of Filecoin's, which has neither matrices nor a source.
+    /// Null unless the circuit is one of Filecoin's, which have neither matrices nor a witness source.
     const filecoin::NativeCircuit* native();
 
     [[nodiscard]] bool has_source() const { return names_.source.has_value(); }

@@ -6,7 +6,7 @@
 
 namespace millrace::synth_worker {
 
-/// A segment that is mapped by the task that first writes it, so that a failure has a job to go to.
+/// A segment, mapped by the first task that writes it, so that a failure can be reported to a job.
 struct Segment {
     Descriptor file;
     std::optional<SharedMemory> memory;

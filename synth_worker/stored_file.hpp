@@ -8,7 +8,7 @@
 
 namespace millrace::synth_worker {
 
-/// Of a circuit's file. A private cluster's has no checksum.
+/// Throws if a circuit's file no longer matches its checksum. A private cluster has no checksums.
 inline void check_stored_file(const MappedFile& file, std::optional<std::uint64_t> checksum) {
     if (checksum && checksum_of(file) != checksum)
         fail(Fault::system, "the cluster's copy of {} was damaged on disk. Add the circuit again", file.name());

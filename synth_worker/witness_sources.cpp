@@ -116,7 +116,7 @@ WitnessAnswer WitnessSources::ask(const WitnessRequest& request, std::vector<Sha
     return answer;
 }
 
-// Time is counted in polls and not read from a clock, so a stop of any length costs one.
+// Time is counted in polls and not read from a clock, so a suspension of any length costs only one poll.
 WitnessAnswer WitnessSources::await_answer() {
     const auto limit_s =
         std::chrono::duration_cast<std::chrono::seconds>(witness_limits(launch_).time).count() + grace_s;

@@ -16,11 +16,11 @@ class WitnessSources {
 public:
     explicit WitnessSources(const protocol::Launch& launch);
 
-    /// Gives what the circuit's source takes for one witness of an ordinary input. A source that does not fit the key
-    /// is a `Fault::input`.
+    /// Returns the memory that the circuit's source needs for one witness of an ordinary input. A source that does not
+    /// fit the key is a `Fault::input`.
     std::uint64_t open(const Circuit& circuit);
     void close(protocol::CircuitId circuit);
-    /// What that input takes beyond an ordinary one.
+    /// The memory that this input needs beyond an ordinary one.
     [[nodiscard]] std::uint64_t extra_bytes(const Circuit& circuit, const MappedFile& input) const;
     /// The .wtns, in memory. `log` gets what the source printed, also if it fails.
     MappedFile calculate(const Circuit& circuit, const MappedFile& input, std::string& log);
@@ -35,7 +35,7 @@ private:
     protocol::Launch launch_;
     std::optional<ChildProcess> process_;
     std::optional<protocol::Channel> channel_;
-    /// What `open` gave, for those that the process has.
+    /// What `open` returned for each source that the process has open.
     std::map<protocol::CircuitId, std::uint64_t> opened_;
 };
 

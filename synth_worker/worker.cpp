@@ -43,9 +43,9 @@ private:
         Synthesise order;
         std::uint64_t witness_checksum = 0;
         std::optional<MappedFile> witness;
-        /// Instead of a witness.
+        /// A commitment task has these instead of a witness.
         std::vector<MappedFile> batches;
-        /// Empty until work on it begins.
+        /// Null until work on the task begins.
         std::unique_ptr<SynthesisSpan> span;
     };
 

@@ -18,7 +18,7 @@ public:
     /// An estimate of what one synthesis takes, outside its segments.
     [[nodiscard]] std::uint64_t working_bytes() const;
 
-    /// From a partition file. One that does not satisfy the circuit is a `Fault::input` that says why.
+    /// Synthesises a partition file. One that does not satisfy the circuit is a `Fault::input` that says why.
     [[nodiscard]] SegmentUsage synthesise(const MappedFile& file, Synthesiser::Threads threads,
                                           WritableSegments segments, const SegmentTag& tag) const;
 

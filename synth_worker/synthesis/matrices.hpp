@@ -17,8 +17,8 @@ struct CircuitMatrices {
     Descriptor matrices, densities;
 };
 
-/// The same for a .params, from its .r1cs, with the row that bellperson adds for each input. An .r1cs whose sizes or
-/// densities are not the key's is a `Fault::input`.
+/// Builds a .params's matrices from its .r1cs, with the row that bellperson adds for each input. An .r1cs whose sizes
+/// or densities are not the key's is a `Fault::input`.
 CircuitMatrices build_matrices(const MappedFile& r1cs, const KeyHeader& key, std::string_view key_name);
 
 /// The matrices A and B in compressed sparse rows, with a dictionary of coefficients. Their rows alternate, as
@@ -30,7 +30,7 @@ public:
         std::uint32_t coefficient;  ///< An index into the dictionary.
     };
 
-    /// In `small_coefficients`, one that is not a 64-bit signed integer modulo r.
+    /// In `small_coefficients`, marks a coefficient that is not a 64-bit signed integer modulo r.
     static constexpr std::int64_t not_small = std::numeric_limits<std::int64_t>::min();
 
     struct Coefficient {

@@ -18,7 +18,7 @@ public:
                             WritableSegments segments, const SegmentTag& tag);
 
 private:
-    /// The witness again, as far as its values are 32-bit signed integers modulo r.
+    /// A copy of those witness values that are 32-bit signed integers modulo r.
     std::vector<std::int32_t> small_values_;
 };
 

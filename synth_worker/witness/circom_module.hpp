@@ -9,7 +9,7 @@ namespace millrace::witness {
 /// circom's .wasm, translated to machine code. It runs in the calling process, which should be under a `Confinement`.
 class CircomModule final : public Source {
 public:
-    /// Translates it. Anything but a valid circom 2 module is a `Fault::input`.
+    /// Translates the module. Anything but a valid circom 2 module is a `Fault::input`.
     CircomModule(MappedFile file, const Limits& limits);
 
     /// Throws a `Fault::input` that names both files if the module's field or wires are not the key's.

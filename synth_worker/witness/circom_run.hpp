@@ -6,7 +6,7 @@
 
 namespace millrace::witness {
 
-/// One instance of a circom module, and the host's side of the talk with it. It serves for one witness.
+/// One instance of a circom module, with the host's side of its interface. It calculates one witness.
 class CircomRun {
 public:
     CircomRun(const wasm::Module& module, const CircomInterface& interface, const wasm::MachineCode& code,
@@ -36,7 +36,7 @@ private:
     OwnerLog& log_;
     std::uint32_t value_words_ = 0;
     Scalar prime_{};
-    /// Of the buffer that values pass through, once the prime has been seen there.
+    /// The address of the buffer that values pass through, known once the prime has been seen there.
     std::optional<std::uint32_t> shared_address_;
     std::string input_name_, current_signal_;
     /// Where an assert failed, innermost template first.

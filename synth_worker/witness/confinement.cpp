@@ -25,7 +25,7 @@ void require_filter(int status) {
 
 Confinement::Confinement() : filter_(seccomp_init(SCMP_ACT_ERRNO(EPERM)), seccomp_release) {
     if (!filter_) throw std::bad_alloc();
-    // This reads /proc.
+    // Cache the stack's address now, since finding it reads /proc.
     wasm::lowest_stack_address();
 
     const auto allow = [this](int call, std::initializer_list<scmp_arg_cmp> conditions = {}) {
@@ -59,7 +59,7 @@ Confinement::Confinement() : filter_(seccomp_init(SCMP_ACT_ERRNO(EPERM)), seccom
     for (const int call : {SCMP_SYS(mmap), SCMP_SYS(mprotect)}) allow(call, {{2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0}});
     allow(SCMP_SYS(madvise), {{2, SCMP_CMP_LT, MADV_HWPOISON, 0}});
 
-    // A thread keeps the time. A filter cannot read clone3's flags, and glibc falls back on clone.
+    // The time limit needs a thread. A filter cannot read clone3's flags, but glibc falls back on clone.
     allow(SCMP_SYS(clone), {{0, SCMP_CMP_MASKED_EQ, CLONE_THREAD, CLONE_THREAD}});
     require_filter(seccomp_rule_add(filter_.get(), SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0));
 

@@ -9,10 +9,10 @@ namespace millrace::witness {
 /// compute, take memory and write to the files that are open. It can open nothing, and reach no other process.
 class Confinement {
 public:
-    /// On the thread that will run the code, or from which its process will be forked.
+    /// Construct it on the thread that will run the code, or from which that process will be forked.
     Confinement();
 
-    /// For good, and for every thread. Closes all descriptors but those in `kept`.
+    /// Confines every thread, irreversibly. Closes all descriptors but those in `kept`.
     void enter(const std::vector<int>& kept) const;
 
 private:

@@ -17,7 +17,7 @@ public:
     [[nodiscard]] bool has_montgomery() const { return (read<std::uint32_t>(4) & montgomery_flag) != 0; }
     [[nodiscard]] bool is_long_montgomery() const { return !is_short() && has_montgomery(); }
     [[nodiscard]] std::int64_t short_value() const { return read<std::int32_t>(0); }
-    /// By words, as it was written: a wider load would have to wait for those stores.
+    /// Reads word by word, as the value was written: a wider load would stall waiting for those stores.
     [[nodiscard]] Scalar long_value() const {
         return {{read<Limb>(8), read<Limb>(16), read<Limb>(24), read<Limb>(32)}};
     }
@@ -37,7 +37,7 @@ public:
         write(0, std::uint64_t{static_cast<std::uint32_t>(value)});
     }
 
-    /// Short if it fits, which keeps later operations on it quick.
+    /// Stores the short form if the value fits, which keeps later operations on it quick.
     void set_plain(const Scalar& value) const {
         if ((value.limb[0] >> 31 | value.limb[1] | value.limb[2] | value.limb[3]) != 0) return set_long_plain(value);
         write(0, value.limb[0]);

@@ -22,7 +22,7 @@ public:
     /// Faults are `Fault::input`. Values past `prime`, which must be at least 2, are reduced with a warning in `log`.
     InputJson(const MappedFile& file, const Scalar& prime, const Limits& limits, OwnerLog& log);
 
-    /// The most that reading the file takes, found without reading it as JSON.
+    /// An upper bound on the memory for reading the file, found without parsing it.
     static std::uint64_t memory_bytes(const MappedFile& file, bool for_program, const Limits& limits);
 
     /// In the file's order. None repeats, or is a part of another.

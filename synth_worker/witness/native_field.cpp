@@ -146,7 +146,7 @@ struct NativeField {
         }
     };
 
-    /// Apart, so that the short form needs no stack frame.
+    /// Not inlined, so that the short form needs no stack frame.
     template <class Operation>
     [[gnu::noinline]] static std::int64_t binary_on_any(Element result, Element a, Element b) {
         return a.is_reduced() && b.is_reduced() && Operation::on_any(result, a, b) ? 0 : declined;

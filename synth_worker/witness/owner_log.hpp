@@ -8,7 +8,7 @@
 
 namespace millrace::witness {
 
-/// Text for a job's owner and nobody else. Of a long one it keeps the beginning and the end.
+/// Text that only a job's owner may see. If it grows long, only its beginning and its end are kept.
 class OwnerLog {
 public:
     static constexpr std::size_t max_line_bytes = 2048, head_bytes = 32768, tail_bytes = 16384;

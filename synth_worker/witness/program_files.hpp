@@ -40,7 +40,7 @@ public:
 private:
     struct File {
         MappedFile copy;
-        /// Of the original, when it was last found to be the same.
+        /// The original's stamp when it last matched the copy.
         FileStamp same_stamp;
 
         bool is_at(const std::string& path);

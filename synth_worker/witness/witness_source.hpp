@@ -8,7 +8,7 @@
 
 namespace millrace::witness {
 
-/// For each witness.
+/// The limits on calculating one witness.
 struct Limits {
     std::uint64_t memory_bytes;
     std::chrono::milliseconds time;
@@ -23,7 +23,7 @@ public:
     /// limit is a `Fault::job`. `log` is worth reading after either.
     virtual void calculate(const MappedFile& input, const Descriptor& output, OwnerLog& log) const = 0;
 
-    /// About what one calculation takes, beside the .wtns.
+    /// The approximate memory for one calculation, beside the .wtns.
     [[nodiscard]] virtual std::uint64_t memory_bytes() const = 0;
 };
 

@@ -6,7 +6,7 @@
 
 namespace millrace::filecoin {
 
-/// A word's 32 bits as 32 signed bytes, lowest first. Two halves of 16 need nothing beyond the first x86-64.
+/// A word's 32 bits as 32 signed bytes, lowest first. Two halves of 16 bytes need only baseline x86-64 (SSE2).
 class BitBytes {
 public:
     explicit BitBytes(std::uint32_t word)
@@ -26,7 +26,7 @@ public:
         std::memcpy(bytes + sizeof(Half), &high_, sizeof(Half));
     }
 
-    /// 64 bytes: each of these, and then the one of `other`.
+    /// Stores 64 bytes, interleaving these with `other`'s, starting with these.
     void store_alternating(const BitBytes& other, std::int8_t* bytes) const {
         alternate(low_, other.low_).store(bytes);
         alternate(high_, other.high_).store(bytes + 2 * sizeof(Half));

@@ -23,7 +23,7 @@ private:
     };
 
     struct Unfinished {
-        /// By their first elements.
+        /// Keyed by the index of each run's first element.
         std::map<std::uint64_t, Run> runs;
         std::size_t count = 0;
     };

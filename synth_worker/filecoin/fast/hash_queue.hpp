@@ -6,8 +6,8 @@
 
 namespace millrace::filecoin {
 
-/// Lets a circuit that asks for one hash at a time have them computed in lanes. It is told beforehand which preimages
-/// to expect, in order. Any other is computed alone, so a wrong expectation costs only time.
+/// Batches into SIMD lanes the hashes that a circuit asks for one at a time. It is told beforehand which preimages to
+/// expect, in order. Any other is computed alone, so a wrong expectation costs only time.
 class HashQueue {
 public:
     explicit HashQueue(Poseidon hash) : hash_(hash) {}
@@ -16,14 +16,14 @@ public:
         expected_.insert(expected_.end(), preimage.begin(), preimage.end());
     }
 
-    /// Valid until the next call.
+    /// The result is valid until the next call.
     const PoseidonTrace& trace(std::span<const Element> preimage);
 
 private:
     Poseidon hash_;
     std::vector<Element> expected_;
     std::size_t taken_ = 0;
-    /// One for each lane, and last one for a hash that was not expected.
+    /// One trace for each lane, and a last one for a hash that was not expected.
     std::unique_ptr<PoseidonTrace[]> traces_;
 };
 

@@ -16,7 +16,7 @@ public:
 
     /// The rows include the one that bellperson appends for each input.
     [[nodiscard]] PartitionShape vectors() const;
-    /// No partition needs more.
+    /// An upper bound on the segments that any partition needs.
     [[nodiscard]] std::uint64_t segments(std::uint64_t segment_bytes) const;
 
     /// The partition is of this circuit, with its lengths and reduced values. The witness's public inputs are those

@@ -45,7 +45,7 @@ public:
     using Word = FastWord;
     using Words = FastWords;
 
-    /// `inputs` are all of the circuit's, and must outlive this. Without a joiner, it only counts.
+    /// `inputs` are all of the circuit's, and must outlive this. Without a joiner, it counts but writes nothing.
     FastSystem(std::span<const Element> inputs, const Extent& start, BlockJoiner* joiner);
 
     static Num one() { return {Element::of(1)}; }
@@ -79,7 +79,7 @@ public:
     [[nodiscard]] Extent position() const {
         return {used_inputs_, witness_.position() - 1 - inputs_.size(), a_.position()};
     }
-    /// As in `VectorStream`, for the three together.
+    /// The sum of `VectorStream::most_wide_values` over the witness, a and b.
     [[nodiscard]] std::uint64_t most_wide_values() const;
     /// Whether the rows so far hold. Only those whose b is 1 are checked: the others define a new variable, or test a
     /// bit.

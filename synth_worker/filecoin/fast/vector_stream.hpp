@@ -14,7 +14,7 @@ class VectorStream {
 public:
     static constexpr std::size_t room_elements = 28 * 1024, room_wide_values = 1024;
 
-    /// Without a joiner, it only counts.
+    /// Without a joiner, the stream counts elements but writes nothing.
     VectorStream(BlockJoiner* joiner, VectorId vector, std::uint64_t first);
 
     void make_room() {
@@ -29,7 +29,7 @@ public:
 
     void add_byte(std::int8_t value) { *next_byte_++ = value; }
 
-    /// It takes 33 bytes, however small it is.
+    /// Always takes 33 bytes, however small the value is.
     void add_wide(const Element& value) {
         add_byte(wide_marker);
         *next_wide_++ = value.plain;

@@ -93,7 +93,7 @@ public:
     FastSystem::Num pack(const Words256<FastWord>& words);
 
 private:
-    /// Moves the bits that `kept` has down over those that it lacks, in all three.
+    /// Compacts the bits that `kept` selects to the low end, in all three words.
     static void close_gaps(std::uint32_t& kept, std::uint32_t& left, std::uint32_t& right);
 
     /// `choose` and `majority` in the first three rounds of a hash, where the third word is still a constant. With `y`

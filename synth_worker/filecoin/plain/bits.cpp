@@ -3,7 +3,7 @@
 namespace millrace::filecoin {
 namespace {
 
-/// Its gate's row keeps it to 0 or 1.
+/// Needs no row of its own: the gate's row keeps it to 0 or 1.
 Bit gate_output(PlainSystem& cs, bool value) { return Bit::of(cs.allocate(Element::of(value))); }
 
 Bit bit_or(PlainSystem& cs, const Bit& a, const Bit& b) { return !bit_and(cs, !a, !b); }

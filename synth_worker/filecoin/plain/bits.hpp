@@ -9,7 +9,7 @@ namespace millrace::filecoin {
 struct Bit {
     std::uint32_t wire = 0;
     bool is_negated = true;
-    /// With the negation applied.
+    /// The bit's value, with the negation applied.
     bool value = false;
 
     static Bit constant(bool value) { return {0, !value, value}; }

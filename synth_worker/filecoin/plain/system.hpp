@@ -54,7 +54,7 @@ public:
     void enforce(const Sum& a, const Sum& b, const Sum& c);
     Num poseidon(Poseidon hash, std::span<const Num> preimage);
 
-    /// So far. The wires count every input, used or not.
+    /// The counts so far. `wires` includes every input, used or not.
     [[nodiscard]] std::uint32_t wires() const { return wires_; }
     [[nodiscard]] std::uint32_t used_inputs() const { return used_inputs_; }
 

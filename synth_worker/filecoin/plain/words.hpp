@@ -11,7 +11,7 @@ struct PlainWord {
     static PlainWord constant(std::uint32_t value);
     static PlainWord of_bits(std::span<const PlainSystem::Num> bits);
 
-    /// Both to the right.
+    /// Both move bits to the right.
     [[nodiscard]] PlainWord rotated(unsigned count) const;
     [[nodiscard]] PlainWord shifted(unsigned count) const;
 };

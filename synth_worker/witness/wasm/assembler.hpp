@@ -8,7 +8,7 @@
 
 namespace millrace::wasm {
 
-/// Its buffer is plain memory: code becomes executable only once it is linked.
+/// Gives Xbyak a plain buffer: code becomes executable only once it is linked.
 struct PlainAllocator : Xbyak::Allocator {
     [[nodiscard]] bool useProtect() const override { return false; }
 };
@@ -49,7 +49,7 @@ public:
         jb(trap(Trap::stack));
     }
 
-    /// A whole function.
+    /// Emits a whole function that calls the host's import.
     void import_function(std::uint32_t import) {
         push(rax);
         mov(edx, import);

@@ -17,7 +17,7 @@ public:
         bool unreachable = false;
         Xbyak::Label target, otherwise;
 
-        /// What a branch to it takes along, in rax.
+        /// The type of the value that a branch to this block carries, in rax.
         [[nodiscard]] Type carried() const { return opcode == op::loop ? Type::none : result; }
     };
 

@@ -9,7 +9,7 @@
 
 namespace millrace::wasm {
 
-/// Of the calling thread, which remembers it.
+/// The lowest address of the calling thread's stack. It is cached for each thread.
 std::uintptr_t lowest_stack_address();
 
 /// One run of a module, on the thread that makes it. Its memory is new, and goes back to the kernel with it.
@@ -28,7 +28,7 @@ public:
     std::uint64_t call(std::uint32_t function, std::uint64_t first = 0, std::uint64_t second = 0,
                        std::uint64_t third = 0);
 
-    /// Until the next call.
+    /// Valid until the next `call`.
     [[nodiscard]] std::span<std::byte> memory() const { return {state_.memory, state_.memory_bytes}; }
 
 private:
@@ -46,7 +46,7 @@ private:
     /// The kernel has refused the last request to grow, which the limits allow.
     bool host_lacks_memory_ = false;
     MachineState state_;
-    /// Last, so that it ends before the state does.
+    /// Declared last, so that it stops before the state is destroyed.
     std::jthread timer_;
 };
 

@@ -22,7 +22,7 @@ struct TableEntry {
 struct MachineState {
     std::byte* memory = nullptr;
     std::uint64_t memory_bytes = 0;
-    /// Every function and every turn of a loop traps if the stack is below it. Raising it stops the code.
+    /// Every function entry and loop iteration traps if the stack is below this limit, so raising it stops the code.
     std::atomic<std::uintptr_t> stack_limit = 0;
     /// Where a trap puts the stack back to. Only translated frames lie between.
     std::uintptr_t entry_stack = 0;

@@ -43,7 +43,7 @@ struct Module {
     /// Faults are `Fault::input`.
     explicit Module(MappedFile source);
 
-    /// The spans below borrow it.
+    /// The spans below borrow this file.
     MappedFile file;
     std::vector<Signature> signatures;
     /// Such as "runtime.exceptionHandler". They are the first of `functions`, and return nothing.

@@ -11,7 +11,7 @@ struct Operand {
     /// `none` only in code that cannot be reached.
     Type type = Type::none;
     Place place = Place::constant;
-    /// Of a local or a slot, among the frame's words.
+    /// For a local or a slot, its index among the frame's words.
     std::uint32_t word = 0;
     /// The constant, or what is still to be added to an i32 local.
     std::uint64_t value = 0;
@@ -68,13 +68,13 @@ public:
         save_if([](const Operand& operand) { return operand.place == Operand::Place::rax; });
     }
 
-    /// Before the local is written.
+    /// Call it before the local is written.
     void detach_from(std::uint32_t local) {
         save_if(
             [&](const Operand& operand) { return operand.place == Operand::Place::local && operand.word == local; });
     }
 
-    /// Before a block, so that every way out of it finds the operands in the same places.
+    /// Call it before a block, so that every way out of the block finds the operands in the same places.
     void settle() {
         save_if([](const Operand& operand) {
             return operand.place == Operand::Place::local || operand.place == Operand::Place::rax;
