@@ -9,6 +9,7 @@
 #include "cli/proof_outputs.hpp"
 #include "client/polynomials.hpp"
 #include "common/base/units.hpp"
+#include "common/formats/key_header.hpp"
 #include "common/os/page.hpp"
 #include "common/segment/batch.hpp"
 

@@ -3,6 +3,7 @@
 #include "common/base/check.hpp"
 #include "common/base/log.hpp"
 #include "common/os/random_bytes.hpp"
+#include "common/segment/batch.hpp"
 
 namespace millrace::coordinator {
 
