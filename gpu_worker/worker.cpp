@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <map>
 
+#include <mutex>
 #include "common/base/log.hpp"
 #include "common/parallel/parallel.hpp"
 #include "common/protocol/owner.hpp"
@@ -16,6 +17,7 @@
 #include "gpu_worker/key_cache.hpp"
 #include "gpu_worker/pinned_segment.hpp"
 #include "gpu_worker/task_threads.hpp"
+#include "gpu_worker/upcoming_sums.hpp"
 #include "gpu_worker/watchdog.hpp"
 
 namespace millrace::gpu_worker {
@@ -75,6 +77,40 @@ public:
 private:
     using Segments = std::vector<std::shared_ptr<PinnedSegment>>;
 
+    /// What a `Prove` order names, held for its thread.
+    struct Inputs {
+        Segments segments;
+        std::shared_future<std::any> earlier_sums;
+        /// For each of the order's `upcoming`.
+        std::vector<std::pair<Segments, std::shared_ptr<std::promise<std::any>>>> upcoming;
+    };
+
+    [[nodiscard]] Segments find_segments(const std::vector<SegmentId>& ids) const {
+        Segments segments;
+        for (const SegmentId id : ids) segments.push_back(segments_.at(id));
+        return segments;
+    }
+
+    /// A segment is pinned when it is first read.
+    static std::vector<std::span<const std::byte>> bytes_of(const Segments& segments) {
+        std::vector<std::span<const std::byte>> bytes;
+        for (const auto& segment : segments) bytes.push_back(segment->bytes());
+        return bytes;
+    }
+
+    [[nodiscard]] SegmentTag tag_of(const TaskId& task, std::uint32_t written_attempt) const {
+        SegmentTag tag = link_.tag_of(task);
+        tag.attempt = written_attempt;
+        return tag;
+    }
+
+    /// The description tells of segments that the driver would not pin, so it can change with any partition.
+    void update_description() {
+        const std::lock_guard lock(description_mutex_);
+        if (const std::string now = backend_.description(); std::exchange(description_, now) != now)
+            link_.send(Described{now});
+    }
+
     [[nodiscard]] bool on_gpu() const { return backend_.device() != cpu_device; }
 
     /// The host may sleep while a GPU works, so where `watchdog_` judges the device, the heartbeat leaves it to that.
@@ -126,8 +162,8 @@ private:
                  Marks marks(link_, std::nullopt, device_details(backend_.device(), node_));
                  try {
                      const Watchdog::Watch watch(watchdog_, "making room for " + circuit->key_name, 1);
-                     keys_.take(id, [&] { return load(*circuit, marks); });
-                     link_.send(KeyLoaded{id});
+                     const JointLimits joint = keys_.take(id, [&] { return load(*circuit, marks); })->joint_limits();
+                     link_.send(KeyLoaded{id, joint.partitions, joint.partition_bytes});
                  } catch (const std::exception&) {
                      const Failure failure = Failure::current("loading " + circuit->key_name);
                      report_failure(failure, std::nullopt, CircuitRefused{id, failure});
@@ -136,22 +172,24 @@ private:
     }
 
     void obey(const Prove& order, Files&) {
-        Segments segments;
-        for (const SegmentId id : order.segments) segments.push_back(segments_.at(id));
+        Inputs inputs{find_segments(order.segments), upcoming_sums_.take(order.task), {}};
+        for (const Upcoming& upcoming : order.upcoming)
+            inputs.upcoming.emplace_back(find_segments(upcoming.segments), upcoming_sums_.expect(upcoming.task));
         const std::uint64_t bytes =
-            circuits_.at(order.circuit)->stamp.size_bytes + segments.size() * link_.segment_bytes();
-        post(provers_, bytes, [this, order, circuit = circuits_.at(order.circuit), segments = std::move(segments)] {
-            Marks marks(link_, order.task,
-                        device_details(order.on_cpu ? std::string(cpu_device) : backend_.device(), node_));
-            marks.add("GPU_PICKUP");
-            try {
-                link_.send(prove(order, *circuit, segments, marks));
-            } catch (const std::exception&) {
-                const Failure failure = Failure::current("proving with " + circuit->key_name);
-                marks.add("GPU_FAILED");
-                report_failure(failure, order.task.job, TaskFailed{order.task, failure});
-            }
-        });
+            circuits_.at(order.circuit)->stamp.size_bytes + order.segments.size() * link_.segment_bytes();
+        post(provers_, bytes,
+             [this, order, circuit = circuits_.at(order.circuit), inputs = std::move(inputs)]() mutable {
+                 Marks marks(link_, order.task,
+                             device_details(order.on_cpu ? std::string(cpu_device) : backend_.device(), node_));
+                 marks.add("GPU_PICKUP");
+                 try {
+                     link_.send(prove(order, *circuit, std::exchange(inputs, {}), marks));
+                 } catch (const std::exception&) {
+                     const Failure failure = Failure::current("proving with " + circuit->key_name);
+                     marks.add("GPU_FAILED");
+                     report_failure(failure, order.task.job, TaskFailed{order.task, failure});
+                 }
+             });
     }
 
     void obey(const OpenCopy& order, Files& files) { copies_.grant(order, std::move(files.at(0))); }
@@ -185,13 +223,16 @@ private:
         return key;
     }
 
-    Proved prove(const Prove& order, const Circuit& circuit, const Segments& segments, Marks& marks) {
+    Proved prove(const Prove& order, const Circuit& circuit, const Inputs& inputs, Marks& marks) {
         std::optional<Watchdog::Watch> watch(std::in_place, watchdog_, "proving with " + circuit.key_name,
                                              Watchdog::partition_weight(circuit.stamp.size_bytes), order.task.job);
-        std::vector<std::span<const std::byte>> bytes;
-        for (const auto& segment : segments) bytes.push_back(segment->bytes());
-        SegmentTag tag = link_.tag_of(order.task);
-        tag.attempt = order.written_attempt;
+        const auto bytes = bytes_of(inputs.segments);
+        std::vector<UpcomingWork> upcoming;
+        for (const auto& [segments, sums] : inputs.upcoming) {
+            const Upcoming& named = order.upcoming[upcoming.size()];
+            upcoming.push_back({bytes_of(segments), tag_of(named.task, named.written_attempt), sums});
+        }
+        update_description();
         if (order.on_cpu) watch.reset();
 
         PhaseClock clock;
@@ -208,8 +249,9 @@ private:
             watch.emplace(watchdog_, "checking commitments with " + circuit.key_name,
                           Watchdog::partition_weight(circuit.stamp.size_bytes) + scalars / 2e6, order.task.job);
         };
-        ProofOutcome outcome = key->run({bytes, tag, order.blinding, order.task.attempt > 0,
-                                         [&] { link_.send(Released{order.task}); }, allow_for_check});
+        ProofOutcome outcome =
+            key->run({bytes, tag_of(order.task, order.written_attempt), order.blinding, order.task.attempt > 0,
+                      [&] { link_.send(Released{order.task}); }, allow_for_check, upcoming, inputs.earlier_sums});
         mark_partition(marks, outcome);
         return report_of(order.task, std::move(outcome), clock);
     }
@@ -227,6 +269,9 @@ private:
     Watchdog watchdog_;
     CopyRequests copies_;
     KeyCache keys_;
+    UpcomingSums upcoming_sums_;
+    std::mutex description_mutex_;
+    std::string description_ = backend_.description();
     std::map<CircuitId, std::shared_ptr<const Circuit>> circuits_;
     std::map<SegmentId, std::shared_ptr<PinnedSegment>> segments_;
     /// Segments have a thread of their own, because a load may be waiting for their memory.

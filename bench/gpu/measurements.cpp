@@ -16,8 +16,8 @@ namespace {
 
 /// The median of three runs of `work`, after one to warm up. `prepare` comes before each, and is not timed.
 double median_ms(const cuda::Stream& stream, const std::function<void()>& prepare, const std::function<void()>& work) {
-    const cuda::Event begun;
-    const cuda::Event ended;
+    const cuda::Event begun(cuda::Event::Use::timing);
+    const cuda::Event ended(cuda::Event::Use::timing);
     std::array<double, 4> times{};
     for (double& ms : times) {
         prepare();

@@ -113,6 +113,15 @@ struct RefuseCopy {
     Failure failure;
 };
 
+/// A filled partition that the worker is likely to get later. The worker has no lease of its segments, which may be
+/// reused at any time. But that ends the attempt, and what was read for it is then never used.
+struct Upcoming {
+    TaskId task;
+    std::vector<SegmentId> segments;
+    /// As in `Prove`.
+    std::uint32_t written_attempt = 0;
+};
+
 /// Answered by `Released`, then `Proved`.
 struct Prove {
     TaskId task;
@@ -123,6 +132,8 @@ struct Prove {
     bool on_cpu = false;
     /// The attempt that the segments are tagged with. A producer's segments are reused by every attempt.
     std::uint32_t written_attempt = 0;
+    /// Partitions of the same circuit, whose witnesses the worker may sum in the same pass over streamed bases.
+    std::vector<Upcoming> upcoming;
 };
 
 /// How much of the budget a CPU worker may fill with precomputed tables, until it is told otherwise.
@@ -164,6 +175,14 @@ struct MatricesBuilt {
 
 struct KeyLoaded {
     CircuitId circuit = 0;
+    /// How many partitions, of at most so many bytes, can share a pass over the key's bases.
+    std::uint32_t joint_partitions = 1;
+    std::uint64_t joint_bytes = 0;
+};
+
+/// Replaces the description in `Ready`.
+struct Described {
+    std::string description;
 };
 
 /// The key was evicted to make room for another. The next partition that needs it will load it again.
@@ -255,6 +274,6 @@ struct Leaving {};
 
 using Report = std::variant<Ready, MatricesBuilt, KeyLoaded, CircuitRefused, WantSegments, Filled, NoCauseFound,
                             Released, Proved, TaskFailed, DeviceFailed, WantCopy, CopyFilled, CopyReleased, KeyEvicted,
-                            Marked, Preparing, Logged, Leaving, NeedsMemory>;
+                            Marked, Preparing, Logged, Leaving, NeedsMemory, Described>;
 
 }  // namespace millrace::protocol

@@ -36,6 +36,8 @@ void Scheduler::handle(WorkerId, Worker& worker, const KeyLoaded& report) {
     Circuit& circuit = state_.circuits.at(report.circuit);
     Holding& holding = worker.holdings.at(report.circuit);
     holding.state = Holding::State::resident;
+    holding.joint_partitions = std::max(report.joint_partitions, 1U);
+    holding.joint_bytes = report.joint_bytes;
     circuit.key_load_ms = state_.ms_since(holding.started);
     if (circuit.fitting_devices.empty()) add_time_since(circuit.timings, "key_load", holding.started);
     circuit.fitting_devices.insert(worker.traits.device);

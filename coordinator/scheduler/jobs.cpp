@@ -105,7 +105,9 @@ void Scheduler::handle(WorkerId id, Worker& worker, const Filled& report) {
     if (Partition* partition = current_partition(report.task)) {
         partition->history.record_witness(report.witness_checksum);
         const auto used_end = task->lease.begin() + report.segments;
-        state_.filled[task->turn] = {task->circuit, task->home, {task->lease.begin(), used_end}, report.bytes};
+        state_.filled[task->turn] = {task->circuit, task->home, {task->lease.begin(), used_end},
+                                     report.bytes,  false,      state_.now};
+        state_.circuits.at(task->circuit).partition_bytes = report.bytes;
         task->lease.erase(task->lease.begin(), used_end);
         add_timing(state_.jobs.at(report.task.job).result.timings,
                    {"synthesis", state_.ms_since(task->started) - task->lease_wait_ms});

@@ -27,7 +27,8 @@ std::vector<Supply> Pacer::supplies(const Circuit& circuit, const Turn& turn) co
             worker.has(circuit.definition.circuit, Holding::State::refused))
             continue;
         nodes[worker.traits.node].devices.insert(worker.traits.device);
-        nodes[worker.traits.node].depth += worker.traits.depth;
+        nodes[worker.traits.node].depth +=
+            worker.traits.depth + worker.joint_partitions(circuit.definition.circuit, circuit.partition_bytes) - 1;
     }
     // Synthesis need not wait for a worker to start.
     if (nodes.empty()) nodes[any_node].depth = 1;

@@ -25,7 +25,8 @@ void Scheduler::handle(const Committed& event) {
     budget_.pool().release(std::span(written.lease).subspan(used));
     if (partition == nullptr) return;
     written.lease.resize(used);
-    written.bytes = event.bytes;
+    written.bytes = state_.circuits.at(written.circuit).partition_bytes = event.bytes;
+    written.since = state_.now;
     state_.filled[partition->turn] = std::move(written);
     mark("SYNTH_END", event.task, "bytes={}", event.bytes);
     mark("GPU_QUEUE", event.task, "");

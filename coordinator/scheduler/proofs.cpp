@@ -66,7 +66,8 @@ std::optional<std::pair<WorkerId, Turn>> Scheduler::start_usual_proofs(const std
     for (auto entry = state_.filled.begin(); entry != state_.filled.end() && pass.any_room();) {
         const auto chosen =
             deferred.contains(entry->first) ? std::nullopt : choose_prover(entry->first, entry->second, pass);
-        if (!chosen) {
+        const JointPass joint = chosen ? plan_joint_pass(state_, *chosen, entry->first) : JointPass();
+        if (!chosen || (joint.should_wait && !short_of_memory_ && !stopping_)) {
             ++pass.passed[entry->second.circuit];
             ++entry;
             continue;
@@ -77,7 +78,7 @@ std::optional<std::pair<WorkerId, Turn>> Scheduler::start_usual_proofs(const std
         }
         --pass.filled_for[entry->second.home];
         started.push_back(entry->first);
-        start_proof(*chosen, entry->first, std::move(entry->second));
+        start_proof(*chosen, entry->first, std::move(entry->second), joint.companions);
         entry = state_.filled.erase(entry);
     }
     if (second_opinion) return second_opinion;
@@ -164,7 +165,9 @@ std::optional<WorkerId> Scheduler::choose_prover(const Turn& turn, const FilledP
         const std::size_t backlog = pass.passed[filled.circuit] + (would_idle ? circuit.queue.size() : 0);
         const double backlog_ms =
             (worker.traits.depth + backlog / holders) * pacer_.device_ms(filled.circuit, filled.home);
-        const bool wasteful = (remote && !would_idle) || (resident && lacks_key && backlog_ms < circuit.key_load_ms);
+        const bool repeats_sums = filled.summed_by && filled.summed_by != id;
+        const bool wasteful =
+            ((remote || repeats_sums) && !would_idle) || (resident && lacks_key && backlog_ms < circuit.key_load_ms);
         const Rank rank{history.aversion({id, worker.traits.device}),
                         wasteful && (turn.priority != Priority::critical || lacks_key),
                         !resident || !pass.has_room(id, worker, history.runs_alone()),
@@ -181,7 +184,8 @@ std::optional<WorkerId> Scheduler::choose_prover(const Turn& turn, const FilledP
     return std::nullopt;
 }
 
-void Scheduler::start_proof(WorkerId id, const Turn& turn, FilledPartition filled) {
+void Scheduler::start_proof(WorkerId id, const Turn& turn, FilledPartition filled,
+                            const std::vector<Turn>& companions) {
     Worker& worker = state_.workers.at(id);
     Partition& partition = state_.jobs.at(turn.job).partitions[turn.partition];
     const TaskId task{turn.job, turn.partition, partition.attempt};
@@ -189,8 +193,14 @@ void Scheduler::start_proof(WorkerId id, const Turn& turn, FilledPartition fille
     partition.reached_device = true;
     state_.circuits.at(filled.circuit).has_been_served = true;
     if (!on_cpu) worker.holdings.at(filled.circuit).evicted = false;
-    send(id, Prove{task, filled.circuit, filled.lease, partition.input.blinding, on_cpu,
-                   filled.produced ? 0 : task.attempt});
+    Prove order{
+        task, filled.circuit, filled.lease, partition.input.blinding, on_cpu, filled.produced ? 0 : task.attempt};
+    for (const Turn& other : companions) {
+        FilledPartition& companion = state_.filled.at(other);
+        companion.summed_by = id;
+        order.upcoming.push_back({{other.job, other.partition, 0}, companion.lease, 0});
+    }
+    send(id, std::move(order));
     worker.tasks[task] = {.stage = Task::Stage::proving,
                           .turn = turn,
                           .circuit = filled.circuit,

@@ -3,6 +3,7 @@
 #include <functional>
 #include "common/protocol/owner.hpp"
 #include "coordinator/scheduler/budget.hpp"
+#include "coordinator/scheduler/joint_pass.hpp"
 #include "coordinator/scheduler/pacer.hpp"
 
 namespace millrace::scheduler {
@@ -81,6 +82,9 @@ private:
     void handle(const WorkerExited& event);
     void handle(WorkerId id, Worker& worker, const Ready& report);
     void handle(WorkerId id, Worker& worker, const DeviceFailed& report);
+    static void handle(WorkerId, Worker& worker, const Described& report) {
+        worker.traits.description = report.description;
+    }
     // These reports are only for display.
     static void handle(WorkerId, Worker&, const Marked&) {}
     static void handle(WorkerId, Worker&, const Preparing&) {}
@@ -151,7 +155,7 @@ private:
     [[nodiscard]] std::uint64_t second_opinion_bytes(const Turn& turn, const Worker& worker) const;
     bool start_second_opinion(WorkerId id, const Turn& turn);
     std::optional<WorkerId> choose_prover(const Turn& turn, const FilledPartition& filled, ProofPass& pass) const;
-    void start_proof(WorkerId id, const Turn& turn, FilledPartition filled);
+    void start_proof(WorkerId id, const Turn& turn, FilledPartition filled, const std::vector<Turn>& companions = {});
 
     // order.cpp
     void prevent_starvation(const Turn& started);

@@ -111,6 +111,8 @@ struct Circuit {
     /// The fraction of a synthesis's time for which it holds its lease.
     Estimate writing_share;
     double key_load_ms = 0;
+    /// The size of its last partition in segments, or 0 before the first.
+    std::uint64_t partition_bytes = 0;
 
     [[nodiscard]] bool has_loaded() const { return was_ready || definition.is_restored; }
     /// It has never loaded and has no job, so refusing it loses nothing.
@@ -159,6 +161,10 @@ struct FilledPartition {
     std::uint64_t bytes = 0;
     /// A producer wrote it, so it cannot be given up.
     bool produced = false;
+    /// When it was filled.
+    Instant since = {};
+    /// The worker that has been told to sum its witness along with an earlier partition's.
+    std::optional<WorkerId> summed_by = {};
 };
 
 /// Part of a key in the host's memory, for the devices of one node to stream.
@@ -177,6 +183,9 @@ struct Holding {
     Instant started;
     /// A resident key that its worker must load again for the next partition.
     bool evicted = false;
+    /// As in `KeyLoaded`.
+    std::uint32_t joint_partitions = 1;
+    std::uint64_t joint_bytes = 0;
 };
 
 struct Worker {
@@ -194,6 +203,13 @@ struct Worker {
         return role == Role::synth && takes_work() && tasks.empty() && holdings.empty();
     }
 
+    /// How many of the circuit's partitions of that size share a pass over its bases here.
+    [[nodiscard]] std::uint32_t joint_partitions(CircuitId circuit, std::uint64_t bytes) const {
+        const auto found = holdings.find(circuit);
+        return found != holdings.end() && bytes > 0 && bytes <= found->second.joint_bytes
+                   ? found->second.joint_partitions
+                   : 1;
+    }
     [[nodiscard]] bool has(CircuitId circuit, Holding::State wanted) const {
         const auto found = holdings.find(circuit);
         return found != holdings.end() && found->second.state == wanted;

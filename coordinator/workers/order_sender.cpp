@@ -31,6 +31,7 @@ std::optional<Report> OrderSender::deliver(WorkerId worker, const Order& order) 
         given_[worker].circuits.erase(drop->circuit);
     } else if (const auto* prove = std::get_if<Prove>(&order)) {
         give_segments(worker, prove->segments);
+        for (const Upcoming& upcoming : prove->upcoming) give_segments(worker, upcoming.segments);
     } else if (const auto* lease = std::get_if<Lease>(&order)) {
         try {
             open_segments(*lease);

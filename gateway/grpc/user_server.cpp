@@ -93,7 +93,7 @@ public:
     grpc::Status StreamedProve(ServerContext* context,
                                grpc::ServerUnaryStreamer<v1::ProveRequest, v1::ProveResponse>* stream) override {
         v1::ProveResponse reply;
-        const grpc::Status status = serve(context, [&](const Caller& caller) {
+        grpc::Status status = serve(context, [&](const Caller& caller) {
             const std::string job = submit(caller, receive(caller, *stream));
             *reply.mutable_result() = await_proof(caller, job, 0);
         });

@@ -46,6 +46,20 @@ struct Sums {
     std::vector<Activity> activities;
 };
 
+/// The sums that need only a partition's witness.
+template <class Curve>
+struct WitnessSums {
+    G1<Curve> a, l, b1;
+    G2<Curve> b2;
+};
+
+/// A back end that streams a key's bases can sum several witnesses for the price of one reading.
+struct JointLimits {
+    std::uint32_t partitions = 1;
+    /// In a larger partition the witness is not mostly bits, and its sums cost more than the reading.
+    std::uint64_t partition_bytes = 0;
+};
+
 /// One partition on its way through a back end. Call `await_input`, then `await_sums`. Dropping it early waits
 /// until nothing reads the segments.
 template <class Curve>
@@ -55,6 +69,8 @@ public:
 
     /// Returns once the segments will not be read again.
     virtual void await_input() = 0;
+    /// For the first of the `others` of `start_jointly`, in order. Those that it leaves out were not summed.
+    virtual std::vector<WitnessSums<Curve>> await_other_sums() { return {}; }
     virtual Sums<Curve> await_sums() = 0;
 };
 
@@ -68,6 +84,17 @@ public:
     /// The partition's sizes must fit the key, and it must outlive `await_input`. Thread-safe; a back end has at
     /// most `depth()` computations alive, over all of its keys.
     virtual std::unique_ptr<Computation<Curve>> start(const PartitionView& partition, B1Sum b1) = 0;
+    [[nodiscard]] virtual JointLimits joint_limits() const { return {}; }
+    /// The same as `start`, and it may also sum the witnesses of the `others`, which must outlive `await_input` too.
+    virtual std::unique_ptr<Computation<Curve>> start_jointly(const PartitionView& partition, B1Sum b1,
+                                                              std::span<const PartitionView> /*others*/) {
+        return start(partition, b1);
+    }
+    /// The same as `start`, for a partition that was one of those others.
+    virtual std::unique_ptr<Computation<Curve>> start_with(const PartitionView& partition, B1Sum b1,
+                                                           const WitnessSums<Curve>& /*known*/) {
+        return start(partition, b1);
+    }
 
     /// For people: how the key is held, if the back end had a choice.
     [[nodiscard]] virtual std::string plan() const { return {}; }

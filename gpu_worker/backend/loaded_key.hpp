@@ -1,6 +1,8 @@
 #pragma once
 
+#include <any>
 #include <functional>
+#include <future>
 #include <span>
 #include "common/circuit/proof_bytes.hpp"
 #include "common/formats/blinding.hpp"
@@ -21,6 +23,14 @@ struct ProofOutcome {
     std::vector<Activity> activities;
 };
 
+/// A later partition, whose witness may be summed along with the one in hand.
+struct UpcomingWork {
+    std::vector<std::span<const std::byte>> segments;
+    SegmentTag tag;
+    /// It is dropped unkept if the witness was not summed.
+    std::shared_ptr<std::promise<std::any>> sums;
+};
+
 /// One partition, as a worker gets it.
 struct Work {
     std::span<const std::span<const std::byte>> segments;
@@ -32,6 +42,9 @@ struct Work {
     std::function<void()> on_input_read;
     /// Called before a check on the host, with the number of scalars that it takes.
     std::function<void(std::uint64_t scalars)> on_host_check;
+    std::span<const UpcomingWork> upcoming = {};
+    /// Valid if this partition was once an `UpcomingWork`.
+    std::shared_future<std::any> earlier_sums = {};
 };
 
 /// A key or a setup on one back end, which runs its circuit's operation.
@@ -41,6 +54,7 @@ public:
     /// Trusts nothing in the segments. A back end takes `depth()` such calls at once, from as many threads.
     virtual ProofOutcome run(const Work& work) = 0;
 
+    [[nodiscard]] virtual JointLimits joint_limits() const { return {}; }
     /// How the back end holds it, for the log. Empty if it has only one way.
     [[nodiscard]] virtual std::string plan() const { return {}; }
 };

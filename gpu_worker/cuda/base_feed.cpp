@@ -2,15 +2,25 @@
 
 namespace millrace::cuda {
 
-const std::byte* BaseFeed::fetch(const Stream& compute, std::span<const std::byte> chunk) {
-    current_ ^= 1;
-    copies_.follow(summed_[current_]);
-    copies_.upload(buffers_[current_].data(), chunk.data(), chunk.size());
-    copies_.record(filled_);
-    compute.follow(filled_);
-    return buffers_[current_].data();
+const std::byte* BaseFeed::fetch(std::span<const std::byte> bases) {
+    if (bases.empty()) return nullptr;
+    if (used_bytes_ == 0) copies_.follow(summed_[current_]);
+    std::byte* place = buffers_[current_].data() + used_bytes_;
+    copies_.upload(place, bases.data(), bases.size());
+    used_bytes_ += bases.size();
+    return place;
 }
 
-void BaseFeed::release(const Stream& compute) { compute.record(summed_[current_]); }
+void BaseFeed::hand_over(const Stream& compute) const {
+    if (used_bytes_ == 0) return;
+    copies_.record(filled_);
+    compute.follow(filled_);
+}
+
+void BaseFeed::release(const Stream& compute) {
+    if (used_bytes_ == 0) return;
+    compute.record(summed_[current_]);
+    forget();
+}
 
 }  // namespace millrace::cuda

@@ -75,7 +75,7 @@ std::uint64_t BaseIndex::kept_before(std::uint64_t scalar) const {
 DeviceBases::DeviceBases(Arena& arena, const GroupKernels& group, const BaseIndex& index, const BaseStorage& storage,
                          const Tuning& tuning)
     : group_(group), index_(index), storage_(storage) {
-    if (!is_streamed()) points_ = arena.plan<std::byte>(bytes() * multiples());
+    points_ = arena.plan<std::byte>((bytes() - streamed_bytes()) * multiples());
     if (multiples() > 1)
         arrivals_ = arena.plan<std::byte>(std::min(bytes(), tuning.upload_points * group.affine_bytes));
 }
@@ -118,6 +118,11 @@ void DeviceBases::upload(const Stream& stream, const HostPoints& points, const T
         destination += size * multiples();
     }
     stream.await();
+}
+
+void DeviceBases::stream_from(const Stream& stream, std::span<const std::byte> copy) {
+    host_points_ = copy;
+    stream.await_upload(points_.data(), copy.first(bytes() - streamed_bytes()));
 }
 
 std::span<const std::byte> DeviceBases::host_chunk(std::uint64_t begin, std::uint64_t end) const {

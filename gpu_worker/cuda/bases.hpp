@@ -75,6 +75,8 @@ struct BaseStorage {
     /// 1 if they are streamed.
     std::uint32_t multiples = 1;
     std::uint32_t piece_bits = 0;
+    /// How many of the first streamed bases are on the device all the same.
+    std::uint64_t kept_points = 0;
 };
 
 /// The kept bases of one MSM, one after another: on the device, or in host memory for a `BaseFeed`.
@@ -88,8 +90,8 @@ public:
     void upload(const Stream& stream, const HostPoints& points, const Tuning& tuning) const;
     /// Writes `bytes()`, which are the same under every plan.
     void gather(const HostPoints& points, std::span<std::byte> copy, const Tuning& tuning) const;
-    /// `copy` has been gathered, and must outlive this.
-    void stream_from(std::span<const std::byte> copy) { host_points_ = copy; }
+    /// `copy` has been gathered, and must outlive this. Its first points go to the device, if they are kept.
+    void stream_from(const Stream& stream, std::span<const std::byte> copy);
 
     [[nodiscard]] const GroupKernels& group() const { return group_; }
     [[nodiscard]] const BaseIndex& index() const { return index_; }
@@ -98,6 +100,13 @@ public:
     /// Without the multiples.
     [[nodiscard]] std::uint64_t bytes() const { return index_.kept() * group_.affine_bytes; }
 
+    [[nodiscard]] std::uint64_t streamed_bytes() const {
+        return is_streamed() ? bytes() - storage_.kept_points * group_.affine_bytes : 0;
+    }
+    /// Whether the chunk that ends at this scalar is.
+    [[nodiscard]] bool is_on_device(std::uint64_t end) const {
+        return !is_streamed() || index_.kept_before(end) <= storage_.kept_points;
+    }
     /// The kept bases of the chunk that begins at this scalar.
     [[nodiscard]] const std::byte* chunk(std::uint64_t scalar) const {
         return points_.data() + index_.kept_before(scalar) * multiples() * group_.affine_bytes;

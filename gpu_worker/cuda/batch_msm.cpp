@@ -1,8 +1,7 @@
 #include "gpu_worker/cuda/batch_msm.hpp"
 
-#include <cmath>
-
 #include "gpu_worker/cuda/group_launch.hpp"
+#include "gpu_worker/cuda/kernels/list_kernels.hpp"
 
 namespace millrace::cuda {
 namespace {
@@ -11,7 +10,7 @@ std::uint64_t most_for_any_batch(const SetupTables& tables, const Tuning& tuning
     return std::max(tables.most_for_one(need), tables.most_for_several(tuning.batch_limit, need));
 }
 
-Sorter::Capacity list_capacity(const SetupTables& tables, std::uint64_t chunk_places, const Tuning& tuning) {
+BatchCapacity list_capacity(const SetupTables& tables, std::uint64_t chunk_places, const Tuning& tuning) {
     const std::uint64_t buckets =
         most_for_any_batch(tables, tuning, [](const Windows& windows, std::uint64_t) { return windows.buckets(); });
     const std::uint64_t of_several = tables.most_for_several(
@@ -41,11 +40,12 @@ BatchMsm::BatchMsm(Arena& arena, const Device& device, CurveId curve, const Setu
           teams_for(group_, capacity_.entries, multiprocessors_, tuning),
           busy_rows_ +
               most_for_any_batch(tables, tuning, [](const Windows& windows, std::uint64_t) { return windows.count; }))),
-      sorter_(arena, device, scalar_kernels(curve), capacity_, tuning),
+      counters_(arena.plan<std::uint32_t>(1 + capacity_.buckets)),
+      entries_(arena.plan<Entry>(capacity_.entries)),
       buckets_(arena.plan<std::byte>(capacity_.buckets * group_.bucket_bytes())),
       sums_(arena.plan<std::byte>(tuning.batch_limit.polynomials * group_.bucket_bytes())),
       edge_buffers_{plan_edges(arena, group_, max_edges_), plan_edges(arena, group_, ceil_divide(max_edges_, 2U))} {
-    MILLRACE_CHECK(tuning.merge_slice >= 2);
+    MILLRACE_CHECK(tuning.merge_slice >= 2 && capacity_.entries < std::uint64_t{1} << 31);
 }
 
 BatchTotals BatchMsm::assign(std::span<PolynomialTask> tasks) const {
@@ -73,14 +73,27 @@ void BatchMsm::begin(const Stream& stream, const BatchTotals& totals) const {
     stream.zero(buckets_.data(), totals.buckets * group_.bucket_bytes());
 }
 
+/// A counting sort. Each polynomial has windows of its own, and neighbouring scalars share few buckets, which stay in
+/// the cache.
 BoundedList BatchMsm::sort(const Stream& stream, const BatchTotals& totals, const BatchDigitArguments& chunk) const {
-    return sorter_.sort_batch(stream, kernels_, chunk, totals.buckets, std::min(totals.entries, capacity_.entries));
+    BatchDigitArguments digits = chunk;
+    digits.counters = counters_.data() + 1;
+    digits.entries = entries_.data();
+    const LaunchShape shape{dim3(ceil_divide(digits.count, block_threads))};
+    stream.zero(counters_.data(), (1 + totals.buckets) * sizeof(std::uint32_t));
+    stream.launch(kernels_.count_digits, shape, digits);
+    stream.launch(list_kernels().place_buckets,
+                  {dim3(ceil_divide(totals.buckets, counters_per_thread * block_threads))},
+                  {digits.counters, totals.buckets, counters_.data()});
+    stream.launch(kernels_.scatter_digits, shape, digits);
+    return {{entries_.data(), counters_.data()},
+            static_cast<std::uint32_t>(std::min(totals.entries, capacity_.entries))};
 }
 
 void BatchMsm::add(const Stream& stream, const BoundedList& list, const std::byte* bases) const {
     const std::uint32_t teams = teams_for(group_, list.max_size, multiprocessors_, tuning_);
     stream.launch(group_.accumulate, shape_for(group_, teams),
-                  {list.list, bases, teams, tuning_.min_slice, buckets_.data(), edges(0)});
+                  {{{list.list, bases}}, teams, tuning_.min_slice, {buckets_.data(), 0}, edges(0)});
     merge(stream, teams, buckets_.data());
 }
 
@@ -94,20 +107,8 @@ void BatchMsm::finish(const Stream& stream, const BatchTotals& totals, const Pol
     stream.download(host_sums, sums_.data(), sum_bytes);
 }
 
-/// Always takes the levels that the most edges would. With fewer edges its slices are shorter, and so sooner done.
 void BatchMsm::merge(const Stream& stream, std::uint32_t count, std::byte* buckets) const {
-    std::uint32_t levels = 1;
-    for (std::uint64_t reach = tuning_.merge_slice; reach < max_edges_; reach *= tuning_.merge_slice) ++levels;
-    for (std::uint32_t level = 0; level < levels; ++level) {
-        std::uint32_t slice = 2;
-        while (std::pow(slice, levels - level) < count) ++slice;
-        const std::uint32_t teams = ceil_divide(count, slice);
-        stream.launch(group_.merge, shape_for(group_, teams),
-                      {edges(level % 2), count, slice, buckets, edges(1 - level % 2)});
-        count = teams;
-    }
-    // The first team never leaves an edge.
-    MILLRACE_CHECK(count == 1);
+    merge_edges(stream, group_, 1, count, max_edges_, {buckets, 0}, edges(0), edges(1), tuning_);
 }
 
 }  // namespace millrace::cuda

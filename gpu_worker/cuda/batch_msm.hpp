@@ -3,10 +3,16 @@
 #include <array>
 
 #include "gpu_worker/cuda/edge_buffer.hpp"
+#include "gpu_worker/cuda/kernels/batch_kernels.hpp"
 #include "gpu_worker/cuda/setup_tables.hpp"
 #include "gpu_worker/cuda/sorter.hpp"
 
 namespace millrace::cuda {
+
+struct BatchCapacity {
+    std::uint32_t buckets = 0;
+    std::uint64_t entries = 0;
+};
 
 /// What all of a batch's polynomials come to.
 struct BatchTotals {
@@ -49,9 +55,11 @@ private:
     std::uint32_t multiprocessors_;
     /// How many rows keep the device busy. More would only repeat the work that each has besides its buckets.
     std::uint32_t busy_rows_;
-    Sorter::Capacity capacity_;
+    BatchCapacity capacity_;
     std::uint32_t max_edges_;
-    Sorter sorter_;
+    /// The sorted list's size, then a counter for each bucket.
+    DeviceArray<std::uint32_t> counters_;
+    DeviceArray<Entry> entries_;
     DeviceArray<std::byte> buckets_;
     DeviceArray<std::byte> sums_;
     std::array<EdgeBuffer, 2> edge_buffers_;

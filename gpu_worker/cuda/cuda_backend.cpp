@@ -21,9 +21,8 @@ public:
         const Device& gpu = queues_.device;
         std::string text = fmt::format("{}, sm_{}, {} multiprocessors, {} MiB", gpu.model, gpu.architecture,
                                        gpu.multiprocessors, gpu.memory_bytes >> 20);
-        if (const std::size_t refused = segments_.refused(); refused > 0) {
-            text += fmt::format("; the driver would not pin {} of the segments, so uploads are slower", refused);
-        }
+        if (const std::string refusals = segments_.refusals(); !refusals.empty())
+            text += "; uploads of segments are slower, since " + refusals;
         return text;
     }
 

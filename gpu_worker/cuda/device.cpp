@@ -14,8 +14,10 @@ namespace millrace::cuda {
 namespace {
 
 /// As nvidia-smi prints it.
-std::string uuid_text(const cudaUUID_t& uuid) {
-    std::string text = "GPU";
+std::string uuid_text(const cudaDeviceProp& properties) {
+    const cudaUUID_t& uuid = properties.uuid;
+    // A slice of a GPU has a name such as "NVIDIA H100 80GB HBM3 MIG 1g.10gb".
+    std::string text = std::string_view(properties.name).find(" MIG ") != std::string_view::npos ? "MIG" : "GPU";
     for (int i = 0; i < 16; ++i) {
         if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10) text += '-';
         text += fmt::format("{:02x}", static_cast<unsigned char>(uuid.bytes[i]));
@@ -48,8 +50,7 @@ std::vector<Device> list_devices(std::string& why_none) {
             why_none = fmt::format("CUDA cannot describe device {}: {}", ordinal, cudaGetErrorString(error));
             continue;
         }
-        devices.push_back({ordinal, uuid_text(properties.uuid), properties.name,
-                           10 * properties.major + properties.minor,
+        devices.push_back({ordinal, uuid_text(properties), properties.name, 10 * properties.major + properties.minor,
                            static_cast<unsigned>(properties.multiProcessorCount), properties.totalGlobalMem,
                            fmt::format("{:04x}:{:02x}:{:02x}.0", properties.pciDomainID, properties.pciBusID,
                                        properties.pciDeviceID)});
@@ -70,15 +71,25 @@ std::string listing_of(const Device& device) {
 void load_kernels(const Device& device) {
     const auto load = [&](const auto& kernel) {
         cudaFuncAttributes attributes{};
-        const cudaError_t status = cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(kernel.entry));
+        const cudaError_t status = cudaFuncGetAttributes(&attributes, kernel.entry);
         if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction) {
             fail(Fault::job, "{}", lacks_code(device));
         }
         check(status, "load a kernel");
     };
+    // A kernel gets more than 48 KiB of shared memory only if it asks.
+    const auto allow_tile = [](const auto& kernel) {
+        check(cudaFuncSetAttribute(kernel.entry, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                   sizeof(Scalar) << max_ntt_tile_bits),
+              "give a kernel its shared memory");
+    };
     list_kernels().for_each(load);
+    sort_kernels().for_each(load);
     for (const CurveId curve : {CurveId::bn254, CurveId::bls12_381}) {
-        scalar_kernels(curve).for_each(load);
+        const ScalarKernels& scalars = scalar_kernels(curve);
+        scalars.for_each(load);
+        allow_tile(scalars.inverse_pass), allow_tile(scalars.turning_pass), allow_tile(scalars.forward_pass),
+            allow_tile(scalars.closing_pass);
         g1_kernels(curve).for_each(load);
         g2_kernels(curve).for_each(load);
         batch_kernels(curve).for_each(load);

@@ -16,19 +16,13 @@ DeviceKey::DeviceKey(Queues& queues, const KeySource& source, const Tuning& tuni
 
     device().select();
     const std::lock_guard lock(queues.allocation_mutex);
-    plan_ = plan_memory(sizes, device(), queues.room(), tuning);
+    plan_ = plan_memory(sizes, device(), queues.room(tuning.device_bytes), tuning);
     KeyMemory& memory = memory_.emplace(sizes, device(), plan_, source.ntt);
     memory.allocate(fmt::format("a key of {} wires and {} rows", sizes.wires, sizes.rows()));
 
-    feed_.emplace(queues.feed, memory.feed_buffers);
-    staging_.emplace(memory.staging, scalar_kernels(source.curve));
+    launcher_.emplace(queues, memory, plan_, source.curve);
     slots_.reserve(pipeline_depth);
-    for (unsigned i = 0; i < pipeline_depth; ++i) {
-        slots_.push_back(
-            {plan_.lanes > 1 ? queues.small_keys[i] : queues.compute, memory.lanes[i % plan_.lanes],
-             Timeline(memory.staging.max_pieces), PinnedMemory(memory.staging.max_blocks * sizeof(UnpackTask)),
-             PinnedMemory(max_plane_bytes(memory.with_b1)), PinnedMemory(max_plane_bytes(memory.quotient_sets))});
-    }
+    for (unsigned i = 0; i < pipeline_depth; ++i) slots_.push_back(launcher_->make_slot(i));
 
     // A stream of its own, so that other keys' partitions do not queue behind it.
     const Stream stream;
@@ -49,15 +43,16 @@ void DeviceKey::load_bases(const Stream& stream, Part part, const HostPoints& po
     const auto number = static_cast<std::uint32_t>(part);
     DeviceBases& bases = memory_->bases[number];
     if (!bases.is_streamed()) return bases.upload(stream, points, plan_.tuning);
-    if (bases.bytes() == 0) return;
+
     copies_.push_back(shared_copy(number, device().host_node(), bases.bytes(),
                                   [&](std::span<std::byte> copy) { bases.gather(points, copy, plan_.tuning); }));
     pinned_copies_.pin(copies_.back().bytes);
-    bases.stream_from(copies_.back().bytes);
+    bases.stream_from(stream, copies_.back().bytes);
 }
 
 std::string DeviceKey::description() const {
-    return plan_.description() + (pinned_copies_.refused() > 0 ? ", which the driver would not pin" : "");
+    const std::string refusals = pinned_copies_.refusals();
+    return plan_.description() + (refusals.empty() ? "" : "; streaming is slower, since " + refusals);
 }
 
 Slot& DeviceKey::take_slot() {
@@ -68,7 +63,9 @@ Slot& DeviceKey::take_slot() {
     return *slot;
 }
 
-Slot& DeviceKey::start(const PartitionView& partition, B1Sum b1) {
+Slot& DeviceKey::start(const PartitionView& partition, const WantedSums& wanted) {
+    for (const PartitionView& other : wanted.others)
+        MILLRACE_CHECK(other[VectorId::witness].size == memory_->a_index.scalars());
     const std::uint64_t rows = partition[VectorId::a].size;
     MILLRACE_CHECK(partition[VectorId::witness].size == memory_->a_index.scalars() &&
                    rows <= memory_->h_index.scalars());
@@ -76,52 +73,14 @@ Slot& DeviceKey::start(const PartitionView& partition, B1Sum b1) {
                    partition[VectorId::c].size == (partition.c_is_derived ? 0 : rows));
     device().select();
     Slot& slot = take_slot();
-    const std::lock_guard lock(queues_.mutex);
+    const std::lock_guard lock(launcher_->mutex());
     try {
-        enqueue(slot, partition, b1);
+        launcher_->enqueue(slot, partition, wanted);
     } catch (...) {
-        // No event marks the end of the part that was enqueued, so the next partition could not wait for it.
-        queues_.await_quietly();
         release(slot);
         throw;
     }
     return slot;
-}
-
-void DeviceKey::enqueue(Slot& slot, const PartitionView& partition, B1Sum b1) {
-    const TraceRange whole("partition");
-    const Stream& stream = slot.compute;
-    const Quotient& quotient = slot.lane.quotient;
-    const auto run = [&](Phase phase, const char* name, const auto& work) {
-        const TraceRange range(name);
-        work();
-        slot.times.mark(stream, phase);
-    };
-
-    slot.times.begin(queues_.upload, stream);
-    Scalar* witness = quotient.vector(0);
-    staging_->begin(partition, {witness, quotient.vector(0), quotient.vector(1), quotient.vector(2)},
-                    {&queues_.upload, &stream, &slot.times, slot.tasks.as<UnpackTask>()});
-    staging_->enqueue_witness();
-    run(Phase::msm_witness, "msm_witness", [&] {
-        slot.witness_windows =
-            slot.lane.msm.enqueue(stream, witness, count_wide(partition[VectorId::witness]), memory_->witness_sets(b1),
-                                  slot.witness_planes.as<std::byte>(), &*feed_);
-    });
-
-    staging_->enqueue_rows();
-    run(Phase::ntt, "ntt", [&] {
-        const std::uint64_t rows = partition[VectorId::a].size;
-        for (unsigned vector = 0; vector < (partition.c_is_derived ? 2U : 3U); ++vector) {
-            stream.zero(quotient.vector(vector) + rows, (quotient.size() - rows) * sizeof(Scalar));
-        }
-        quotient.enqueue(stream, partition.c_is_derived ? ThirdVector::derived : ThirdVector::given);
-    });
-    run(Phase::msm_h, "msm_h", [&] {
-        slot.quotient_windows =
-            slot.lane.msm.enqueue(stream, quotient.vector(0), quotient.size(), memory_->quotient_sets,
-                                  slot.quotient_planes.as<std::byte>(), &*feed_);
-    });
 }
 
 void DeviceKey::release(Slot& slot) noexcept {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "gpu_worker/cuda/key_memory.hpp"
+#include "gpu_worker/cuda/partition_launcher.hpp"
 #include "gpu_worker/cuda/pinned_segments.hpp"
 #include "gpu_worker/cuda/queues.hpp"
 
@@ -18,16 +19,6 @@ struct KeySource {
     SharedCopySource shared_copy;
 };
 
-/// What one partition has to itself, from its upload until its results have been read.
-struct Slot {
-    const Stream& compute;
-    const KeyMemory::Lane& lane;
-    Timeline times;
-    PinnedMemory tasks, witness_planes, quotient_planes;
-    Windows witness_windows{}, quotient_windows{};
-    bool taken = false;
-};
-
 /// A key on the device, with all of the memory that its partitions need.
 class DeviceKey {
 public:
@@ -39,9 +30,10 @@ public:
     [[nodiscard]] const Device& device() const { return queues_.device; }
     [[nodiscard]] std::string description() const;
 
-    /// Enqueues all of a partition's work and waits for none of it. The witness's planes will be those of A, L, B1 if
-    /// asked for, and B2.
-    Slot& start(const PartitionView& partition, B1Sum b1);
+    [[nodiscard]] std::uint32_t joint_witnesses() const { return memory_->joint_witnesses; }
+
+    /// As `PartitionLauncher::enqueue`, in a free slot.
+    Slot& start(const PartitionView& partition, const WantedSums& wanted);
 
     /// Waits for whatever is left of the slot's work, then frees it.
     void release(Slot& slot) noexcept;
@@ -49,7 +41,6 @@ public:
 private:
     void load_bases(const Stream& stream, Part part, const HostPoints& points, const SharedCopySource& shared_copy);
     Slot& take_slot();
-    void enqueue(Slot& slot, const PartitionView& partition, B1Sum b1);
 
     Queues& queues_;
     MemoryPlan plan_;
@@ -57,8 +48,7 @@ private:
     /// The streamed bases, which must outlive their pinning.
     std::vector<SharedCopy> copies_;
     PinnedSegments pinned_copies_;
-    std::optional<BaseFeed> feed_;
-    std::optional<Staging> staging_;
+    std::optional<PartitionLauncher> launcher_;
     std::mutex slots_mutex_;
     std::vector<Slot> slots_;
 };

@@ -14,7 +14,7 @@ DeviceSetup::DeviceSetup(Queues& queues, const PinnedSegments& segments, CurveId
     const std::uint64_t count = std::min(points.bytes.size() / points.group.affine_bytes, max_polynomial_scalars);
     queues.device.select();
     const std::lock_guard lock(queues.allocation_mutex);
-    memory_ = plan_setup(curve, count, queues.device, queues.room(), tuning);
+    memory_ = plan_setup(curve, count, queues.device, queues.room(tuning.device_bytes), tuning);
     memory_->arena.allocate(fmt::format("a setup of {} points", count));
 
     sorted_.resize(memory_->scalars.size());

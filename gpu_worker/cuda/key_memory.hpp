@@ -22,6 +22,8 @@ struct KeyMemory {
         /// The MSMs' arrays, if they lie over the vectors, from `overlay_start` on.
         Arena overlaid;
         std::uint64_t overlay_start;
+        /// For the witness's sets, which come together.
+        BaseFeed::Buffers feed_buffers;
         Msm msm;
         Quotient quotient;
     };
@@ -40,7 +42,10 @@ struct KeyMemory {
     /// By `Part`.
     std::deque<DeviceBases> bases;
     BaseSets with_b1, without_b1, quotient_sets;
-    BaseFeed::Buffers feed_buffers;
+    /// H's have memory of their own, so that they fill during the NTTs.
+    BaseFeed::Buffers quotient_feed_buffers;
+    /// How many witnesses share a pass over their bases: 1 unless some of those are streamed.
+    std::uint32_t joint_witnesses = 1;
     StagingMemory staging;
     std::deque<Lane> lanes;
 };

@@ -49,11 +49,14 @@ public:
         std::optional<MemoryPlan> smallest;
         const Placement last = tuning_.placement.value_or(Placement::all_streamed);
         for (const Placement placement :
-             {Placement::resident, Placement::b1_streamed, Placement::h_streamed, Placement::all_streamed}) {
+             {Placement::resident, Placement::b1_streamed, Placement::witness_streamed, Placement::all_streamed}) {
             if (tuning_.placement && placement != last) continue;
             const std::uint32_t last_economy =
                 placement == last ? std::size(economies) - 1 : std::max(last_mild_economy, tuning_.min_economy);
-            for (std::uint32_t economy = tuning_.min_economy; economy <= last_economy; ++economy) {
+            // Where the bus sets the pace, memory is better spent on keeping bases than on large chunks.
+            const bool is_bound_by_bus = !tuning_.placement && placement >= Placement::witness_streamed;
+            for (std::uint32_t economy = std::max(tuning_.min_economy, is_bound_by_bus ? last_mild_economy : 0);
+                 economy <= last_economy; ++economy) {
                 const MemoryPlan plan = sized(placement, economy);
                 if (plan.device_bytes <= max_bytes) return plan;
                 if (!smallest || plan.device_bytes < smallest->device_bytes) smallest = plan;
@@ -62,10 +65,11 @@ public:
         return *smallest;
     }
 
-    [[nodiscard]] MemoryPlan sized(Placement placement, std::uint32_t economy, std::uint32_t multiples = 1) const {
+    [[nodiscard]] MemoryPlan sized(Placement placement, std::uint32_t economy, std::uint32_t multiples = 1,
+                                   std::uint64_t kept_bytes = 0) const {
         const bool is_small = std::max(key_.wires, key_.rows()) <= tuning_.small_key_size;
         const bool side_by_side = is_small && economy == 0 && placement <= Placement::resident;
-        MemoryPlan plan{placement, economy, multiples, side_by_side ? pipeline_depth : 1, tuning_};
+        MemoryPlan plan{placement, economy, multiples, side_by_side ? pipeline_depth : 1, tuning_, kept_bytes};
         const Economy& limits = economies[economy];
         plan.tuning.staging_bytes = std::min(tuning_.staging_bytes, limits.staging_bytes);
         plan.tuning.chunk_points = std::min(tuning_.chunk_points, limits.chunk_points);
@@ -75,6 +79,8 @@ public:
         const KeyMemory memory(key_, device_, plan, plan_passes(key_.log_rows, tuning_));
         plan.device_bytes = memory.arena.planned_bytes();
         for (const DeviceBases& set : memory.bases) plan.streamed_bytes += set.is_streamed() ? set.bytes() : 0;
+        plan.quotient_pass_bytes = memory.quotient_sets.front()->streamed_bytes();
+        for (const DeviceBases* set : memory.without_b1) plan.witness_pass_bytes += set->streamed_bytes();
         return plan;
     }
 
@@ -97,18 +103,24 @@ private:
 }  // namespace
 
 std::string MemoryPlan::description() const {
-    constexpr const char* names[] = {"precomputed", "resident", "B1 streamed", "B1 and H streamed", "all streamed"};
+    constexpr const char* names[] = {"precomputed", "resident", "B1 streamed", "all but H streamed", "all streamed"};
     std::string text = names[static_cast<std::size_t>(placement)];
     if (multiples > 1) text += fmt::format(", {} multiples", multiples);
     if (lanes > 1) text += fmt::format(", {} partitions side by side", lanes);
     if (economy > 0) text += fmt::format(", economy {}", economy);
     text += fmt::format(": {} on the device", format_bytes(device_bytes));
     if (streamed_bytes > 0) text += fmt::format(" and {} on the host", format_bytes(streamed_bytes));
+    if (quotient_pass_bytes > 0)
+        text += fmt::format(", of which each partition reads {}", format_bytes(quotient_pass_bytes));
+    if (witness_pass_bytes > 0)
+        text += fmt::format("; up to {} partitions share a reading of {}", tuning.joint_witnesses,
+                            format_bytes(witness_pass_bytes));
     return text;
 }
 
 MemoryPlan plan_memory(const KeySizes& key, const Device& device, const DeviceRoom& room, const Tuning& tuning) {
     MILLRACE_CHECK(tuning.min_economy < std::size(economies) && tuning.max_multiples <= 16);
+    MILLRACE_CHECK(tuning.joint_witnesses >= 1 && tuning.joint_witnesses <= 16);
     const Planner planner(key, device, tuning);
     const bool must_precompute = tuning.placement == Placement::precomputed;
     if (must_precompute || !tuning.placement) {
@@ -129,7 +141,11 @@ MemoryPlan plan_memory(const KeySizes& key, const Device& device, const DeviceRo
              key.rows(), format_bytes(plan.device_bytes), format_bytes(room.free_bytes),
              format_bytes(room.total_bytes));
     }
-    return plan;
+    if (plan.streamed_bytes == 0) return plan;
+    const std::uint64_t unused_bytes = room.free_bytes - plan.device_bytes;
+    return planner.sized(plan.placement, plan.economy, 1,
+                         tuning.placement ? std::min(tuning.kept_bytes, unused_bytes)
+                                          : unused_bytes - std::min(unused_bytes, tuning.spare_bytes));
 }
 
 }  // namespace millrace::cuda

@@ -38,19 +38,23 @@ struct MemoryPlan {
     std::uint32_t lanes = 1;
     /// With the economies made.
     Tuning tuning;
+    /// How much of what the placement would stream stays on the device.
+    std::uint64_t kept_bytes = 0;
 
     /// Exactly what loading allocates.
     std::uint64_t device_bytes = 0;
     /// The bases that stay in pinned host memory.
     std::uint64_t streamed_bytes = 0;
+    /// What crosses the bus for each partition's quotient, and for each pass over the witness's sets other than B1.
+    std::uint64_t quotient_pass_bytes = 0, witness_pass_bytes = 0;
 
     /// For people.
     [[nodiscard]] std::string description() const;
 };
 
 /// Precomputed multiples if they pay and fit in half of what is free. Otherwise the fastest plan that fits the total,
-/// so that a key is not streamed for the sake of idle ones. Throws `Fault::memory` with the numbers if that is more
-/// than is free, or if there is none. It makes no CUDA call.
+/// so that a key is not streamed for the sake of idle ones, with as much kept as is free. Throws `Fault::memory` with
+/// the numbers if that is more than is free, or if there is none. It makes no CUDA call.
 MemoryPlan plan_memory(const KeySizes& key, const Device& device, const DeviceRoom& room, const Tuning& tuning);
 
 }  // namespace millrace::cuda

@@ -31,11 +31,12 @@ NttPlan plan_passes(std::uint32_t size_bits, const Tuning& tuning) {
     MILLRACE_CHECK(tuning.ntt_tile_bits >= 1 && tuning.ntt_tile_bits <= max_ntt_tile_bits);
     NttPlan plan{size_bits, std::min(size_bits, tuning.ntt_tile_bits)};
     std::uint32_t high_bits = (size_bits + 1) / 2;
+    const std::uint32_t most_stages = std::max(plan.tile_bits, tuning.ntt_column_bits + 1) - tuning.ntt_column_bits;
     for (std::uint32_t left = size_bits; left > plan.tile_bits;) {
         // A pass whose roots are all in the high table needs no product to make one.
         if (left <= tuning.ntt_table_bits) high_bits = std::max(high_bits, left);
         const std::uint32_t outer_stages = left - plan.tile_bits;
-        const std::uint32_t stages = ceil_divide(outer_stages, ceil_divide(outer_stages, plan.tile_bits));
+        const std::uint32_t stages = ceil_divide(outer_stages, ceil_divide(outer_stages, most_stages));
         left -= stages;
         plan.outer_passes.push_back({stages, left});
     }

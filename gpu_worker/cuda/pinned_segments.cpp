@@ -25,30 +25,43 @@ bool is_refusal(cudaError_t status) {
 PinnedSegments::PinnedSegments(const Device& device) : takes_read_only_(registers_read_only(device)) {}
 
 void PinnedSegments::pin(std::span<const std::byte> segment) {
-    void* address = const_cast<std::byte*>(segment.data());
-    const cudaError_t status = cudaHostRegister(address, segment.size(),
-                                                takes_read_only_ ? cudaHostRegisterReadOnly : cudaHostRegisterDefault);
-    if (is_refusal(status)) {
-        cudaGetLastError();
-    } else if (status != cudaSuccess) {
-        check(status, fmt::format("pin a segment of {} bytes", segment.size()).c_str());
+    Segment pinned{segment.data() + segment.size(), {}};
+    for (auto rest = segment; !rest.empty();) {
+        void* address = const_cast<std::byte*>(rest.data());
+        const std::size_t bytes = bytes_in_piece(address, rest.size());
+        const cudaError_t status =
+            cudaHostRegister(address, bytes, takes_read_only_ ? cudaHostRegisterReadOnly : cudaHostRegisterDefault);
+        if (is_refusal(status)) {
+            pinned.refusal = cudaGetLastError();
+        } else {
+            if (status != cudaSuccess) check(status, fmt::format("pin a segment of {} bytes", segment.size()).c_str());
+            pinned.registrations.emplace_back(address);
+        }
+        rest = rest.subspan(bytes);
     }
     const std::lock_guard lock(mutex_);
-    const auto [entry, is_new] = segments_.try_emplace(segment.data());
-    if (!is_new) return;
-    entry->second.end = segment.data() + segment.size();
-    if (status == cudaSuccess) entry->second.registration.reset(address);
+    segments_.try_emplace(segment.data(), std::move(pinned));
 }
 
 void PinnedSegments::unpin(std::span<const std::byte> segment) {
+    // Unregistering waits for the device, so it happens after the lock is given up.
+    decltype(segments_)::node_type leaving;
     const std::lock_guard lock(mutex_);
-    segments_.erase(segment.data());
+    leaving = segments_.extract(segment.data());
 }
 
-std::size_t PinnedSegments::refused() const {
+std::string PinnedSegments::refusals() const {
     const std::lock_guard lock(mutex_);
-    return std::count_if(segments_.begin(), segments_.end(),
-                         [](const auto& each) { return !each.second.registration; });
+    std::size_t count = 0;
+    cudaError_t error = cudaSuccess;
+    for (const auto& [address, segment] : segments_) {
+        if (segment.refusal == cudaSuccess) continue;
+        ++count;
+        error = segment.refusal;
+    }
+    return count == 0 ? ""
+                      : fmt::format("the driver would not pin {} of {} ({})", count, segments_.size(),
+                                    cudaGetErrorName(error));
 }
 
 bool PinnedSegments::holds(const void* begin, const void* end) const {

@@ -5,6 +5,8 @@
 #include <mutex>
 #include <span>
 
+#include <string>
+#include <vector>
 #include "gpu_worker/cuda/device.hpp"
 #include "gpu_worker/cuda/runtime.hpp"
 
@@ -20,15 +22,17 @@ public:
     void pin(std::span<const std::byte> segment);
     void unpin(std::span<const std::byte> segment);
 
-    [[nodiscard]] std::size_t refused() const;
+    /// For people: how many segments the driver would not pin, and its error. Empty if it took them all.
+    [[nodiscard]] std::string refusals() const;
     /// Whether the memory from `begin` to `end` is within one segment, refused or not.
     [[nodiscard]] bool holds(const void* begin, const void* end) const;
 
 private:
     struct Segment {
         const std::byte* end;
-        /// Null if it was refused.
-        Owned<void*, cudaHostUnregister> registration;
+        /// The pieces that were taken, and the error for the last that was not.
+        std::vector<Owned<void*, cudaHostUnregister>> registrations;
+        cudaError_t refusal = cudaSuccess;
     };
 
     bool takes_read_only_;

@@ -9,7 +9,8 @@ namespace {
 
 template <class Visitor>
 void for_each_stream(const Queues& queues, Visitor visit) {
-    for (const Stream* stream : {&queues.upload, &queues.feed, &queues.compute}) visit(*stream);
+    for (const Stream* stream : {&queues.upload, &queues.feed, &queues.compute, &queues.sort, &queues.small_upload})
+        visit(*stream);
     for (const Stream& stream : queues.small_keys) visit(stream);
 }
 
@@ -24,10 +25,14 @@ void Queues::await_quietly() const noexcept {
     for_each_stream(*this, [](const Stream& stream) { stream.await_quietly(); });
 }
 
-DeviceRoom Queues::room() const {
+DeviceRoom Queues::room(std::uint64_t cap_bytes) const {
     std::size_t free_bytes = 0;
     std::size_t total_bytes = 0;
     check(cudaMemGetInfo(&free_bytes, &total_bytes), "read the device's free memory");
+    if (cap_bytes != 0 && cap_bytes < total_bytes) {
+        free_bytes -= std::min(free_bytes, total_bytes - cap_bytes);
+        total_bytes = cap_bytes;
+    }
     // The driver rounds allocations up to 2 MiB, and has needs of its own.
     const std::uint64_t margin_bytes = std::min(total_bytes / 32, 256 * mebibyte);
     const auto less_margin = [&](std::uint64_t bytes) { return bytes - std::min(bytes, margin_bytes); };

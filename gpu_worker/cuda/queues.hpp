@@ -16,8 +16,8 @@ struct Queues {
 
     /// For destructors: returns once every stream is empty or the device has failed.
     void await_quietly() const noexcept;
-    /// The device must be selected.
-    [[nodiscard]] DeviceRoom room() const;
+    /// The device must be selected. A cap of 0 is none.
+    [[nodiscard]] DeviceRoom room(std::uint64_t cap_bytes) const;
 
     Device device;
     Stream upload;
@@ -25,10 +25,15 @@ struct Queues {
     Stream feed;
     /// For keys with one lane, whose kernels each fill the device.
     Stream compute;
-    std::array<Stream, pipeline_depth> small_keys;
+    /// Sorts the next chunk for `compute`.
+    Stream sort{Stream::Priority::urgent};
+    /// Small keys have streams and a mutex of their own, so that critical work waits for no large partition.
+    Stream small_upload;
+    std::array<Stream, pipeline_depth> small_keys{Stream(Stream::Priority::urgent), Stream(Stream::Priority::urgent),
+                                                  Stream(Stream::Priority::urgent)};
 
     /// Held while one partition is enqueued: its work shares its key's memory with the next one's.
-    std::mutex mutex;
+    std::mutex mutex, small_mutex;
     /// Held while a key is loaded, so that two do not count on the same free memory.
     std::mutex allocation_mutex;
     /// The device memory of the keys that are loaded.

@@ -1,6 +1,7 @@
 #include "gpu_worker/cuda/quotient.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace millrace::cuda {
 
@@ -32,7 +33,7 @@ void Quotient::upload_tables(const Stream& stream) {
 void Quotient::enqueue(const Stream& stream, ThirdVector c) const {
     const bool derived = c == ThirdVector::derived;
     if (derived) enqueue_products(stream, 2);
-    enqueue_outer_inverse(stream, 3);
+    enqueue_outer_inverse(stream, 3, false);
     if (plan_.basis == QuotientBasis::coset_values) {
         enqueue_to_coset(stream, 3, derived ? 0b101 : 0b001);
         stream.launch(kernels_.quotient, row_shape(), {vectors_.data(), size(), vector(0)});
@@ -41,8 +42,8 @@ void Quotient::enqueue(const Stream& stream, ThirdVector c) const {
     // On the coset x^n - 1 is a constant, so the polynomial through a b there is c plus that constant times the
     // quotient.
     enqueue_to_coset(stream, 2, 0b001);
-    enqueue_products(stream, 0);
-    enqueue_outer_inverse(stream, 1);
+    if (plan_.outer_passes.empty()) enqueue_products(stream, 0);
+    enqueue_outer_inverse(stream, 1, true);
     stream.launch(kernels_.closing_pass, tile_shape(1),
                   {arguments_for({plan_.tile_bits, 0}), plan_.product_scale,
                    derived ? plan_.derived_c_scale : plan_.given_c_scale});
@@ -52,9 +53,11 @@ void Quotient::enqueue_products(const Stream& stream, unsigned into_vector) cons
     stream.launch(kernels_.multiply_rows, row_shape(), {vectors_.data(), size(), vector(into_vector)});
 }
 
-void Quotient::enqueue_outer_inverse(const Stream& stream, unsigned vectors) const {
+void Quotient::enqueue_outer_inverse(const Stream& stream, unsigned vectors, bool takes_product) const {
     for (const NttPlan::Pass& pass : plan_.outer_passes) {
-        stream.launch(kernels_.inverse_pass, tile_shape(vectors), arguments_for(pass));
+        NttArguments arguments = arguments_for(pass);
+        arguments.takes_product = std::exchange(takes_product, false);
+        stream.launch(kernels_.inverse_pass, tile_shape(vectors), arguments);
     }
 }
 
@@ -69,7 +72,7 @@ LaunchShape Quotient::row_shape() const { return {dim3(ceil_divide<std::uint64_t
 
 LaunchShape Quotient::tile_shape(unsigned vectors) const {
     const std::uint32_t tile_size = 1U << plan_.tile_bits;
-    return {dim3(size() / tile_size, vectors), std::clamp(tile_size / 2, warp_size, block_threads),
+    return {dim3(size() / tile_size, vectors), std::clamp(tile_size >> ntt_radix_bits, warp_size, block_threads),
             tile_size * sizeof(Scalar)};
 }
 

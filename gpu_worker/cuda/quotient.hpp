@@ -28,7 +28,7 @@ public:
 private:
     void enqueue_products(const Stream& stream, unsigned into_vector) const;
     /// The inverse transform of the first `vectors`, but for its last pass.
-    void enqueue_outer_inverse(const Stream& stream, unsigned vectors) const;
+    void enqueue_outer_inverse(const Stream& stream, unsigned vectors, bool takes_product) const;
     /// From there to values on the coset, times R for the vectors named in `raised_vectors`.
     void enqueue_to_coset(const Stream& stream, unsigned vectors, std::uint32_t raised_vectors) const;
 

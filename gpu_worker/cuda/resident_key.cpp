@@ -37,8 +37,13 @@ private:
 template <class Curve>
 class CudaComputation final : public Computation<Curve> {
 public:
-    CudaComputation(DeviceKey& key, const PartitionView& partition, B1Sum b1)
-        : key_(key), b1_(b1), slot_(key.start(partition, b1)) {}
+    CudaComputation(DeviceKey& key, const PartitionView& partition, const WantedSums& wanted,
+                    const WitnessSums<Curve>* known = nullptr)
+        : key_(key),
+          b1_(wanted.b1),
+          witness_count_(1 + wanted.others.size()),
+          witnesses_(known != nullptr ? std::vector{*known} : std::vector<WitnessSums<Curve>>()),
+          slot_(key.start(partition, wanted)) {}
     CudaComputation(const CudaComputation&) = delete;
     CudaComputation& operator=(const CudaComputation&) = delete;
     ~CudaComputation() override { key_.release(slot_); }
@@ -48,16 +53,17 @@ public:
         slot_.times.await(Phase::upload);
     }
 
+    std::vector<WitnessSums<Curve>> await_other_sums() override {
+        await_witnesses();
+        return {witnesses_.begin() + 1, witnesses_.end()};
+    }
+
     Sums<Curve> await_sums() override {
-        key_.device().select();
         // The host finishes the witness's sums while the device works on the quotient's.
-        slot_.times.await(Phase::msm_witness);
-        PlaneReader witness(slot_.witness_planes, slot_.witness_windows);
-        Sums<Curve> sums;
-        sums.a = witness.next<G1<Curve>>();
-        sums.c = witness.next<G1<Curve>>();
-        sums.b1 = b1_ == B1Sum::compute ? witness.next<G1<Curve>>() : G1<Curve>::infinity();
-        sums.b2 = witness.next<G2<Curve>>();
+        await_witnesses();
+        const WitnessSums<Curve>& own = witnesses_.front();
+        Sums<Curve> sums{
+            .a = own.a, .b1 = b1_ == B1Sum::compute ? own.b1 : G1<Curve>::infinity(), .b2 = own.b2, .c = own.l};
 
         slot_.times.await(Phase::msm_h);
         sums.c += PlaneReader(slot_.quotient_planes, slot_.quotient_windows).next<G1<Curve>>();
@@ -66,8 +72,24 @@ public:
     }
 
 private:
+    void await_witnesses() {
+        key_.device().select();
+        if (!witnesses_.empty()) return;
+        slot_.times.await(Phase::msm_witness);
+        PlaneReader planes(slot_.witness_planes, slot_.witness_windows);
+        witnesses_.resize(witness_count_);
+        for (WitnessSums<Curve>& sums : witnesses_) {
+            sums.a = planes.next<G1<Curve>>();
+            sums.l = planes.next<G1<Curve>>();
+            sums.b1 = b1_ == B1Sum::compute ? planes.next<G1<Curve>>() : G1<Curve>::infinity();
+            sums.b2 = planes.next<G2<Curve>>();
+        }
+    }
+
     DeviceKey& key_;
     B1Sum b1_;
+    std::size_t witness_count_;
+    std::vector<WitnessSums<Curve>> witnesses_;
     Slot& slot_;
 };
 
@@ -91,19 +113,36 @@ template <class Curve>
 class CudaKey final : public ResidentKey<Curve> {
 public:
     CudaKey(Queues& queues, const ProvingKey<Curve>& key, const Tuning& tuning)
-        : key_(queues, source_of(key, tuning), tuning) {}
+        : key_(queues, source_of(key, tuning), tuning), size_(std::max<std::uint64_t>(key.wires, key.domain.size())) {}
     CudaKey(const CudaKey&) = delete;
     CudaKey& operator=(const CudaKey&) = delete;
     ~CudaKey() override { cudaSetDevice(key_.device().ordinal); }
 
     std::unique_ptr<Computation<Curve>> start(const PartitionView& partition, B1Sum b1) override {
-        return std::make_unique<CudaComputation<Curve>>(key_, partition, b1);
+        return start_jointly(partition, b1, {});
+    }
+
+    // A partition of bits takes about 4 bytes a wire, and a dense one 96.
+    [[nodiscard]] JointLimits joint_limits() const override { return {key_.joint_witnesses(), 12 * size_ + 4096}; }
+
+    std::unique_ptr<Computation<Curve>> start_jointly(const PartitionView& partition, B1Sum b1,
+                                                      std::span<const PartitionView> others) override {
+        others = others.first(std::min<std::size_t>(others.size(), key_.joint_witnesses() - 1));
+        return std::make_unique<CudaComputation<Curve>>(key_, partition, WantedSums{b1, true, others});
+    }
+
+    std::unique_ptr<Computation<Curve>> start_with(const PartitionView& partition, B1Sum b1,
+                                                   const WitnessSums<Curve>& known) override {
+        // With no rows, nothing would be uploaded, and so there would be no end of the upload to await.
+        if (partition[VectorId::a].size == 0) return start(partition, b1);
+        return std::make_unique<CudaComputation<Curve>>(key_, partition, WantedSums{b1, false}, &known);
     }
 
     [[nodiscard]] std::string plan() const override { return key_.description(); }
 
 private:
     DeviceKey key_;
+    std::uint64_t size_;
 };
 
 template <class Curve>

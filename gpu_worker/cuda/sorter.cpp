@@ -1,72 +1,86 @@
 #include "gpu_worker/cuda/sorter.hpp"
 
 #include <algorithm>
+#include "common/base/check.hpp"
+#include "gpu_worker/cuda/group_launch.hpp"
 
 namespace millrace::cuda {
 namespace {
 
-/// 1536 threads, which a multiprocessor holds on every architecture since sm_80.
-constexpr std::uint32_t blocks_per_multiprocessor = 6;
+/// A piece has a counter for each bucket of its bin, which it must be worth.
+constexpr std::uint32_t min_piece_entries_per_bucket = 8;
 
 }  // namespace
+
+SortShape::SortShape(std::uint32_t count, const Windows& windows, std::uint32_t max_size, std::uint32_t full_grid,
+                     const Tuning& tuning)
+    : arguments{.count = count,
+                .windows = windows,
+                .stretch_scalars = std::max(ceil_divide(count, full_grid * warp_size) * warp_size, block_threads)},
+      stretches(ceil_divide(count, arguments.stretch_scalars)) {
+    const std::uint32_t most_bins = std::min(max_size / tuning.sort_bin_entries, tuning.sort_bins);
+    while (arguments.bins() > most_bins && arguments.fine_bits < std::min(windows.bucket_bits(), max_fine_bits))
+        ++arguments.fine_bits;
+    const std::uint32_t filling_entries = std::max(max_size / full_grid, 4 * block_threads);
+    arguments.piece_entries = std::max(std::min(filling_entries, tuning.sort_piece_entries),
+                                       min_piece_entries_per_bucket << arguments.fine_bits);
+    most_pieces = arguments.bins() + max_size / arguments.piece_entries;
+}
 
 Sorter::Sorter(Arena& arena, const Device& device, const ScalarKernels& kernels, const Capacity& capacity,
                const Tuning& tuning)
     : kernels_(kernels),
       capacity_(capacity),
-      group_buckets_(tuning.sort_group_buckets),
-      full_grid_(device.multiprocessors * blocks_per_multiprocessor),
-      counters_(arena.plan<std::uint32_t>(1 + capacity.buckets)),
-      entries_(arena.plan<Entry>(capacity.entries)),
-      filter_counts_(arena.plan<std::uint32_t>(1 + full_grid_ * block_warps)),
-      filtered_entries_(arena.plan<Entry>(capacity.filtered_entries)) {
+      tuning_(tuning),
+      full_grid_(full_grid(device)),
+      // A window has at least one bin, and a bin at most 2^max_fine_bits buckets.
+      max_bins_(std::min(capacity.buckets,
+                         std::max({tuning.sort_bins, kernels.field_bits, capacity.buckets >> max_fine_bits}))),
+      max_offsets_(std::min(ceil_divide(capacity.scalars, block_threads), full_grid_) * max_bins_),
+      depths_(arena.plan<std::uint8_t>(ceil_divide(capacity.scalars, warp_size))),
+      bin_sizes_(arena.plan<std::uint32_t>(max_bins_)),
+      stretch_offsets_(arena.plan<std::uint32_t>(max_offsets_)),
+      first_entries_(arena.plan<std::uint32_t>(max_bins_ + 1)),
+      first_pieces_(arena.plan<std::uint32_t>(max_bins_ + 1)),
+      fines_(arena.plan<std::uint16_t>(capacity.entries)),
+      terms_(arena.plan<std::uint32_t>(capacity.entries)),
+      piece_counts_(arena.plan<std::uint32_t>(capacity.buckets + capacity.entries / min_piece_entries_per_bucket)),
+      sizes_(arena.plan<std::uint32_t>(capacity.lists)) {
     // Kernels index lists with 32 bits, and round their sizes up.
-    MILLRACE_CHECK(capacity.entries < std::uint64_t{1} << 31);
-}
-
-template <class Kernels, class Arguments>
-BoundedList Sorter::count_and_scatter(const Stream& stream, const Kernels& kernels, const LaunchShape& shape,
-                                      Arguments digits, std::uint32_t buckets, std::uint64_t max_size) const {
-    MILLRACE_CHECK(buckets <= capacity_.buckets && max_size <= capacity_.entries);
-    const BucketList list{entries_.data(), counters_.data()};
-    digits.counters = counters_.data() + 1;
-    digits.entries = list.entries;
-
-    stream.zero(counters_.data(), (1 + buckets) * sizeof(std::uint32_t));
-    stream.launch(kernels.count_digits, shape, digits);
-    stream.launch(list_kernels().place_buckets, {dim3(ceil_divide(buckets, counters_per_thread * block_threads))},
-                  {digits.counters, buckets, list.size});
-    stream.launch(kernels.scatter_digits, shape, digits);
-    return {list, static_cast<std::uint32_t>(max_size)};
+    MILLRACE_CHECK(capacity.entries < std::uint64_t{1} << 31 && tuning.sort_bins <= 8192 &&
+                   tuning.sort_bin_entries > 0);
+    for (unsigned list = 0; list < capacity.lists; ++list) lists_.push_back(arena.plan<Entry>(capacity.entries));
 }
 
 BoundedList Sorter::sort(const Stream& stream, const Scalar* scalars, std::uint32_t count, const Windows& windows,
-                         std::uint64_t max_size) const {
-    const DigitArguments digits{.scalars = scalars,
-                                .count = count,
-                                .rounds = std::clamp(count / (2 * full_grid_ * block_threads), 1U, max_digit_rounds),
-                                .windows = windows,
-                                .group_windows = std::max(group_buckets_ >> windows.bucket_bits(), 1U)};
-    const LaunchShape shape{
-        dim3(ceil_divide(count, digits.rounds * block_threads), ceil_divide(windows.count, digits.group_windows))};
-    return count_and_scatter(stream, kernels_, shape, digits, windows.buckets(), max_size);
-}
+                         std::uint64_t max_size, unsigned list) const {
+    MILLRACE_CHECK(count <= capacity_.scalars && windows.buckets() <= capacity_.buckets);
+    MILLRACE_CHECK(max_size <= capacity_.entries && std::uint64_t{count} * windows.digits() <= 2 * capacity_.entries);
+    const SortShape shape(count, windows, max_size, full_grid_, tuning_);
+    SortArguments sort = shape.arguments;
+    MILLRACE_CHECK(sort.bins() <= max_bins_ && shape.stretches * sort.bins() <= max_offsets_);
+    sort.scalars = scalars;
+    sort.list = {lists_.at(list).data(), sizes_.data() + list};
+    sort.digits = reinterpret_cast<std::uint32_t*>(sort.list.entries);
+    sort.depths = depths_.data();
+    sort.bin_sizes = bin_sizes_.data();
+    sort.stretch_offsets = stretch_offsets_.data();
+    sort.first_entries = first_entries_.data();
+    sort.first_pieces = first_pieces_.data();
+    sort.fines = fines_.data();
+    sort.terms = terms_.data();
+    sort.piece_counts = piece_counts_.data();
 
-BoundedList Sorter::sort_batch(const Stream& stream, const BatchKernels& kernels, BatchDigitArguments digits,
-                               std::uint32_t buckets, std::uint64_t max_size) const {
-    return count_and_scatter(stream, kernels, {dim3(ceil_divide(digits.count, block_threads))}, digits, buckets,
-                             max_size);
-}
-
-BoundedList Sorter::filter(const Stream& stream, const BoundedList& input, const KeptBases* kept,
-                           std::uint32_t multiples, std::uint64_t max_size) const {
-    MILLRACE_CHECK(max_size <= capacity_.filtered_entries);
-    const FilterArguments arguments{
-        input.list, kept, multiples, filter_counts_.data() + 1, {filtered_entries_.data(), filter_counts_.data()}};
-    const LaunchShape shape{dim3(std::min(ceil_divide(input.max_size, 4 * block_threads), full_grid_))};
-    stream.launch(list_kernels().count_kept, shape, arguments);
-    stream.launch(list_kernels().copy_kept, shape, arguments);
-    return {arguments.output, static_cast<std::uint32_t>(max_size)};
+    const auto launch = [&](const Kernel<SortArguments>& kernel, dim3 blocks, std::uint32_t shared_words) {
+        stream.launch(kernel, {blocks, block_threads, shared_words * sizeof(std::uint32_t)}, sort);
+    };
+    stream.zero(sort.bin_sizes, sort.bins() * sizeof(std::uint32_t));
+    launch(kernels_.take_digits, dim3(shape.stretches), sort.bins());
+    launch(sort_kernels().place_bins, dim3(1), 2 * block_warps);
+    launch(sort_kernels().scatter_to_bins, dim3(shape.stretches, windows.count), sort.window_bins());
+    launch(sort_kernels().count_buckets, dim3(shape.most_pieces), 1U << sort.fine_bits);
+    launch(sort_kernels().scatter_to_buckets, dim3(shape.most_pieces), (1U << sort.fine_bits) + block_warps);
+    return {sort.list, static_cast<std::uint32_t>(max_size)};
 }
 
 }  // namespace millrace::cuda

@@ -63,19 +63,27 @@ StagingMemory::StagingMemory(Arena& arena, std::uint64_t wires, std::uint64_t ro
     }
 }
 
+std::uint64_t StagingMemory::pieces_for(std::uint64_t blocks) const {
+    const std::uint64_t bytes = room_bytes(blocks * block_elements, blocks);
+    return max_pieces == 1 || bytes <= buffer_bytes ? 1 : std::min(blocks, 2 * (bytes / buffer_bytes) + 1);
+}
+
 Staging::Staging(const StagingMemory& memory, const ScalarKernels& kernels)
     : memory_(memory), kernels_(kernels), emptied_(memory.buffers.size()) {
     sources_.reserve(memory.max_blocks);
 }
 
-void Staging::begin(const PartitionView& partition, const VectorHomes& homes, const Route& route) {
+void Staging::begin(const PartitionView& partition, const Selection& selection, const VectorHomes& homes,
+                    const Route& route) {
     partition_ = &partition;
     route_ = route;
     one_by_one_ = table_outweighs_savings(partition);
     sent_ = unpacked_ = 0;
     sources_.clear();
-    for (std::size_t id = 0; id < vector_count; ++id) {
-        const std::vector<Block>& blocks = partition.vectors[id].blocks;
+    witness_blocks_ = selection.witness_blocks;
+    for (std::size_t id = 0; id < (selection.has_rows ? vector_count : 1); ++id) {
+        std::span blocks(partition.vectors[id].blocks);
+        if (id == 0) blocks = blocks.subspan(selection.first_witness_block, witness_blocks_);
         for (std::size_t i = 0; i < blocks.size(); ++i)
             sources_.push_back({&blocks[i], homes[id] + i * block_elements});
     }
@@ -83,24 +91,31 @@ void Staging::begin(const PartitionView& partition, const VectorHomes& homes, co
     const auto by_address = [](const Source& a, const Source& b) {
         return std::tie(a.block->segment, a.block->offset) < std::tie(b.block->segment, b.block->offset);
     };
-    const auto first_row = sources_.begin() + partition[VectorId::witness].blocks.size();
+    const auto first_row = sources_.begin() + witness_blocks_;
     std::sort(sources_.begin(), first_row, by_address);
     std::sort(first_row, sources_.end(), by_address);
 }
 
 void Staging::enqueue_until(std::size_t end) {
     while (unpacked_ < end) {
-        if (unpacked_ == sent_) {
-            current_ = (current_ + 1) % emptied_.size();
-            route_.upload->follow(emptied_[current_]);
-            route_.times->mark(*route_.upload, Phase::staging_wait);
-            send_piece();
-            route_.compute->follow(route_.times->mark(*route_.upload, Phase::upload));
-            route_.times->mark(*route_.compute, Phase::input_wait);
-        }
+        if (unpacked_ == sent_) send_next();
         unpack_until(std::min(end, sent_));
-        if (unpacked_ == sent_) route_.compute->record(emptied_[current_]);
+        if (unpacked_ == sent_ && !route_.own_buffer) route_.compute->record(emptied_[current_]);
     }
+}
+
+void Staging::send_ahead() {
+    send_next();
+    MILLRACE_CHECK(route_.own_buffer && sent_ == sources_.size());
+}
+
+void Staging::send_next() {
+    current_ = route_.own_buffer.value_or((current_ + 1) % emptied_.size());
+    if (!route_.own_buffer) route_.upload->follow(emptied_[current_]);
+    route_.times->mark(*route_.upload, Phase::staging_wait);
+    send_piece();
+    route_.compute->follow(route_.times->mark(*route_.upload, Phase::upload));
+    route_.times->mark(*route_.compute, Phase::input_wait);
 }
 
 /// Blocks that are neighbours in a segment travel in one copy.

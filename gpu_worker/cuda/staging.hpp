@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include "common/segment/partition_view.hpp"
 #include "gpu_worker/cuda/arena.hpp"
 #include "gpu_worker/cuda/kernels/scalar_kernels.hpp"
@@ -20,6 +21,9 @@ struct StagingMemory {
     /// Each buffer holds any form of a partition of at most these sizes, or else `max_bytes`, but at least a block.
     StagingMemory(Arena& arena, std::uint64_t wires, std::uint64_t rows, std::uint64_t max_bytes, unsigned count);
 
+    /// The most pieces that so many blocks of one vector go up in.
+    [[nodiscard]] std::uint64_t pieces_for(std::uint64_t blocks) const;
+
     std::uint64_t max_blocks;
     std::uint64_t buffer_bytes;
     std::uint64_t max_pieces;
@@ -36,14 +40,29 @@ public:
         Timeline* times;
         /// Pinned, with room for `max_blocks`.
         UnpackTask* host_tasks;
+        /// If set, the partition is one piece, and has this buffer to itself until it is done.
+        std::optional<std::size_t> own_buffer = std::nullopt;
     };
 
     Staging(const StagingMemory& memory, const ScalarKernels& kernels);
 
+    /// Which blocks are sent. The first of the witness's goes to the start of its home.
+    struct Selection {
+        std::size_t first_witness_block, witness_blocks;
+        bool has_rows;
+    };
+
     /// Call these three in order. The rows may have their homes where the witness had its own.
-    void begin(const PartitionView& partition, const VectorHomes& homes, const Route& route);
-    void enqueue_witness() { enqueue_until((*partition_)[VectorId::witness].blocks.size()); }
+    void begin(const PartitionView& partition, const Selection& selection, const VectorHomes& homes,
+               const Route& route);
+    void enqueue_witness() { enqueue_until(witness_blocks_); }
     void enqueue_rows() { enqueue_until(sources_.size()); }
+    /// For a partition that has its own buffer: uploads it now, and leaves only the unpacking to the two calls above.
+    void send_ahead();
+    /// The stream that unpacks from now on.
+    void unpack_on(const Stream& stream) { route_.compute = &stream; }
+    /// Whether the launches that unpack are the same for every partition of these sizes.
+    [[nodiscard]] bool has_table() const { return !one_by_one_; }
 
 private:
     struct Source {
@@ -52,6 +71,7 @@ private:
     };
 
     void enqueue_until(std::size_t end);
+    void send_next();
     void send_piece();
     void unpack_until(std::size_t end);
 
@@ -66,6 +86,7 @@ private:
     bool one_by_one_ = false;
     /// The witness's blocks, then the rows'.
     std::vector<Source> sources_;
+    std::size_t witness_blocks_ = 0;
     std::size_t sent_ = 0;
     std::size_t unpacked_ = 0;
 };

@@ -46,6 +46,10 @@ const Event& Timeline::mark(const Stream& stream, Phase ended) {
     return next.event;
 }
 
+void Timeline::repeat_marks(std::span<const Phase> phases) {
+    for (const Phase ended : phases) marks_.at(used_++).ended = ended;
+}
+
 void Timeline::await(Phase phase) {
     const auto last =
         std::find_if(marks_.rend() - used_, marks_.rend(), [&](const Mark& each) { return each.ended == phase; });

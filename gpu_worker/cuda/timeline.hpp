@@ -22,6 +22,8 @@ public:
     /// Ends a phase, which began at the stream's last mark.
     const Event& mark(const Stream& stream, Phase ended);
 
+    /// For work that a graph repeats: the next marks are those that were made when it was built.
+    void repeat_marks(std::span<const Phase> phases);
     /// Sleeps until the phase has ended for the last time.
     void await(Phase phase);
     /// For destructors: returns once the last mark has passed or the device has failed.
@@ -34,11 +36,11 @@ public:
 
 private:
     struct Mark {
-        Event event;
+        Event event{Event::Use::timing};
         Phase ended{};
     };
 
-    Event origin_;
+    Event origin_{Event::Use::timing};
     /// The origin on the host's clock. An await returns after its event, so each gives a bound; this is the earliest.
     Activity::Instant host_origin_;
     Activity::Instant enqueued_;

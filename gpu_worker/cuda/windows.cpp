@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <bit>
 #include "gpu_worker/cuda/kernels/kernel.hpp"
 
 namespace millrace::cuda {
@@ -49,8 +50,15 @@ Windows choose_windows(std::uint32_t field_bits, const ScalarCounts& scalars, co
                                    tuning.max_window_bits, multiples, [](const Windows&) { return true; });
     const std::uint64_t chunk = std::min<std::uint64_t>(scalars.total, tuning.chunk_points);
     return cheapest(field_bits, scalars, tuning.min_window_bits, dense.bits, multiples, [&](const Windows& windows) {
-        return max_entries(windows, scalars, chunk) <= chunk * dense.digits();
+        // The digits lie in the list's memory until they are sorted, at half the size of an entry.
+        return max_entries(windows, scalars, chunk) <= chunk * dense.digits() && windows.digits() <= 2 * dense.digits();
     });
+}
+
+Windows joint_windows(std::uint32_t field_bits, std::uint64_t scalars, std::uint32_t msms, const Tuning& tuning) {
+    const std::uint32_t dense_bits = choose_windows(field_bits, {scalars, scalars}, tuning).bits;
+    const std::uint32_t fewer_bits = std::bit_width(msms - 1);
+    return split_into_windows(field_bits, std::max(dense_bits, tuning.min_window_bits + fewer_bits) - fewer_bits);
 }
 
 template <class F>

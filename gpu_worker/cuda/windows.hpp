@@ -31,6 +31,9 @@ std::uint64_t max_entries(const Windows& windows, const ScalarCounts& scalars, s
 Windows choose_windows(std::uint32_t field_bits, const ScalarCounts& scalars, const Tuning& tuning,
                        std::uint32_t multiples = 1);
 
+/// For so many MSMs side by side, whose buckets together should take no more memory than those of one dense MSM.
+Windows joint_windows(std::uint32_t field_bits, std::uint64_t scalars, std::uint32_t msms, const Tuning& tuning);
+
 /// The device gives each window's sum, then for each bit of a bucket's index the sum of the buckets that have it.
 constexpr std::uint32_t plane_count(const Windows& windows) { return windows.count * windows.bits; }
 inline constexpr std::uint32_t max_plane_count = 256 + 24;

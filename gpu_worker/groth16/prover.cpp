@@ -20,19 +20,63 @@ public:
 
     ProofOutcome prove(const PartitionView& partition, const Blinding& blinding,
                        const std::function<void()>& on_input_read) override {
+        return prove_work(partition, {.blinding = blinding, .on_input_read = on_input_read});
+    }
+
+    ProofOutcome run(const Work& work) override { return prove_work(read_partition(work.segments, work.tag), work); }
+
+    [[nodiscard]] JointLimits joint_limits() const override { return resident_->joint_limits(); }
+    [[nodiscard]] std::string plan() const override { return resident_->plan(); }
+
+private:
+    struct EarlierSums {
+        WitnessSums<Curve> sums;
+        B1Sum b1;
+    };
+
+    static std::optional<WitnessSums<Curve>> await_earlier_sums(const Work& work, B1Sum b1) {
+        if (!work.earlier_sums.valid()) return std::nullopt;
+        try {
+            const auto* earlier = std::any_cast<EarlierSums>(&work.earlier_sums.get());
+            if (earlier != nullptr && (earlier->b1 == B1Sum::compute || b1 == B1Sum::skip)) return earlier->sums;
+        } catch (const std::future_error&) {
+            // The earlier partition failed, or left this one out.
+        }
+        return std::nullopt;
+    }
+
+    ProofOutcome prove_work(const PartitionView& partition, const Work& work) {
         check_sizes(partition);
         ProofOutcome outcome;
         outcome.publics = read_publics(partition);
-        auto computation = resident_->start(partition, Assembler<Curve>::needs(blinding));
+        std::vector<PartitionView> others;
+        std::vector<const UpcomingWork*> takers;
+        for (const UpcomingWork& upcoming : work.upcoming) {
+            try {
+                PartitionView other = read_partition(upcoming.segments, upcoming.tag);
+                check_sizes(other);
+                others.push_back(std::move(other));
+                takers.push_back(&upcoming);
+            } catch (const Error&) {
+                // Its own turn will tell, if it still has one.
+            }
+        }
+        const B1Sum b1 = Assembler<Curve>::needs(work.blinding);
+        const auto earlier = await_earlier_sums(work, b1);
+        auto computation =
+            earlier ? resident_->start_with(partition, b1, *earlier) : resident_->start_jointly(partition, b1, others);
         computation->await_input();
-        on_input_read();
+        work.on_input_read();
+        auto taker = takers.begin();
+        for (const WitnessSums<Curve>& sums : computation->await_other_sums())
+            (*taker++)->sums->set_value(EarlierSums{sums, b1});
         const Sums<Curve> sums = computation->await_sums();
         outcome.started = sums.started;
         outcome.ended = std::chrono::steady_clock::now();
         computation.reset();
 
         PhaseClock clock;
-        const Proof<Curve> proof = assembler_.assemble(sums, blinding);
+        const Proof<Curve> proof = assembler_.assemble(sums, work.blinding);
         clock.end("assemble", Activity::Kind::host);
         outcome.valid = verifying_key_.verify(proof, outcome.publics);
         clock.end("verify", Activity::Kind::host);
@@ -44,9 +88,6 @@ public:
         return outcome;
     }
 
-    [[nodiscard]] std::string plan() const override { return resident_->plan(); }
-
-private:
     void check_sizes(const PartitionView& partition) const {
         const std::uint64_t wires = partition[VectorId::witness].size, rows = partition[VectorId::a].size;
         if (wires != wires_ || rows > max_rows_) {

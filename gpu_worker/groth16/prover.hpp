@@ -17,9 +17,6 @@ public:
     /// partition's sizes do not fit the key. A back end takes `depth()` such calls at once, from as many threads.
     virtual ProofOutcome prove(const PartitionView& partition, const Blinding& blinding,
                                const std::function<void()>& on_input_read) = 0;
-    ProofOutcome run(const Work& work) final {
-        return prove(read_partition(work.segments, work.tag), work.blinding, work.on_input_read);
-    }
 };
 
 /// Makes the key resident. Its file may be closed afterwards.

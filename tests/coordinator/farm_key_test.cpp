@@ -42,8 +42,9 @@ TEST(FarmKeyFile, IsRefusedIfItHoldsNoKeyOrOthersHaveAccess) {
     const std::string path = scratch / "key";
     const auto read = [&] { read_farm_key(path); };
     EXPECT_TRUE(fails_with(Fault::input, "key (farm_key_file): No such file", read));
-    for (const std::string& content : std::vector<std::string>{"", "\n", key_in_hex.substr(32), key_in_hex.substr(1),
-                                                               key_in_hex + "00", key_in_hex + "\n" + key_in_hex}) {
+    for (const std::string& content :
+         std::vector<std::string>{"", "\n", key_in_hex.substr(32), key_in_hex.substr(1), key_in_hex + "00",
+                                  fmt::format("{0}\n{0}", key_in_hex)}) {
         private_file(path, content);
         EXPECT_TRUE(fails_with(Fault::input, "must hold 64 hexadecimal digits", read)) << content;
     }

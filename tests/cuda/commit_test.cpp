@@ -23,7 +23,7 @@ KzgSetup<Curve> make_test_setup(std::size_t points, std::size_t period) {
 template <class Curve>
 KnownBatch<Curve>::KnownBatch(Backend& backend, const KzgSetup<Curve>& setup, const Lengths& lengths,
                               const std::vector<Scalar>& scalars, const std::vector<Cut>& cuts)
-    : segment(scalars), view{.lengths = lengths} {
+    : segment(scalars.begin(), scalars.end()), view{.lengths = lengths} {
     for (auto cut = cuts.rbegin(); cut != cuts.rend(); ++cut)
         segment.insert(segment.begin() + cut->scalars, cut->gap, Scalar{7, 7, 7, 7});
     std::span<const Scalar> rest = segment;

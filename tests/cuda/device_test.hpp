@@ -27,19 +27,22 @@ protected:
 
 /// Sizes at which a few dozen points take several passes, chunks, window groups and levels of merging.
 inline constexpr cuda::Tuning tiny_tuning{.ntt_tile_bits = 3,
+                                          .ntt_column_bits = 1,
                                           .ntt_table_bits = 5,
                                           .min_window_bits = 3,
                                           .max_window_bits = 5,
                                           .chunk_points = 32,
-                                          .sort_group_buckets = 256,
+                                          .sort_bin_entries = 2,
+                                          .sort_piece_entries = 8,
                                           .waves = 1,
                                           .min_slice = 3,
                                           .merge_slice = 3,
+                                          .fold_steps = 2,
                                           .upload_points = 7,
                                           .placement = cuda::Placement::resident};
 
 inline constexpr cuda::Placement every_placement[] = {cuda::Placement::precomputed, cuda::Placement::resident,
-                                                      cuda::Placement::b1_streamed, cuda::Placement::h_streamed,
+                                                      cuda::Placement::b1_streamed, cuda::Placement::witness_streamed,
                                                       cuda::Placement::all_streamed};
 
 constexpr cuda::Tuning placed(cuda::Tuning tuning, cuda::Placement placement) {

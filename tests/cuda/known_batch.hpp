@@ -47,7 +47,7 @@ public:
         return wrong_sums(setup.commit(view, [] {}));
     }
 
-    std::vector<Scalar> segment;
+    PagedScalars segment;
     BatchView view;
     std::optional<Pinned> pinned;
 

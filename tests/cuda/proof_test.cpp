@@ -39,7 +39,7 @@ TEST_F(EveryPlan, GivesTheProofOfBellperson) {
     for (const cuda::Placement placement : every_placement) {
         cuda::Tuning tuning = placed(tiny_tuning, placement);
         tuning.min_economy = static_cast<std::uint32_t>(placement) % 2;
-        const VectorForm form = placement == cuda::Placement::h_streamed ? VectorForm::plain : VectorForm::packed;
+        const VectorForm form = placement == cuda::Placement::witness_streamed ? VectorForm::plain : VectorForm::packed;
         BellmanCase(*backend(tuning), data_path("bellman/sparse")).expect_exact_proofs(form);
     }
 }

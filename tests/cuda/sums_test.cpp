@@ -1,6 +1,7 @@
 // The MSMs, through the back end, on keys whose sums can be worked out in the scalar field.
 #include <future>
 
+#include <deque>
 #include "gpu_worker/groth16/self_test.hpp"
 #include "tests/cuda/device_test.hpp"
 #include "tests/cuda/known_partition.hpp"
@@ -55,7 +56,7 @@ TYPED_TEST(Sum, IsRightWithAnyNumberOfMultiples) {
     for (const std::uint32_t multiples : {2, 3, 7, 16}) {
         cuda::Tuning tuning = placed(tiny_tuning, cuda::Placement::precomputed);
         tuning.max_multiples = multiples;
-        tuning.sort_group_buckets = 32;
+        tuning.sort_bins = 16;
         this->expect_known_sums(tuning, {37, 2, 3, 5}, kinds);
     }
 }
@@ -129,6 +130,39 @@ TYPED_TEST(Sum, IsRightForPartitionsStartedFromSeveralThreads) {
     for (unsigned i = 0; i < device->depth(); ++i) threads.push_back(std::async(std::launch::async, prove_some, i));
     EXPECT_NE(std::async(std::launch::async, [&] { return device->load(key.key()); }).get(), nullptr);
     for (auto& thread : threads) EXPECT_EQ(thread.get(), "");
+}
+
+TYPED_TEST(Sum, IsRightForWitnessesThatShareAPassOverPartlyKeptBases) {
+    const std::size_t wires = this->is_real() ? 300'001 : 70;
+    const TransparentKey<TypeParam> key(wires, 1, 6, 5);
+    constexpr Values kinds[] = {Values::mostly_bits, Values::uniform, Values::zero, Values::units};
+    for (const std::uint32_t economy : {0, 1}) {
+        cuda::Tuning tuning = placed(this->is_real() ? cuda::Tuning{.chunk_points = 1 << 16} : tiny_tuning,
+                                     cuda::Placement::all_streamed);
+        tuning.min_economy = economy;
+        tuning.kept_bytes = economy * (64 + wires / 2) * sizeof(G1Affine<TypeParam>);
+        tuning.joint_witnesses = 3;
+        const auto device = this->backend(tuning);
+        const auto resident = device->load(key.key());
+        std::deque<KnownPartition<TypeParam>> partitions;
+        std::vector<PartitionView> others;
+        for (const Values kind : kinds)
+            others.push_back(
+                partitions.emplace_back(*device, key, KnownPartition<TypeParam>::draw(key, 9, kind, this->random))
+                    .view());
+        const B1Sum b1 = economy == 0 ? B1Sum::compute : B1Sum::skip;
+        // The partition before it is still using the memory that the pass needs.
+        const auto earlier = resident->start(others[3], b1);
+        const auto first = resident->start_jointly(others[0], b1, std::span(others).subspan(1));
+        const auto sums = first->await_other_sums();
+        ASSERT_EQ(sums.size(), 2);
+        for (const std::size_t index : {1, 2})
+            EXPECT_EQ(partitions[index].wrong_sums(
+                          resident->start_with(others[index], b1, sums[index - 1])->await_sums(), b1),
+                      "");
+        EXPECT_EQ(partitions[0].wrong_sums(first->await_sums(), b1), "");
+        EXPECT_EQ(partitions[3].wrong_sums(earlier->await_sums(), b1), "");
+    }
 }
 
 TYPED_TEST(Sum, EndsOnAKeyOfNoiseAndLeavesTheDeviceSound) {

@@ -83,7 +83,8 @@ protected:
         cuda::Timeline times(memory.max_pieces);
         cuda::Staging staging(memory, cuda::scalar_kernels(Curve::id));
         times.begin(upload, stream);
-        staging.begin(partition, {values.data(), a, a + rows, a + 2 * rows},
+        staging.begin(partition, {0, partition[VectorId::witness].blocks.size(), true},
+                      {values.data(), a, a + rows, a + 2 * rows},
                       {&upload, &stream, &times, tasks.as<cuda::UnpackTask>()});
         staging.enqueue_witness();
         staging.enqueue_rows();

@@ -19,6 +19,8 @@ struct DeviceModel {
     bool registers_read_only = true;
     bool has_kernel_images = true;
     int host_node = -1;
+    const char* name = "Emulated GPU";
+    bool registers_memory = true;
 };
 
 struct Setup {
@@ -47,6 +49,8 @@ struct Operation {
     bool uploads = false;
     /// For a kernel that has run, the most exchanges that one warp made: the length of its longest loop.
     std::uint64_t most_exchanges = 0;
+    /// Also, its atomics outside shared memory, and the bytes that it loaded with `__ldcs`.
+    std::uint64_t global_atomics = 0, streamed_bytes = 0;
 };
 
 struct Record {
@@ -57,6 +61,8 @@ struct Record {
     std::uint64_t pageable_copy_bytes = 0;
     /// Launches of kernels that had not been loaded ahead.
     std::uint64_t lazy_loads = 0;
+    /// The most operations that one stream held at once. A graph counts as one.
+    std::size_t deepest_queue = 0;
 
     [[nodiscard]] std::size_t count(const std::string& call) const;
 };
@@ -67,7 +73,7 @@ Record take_record();
 /// The rules broken since the last time. Each also fails the device for good, as it might a real one.
 std::vector<std::string> take_violations();
 
-/// How many allocations, registrations, streams and events exist.
+/// How many allocations, registrations, streams, events and graphs exist.
 std::size_t live_resources();
 
 /// Makes a call fail, after `calls` more have succeeded. Errors from `cudaErrorIllegalAddress` to
@@ -76,5 +82,8 @@ void inject_error(std::uint64_t calls, cudaError_t error);
 
 /// From now on, a host thread that waits for an event or a stream never wakes. Only the process's end stops that.
 void inject_hang();
+
+/// Runs `action` once, on the thread and at the start of the next call that waits for the device.
+void at_next_wait(std::function<void()> action);
 
 }  // namespace millrace::emulator

@@ -111,6 +111,7 @@ std::optional<std::string> run_grid(const cudaLaunchConfig_t& config, const std:
     block.body = &thread;
     block.most_exchanges = 0;
     while (block.fibers.size() < blockDim.x) block.fibers.emplace_back(run_threads);
+    global_atomics = streamed_bytes = 0;
 
     std::vector<std::uint32_t> order(std::size_t{gridDim.x} * gridDim.y);
     std::iota(order.begin(), order.end(), 0);
@@ -125,6 +126,10 @@ std::optional<std::string> run_grid(const cudaLaunchConfig_t& config, const std:
         }
     }
     return std::nullopt;
+}
+
+bool is_shared(const void* memory) {
+    return memory >= std::begin(cuda::shared_bytes) && memory < std::end(cuda::shared_bytes);
 }
 
 std::uint64_t most_exchanges() { return block.most_exchanges; }

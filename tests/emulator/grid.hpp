@@ -8,7 +8,8 @@
 
 namespace millrace::emulator {
 
-inline constexpr std::size_t max_shared_bytes = 48 * 1024;
+/// A kernel has the first unless it asks for more. The second is the most that sm_75 gives.
+inline constexpr std::size_t usual_shared_bytes = 48 * 1024, max_shared_bytes = 64 * 1024;
 
 /// A seeded generator cheap enough to pick every next thread.
 class Noise {

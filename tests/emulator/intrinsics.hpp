@@ -7,8 +7,14 @@
 #define __device__
 #define __shared__
 #define __forceinline__ inline
-#define __launch_bounds__(...)
+#define __grid_constant__
+// The bound reaches the launch as a run of no-ops at the kernel's entry, one for each warp.
+#define __launch_bounds__(threads, ...) __attribute__((patchable_function_entry((threads) / 32)))
 #define __align__(bytes) __attribute__((aligned(bytes)))
+
+struct alignas(16) ulonglong2 {
+    unsigned long long x, y;
+};
 
 struct dim3 {
     unsigned x, y, z;
@@ -19,6 +25,10 @@ struct dim3 {
 inline dim3 threadIdx, blockIdx, blockDim, gridDim;
 
 namespace millrace::emulator {
+
+/// What the running grid has done.
+inline std::uint64_t global_atomics = 0, streamed_bytes = 0;
+bool is_shared(const void* memory);
 
 enum class Exchange : std::uint8_t { shuffle, ballot, match };
 
@@ -58,8 +68,16 @@ inline unsigned __match_any_sync(unsigned mask, unsigned value) {
 /// Fibers switch only at barriers and exchanges, so this is atomic.
 inline unsigned atomicAdd(unsigned* counter, unsigned value) {
     const unsigned before = *counter;
+    millrace::emulator::global_atomics += millrace::emulator::is_shared(counter) ? 0 : 1;
     *counter += value;
     return before;
+}
+
+inline ulonglong2 __ldcs(const ulonglong2* source) {
+    millrace::emulator::streamed_bytes += sizeof(ulonglong2);
+    ulonglong2 value;
+    __builtin_memcpy(&value, source, sizeof(value));
+    return value;
 }
 
 inline int __popc(unsigned value) { return __builtin_popcount(value); }

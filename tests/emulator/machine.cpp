@@ -13,6 +13,7 @@ namespace {
 std::mutex mutex;
 Machine machine;
 std::atomic<bool> hangs = false;
+std::function<void()> next_wait_action;
 thread_local cudaError_t last_error = cudaSuccess;
 
 cudaError_t admit(const Operation& operation) {
@@ -58,7 +59,10 @@ cudaError_t Machine::violate(const std::string& rule) {
 
 void Machine::fail_for_good(cudaError_t error) {
     sticky_error = error;
-    for (const auto& stream : streams) stream->queue.clear();
+    for (const auto& stream : streams) {
+        stream->queue.clear();
+        stream->depth = 0;
+    }
 }
 
 cudaError_t Machine::enqueue(cudaStream_t stream, Work work) {
@@ -66,7 +70,12 @@ cudaError_t Machine::enqueue(cudaStream_t stream, Work work) {
     if (stream->device != current_device()) return violate("work for a device that the thread has not selected");
     record.calls.back().stream = stream->number;
     work.operation = record.calls.back();
+    work.is_inside_graph = work.operation.call == "cudaGraphLaunch";
+    stream->depth += work.is_inside_graph ? 0 : 1;
     stream->queue.push_back(std::move(work));
+    record.deepest_queue = std::max(record.deepest_queue, stream->depth);
+    // A device's queue holds about 1,000, and a launch into a full one blocks the host.
+    if (stream->depth > 900) return violate("a stream more than 900 operations deep");
     return cudaSuccess;
 }
 
@@ -83,6 +92,7 @@ void Machine::step(cudaStream_t stream) {
 void Machine::run_next(cudaStream_t stream) {
     const Work work = std::move(stream->queue.front());
     stream->queue.pop_front();
+    stream->depth -= work.is_inside_graph ? 0 : 1;
     record.executed.push_back(work.operation);
     if (work.run) work.run();
 }
@@ -135,6 +145,7 @@ cudaError_t call(const Operation& operation, const std::function<cudaError_t(Mac
 }
 
 cudaError_t waiting_call(const Operation& operation, const std::function<cudaError_t(Machine&)>& body) {
+    begin_wait();
     while (hangs) std::this_thread::sleep_for(std::chrono::hours(1));
     return call(operation, [&](Machine& waited_for) {
         waited_for.maybe_run_ahead();
@@ -174,7 +185,8 @@ std::vector<std::string> take_violations() {
 
 std::size_t live_resources() {
     const std::lock_guard lock(mutex);
-    return machine.device_memory.size() + machine.pinned_memory.size() + machine.streams.size() + machine.events;
+    return machine.device_memory.size() + machine.pinned_memory.size() + machine.streams.size() + machine.events +
+           machine.graphs;
 }
 
 void inject_error(std::uint64_t calls, cudaError_t error) {
@@ -183,6 +195,18 @@ void inject_error(std::uint64_t calls, cudaError_t error) {
 }
 
 void inject_hang() { hangs = true; }
+
+void at_next_wait(std::function<void()> action) {
+    const std::lock_guard lock(mutex);
+    next_wait_action = std::move(action);
+}
+
+void begin_wait() {
+    std::unique_lock lock(mutex);
+    const auto action = std::exchange(next_wait_action, nullptr);
+    lock.unlock();
+    if (action) action();
+}
 
 }  // namespace millrace::emulator
 

@@ -24,6 +24,8 @@ struct Work {
     std::shared_ptr<Moment> after;
     /// The pinned host memory that it reads or writes.
     const void* host_memory = nullptr;
+    /// Whether it is not the last of its graph.
+    bool is_inside_graph = false;
 };
 
 }  // namespace millrace::emulator
@@ -32,10 +34,12 @@ struct CUstream_st {
     unsigned number;
     int device;
     std::deque<millrace::emulator::Work> queue;
+    std::size_t depth = 0;
 };
 
 struct CUevent_st {
     int device;
+    bool is_timed;
     std::shared_ptr<millrace::emulator::Moment> last;
 };
 
@@ -67,8 +71,9 @@ struct Machine {
     Regions device_memory, pinned_memory;
     std::vector<std::unique_ptr<CUstream_st>> streams;
     unsigned streams_created = 0;
-    std::size_t events = 0;
-    std::set<const void*> loaded_kernels;
+    std::size_t events = 0, graphs = 0;
+    std::map<const void*, Binder> loaded_kernels;
+    std::map<const void*, std::size_t> shared_allowances;
 
     /// Records a broken rule and fails the device.
     cudaError_t violate(const std::string& rule);
@@ -88,6 +93,14 @@ private:
     void run_copies_ahead();
 };
 
+/// What the calls of those names queue, for a graph's nodes to do too.
+cudaError_t queue_kernel(Machine& machine, const cudaLaunchConfig_t& config, const void* kernel,
+                         std::function<void()> thread);
+cudaError_t queue_copy(Machine& machine, void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
+                       cudaStream_t stream);
+cudaError_t queue_fill(Machine& machine, void* memory, int value, std::size_t bytes, cudaStream_t stream);
+cudaError_t queue_record(Machine& machine, cudaEvent_t event, cudaStream_t stream);
+
 /// The calling thread's device.
 int& current_device();
 
@@ -99,5 +112,7 @@ cudaError_t waiting_call(const Operation& operation, const std::function<cudaErr
 
 /// The same for a call that gives something back, which it does even if it reports a failure.
 cudaError_t release_call(const Operation& operation, const std::function<cudaError_t(Machine&)>& body);
+/// Comes before a call in which the host waits, outside the lock.
+void begin_wait();
 
 }  // namespace millrace::emulator

@@ -13,6 +13,7 @@ using namespace millrace::emulator;
 namespace {
 
 constexpr std::align_val_t alignment{256};
+constexpr std::size_t page_bytes = 4096, max_registered_bytes = std::size_t{1} << 30;
 /// Follows every allocation, so that a write past its end is noticed without AddressSanitizer too.
 constexpr std::size_t fence_bytes = 256;
 constexpr char fence_value = 0x5a;
@@ -120,8 +121,10 @@ cudaError_t cudaMallocHost(void** memory, std::size_t bytes) {
 }
 
 cudaError_t cudaFreeHost(void* memory) {
+    begin_wait();
     return release_call({__func__}, [&](Machine& machine) {
         check_unused(machine, memory);
+        machine.drain_all();
         return deallocate(machine, machine.pinned_memory, memory);
     });
 }
@@ -129,8 +132,14 @@ cudaError_t cudaFreeHost(void* memory) {
 cudaError_t cudaHostRegister(void* memory, std::size_t bytes, unsigned flags) {
     return call({__func__, 0, bytes}, [&](Machine& machine) {
         const bool read_only = (flags & cudaHostRegisterReadOnly) != 0;
+        if (!machine.setup.devices[current_device()].registers_memory) return cudaErrorInvalidValue;
         if (read_only && !machine.setup.devices[current_device()].registers_read_only) return cudaErrorNotSupported;
-        if (bytes == 0 || (!read_only && !is_writable(memory))) return cudaErrorInvalidValue;
+        if (bytes == 0 || bytes > max_registered_bytes || (!read_only && !is_writable(memory)))
+            return cudaErrorInvalidValue;
+        // The driver locks whole pages, so copies of whatever else lies in them could fail.
+        if (reinterpret_cast<std::uintptr_t>(memory) % page_bytes != 0)
+            return machine.violate("a registration that starts inside a page");
+        bytes = (bytes + page_bytes - 1) / page_bytes * page_bytes;
         if (machine.pinned_memory.overlaps(memory, bytes)) return cudaErrorHostMemoryAlreadyRegistered;
         machine.pinned_memory[static_cast<const char*>(memory)] = {bytes, current_device()};
         return cudaSuccess;
@@ -138,28 +147,38 @@ cudaError_t cudaHostRegister(void* memory, std::size_t bytes, unsigned flags) {
 }
 
 cudaError_t cudaHostUnregister(void* memory) {
+    begin_wait();
     return release_call({__func__}, [&](Machine& machine) {
         check_unused(machine, memory);
+        machine.drain_all();
         return machine.pinned_memory.erase(static_cast<const char*>(memory)) == 1 ? cudaSuccess
                                                                                   : cudaErrorHostMemoryNotRegistered;
     });
 }
 
-cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
+cudaError_t millrace::emulator::queue_copy(Machine& machine, void* to, const void* from, std::size_t bytes,
+                                           cudaMemcpyKind kind, cudaStream_t stream) {
     const bool uploads = kind == cudaMemcpyHostToDevice;
-    return call({__func__, 0, bytes, nullptr, uploads}, [&](Machine& machine) {
-        const void* host = uploads ? from : to;
-        if (!is_on_device(machine, uploads ? to : from, bytes)) return machine.violate("a copy outside device memory");
-        if (!machine.pinned_memory.overlaps(host, bytes)) return copy_pageable(machine, to, from, bytes, kind, stream);
-        const auto region = machine.pinned_memory.holding(host, bytes);
-        if (region == machine.pinned_memory.end()) return machine.violate("a copy of partly pinned memory");
-        return machine.enqueue(stream, {.run = [=] { std::memcpy(to, from, bytes); }, .host_memory = region->first});
-    });
+    const void* host = uploads ? from : to;
+    if (!is_on_device(machine, uploads ? to : from, bytes)) return machine.violate("a copy outside device memory");
+    if (!machine.pinned_memory.overlaps(host, bytes)) return copy_pageable(machine, to, from, bytes, kind, stream);
+    const auto region = machine.pinned_memory.holding(host, bytes);
+    if (region == machine.pinned_memory.end()) return machine.violate("a copy of partly pinned memory");
+    return machine.enqueue(stream, {.run = [=] { std::memcpy(to, from, bytes); }, .host_memory = region->first});
+}
+
+cudaError_t millrace::emulator::queue_fill(Machine& machine, void* memory, int value, std::size_t bytes,
+                                           cudaStream_t stream) {
+    if (!is_on_device(machine, memory, bytes)) return machine.violate("a fill outside device memory");
+    return machine.enqueue(stream, {.run = [=] { std::memset(memory, value, bytes); }});
+}
+
+cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
+    return call({__func__, 0, bytes, nullptr, kind == cudaMemcpyHostToDevice},
+                [&](Machine& machine) { return queue_copy(machine, to, from, bytes, kind, stream); });
 }
 
 cudaError_t cudaMemsetAsync(void* memory, int value, std::size_t bytes, cudaStream_t stream) {
-    return call({__func__, 0, bytes}, [&](Machine& machine) {
-        if (!is_on_device(machine, memory, bytes)) return machine.violate("a fill outside device memory");
-        return machine.enqueue(stream, {.run = [=] { std::memset(memory, value, bytes); }});
-    });
+    return call({__func__, 0, bytes},
+                [&](Machine& machine) { return queue_fill(machine, memory, value, bytes, stream); });
 }

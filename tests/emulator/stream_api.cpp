@@ -3,7 +3,7 @@
 
 using namespace millrace::emulator;
 
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned /*flags*/, int /*priority*/) {
     return call({__func__}, [&](Machine& machine) {
         machine.streams.push_back(
             std::make_unique<CUstream_st>(CUstream_st{++machine.streams_created, current_device()}));
@@ -30,9 +30,9 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
     return call({__func__}, [&](Machine& machine) { return machine.enqueue(stream, {.after = event->last}); });
 }
 
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
     return call({__func__}, [&](Machine& machine) {
-        *event = new CUevent_st{current_device()};
+        *event = new CUevent_st{current_device(), (flags & cudaEventDisableTiming) == 0};
         ++machine.events;
         return cudaSuccess;
     });
@@ -46,13 +46,15 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
     });
 }
 
+cudaError_t millrace::emulator::queue_record(Machine& machine, cudaEvent_t event, cudaStream_t stream) {
+    if (event->device != stream->device) return cudaErrorInvalidResourceHandle;
+    event->last = std::make_shared<Moment>(Moment{stream});
+    return machine.enqueue(stream,
+                           {.run = [moment = event->last] { moment->time = std::chrono::steady_clock::now(); }});
+}
+
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-    return call({__func__}, [&](Machine& machine) {
-        if (event->device != stream->device) return cudaErrorInvalidResourceHandle;
-        event->last = std::make_shared<Moment>(Moment{stream});
-        return machine.enqueue(stream,
-                               {.run = [moment = event->last] { moment->time = std::chrono::steady_clock::now(); }});
-    });
+    return call({__func__}, [&](Machine& machine) { return queue_record(machine, event, stream); });
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
@@ -63,7 +65,7 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 
 cudaError_t cudaEventElapsedTime(float* ms, cudaEvent_t start, cudaEvent_t end) {
     return call({__func__}, [&](Machine&) {
-        if (!start->last || !end->last) return cudaErrorInvalidResourceHandle;
+        if (!start->last || !end->last || !start->is_timed || !end->is_timed) return cudaErrorInvalidResourceHandle;
         if (!start->last->time || !end->last->time) return cudaErrorNotReady;
         *ms = std::chrono::duration<float, std::milli>(*end->last->time - *start->last->time).count();
         return cudaSuccess;

@@ -209,6 +209,31 @@ TEST_F(EmulatedDevice, AStreamedKeyThatIsOneByteOverTheBudgetIsRefused) {
     EXPECT_TRUE(eventually([&] { return status().load.used_bytes == 0; }));
 }
 
+TEST_F(EmulatedDevice, AJobsPartitionsShareOnePassOverAStreamedKey) {
+    write_file(scratch_ / "stream", "");
+    up();
+    add("streamed", larger_);
+    // No partition starts until all of them are filled.
+    const std::string worker = std::to_string(pids(Role::gpu).at(0));
+    prove_with("streamed", larger_);
+    ASSERT_TRUE(succeeded(run({"drain", "--worker", worker})));
+    const std::string job = submit({"streamed", larger_.witness, larger_.witness});
+    ASSERT_TRUE(eventually([&] { return status().load.leased_segments == 2; }));
+    ASSERT_TRUE(succeeded(run({"resume", "--worker", worker})));
+    const Json timings = finish(job, larger_);
+    EXPECT_THAT(phases(timings.find("partitions")->items.at(0)), Contains("msm_witness"));
+    EXPECT_THAT(phases(timings.find("partitions")->items.at(1)), Not(Contains("msm_witness")));
+}
+
+TEST_F(EmulatedDevice, StatusShowsASegmentThatTheDriverWouldNotPin) {
+    write_file(scratch_ / "refuse_pins", "");
+    up();
+    add("tiny", tiny_);
+    EXPECT_THAT(run({"status", "--json"}).out, Not(HasSubstr("would not pin")));
+    prove_with("tiny", tiny_);
+    EXPECT_THAT(run({"status", "--json"}).out, HasSubstr("would not pin 1 of 1 (cudaErrorInvalidValue)"));
+}
+
 TEST_F(EmulatedDevice, TimingsGiveEachPartitionsUploadAndPhases) {
     up();
     add("tiny", tiny_);

@@ -169,6 +169,7 @@ TEST_F(Soak, LosesAndFailsNoGoodJob) {
                                                               {"flaky", data_path("bad/unsatisfied.wtns")},
                                                               {"flaky", tiny_.witness}};
     std::vector<std::string> outcomes;
+    outcomes.reserve(kinds.size());
     for (const auto& [circuit, input] : kinds)
         outcomes.push_back(outcome_of(submit_until_accepted(circuit, input, fmt::format("calm {}", outcomes.size()))));
     ASSERT_EQ(status().load.proved_jobs, 4U);

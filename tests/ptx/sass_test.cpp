@@ -49,14 +49,15 @@ protected:
         if (!tools) GTEST_SKIP() << "cuobjdump and nvdisasm are not on PATH, beside nvcc or in MILLRACE_CUDA_TOOLS";
     }
 
-    /// By mangled kernel name.
-    [[nodiscard]] std::map<std::string, Counts> disassemble(const fs::path& file) const {
+    /// By mangled kernel name. With no architecture, the counts of all that the file has are added up.
+    [[nodiscard]] std::map<std::string, Counts> disassemble(const fs::path& file,
+                                                            const std::string& architecture = "sm_90") const {
+        std::vector<std::string> arguments{"-sass", file};
+        if (!architecture.empty()) arguments.insert(arguments.end(), {"-arch", architecture});
         const ScratchFolder scratch;
         const Descriptor output(open((scratch / "sass").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
-        ChildProcess dump({*tools / "cuobjdump",
-                           {"-sass", "-arch", "sm_90", file},
-                           {-1, output.get(), 2},
-                           {"NVDISASM_PATH=" + tools->string()}});
+        ChildProcess dump(
+            {*tools / "cuobjdump", arguments, {-1, output.get(), 2}, {"NVDISASM_PATH=" + tools->string()}});
         EXPECT_EQ(dump.wait().code, 0);
 
         std::map<std::string, Counts> kernels;
@@ -101,14 +102,20 @@ TEST_F(Sass, ProductsAreWithinSpparksCounts) {
     }
 }
 
-TEST_F(Sass, NoKernelOfAProofOrABatchUsesLocalMemoryAndAdditionsKeepTheirProductsFused) {
+TEST_F(Sass, NoKernelOfAProofOrABatchUsesLocalMemoryOnAnyArchitectureThatWasBuilt) {
+    const auto kernels = disassemble(MILLRACE_CUDA_LIBRARY, "");
+    EXPECT_GT(kernels.size(), 30);
+    for (const auto& [name, counts] : kernels) {
+        // That one runs only while a key is loaded.
+        EXPECT_TRUE(counts.local_accesses == 0 || name.find("precompute") != std::string::npos) << name;
+    }
+}
+
+TEST_F(Sass, AdditionsKeepTheirProductsFused) {
     const auto kernels = disassemble(MILLRACE_CUDA_LIBRARY);
     if (kernels.empty()) GTEST_SKIP() << "this build has no kernels for sm_90";
     int additions = 0;
     for (const auto& [name, counts] : kernels) {
-        // It runs only while a key is loaded.
-        if (name.find("precompute") != std::string::npos) continue;
-        EXPECT_EQ(counts.local_accesses, 0) << name;
         if (name.find("accumulate") == std::string::npos) continue;
         ++additions;
         // A multiplication holds its pipe for four issue slots, so the rest hides behind it with room to spare.

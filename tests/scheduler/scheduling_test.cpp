@@ -6,7 +6,7 @@ namespace {
 using ::testing::AllOf;
 using ::testing::HasSubstr;
 using Scheduling = Rig;
-using Budget = Rig;
+using MemoryBudget = Rig;
 
 TEST_F(Scheduling, LeasesLateForTheWorstCaseAndTakesBackTheSurplus) {
     start();
@@ -115,7 +115,7 @@ TEST_F(Scheduling, FailsACircuitOnlyWhenEveryWorkerRefusesItsKey) {
     EXPECT_EQ(failure().fault, Fault::memory);
 }
 
-TEST_F(Budget, RefusesWhatCanNeverFitAndGivesTheNumbers) {
+TEST_F(MemoryBudget, RefusesWhatCanNeverFitAndGivesTheNumbers) {
     set_budget(8);
     join(gpu, "cpu");
     feed(CircuitAdded{circuit, needs, "circuit.zkey", std::nullopt});
@@ -125,13 +125,13 @@ TEST_F(Budget, RefusesWhatCanNeverFitAndGivesTheNumbers) {
     EXPECT_FALSE(find_order<LoadKey>(gpu));
 }
 
-TEST_F(Budget, DoesNotCountAKeyThatLivesOnAGpu) {
+TEST_F(MemoryBudget, DoesNotCountAKeyThatLivesOnAGpu) {
     set_budget(4);
     start("GPU-a");
     EXPECT_EQ(scheduler_->load().used_bytes, needs.matrices_bytes);
 }
 
-TEST_F(Budget, LendsHalfOfWhatIsSpareToCpuWorkersAndTakesItBackAsItIsNeeded) {
+TEST_F(MemoryBudget, LendsHalfOfWhatIsSpareToCpuWorkersAndTakesItBackAsItIsNeeded) {
     scheduler_.emplace(Settings{10 * mebibyte, mebibyte, true, true});
     join(other_gpu, "GPU-a");
     join(gpu, "cpu");
@@ -141,12 +141,12 @@ TEST_F(Budget, LendsHalfOfWhatIsSpareToCpuWorkersAndTakesItBackAsItIsNeeded) {
     EXPECT_FALSE(find_order<LendMemory>(other_gpu));
 }
 
-TEST_F(Budget, LendsNothingUnlessAskedTo) {
+TEST_F(MemoryBudget, LendsNothingUnlessAskedTo) {
     start("cpu");
     EXPECT_FALSE(find_order<LendMemory>(gpu));
 }
 
-TEST_F(Budget, HoldsBackASynthesisUntilThereIsRoomForItsLease) {
+TEST_F(MemoryBudget, HoldsBackASynthesisUntilThereIsRoomForItsLease) {
     set_budget(9);
     start("cpu");
     submit(1, Priority::normal, 2);
@@ -156,7 +156,7 @@ TEST_F(Budget, HoldsBackASynthesisUntilThereIsRoomForItsLease) {
     EXPECT_EQ(lease().segments.size(), needs.segments);
 }
 
-TEST_F(Budget, GivesUpFilledPartitionsToMakeRoomForTheKeyThatTheyAwait) {
+TEST_F(MemoryBudget, GivesUpFilledPartitionsToMakeRoomForTheKeyThatTheyAwait) {
     set_budget(9);
     start("cpu");
     feed(WorkerExited{gpu});

@@ -464,7 +464,7 @@ void Simulator::work(WorkerId id, const Order& order) {
         require(process.keys.insert(load->circuit).second ||
                     std::any_of(process.delivered.begin(), process.delivered.end(), refuses),
                 "a worker loads a key once");
-        outbox.emplace_back(KeyLoaded{load->circuit});
+        outbox.emplace_back(KeyLoaded{load->circuit, chance(30) ? 4U : 1U, ~std::uint64_t{0}});
     } else if (const auto* synthesise = std::get_if<Synthesise>(&order)) {
         this->synthesise(id, *synthesise);
     } else if (const auto* gather = std::get_if<Gather>(&order)) {

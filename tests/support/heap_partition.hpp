@@ -7,11 +7,31 @@
 
 namespace millrace::testing {
 
+/// Gives whole pages, since a GPU's driver locks nothing smaller.
+template <class T>
+struct PageAllocator {
+    using value_type = T;
+    static constexpr std::size_t page_bytes = 4096;
+
+    PageAllocator() = default;
+    template <class Other>
+    explicit PageAllocator(const PageAllocator<Other>&) {}
+
+    T* allocate(std::size_t count) {
+        return static_cast<T*>(operator new ((count * sizeof(T) + page_bytes - 1) / page_bytes * page_bytes,
+                                             std::align_val_t{page_bytes}));
+    }
+    void deallocate(T* memory, std::size_t) { operator delete (memory, std::align_val_t{page_bytes}); }
+    friend bool operator==(const PageAllocator&, const PageAllocator&) = default;
+};
+
+using PagedScalars = std::vector<Scalar, PageAllocator<Scalar>>;
+
 /// A lease's segments, on the heap.
 class HeapSegments {
 public:
     HeapSegments(const PartitionShape& shape, std::uint64_t segment_bytes)
-        : memory_(worst_case_segments(shape, segment_bytes), std::vector<Scalar>(segment_bytes / sizeof(Scalar))) {}
+        : memory_(worst_case_segments(shape, segment_bytes), PagedScalars(segment_bytes / sizeof(Scalar))) {}
 
     std::vector<std::span<std::byte>> writable() {
         std::vector<std::span<std::byte>> segments;
@@ -29,7 +49,7 @@ public:
     }
 
 private:
-    std::vector<std::vector<Scalar>> memory_;
+    std::vector<PagedScalars> memory_;
 };
 
 /// Vectors of plain values below the modulus, written into segments and read back. Link millrace_segment.

@@ -2,6 +2,7 @@
 #include "gpu_worker/cuda/kernels/batch_kernels.hpp"
 #include "gpu_worker/cuda/kernels/digits.cuh"
 #include "gpu_worker/cuda/kernels/point_sum.cuh"
+#include "gpu_worker/cuda/kernels/warp.cuh"
 
 namespace millrace::cuda {
 namespace {
@@ -14,6 +15,24 @@ __device__ __forceinline__ std::uint32_t find_polynomial(const PolynomialTasks& 
         if (polynomials.tasks[found + left / 2].*first <= position) found += left / 2;
     }
     return found;
+}
+
+enum class SortPass : std::uint8_t { count, scatter };
+
+/// Lanes that want one bucket share an atomic, so a repeated scalar does not queue on its counters.
+template <SortPass pass>
+__device__ __forceinline__ void enter_digit(const BatchDigitArguments& sort, std::uint32_t first_bucket, std::int32_t digit,
+                                            std::uint32_t index) {
+    const std::uint32_t magnitude = digit < 0 ? -digit : digit;
+    const std::uint32_t bucket = digit == 0 ? no_bucket : first_bucket + magnitude - 1;
+    const std::uint32_t peers = __match_any_sync(whole_warp, bucket);
+    const std::uint32_t rank = count_below(peers, lane());
+    std::uint32_t place = 0;
+    if (digit != 0 && rank == 0) place = atomicAdd(sort.counters + bucket, static_cast<std::uint32_t>(__popc(peers)));
+    if constexpr (pass == SortPass::scatter) {
+        place = __shfl_sync(whole_warp, place, __ffs(static_cast<int>(peers)) - 1) + rank;
+        if (digit != 0) sort.entries[place] = {bucket, 2 * index + (digit < 0)};
+    }
 }
 
 /// One pass of the counting sort. A warp's lanes may be in different polynomials, with different windows.

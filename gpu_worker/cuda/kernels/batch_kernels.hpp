@@ -24,7 +24,8 @@ struct PolynomialTasks {
     std::uint32_t count;
 };
 
-/// A thread for each of a chunk's `count` places. The rest is as in `DigitArguments`.
+/// A thread for each of a chunk's `count` places. A bucket's counter holds its size after counting, and its next free
+/// place while scattering.
 struct BatchDigitArguments {
     PolynomialTasks polynomials;
     const Scalar* scalars;

@@ -43,4 +43,7 @@ struct BucketList {
     std::uint32_t* size;
 };
 
+/// How many sets of bases one launch can take: A, L and B1.
+inline constexpr std::uint32_t max_sets = 3;
+
 }  // namespace millrace::cuda

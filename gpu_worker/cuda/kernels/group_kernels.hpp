@@ -16,34 +16,45 @@ struct Edges {
     void* sums;
 };
 
+/// The buckets of several sets of bases, one set after another. A launch has a set for each y.
+struct BucketSets {
+    void* first;
+    std::uint32_t buckets_each;
+};
+
 struct AccumulateArguments {
-    BucketList list;
-    /// The chunk's affine points.
-    const void* bases;
+    struct Source {
+        BucketList list;
+        /// The chunk's affine points.
+        const void* bases;
+    };
+
+    Source sources[max_sets];
     std::uint32_t teams;
     std::uint32_t min_slice;
-    void* buckets;
+    BucketSets buckets;
+    /// `teams` for each set.
     Edges edges;
 };
 
-/// A team for every `slice` edges of the input.
+/// A thread block for every `slice` times its teams of each set's `count` edges. It needs `merge_shared_bytes`.
 struct MergeArguments {
     Edges input;
     std::uint32_t count;
     std::uint32_t slice;
-    void* buckets;
+    BucketSets buckets;
+    /// One for each thread block.
     Edges edges;
 };
 
-/// A team for each of `windows * parts << half_bits` additions.
+/// The steps for the bits of a bucket's index from `high - 1` down to `low`. They never mix buckets that differ in a
+/// lower bit, so a thread block in x takes 2^column_bits values of those bits. There is one in y for each window.
 struct FoldArguments {
     void* buckets;
-    std::uint32_t windows;
     std::uint32_t bucket_bits;
-    std::uint32_t half_bits;
-
-    [[nodiscard]] MILLRACE_HD constexpr std::uint32_t parts() const { return bucket_bits - half_bits; }
-    [[nodiscard]] MILLRACE_HD constexpr std::uint32_t teams() const { return windows * parts() << half_bits; }
+    std::uint32_t high, low;
+    std::uint32_t column_bits;
+    void* planes;
 };
 
 /// A thread for each of `count` affine points.
@@ -64,15 +75,21 @@ struct GroupKernels {
 
     /// Adds a list's bases to what their buckets already hold, all but the edges.
     Kernel<AccumulateArguments> accumulate;
-    /// Adds edges to their buckets, and leaves fewer edges.
+    /// Adds edges to their buckets, and leaves one for each thread block. The first block's is always `no_bucket`.
     Kernel<MergeArguments> merge;
-    /// Run for `half_bits` from `bucket_bits - 1` down to 0, it leaves the sum of a window's buckets in bucket 0,
-    /// and in bucket 2^k the sum of those whose index has bit k.
+    /// Run from `bucket_bits` down to 0, it writes each window's planes: the sum of its buckets, and then for each k
+    /// the
+    /// sum of those whose index has bit k.
     Kernel<FoldArguments> fold;
     /// Writes each point times 1, 2^piece_bits, 2^(2 piece_bits) and so on. It runs only while a key is loaded.
     Kernel<MultiplesArguments> precompute;
 
     [[nodiscard]] std::size_t bucket_bytes() const { return 2 * affine_bytes; }
+    [[nodiscard]] std::uint32_t block_teams() const { return group_block_threads / team_lanes; }
+    /// Room for an edge of every team, and of every second one.
+    [[nodiscard]] std::size_t merge_shared_bytes() const {
+        return block_teams() * 3 / 2 * (bucket_bytes() + sizeof(std::uint32_t));
+    }
 
     template <class Visitor>
     void for_each(Visitor visit) const {

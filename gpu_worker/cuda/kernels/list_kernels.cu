@@ -42,55 +42,46 @@ struct Stretch {
 __device__ __forceinline__ Entry renumbered(const Entry entry, const FilterArguments& filter) {
     const std::uint32_t terms_per_base = 2 * filter.multiples;
     const std::uint32_t base = entry.term / terms_per_base;
-    const KeptBases word = filter.kept[base / 32];
+    const KeptBases word = filter.targets[blockIdx.y].kept[base / 32];
     if ((word.mask >> base % 32 & 1) == 0) return {no_bucket, 0};
     const std::uint32_t dropped = base - word.before - count_below(word.mask, base % 32);
     return {entry.bucket, entry.term - dropped * terms_per_base};
 }
 
-__global__ void __launch_bounds__(block_threads) count_kept(const FilterArguments filter) {
+__global__ void __launch_bounds__(block_threads) count_kept(const __grid_constant__ FilterArguments filter) {
     const Stretch stretch(*filter.input.size);
     std::uint32_t count = 0;
     for (std::uint32_t i = stretch.begin + lane(); i < stretch.end; i += warp_size) {
         count += renumbered(filter.input.entries[i], filter).bucket != no_bucket;
     }
     count = warp_sum(count);
-    if (lane() == 0) filter.warp_counts[grid_thread() / warp_size] = count;
+    if (lane() == 0) filter.targets[blockIdx.y].warp_counts[grid_thread() / warp_size] = count;
 }
 
-__global__ void __launch_bounds__(block_threads) copy_kept(const FilterArguments filter) {
+__global__ void __launch_bounds__(block_threads) copy_kept(const __grid_constant__ FilterArguments filter) {
     const Stretch stretch(*filter.input.size);
     std::uint32_t place = 0;
     for (std::uint32_t warp = lane(); warp < grid_thread() / warp_size; warp += warp_size)
-        place += filter.warp_counts[warp];
+        place += filter.targets[blockIdx.y].warp_counts[warp];
     place = warp_sum(place);
 
     for (std::uint32_t first = stretch.begin; first < stretch.end; first += warp_size) {
         Entry entry{no_bucket, 0};
         if (first + lane() < stretch.end) entry = renumbered(filter.input.entries[first + lane()], filter);
         const std::uint32_t keepers = lanes_where(entry.bucket != no_bucket);
-        if (entry.bucket != no_bucket) filter.output.entries[place + count_below(keepers, lane())] = entry;
+        if (entry.bucket != no_bucket) filter.targets[blockIdx.y].output.entries[place + count_below(keepers, lane())] = entry;
         place += __popc(keepers);
     }
-    if (grid_thread() + 1 == gridDim.x * block_threads) *filter.output.size = place;
+    if (grid_thread() + 1 == gridDim.x * block_threads) *filter.targets[blockIdx.y].output.size = place;
 }
 
-__global__ void __launch_bounds__(block_threads) gather_planes(const GatherArguments gather) {
-    const std::uint32_t quads = (gather.bucket_bits + 1) * gather.point_quads;
-    for (std::uint32_t i = threadIdx.x; i < quads; i += blockDim.x) {
-        const std::uint32_t plane = i / gather.point_quads;
-        const std::uint64_t bucket = (std::uint64_t{blockIdx.x} << gather.bucket_bits) + (1U << plane) / 2;
-        gather.planes[blockIdx.x * quads + i] = gather.buckets[bucket * gather.point_quads + i % gather.point_quads];
-    }
-}
 
 }  // namespace
 
 const ListKernels& list_kernels() {
     static const ListKernels kernels{{place_buckets, "place_buckets"},
                                      {count_kept, "count_kept"},
-                                     {copy_kept, "copy_kept"},
-                                     {gather_planes, "gather_planes"}};
+                                     {copy_kept, "copy_kept"}};
     return kernels;
 }
 

@@ -22,40 +22,31 @@ struct alignas(8) KeptBases {
     std::uint32_t before;
 };
 
-/// Any number of warps, the same in both kernels, with a count for each.
+/// Any number of warps in x, the same in both kernels, and a target for each y.
 struct FilterArguments {
+    struct Target {
+        const KeptBases* kept;
+        /// One for each warp.
+        std::uint32_t* warp_counts;
+        BucketList output;
+    };
+
     BucketList input;
-    const KeptBases* kept;
     std::uint32_t multiples;
-    std::uint32_t* warp_counts;
-    BucketList output;
-};
-
-struct alignas(16) Quad {
-    std::uint32_t word[4];
-};
-
-/// A thread block for each window.
-struct GatherArguments {
-    const Quad* buckets;
-    std::uint32_t point_quads;
-    std::uint32_t bucket_bits;
-    Quad* planes;
+    Target targets[max_sets];
 };
 
 /// The kernels of an MSM that do no arithmetic.
 struct ListKernels {
-    /// Turns each bucket's size into the start of its place in the list.
+    /// For a batch's sort: turns each bucket's size into the start of its place in the list.
     Kernel<PlaceArguments> place_buckets;
     /// Together they copy, in order, the entries whose bases are kept, and number those bases afresh.
     Kernel<FilterArguments> count_kept;
     Kernel<FilterArguments> copy_kept;
-    /// Copies out buckets 0, 1, 2, 4, 8 and so on of each window, where folding leaves its results.
-    Kernel<GatherArguments> gather_planes;
 
     template <class Visitor>
     void for_each(Visitor visit) const {
-        visit(place_buckets), visit(count_kept), visit(copy_kept), visit(gather_planes);
+        visit(place_buckets), visit(count_kept), visit(copy_kept);
     }
 };
 

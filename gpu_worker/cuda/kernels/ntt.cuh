@@ -51,20 +51,24 @@ public:
         return high * Fr{pass_.low_powers[exponent & ((1U << pass_.low_bits) - 1)]};
     }
 
-    /// Waits for the tile to be written, and returns once every thread can read the result.
+    /// Waits for the tile to be written, and returns once every thread can read the result. A thread takes eight elements
+    /// through three stages in its registers, so shared memory and a barrier come only between such rounds.
     template <Direction direction>
     __device__ __forceinline__ void transform() const {
         __syncthreads();
-        for (std::uint32_t step = 0; step < pass_.stages; ++step) {
-            const std::uint32_t stage = direction == Direction::forward ? step : pass_.stages - 1 - step;
-            for (std::uint32_t pair = threadIdx.x; pair < size() / 2; pair += blockDim.x)
-                butterfly<direction>(stage, pair);
+        const std::uint32_t rounds = ceil_divide(pass_.stages, radix_bits);
+        for (std::uint32_t step = 0; step < rounds; ++step) {
+            const std::uint32_t round = direction == Direction::forward ? step : rounds - 1 - step;
+            const std::uint32_t low = column_bits_ + round * radix_bits;
+            for (std::uint32_t group = threadIdx.x; group < ceil_divide(size(), radix); group += blockDim.x)
+                transform_group<direction>(low, min(radix_bits, pass_.tile_bits - low), group);
             __syncthreads();
         }
     }
 
 private:
     using Half = BigInt<2>;
+static constexpr std::uint32_t radix_bits = ntt_radix_bits, radix = 1U << radix_bits;
 
     [[nodiscard]] __device__ __forceinline__ std::uint32_t column(std::uint32_t position) const {
         return first_column_ + (position & ((1U << column_bits_) - 1));
@@ -76,24 +80,54 @@ private:
                (position ^ ((position >> 3 ^ position >> 6 ^ position >> 9) & 7));
     }
 
-    /// Pairs with one twiddle are numbered together, so whole warps skip the products by one: nearly a product for
-    /// each element, in every pass.
+    /// Runs the stages for `stages` bits of the position from `low` on. They are one rolled loop, since twelve inlined
+    /// products would overflow the instruction cache.
     template <Direction direction>
-    __device__ __forceinline__ void butterfly(std::uint32_t stage, std::uint32_t pair) const {
-        const std::uint32_t bit = stage + column_bits_;
-        const std::uint32_t upper_bits = pass_.tile_bits - 1 - bit;
-        const std::uint32_t lower = pair >> upper_bits;
-        const std::uint32_t first = (pair & ((1U << upper_bits) - 1)) << (bit + 1) | lower;
-        const std::uint32_t second = first | 1U << bit;
-        const std::uint32_t twiddle = (lower >> column_bits_) << (pass_.tile_bits - 1 - stage);
+    __device__ __forceinline__ void transform_group(std::uint32_t low, std::uint32_t stages, std::uint32_t group) const {
+        // A short round is filled up with bits that take no part.
+        const std::uint32_t top = max(pass_.tile_bits, radix_bits);
+        const std::uint32_t first_bit = min(low, top - radix_bits);
+        // Groups with the same twiddles are numbered together, so whole warps skip the products by one: nearly a product
+        // for each element, in every pass.
+        const std::uint32_t upper_bits = top - radix_bits - first_bit;
+        const std::uint32_t origin = (group & ((1U << upper_bits) - 1)) << (first_bit + radix_bits) | group >> upper_bits;
+        // Bit j of an element's index in `x` stands for `bits[j]` of its position. The next stage is that of `bits[0]`.
+        std::uint32_t bits[radix_bits];
+        MILLRACE_UNROLL
+        for (std::uint32_t j = 0; j < radix_bits; ++j) {
+            const std::uint32_t start = low - first_bit;
+            bits[j] = first_bit + (direction == Direction::forward ? start + j : start + stages + radix_bits - 1 - j) % radix_bits;
+        }
+        const auto position = [&](std::uint32_t index) {
+            return origin | (index & 1) << bits[0] | (index >> 1 & 1) << bits[1] | (index >> 2) << bits[2];
+        };
 
-        const Fr x = get(first);
-        Fr y = get(second);
-        if (direction == Direction::forward && twiddle != 0) y *= Fr{pass_.tile_roots[twiddle]};
-        set(first, x + y);
-        y = x - y;
-        if (direction == Direction::inverse && twiddle != 0) y *= Fr{pass_.inverse_tile_roots[twiddle]};
-        set(second, y);
+        Fr x[radix];
+        MILLRACE_UNROLL
+        for (std::uint32_t i = 0; i < radix; ++i) x[i] = position(i) < size() ? get(position(i)) : Fr::zero();
+        MILLRACE_ROLLED
+        for (std::uint32_t step = 0; step < stages; ++step) {
+            Fr y[radix];
+            MILLRACE_UNROLL
+            for (std::uint32_t pair = 0; pair < radix / 2; ++pair) {
+                const std::uint32_t lower = (position(2 * pair) & ((1U << bits[0]) - 1)) >> column_bits_;
+                const std::uint32_t twiddle = lower << (pass_.tile_bits - 1 - (bits[0] - column_bits_));
+                Fr second = x[2 * pair + 1];
+                if (direction == Direction::forward && twiddle != 0) second *= Fr{pass_.tile_roots[twiddle]};
+                y[pair] = x[2 * pair] + second;
+                second = x[2 * pair] - second;
+                if (direction == Direction::inverse && twiddle != 0) second *= Fr{pass_.inverse_tile_roots[twiddle]};
+                y[pair + radix / 2] = second;
+            }
+            MILLRACE_UNROLL
+            for (std::uint32_t i = 0; i < radix; ++i) x[i] = y[i];
+            const std::uint32_t done = bits[0];
+            bits[0] = bits[1], bits[1] = bits[2], bits[2] = done;
+        }
+        MILLRACE_UNROLL
+        for (std::uint32_t i = 0; i < radix; ++i) {
+            if (position(i) < size()) set(position(i), x[i]);
+        }
     }
 
     const NttArguments& pass_;
@@ -102,15 +136,18 @@ private:
     Scalar* origin_;
 };
 
-inline constexpr int ntt_resident_blocks = 4;
+inline constexpr int ntt_resident_blocks = 2;
 
 template <class Fr>
 __global__ void __launch_bounds__(block_threads, ntt_resident_blocks) inverse_pass(const NttArguments pass) {
     const NttTile<Fr> tile(pass);
-    for (std::uint32_t i = threadIdx.x; i < tile.size(); i += blockDim.x) tile.set(i, Fr{tile.global(i)});
-    tile.template transform<Direction::inverse>();
     for (std::uint32_t i = threadIdx.x; i < tile.size(); i += blockDim.x) {
-        tile.global(i) = (tile.template twist<Direction::inverse>(i) * tile.get(i)).montgomery;
+ Fr value{tile.global(i)};
+ if (pass.takes_product) value *= Fr{(&tile.global(i))[std::uint64_t{1} << pass.size_bits]};
+ tile.set(i, value);
+}
+tile.template transform<Direction::inverse>();
+for (std::uint32_t i = threadIdx.x; i < tile.size(); i += blockDim.x) { tile.global(i) = (tile.template twist<Direction::inverse>(i) * tile.get(i)).montgomery;
     }
 }
 

@@ -1,5 +1,5 @@
 #include "common/algebra/curves.hpp"
-#include "gpu_worker/cuda/kernels/digits.cuh"
+#include "gpu_worker/cuda/kernels/take_digits.cuh"
 #include "gpu_worker/cuda/kernels/ntt.cuh"
 #include "gpu_worker/cuda/kernels/rows.cuh"
 
@@ -16,8 +16,7 @@ ScalarKernels kernels_for() {
             {turning_pass<Fr>, "turning_pass"},
             {forward_pass<Fr>, "forward_pass"},
             {closing_pass<Fr>, "closing_pass"},
-            {sort_digits<Fr, SortPass::count>, "count_digits"},
-            {sort_digits<Fr, SortPass::scatter>, "scatter_digits"}};
+            {take_digits<Fr>, "take_digits"}};
 }
 
 }  // namespace

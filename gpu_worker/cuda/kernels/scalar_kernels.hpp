@@ -6,6 +6,7 @@
 #include "common/algebra/curve_id.hpp"
 #include "gpu_worker/cuda/kernels/bucket_list.hpp"
 #include "gpu_worker/cuda/kernels/kernel.hpp"
+#include "gpu_worker/cuda/kernels/sort_kernels.hpp"
 
 namespace millrace::cuda {
 
@@ -32,7 +33,9 @@ struct RowArguments {
     Scalar* result;
 };
 
-inline constexpr std::uint32_t max_ntt_tile_bits = 10;
+inline constexpr std::uint32_t max_ntt_tile_bits = 11;
+/// How many stages a thread runs in its registers.
+inline constexpr std::uint32_t ntt_radix_bits = 3;
 
 /// One pass: transforms of 2^stages points that lie 2^stride_bits apart. A thread block for each tile in x, and for
 /// each vector in y. Tables are in Montgomery form.
@@ -57,6 +60,8 @@ struct NttArguments {
     const Scalar* tile_scales;
     const Scalar* position_scales;
     std::uint32_t raised_vectors;
+    /// An inverse pass of one vector starts from its product with the next, divided by R.
+    bool takes_product;
 };
 
 /// Ends the inverse transforms of vectors 0 and 2, and leaves in vector 0 a combination of their coefficients x and c,
@@ -64,20 +69,6 @@ struct NttArguments {
 struct ClosingArguments {
     NttArguments pass;
     Scalar product_scale, c_scale;
-};
-
-inline constexpr std::uint32_t max_digit_rounds = 32;
-
-/// A warp for every 32 `rounds` scalars in x, and for every `group_windows` windows in y.
-struct DigitArguments {
-    const Scalar* scalars;
-    std::uint32_t count;
-    std::uint32_t rounds;
-    Windows windows;
-    std::uint32_t group_windows;
-    /// One for each bucket: its size when counting, and its next free place when scattering.
-    std::uint32_t* counters;
-    Entry* entries;
 };
 
 /// The kernels that work in one curve's scalar field. Vectors hold plain values, below the modulus.
@@ -99,14 +90,14 @@ struct ScalarKernels {
     Kernel<NttArguments> forward_pass;
     Kernel<ClosingArguments> closing_pass;
 
-    Kernel<DigitArguments> count_digits;
-    Kernel<DigitArguments> scatter_digits;
+    /// The first step of the sort. A thread block for each stretch, with a shared counter for each bin.
+    Kernel<SortArguments> take_digits;
 
     template <class Visitor>
     void for_each(Visitor visit) const {
         visit(unpack), visit(multiply_rows), visit(quotient);
         visit(inverse_pass), visit(turning_pass), visit(forward_pass), visit(closing_pass);
-        visit(count_digits), visit(scatter_digits);
+        visit(take_digits);
     }
 };
 

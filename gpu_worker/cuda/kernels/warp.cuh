@@ -48,4 +48,16 @@ __device__ __forceinline__ std::uint32_t warp_reserve(std::uint32_t* counter, st
     return __shfl_sync(whole_warp, first, 0);
 }
 
+__device__ __forceinline__ std::uint32_t* shared_words() { return reinterpret_cast<std::uint32_t*>(shared_bytes); }
+
+/// The sum over the threads of the block before this one. `warp_totals` is shared, with a word for each warp.
+__device__ __forceinline__ std::uint32_t sum_before_thread(std::uint32_t value, std::uint32_t* warp_totals) {
+    const std::uint32_t through = warp_prefix_sum(value);
+    if (lane() == warp_size - 1) warp_totals[threadIdx.x / warp_size] = through;
+    __syncthreads();
+    std::uint32_t before = through - value;
+    for (std::uint32_t warp = 0; warp < threadIdx.x / warp_size; ++warp) before += warp_totals[warp];
+    return before;
+}
+
 }  // namespace millrace::cuda

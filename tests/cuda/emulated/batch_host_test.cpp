@@ -71,8 +71,8 @@ TEST_F(BatchHost, UploadsMergedJobsInOneCopyForEachSegment) {
     EXPECT_EQ(count_uploads(emulator::take_record().calls), 2);
 
     batch.pinned.reset();
-    const Pinned front(*device, std::as_bytes(std::span(batch.segment).first(49)));
-    const Pinned back(*device, std::as_bytes(std::span(batch.segment).subspan(49)));
+    const Pinned front(*device, std::as_bytes(std::span(batch.segment).first(128)));
+    const Pinned back(*device, std::as_bytes(std::span(batch.segment).subspan(128)));
     EXPECT_EQ(batch.wrong_sums(*resident), "");
     EXPECT_EQ(count_uploads(emulator::take_record().calls), 3);
 }

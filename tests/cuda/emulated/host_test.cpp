@@ -90,18 +90,17 @@ TEST_F(Host, DoesNotReadSegmentsAfterTheInputWasAwaitedOrTheComputationDropped) 
 }
 
 TEST_F(Host, SumsB1OnlyWhenAsked) {
-    const auto device = backend(tuning);
+    const auto device = backend(placed(tuning, cuda::Placement::b1_streamed));
     const auto resident = device->load(key.key());
     const Partition partition(*device, key, draw());
-    const auto g1_accumulations = [&](B1Sum b1) {
+    const auto streamed_bytes = [&](B1Sum b1) {
         emulator::take_record();
         EXPECT_EQ(partition.wrong_sums(*resident, b1), "");
-        const auto calls = emulator::take_record().calls;
-        const auto* kernel = reinterpret_cast<const void*>(cuda::bn254_g1_kernels().accumulate.entry);
-        return std::count_if(calls.begin(), calls.end(), [&](const auto& call) { return call.kernel == kernel; });
+        std::uint64_t bytes = 0;
+        for (const emulator::Operation& call : emulator::take_record().calls) bytes += call.uploads ? call.bytes : 0;
+        return bytes;
     };
-    EXPECT_EQ(g1_accumulations(B1Sum::compute), 4);
-    EXPECT_EQ(g1_accumulations(B1Sum::skip), 3);
+    EXPECT_GT(streamed_bytes(B1Sum::compute), streamed_bytes(B1Sum::skip));
 }
 
 TEST_F(Host, ReadsSegmentsThatAreNotPinned) {
@@ -124,7 +123,8 @@ TEST_F(Host, PinsAReadOnlyMappingWhereItCanAndSaysSoWhereItCannot) {
         device->pin(read_only.bytes());
         device->pin(writable.bytes());
         EXPECT_EQ(emulator::live_resources() - before, supported ? 2 : 1);
-        EXPECT_EQ(device->description().find("would not pin 1 ") == std::string::npos, supported);
+        EXPECT_EQ(device->description().find("would not pin 1 of 2 (cudaErrorInvalidValue)") == std::string::npos,
+                  supported);
     }
 }
 
@@ -169,13 +169,13 @@ TEST_F(Host, StreamsFromSharedCopiesOnTheDevicesNodeThatSuitEveryPlan) {
         EXPECT_EQ(partition.wrong_sums(*device->load(sharing)), "");
         counts.push_back(copies.size());
     }
-    EXPECT_THAT(counts, ElementsAre(0, 0, 1, 2, 5));
+    EXPECT_THAT(counts, ElementsAre(0, 0, 1, 4, 5));
 }
 
 class FailingCall : public Host, public ::testing::WithParamInterface<cuda::Placement> {};
 
 INSTANTIATE_TEST_SUITE_P(Plans, FailingCall,
-                         ::testing::Values(cuda::Placement::precomputed, cuda::Placement::h_streamed,
+                         ::testing::Values(cuda::Placement::precomputed, cuda::Placement::witness_streamed,
                                            cuda::Placement::all_streamed));
 
 TEST_P(FailingCall, GivesTheRightSumsOrTheRightFault) {
@@ -215,7 +215,10 @@ TEST_P(FailingCall, GivesTheRightSumsOrTheRightFault) {
 
 TEST_F(Host, LeavesNothingQueuedWhenItReportsThatAStartFailed) {
     for (const cuda::Placement placement : {cuda::Placement::resident, cuda::Placement::all_streamed}) {
-        const auto device = backend(placed(tuning, placement));
+        // A graph is built only once, so the starts would not all make the same calls.
+        cuda::Tuning direct = placed(tuning, placement);
+        direct.uses_graphs = false;
+        const auto device = backend(direct);
         const auto resident = device->load(key.key());
         const Partition partition(*device, key, draw());
         emulator::take_record();

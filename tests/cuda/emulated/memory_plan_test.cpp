@@ -36,8 +36,23 @@ TEST(MemoryPlan, KeepsPorepResidentOnAnEightyGigabyteCard) {
     EXPECT_EQ(plan.streamed_bytes, 0);
 }
 
-TEST(MemoryPlan, KeepsPorepsWitnessBasesOnAFortyEightGigabyteCard) {
-    EXPECT_EQ(plan_for_card(porep, 49'140 * mebibyte).placement, Placement::h_streamed);
+TEST(MemoryPlan, KeepsPorepsHFirstAndThenAsMuchAsLeavesRoomForASmallKey) {
+    for (const std::uint64_t card_bytes : {49'140 * mebibyte, 32'607 * mebibyte, 24'564 * mebibyte}) {
+        const MemoryPlan plan = plan_for_card(porep, card_bytes);
+        EXPECT_EQ(plan.quotient_pass_bytes == 0, card_bytes > 30 * gibibyte);
+        EXPECT_THAT(card_bytes - 768 * mebibyte - plan.device_bytes,
+                    ::testing::AllOf(::testing::Ge(gibibyte), ::testing::Lt(2 * gibibyte)));
+    }
+}
+
+TEST(MemoryPlan, MovesUnderEighteenGibibytesForEachOfTenPorepPartitionsOnASixteenGigabyteCard) {
+    constexpr std::uint64_t packed_partition_bytes = 543'000'000;
+    for (const std::uint64_t card_bytes : {16'376 * mebibyte, 15'360 * mebibyte}) {
+        const MemoryPlan plan = plan_for_card(porep, card_bytes);
+        const std::uint64_t passes = ceil_divide(10U, plan.tuning.joint_witnesses);
+        EXPECT_LE(plan.quotient_pass_bytes + packed_partition_bytes + passes * plan.witness_pass_bytes / 10,
+                  18 * gibibyte);
+    }
 }
 
 TEST(MemoryPlan, StreamsPorepOnSixteenGigabyteCardsWithWideWindows) {
@@ -62,7 +77,7 @@ TEST(MemoryPlan, StreamsMoreAsTheDeviceShrinksAndAlwaysFitsIt) {
         EXPECT_LE(plan.device_bytes, total_bytes);
         if (seen.empty() || seen.back() != plan.placement) seen.push_back(plan.placement);
     }
-    EXPECT_THAT(seen, ::testing::ElementsAre(Placement::resident, Placement::b1_streamed, Placement::h_streamed,
+    EXPECT_THAT(seen, ::testing::ElementsAre(Placement::resident, Placement::b1_streamed, Placement::witness_streamed,
                                              Placement::all_streamed));
     EXPECT_THAT(emulator::take_record().calls, ::testing::IsEmpty());
 }

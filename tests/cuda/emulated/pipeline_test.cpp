@@ -26,10 +26,12 @@ struct Plan {
     bool in_pieces;
 };
 
-constexpr Plan plans[] = {
-    {"precomputed", Placement::precomputed, 0, true, false}, {"resident", Placement::resident, 0, false, false},
-    {"side_by_side", Placement::resident, 0, true, true},    {"b1_streamed", Placement::b1_streamed, 0, false, false},
-    {"h_streamed", Placement::h_streamed, 1, false, false},  {"all_streamed", Placement::all_streamed, 3, false, true}};
+constexpr Plan plans[] = {{"precomputed", Placement::precomputed, 0, true, false},
+                          {"resident", Placement::resident, 0, false, false},
+                          {"side_by_side", Placement::resident, 0, true, true},
+                          {"b1_streamed", Placement::b1_streamed, 0, false, false},
+                          {"witness_streamed", Placement::witness_streamed, 1, false, false},
+                          {"all_streamed", Placement::all_streamed, 3, false, true}};
 
 std::uint64_t from_environment(const char* name, std::uint64_t otherwise) {
     const char* text = std::getenv(name);
@@ -99,7 +101,7 @@ TEST_P(Pipeline, GivesTheKnownSumsInAnyOrderOfEventsAndNeitherAllocatesNorWaits)
         for (const Operation& operation : started.calls) {
             ASSERT_THAT(operation.call,
                         ::testing::AnyOf("cudaSetDevice", "cudaMemcpyAsync", "cudaMemsetAsync", "cudaLaunchKernelEx",
-                                         "cudaEventRecord", "cudaStreamWaitEvent"));
+                                         "cudaEventRecord", "cudaStreamWaitEvent", ::testing::StartsWith("cudaGraph")));
         }
         EXPECT_THAT(started.executed, IsEmpty());
         EXPECT_EQ(started.lazy_loads + started.pageable_copy_bytes, 0);
@@ -157,7 +159,7 @@ TEST_P(Pipeline, ComputesSmallPartitionsOnStreamsOfTheirOwn) {
     const std::array computations{rig.start(0), rig.start(1), rig.start(2)};
     std::set<unsigned> streams;
     for (const Operation& call : emulator::take_record().calls) {
-        if (call.kernel != nullptr) streams.insert(call.stream);
+        if (is_accumulation(call) || call.call == "cudaGraphLaunch") streams.insert(call.stream);
     }
     EXPECT_EQ(streams.size(), GetParam().side_by_side ? 3 : 1);
 }
@@ -200,8 +202,8 @@ TEST_F(Traffic, CopiesTheNextChunkOfBasesWhileOneIsSummed) {
         EXPECT_NE(operation.stream, last_upload->stream);
         copied_by_each_sum.push_back(copied);
     }
-    // Three chunks of four sets, and two of H.
-    EXPECT_THAT(copied_by_each_sum, ::testing::ElementsAre(2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 14));
+    // Three chunks of four sets, of which those in G1 share a launch, and two chunks of H.
+    EXPECT_THAT(copied_by_each_sum, ::testing::ElementsAre(8, 8, 14, 14, 14, 14, 14, 14));
 }
 
 class Upload : public DeviceTest {

@@ -31,7 +31,9 @@ TEST(Windows, ShrinkWithTheWideScalarsAndStayWithinTheKeysMemory) {
             EXPECT_LE(windows.buckets(), dense.buckets());
             EXPECT_LE(max_entries(windows, {total, wide}, chunk), chunk * dense.count);
         }
-        EXPECT_EQ(choose_windows(255, {total, 0}, tuning).bits, tuning.min_window_bits);
+        const Windows narrowest = choose_windows(255, {total, 0}, tuning);
+        EXPECT_LE(narrowest.bits, 10);
+        EXPECT_LE(narrowest.digits(), 2 * dense.digits());
     }
     EXPECT_EQ(choose_windows(254, {1 << 20, 1 << 20}, tuning).bits, 16);
 }

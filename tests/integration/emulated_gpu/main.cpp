@@ -1,9 +1,10 @@
 // A stand-in for millrace-gpu: the real worker loop and CUDA back end, on the emulator. It serves BN254 only. Files in
 // FAKE_GPU_DIR steer it:
-//   fault      "hang" and "hang_self_test" stall every wait for an event, and "lose_results" drops what the device
-//   sends back. fail_call  A number of CUDA calls, and the error of the next. The first worker takes the file. room_for
-//   A key's path. The device gets the least memory in which that key loads.
-//   stream     If it exists, every key is streamed.
+// - fault: "hang" and "hang_self_test" stall every wait for an event, and "lose_results" drops what the device sends.
+// - fail_call: a number of CUDA calls, and the error of the next. The first worker takes the file.
+// - room_for: a key's path. The device gets the least memory in which that key loads.
+// - stream: if it exists, every key is streamed.
+// - refuse_pins: if it exists, the driver pins no segment.
 // It writes "calls", the number of CUDA calls up to the last that read a time, and appends to "events".
 #include <unistd.h>
 
@@ -55,7 +56,7 @@ std::uint64_t least_memory_for(const MappedFile& key, const std::string& uuid) {
 }
 
 std::unique_ptr<Backend> make_backend(const std::string& uuid) {
-    emulator::DeviceModel model;
+    emulator::DeviceModel model{.registers_memory = !std::filesystem::exists(control_file("refuse_pins"))};
     if (std::string key; std::getline(std::ifstream(control_file("room_for")), key)) {
         model.memory_bytes = least_memory_for(MappedFile(key), uuid);
     }
