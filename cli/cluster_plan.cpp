@@ -27,19 +27,7 @@ Launch placed(Launch launch, const placement::Place& place) {
 
 std::string list_devices(const Config& config) {
     if (config.backend == "cpu") return {};
-    Pipe output = Pipe::create();
-    ChildProcess::Command command =
-        gpu_command({.address = Address::make_private(), .list_devices = true}, STDERR_FILENO);
-    command.descriptors[STDOUT_FILENO] = output.write_end.get();
-    ChildProcess child(command);
-    output.write_end.reset();
-
-    std::string text;
-    std::array<char, 4096> buffer;
-    for (ssize_t size = 0; (size = ::read(output.read_end.get(), buffer.data(), buffer.size())) > 0;) {
-        text.append(buffer.data(), size);
-    }
-    const ExitStatus status = child.wait();
+    const auto [status, text] = ask_gpu_program({.address = Address::make_private(), .list_devices = true});
     if (!status.killed && status.code == 0 && !text.empty()) return text;
     return fmt::format("{}the search for one {}\n", no_device_prefix, status.describe());
 }

@@ -18,6 +18,7 @@
 #include "cli/serve_command.hpp"
 #include "cli/setup_command.hpp"
 #include "cli/timeline_command.hpp"
+#include "cli/tune_command.hpp"
 #include "cli/up_command.hpp"
 #include "cli/verify_command.hpp"
 #include "cli/witness_command.hpp"
@@ -404,12 +405,17 @@ private:
                    [this] { return run_doctor(cluster_, json_); });
         add_json(doctor);
         add_cluster_flags(doctor);
+
+        define(app_, "tune", "Find and store the kernels' sizes that suit this host's GPUs best", [this] {
+            return run_tune(device_);
+        }).add_option("--device", device_, "Tune only the GPU with this UUID");
     }
 
     CLI::App app_{"Millrace: a Groth16 proving cluster", "millrace"};
     std::function<int()> chosen_;
 
     ClusterFlags cluster_;
+    std::string device_;
     ProveOptions prove_;
     CommitOptions commit_;
     FilecoinOptions filecoin_;

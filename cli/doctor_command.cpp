@@ -4,6 +4,7 @@
 
 #include "cli/cluster_plan.hpp"
 #include "cli/doctor/report.hpp"
+#include "cli/gpu_tunings.hpp"
 #include "client/client.hpp"
 #include "common/os/host_memory.hpp"
 #include "common/os/libpq_loader.hpp"
@@ -42,6 +43,10 @@ int run_doctor(const ClusterFlags& flags, bool json) {
                    .segment_bytes = make_service_launch(protocol::Address(""), config).segment_bytes,
                    .wants_huge_pages = config.huge_pages,
                    .binding_refused = config.placement && doctor::binding_is_refused(plan.topology)};
+    const GpuTunings tunings = read_gpu_tunings();
+    for (const placement::ListedDevice& gpu : plan.gpus) {
+        if (!gpu.model.empty() && !tunings.contains(gpu.model)) report.host.untuned_models.insert(gpu.model);
+    }
     if (!config.store_url.empty()) {
         report.host.why_no_libpq = why_no_libpq();
         report.host.database_error = running_clusters_database_error();

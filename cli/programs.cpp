@@ -4,6 +4,8 @@
 
 #include <csignal>
 
+#include <array>
+#include "cli/gpu_tunings.hpp"
 #include "common/base/printable.hpp"
 
 namespace millrace::cli {
@@ -52,6 +54,7 @@ Launch make_launch(Address address, const Config& config, std::uint64_t default_
             .device_timeout_s = config.device_timeout_s,
             .huge_pages = config.huge_pages,
             .config_yaml = config_to_yaml(config),
+            .tunings = config.backend == "cpu" ? GpuTunings() : read_gpu_tunings(),
             .witness_memory_bytes = config.witness_memory_bytes,
             .witness_timeout_s = config.witness_timeout_s};
 }
@@ -87,6 +90,20 @@ void run_synth_task(Launch launch, const std::map<int, int>& files) {
         fail(Fault::system, "{} {}; the host may be out of memory", printable(task.program.string()),
              status.describe());
     }
+}
+
+std::pair<ExitStatus, std::string> ask_gpu_program(const Launch& launch) {
+    Pipe output = Pipe::create();
+    ChildProcess::Command command = gpu_command(launch, STDERR_FILENO);
+    command.descriptors[STDOUT_FILENO] = output.write_end.get();
+    ChildProcess child(command);
+    output.write_end.reset();
+
+    std::string text;
+    std::array<char, 4096> buffer;
+    for (ssize_t size = 0; (size = ::read(output.read_end.get(), buffer.data(), buffer.size())) > 0;)
+        text.append(buffer.data(), size);
+    return {child.wait(), text};
 }
 
 }  // namespace millrace::cli

@@ -34,6 +34,8 @@ ChildProcess::Command coordinator_command(const protocol::Launch& launch, const 
 ChildProcess::Command gateway_command(const protocol::Launch& launch, int log);
 ChildProcess::Command synth_command(const protocol::Launch& launch, int log);
 ChildProcess::Command gpu_command(const protocol::Launch& launch, int log);
+/// Runs the GPU worker's program to its end, and gives what it printed.
+std::pair<ExitStatus, std::string> ask_gpu_program(const protocol::Launch& launch);
 
 /// Runs a synthesis process that joins no cluster, and waits for it to succeed. `files` gives its descriptors by
 /// number.

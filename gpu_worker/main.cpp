@@ -3,6 +3,7 @@
 #include "gpu_worker/cpu/bare_msm.hpp"
 #include "gpu_worker/cpu/cpu_backend.hpp"
 #include "gpu_worker/cuda/cuda_backend.hpp"
+#include "gpu_worker/groth16/proof_timer.hpp"
 #include "gpu_worker/worker.hpp"
 
 namespace millrace {
@@ -10,16 +11,23 @@ namespace {
 
 std::unique_ptr<Backend> make_backend(const protocol::Launch& launch) {
     if (launch.backend == "cpu") return make_cpu_backend();
-    if (!launch.device.empty()) return make_cuda_backend(launch.device, launch.precompute);
+    if (!launch.device.empty()) return make_cuda_backend(launch.device, launch.precompute, launch.tunings);
     const CudaDevices devices = find_cuda_devices();
     if (devices.uuids.empty()) fail(Fault::job, "no CUDA device: {}", devices.why_none);
-    return make_cuda_backend(devices.uuids.front(), launch.precompute);
+    return make_cuda_backend(devices.uuids.front(), launch.precompute, launch.tunings);
 }
 
 int run(const protocol::Launch& launch) {
     if (launch.time_msm_points != 0) {
         limit_threads(launch.threads);
         fmt::print("{:.3f}\n", time_bare_msm(launch.curve.value_or(CurveId::bn254), launch.time_msm_points));
+        return 0;
+    }
+    if (launch.tune) {
+        const ProofTimer timer(16, tuned_log_size);
+        fmt::print("{}\n", tune_cuda_device(launch.device, [&](Backend& backend, bool is_large) {
+                       return timer.time(backend, is_large);
+                   }));
         return 0;
     }
     if (!launch.list_devices) gpu_worker::run_worker(launch, [&] { return make_backend(launch); });

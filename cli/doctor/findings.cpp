@@ -46,6 +46,12 @@ public:
             check_home(host_.gpus[index], host_.plan.devices.at(index).at(0).node);
             check_link(host_.gpus[index]);
         }
+        for (const std::string& model : host_.untuned_models) {
+            add("gpu_tuning",
+                "No tuning is stored for " + printable(model) + ", so its workers use sizes that are estimates.",
+                "Measure them while the cluster is stopped. It takes under two minutes for each model.",
+                "millrace tune");
+        }
         return std::move(findings_);
     }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 
 #include "common/placement/device_listing.hpp"
@@ -22,6 +23,8 @@ struct Host {
     bool binding_refused = false;
     /// Both are empty outside a farm. `database_error` comes from the running cluster.
     std::string why_no_libpq, database_error;
+    /// The GPU models for which `millrace tune` has stored nothing.
+    std::set<std::string> untuned_models = {};
 };
 
 /// Something to fix.

@@ -11,6 +11,7 @@ ListedDevice locate_device(const std::string& line, const std::filesystem::path&
     std::istringstream words(line);
     words >> device.uuid >> device.pci_address;
     if (!(words >> device.node)) device.node = -1;
+    std::getline(words >> std::ws, device.model);
     if (device.pci_address.empty()) return device;
     const auto node = read_number(root / "sys/bus/pci/devices" / device.pci_address / "numa_node");
     if (node) device.node = static_cast<int>(*node);

@@ -54,6 +54,8 @@ std::vector<std::string> Launch::arguments() const {
     if (synthesis_slots != 0) words.push_back(fmt::format("synthesis_slots={}", synthesis_slots));
     if (spare_synthesiser) words.emplace_back("spare_synthesiser=1");
     if (outlasts_drain) words.emplace_back("outlasts_drain=1");
+    for (const auto& [model, values] : tunings) words.push_back(fmt::format("tuning={};{}", values, model));
+    if (tune) words.emplace_back("tune=1");
     if (!config_yaml.empty()) words.push_back("config_yaml=" + config_yaml);
     if (!config_path.empty()) words.push_back("config_path=" + config_path);
     if (witness_memory_bytes != 0) words.push_back(fmt::format("witness_memory_bytes={}", witness_memory_bytes));
@@ -128,6 +130,11 @@ Launch Launch::parse(const std::vector<std::string>& arguments) {
             launch.spare_synthesiser = number() != 0;
         } else if (name == "outlasts_drain") {
             launch.outlasts_drain = number() != 0;
+        } else if (name == "tuning") {
+            const std::string values(value.substr(0, value.find(';')));
+            launch.tunings[std::string(value.substr(std::min(value.size(), values.size() + 1)))] = values;
+        } else if (name == "tune") {
+            launch.tune = number() != 0;
         } else if (name == "config_yaml") {
             launch.config_yaml = value;
         } else if (name == "config_path") {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "common/algebra/curve_id.hpp"
 #include "common/os/binding.hpp"
 #include "common/protocol/address.hpp"
@@ -33,7 +34,7 @@ struct Launch {
     /// The only curve that the worker will see, if that is known.
     std::optional<CurveId> curve;
     /// Instead of working, print a line for each GPU, or one line that starts with `no_device_prefix`. A GPU's line has
-    /// its UUID and, if they are known, its PCI address and its node, with spaces between.
+    /// its UUID and, if they are known, its PCI address, its node and its model, with spaces between.
     bool list_devices = false;
     /// Instead of working, print the milliseconds that a bare MSM of so many points takes on the CPU, on `curve`.
     std::uint64_t time_msm_points = 0;
@@ -56,6 +57,10 @@ struct Launch {
     std::string config_yaml, config_path;
     /// The gateway ignores SIGTERM, since `up` ends it after the drain, even if the signal went to their whole group.
     bool outlasts_drain = false;
+    /// By GPU model, the values that `millrace tune` chose. Those under "all" come after any model's own.
+    std::map<std::string, std::string> tunings = {};
+    /// Instead of working, print the values that suit `device` best.
+    bool tune = false;
 
     /// The limits on calculating one witness from an input.json.
     std::uint64_t witness_memory_bytes = 0;

@@ -44,7 +44,7 @@ _millrace() {
         '')
             flags='--config --version'
             choices='prove fullprove filecoin witness commit verify setup export bench up serve circuit submit result
-                     cancel jobs status drain resume config timeline doctor' ;;
+                     cancel jobs status drain resume config timeline doctor tune' ;;
         export) choices='vkey calldata' ;;
         filecoin) choices='prove export' ;;
         circuit) choices='add list remove preload evict' ;;
@@ -70,6 +70,7 @@ _millrace() {
         'config check') flags='--json' ;;
         'config reload') flags='--json' ;;
         timeline) flags='--json --html --perfetto' ;;
+        tune) flags='--device' ;;
         doctor) flags='--json --backend --threads --vectors --config' ;;
     esac
 

@@ -1,8 +1,10 @@
 #include "gpu_worker/cuda/cuda_backend.hpp"
 
 #include "common/base/error.hpp"
+#include "common/base/log.hpp"
 #include "gpu_worker/cuda/pinned_segments.hpp"
 #include "gpu_worker/cuda/resident_key.hpp"
+#include "gpu_worker/cuda/tuner.hpp"
 
 namespace millrace::cuda {
 namespace {
@@ -72,10 +74,36 @@ std::unique_ptr<Backend> make_tuned_backend(const std::string& uuid, const Tunin
 
 namespace millrace {
 
-std::unique_ptr<Backend> make_cuda_backend(const std::string& uuid, bool precompute) {
+std::unique_ptr<Backend> make_cuda_backend(const std::string& uuid, bool precompute,
+                                           const std::map<std::string, std::string>& tunings) {
     cuda::Tuning tuning;
+    for (const std::string& name : {tunings.empty() ? "" : cuda::open_device(uuid).model, std::string("all")}) {
+        if (!tunings.contains(name)) continue;
+        try {
+            tuning = cuda::with_values(tuning, tunings.at(name));
+        } catch (const Error& error) {
+            // Another release may have written them, and the defaults are only slower.
+            log_warning("gpu-tuning.yaml's line for '{}' is ignored: {}. Run `millrace tune`", name, error.what());
+        }
+    }
+    if (const std::string values = cuda::changed_values(tuning); !values.empty()) log_info("tuned with {}", values);
     if (!precompute) tuning.max_multiples = 1;
     return cuda::make_tuned_backend(uuid, tuning);
+}
+
+std::string tune_cuda_device(const std::string& uuid,
+                             const std::function<std::optional<double>(Backend&, bool)>& time) {
+    using Trial = cuda::TuningValue::Trial;
+    const auto time_trial = [&](cuda::Tuning tuning, Trial trial) {
+        // A large key's multiples would take most of the time allowed.
+        if (trial != Trial::small) tuning.max_multiples = 1;
+        if (trial == Trial::chunked) tuning.chunk_points = 1U << (tuned_log_size - 2);
+        return time(*cuda::make_tuned_backend(uuid, tuning), trial != Trial::small);
+    };
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(80);
+    return cuda::changed_values(
+        cuda::choose_tuning({time_trial, [&] { return std::chrono::steady_clock::now() >= deadline; },
+                             [](const std::string& line) { fmt::print(stderr, "{}\n", line); }}));
 }
 
 }  // namespace millrace

@@ -61,9 +61,9 @@ std::vector<Device> list_devices(std::string& why_none) {
 std::string listing_of(const Device& device) {
     const std::string line = device.uuid + " " + device.pci_address;
     try {
-        return fmt::format("{} {}", line, device.host_node());
+        return fmt::format("{} {} {}", line, device.host_node(), device.model);
     } catch (const Error&) {  // The device's worker will report what is wrong with it.
-        return line + " -1";
+        return line + " -1 " + device.model;
     }
 }
 

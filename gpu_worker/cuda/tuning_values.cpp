@@ -27,7 +27,7 @@ std::span<const TuningValue> tuning_values() {
 #define MILLRACE_MEMBER(name) #name, get_member < &Tuning::name>, set_member < &Tuning::name>
     static const std::vector<TuningValue> values{
         {MILLRACE_MEMBER(waves), 1, 16, {1, 3, 4}},
-        {MILLRACE_MEMBER(max_window_bits), 2, 22, {16, 17, 19}},
+        {MILLRACE_MEMBER(max_window_bits), 2, 22},
         {MILLRACE_MEMBER(ntt_tile_bits), 1, 11, {9, 10}},
         {MILLRACE_MEMBER(ntt_column_bits), 0, 5, {1, 3}},
         {MILLRACE_MEMBER(ntt_table_bits), 0, 24, {14, 21}},

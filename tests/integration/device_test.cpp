@@ -234,6 +234,20 @@ TEST_F(EmulatedDevice, StatusShowsASegmentThatTheDriverWouldNotPin) {
     EXPECT_THAT(run({"status", "--json"}).out, HasSubstr("would not pin 1 of 1 (cudaErrorInvalidValue)"));
 }
 
+TEST_F(EmulatedDevice, WhatTuneStoresReachesTheWorkersAndContentsTheDoctor) {
+    EXPECT_THAT(run({"doctor", "--json"}).out, HasSubstr("gpu_tuning"));
+    EXPECT_TRUE(failed(run({"tune", "--device", "GPU-7"}), 2, "no GPU has the UUID 'GPU-7'"));
+    EXPECT_THAT(run({"tune"}).out, HasSubstr("Emulated GPU: waves=3"));
+    EXPECT_THAT(run({"doctor", "--json"}).out, Not(HasSubstr("gpu_tuning")));
+    up();
+    EXPECT_TRUE(eventually([&] {
+        return fs::exists(scratch_ / "events") &&
+               read_file(scratch_ / "events").find("Emulated GPU is tuned with waves=3") != std::string::npos;
+    }));
+    write_file(cluster_ / "gpu-tuning.yaml", "- waves=3\n");
+    EXPECT_TRUE(failed(run({"tune"}), 2, "gpu-tuning.yaml must have a line"));
+}
+
 TEST_F(EmulatedDevice, TimingsGiveEachPartitionsUploadAndPhases) {
     up();
     add("tiny", tiny_);

@@ -73,6 +73,12 @@ std::unique_ptr<Backend> make_backend(const std::string& uuid) {
 int run(protocol::Launch launch) {
     emulator::reset({.devices = {{}}});
     const CudaDevices devices = find_cuda_devices();
+    // Tuning takes a real device's speed, so this only plays its part in the exchange.
+    if (launch.tune) {
+        fmt::print("waves=3\n");
+        return 0;
+    }
+    for (const auto& [model, values] : launch.tunings) record(fmt::format("{} is tuned with {}", model, values));
     launch.curve = CurveId::bn254;
     if (!launch.list_devices) gpu_worker::run_worker(launch, [&] { return make_backend(devices.uuids.front()); });
     fmt::print("{}\n", devices.listing.front());
