@@ -71,7 +71,7 @@ std::string listing_of(const Device& device) {
 void load_kernels(const Device& device) {
     const auto load = [&](const auto& kernel) {
         cudaFuncAttributes attributes{};
-        const cudaError_t status = cudaFuncGetAttributes(&attributes, kernel.entry);
+        const cudaError_t status = cudaFuncGetAttributes(&attributes, kernel);
         if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction) {
             fail(Fault::job, "{}", lacks_code(device));
         }
@@ -79,7 +79,7 @@ void load_kernels(const Device& device) {
     };
     // A kernel gets more than 48 KiB of shared memory only if it asks.
     const auto allow_tile = [](const auto& kernel) {
-        check(cudaFuncSetAttribute(kernel.entry, cudaFuncAttributeMaxDynamicSharedMemorySize,
+        check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                    sizeof(Scalar) << max_ntt_tile_bits),
               "give a kernel its shared memory");
     };

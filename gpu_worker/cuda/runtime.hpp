@@ -97,8 +97,7 @@ public:
 
     template <class Arguments>
     void launch(const Kernel<Arguments>& kernel, const LaunchShape& shape, const Arguments& arguments) const {
-        if (graph_ != nullptr)
-            return graph_->add_kernel(reinterpret_cast<const void*>(kernel.entry), shape, &arguments);
+        if (graph_ != nullptr) return graph_->add_kernel(kernel, shape, &arguments);
         cudaLaunchConfig_t config{};
         config.gridDim = shape.blocks;
         config.blockDim = dim3(shape.threads);

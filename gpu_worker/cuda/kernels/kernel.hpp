@@ -9,6 +9,10 @@ template <class Arguments>
 struct Kernel {
     void (*entry)(Arguments);
     const char* name;
+
+    /// Outside nvcc, most of the runtime's calls take only this form.
+    // NOLINTNEXTLINE(google-explicit-constructor)
+    operator const void*() const { return reinterpret_cast<const void*>(entry); }
 };
 
 inline constexpr std::uint32_t warp_size = 32;

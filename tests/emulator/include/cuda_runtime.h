@@ -135,16 +135,16 @@ cudaError_t allow_shared_memory(const void* kernel, int bytes);
 
 }  // namespace millrace::emulator
 
-template <class Arguments>
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* /*attributes*/, void (*kernel)(Arguments)) {
-    return millrace::emulator::load_kernel(reinterpret_cast<const void*>(kernel), [kernel](const void* arguments) {
-        return [kernel, copy = *static_cast<const Arguments*>(arguments)] { kernel(copy); };
+/// The toolkit's takes an address. The emulator also needs the type of the arguments, which a graph's node copies.
+template <template <class> class Kernel, class Arguments>
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* /*attributes*/, const Kernel<Arguments>& kernel) {
+    return millrace::emulator::load_kernel(kernel, [entry = kernel.entry](const void* arguments) {
+        return [entry, copy = *static_cast<const Arguments*>(arguments)] { entry(copy); };
     });
 }
 
-template <class Arguments>
-cudaError_t cudaFuncSetAttribute(void (*kernel)(Arguments), cudaFuncAttribute /*attribute*/, int value) {
-    return millrace::emulator::allow_shared_memory(reinterpret_cast<const void*>(kernel), value);
+inline cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute /*attribute*/, int value) {
+    return millrace::emulator::allow_shared_memory(kernel, value);
 }
 
 template <class Arguments>
