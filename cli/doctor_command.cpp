@@ -43,7 +43,7 @@ int run_doctor(const ClusterFlags& flags, bool json) {
                    .segment_bytes = make_service_launch(protocol::Address(""), config).segment_bytes,
                    .wants_huge_pages = config.huge_pages,
                    .binding_refused = config.placement && doctor::binding_is_refused(plan.topology)};
-    const GpuTunings tunings = read_gpu_tunings();
+    const GpuTunings tunings = plan.gpus.empty() ? GpuTunings() : usable_gpu_tunings();
     for (const placement::ListedDevice& gpu : plan.gpus) {
         if (!gpu.model.empty() && !tunings.contains(gpu.model)) report.host.untuned_models.insert(gpu.model);
     }

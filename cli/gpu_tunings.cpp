@@ -1,25 +1,39 @@
 #include "cli/gpu_tunings.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 #include <yaml-cpp/yaml.h>
+#include "common/base/log.hpp"
 #include "common/base/printable.hpp"
 #include "common/os/output_file.hpp"
 #include "common/protocol/address.hpp"
 
 namespace millrace::cli {
+namespace {
 
-std::filesystem::path gpu_tunings_path() {
-    return std::filesystem::path(protocol::Address::to_serve().text()) / "gpu-tuning.yaml";
+std::filesystem::path path_in(const protocol::Address& cluster) {
+    return std::filesystem::path(cluster.text()) / "gpu-tuning.yaml";
 }
 
-GpuTunings read_gpu_tunings() {
-    std::filesystem::path path;
-    try {
-        path = gpu_tunings_path();
-    } catch (const Error&) {
-        return {};  // A user with no home has no folder, and can still prove.
+bool has_chosen_a_folder() {
+    const char* folder = std::getenv("MILLRACE_DIR");
+    return folder != nullptr && *folder != 0;
+}
+
+}  // namespace
+
+std::filesystem::path own_tunings_path() {
+    const protocol::Address system = protocol::Address::of_system();
+    struct stat folder {};
+    const bool is_the_services_user = ::stat(system.text().c_str(), &folder) == 0 && folder.st_uid == ::geteuid();
+    return path_in(is_the_services_user && !has_chosen_a_folder() ? system : protocol::Address::to_serve());
+}
+
+GpuTunings read_gpu_tunings(const std::filesystem::path& path) {
+    if (::access(path.c_str(), R_OK) != 0) {
+        if (errno == ENOENT || errno == ENOTDIR) return {};
+        fail_with_errno(Fault::input, "read", printable(path.string()));
     }
-    if (::access(path.c_str(), R_OK) != 0) return {};
     try {
         const YAML::Node lines = YAML::LoadFile(path);
         GpuTunings tunings;
@@ -35,13 +49,30 @@ GpuTunings read_gpu_tunings() {
     }
 }
 
-void write_gpu_tunings(const GpuTunings& tunings) {
-    const std::filesystem::path path = gpu_tunings_path();
+void write_gpu_tunings(const std::filesystem::path& path, const GpuTunings& tunings) {
     std::error_code told_by_the_write;
     std::filesystem::create_directories(path.parent_path(), told_by_the_write);
     OutputFile file(path);
     file.write(YAML::Dump(YAML::Node(tunings)) + "\n");
     file.commit();
+}
+
+GpuTunings usable_gpu_tunings() {
+    GpuTunings tunings;
+    const auto add = [&](const std::filesystem::path& path) {
+        try {
+            tunings.merge(read_gpu_tunings(path));
+        } catch (const Error& error) {
+            log_warning("{}", error.what());
+        }
+    };
+    const std::filesystem::path systems = path_in(protocol::Address::of_system());
+    try {
+        if (const std::filesystem::path own = own_tunings_path(); own != systems || has_chosen_a_folder()) add(own);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a user with no home has no folder, and can still prove.
+    }
+    if (!has_chosen_a_folder()) add(systems);
+    return tunings;
 }
 
 }  // namespace millrace::cli

@@ -54,7 +54,7 @@ Launch make_launch(Address address, const Config& config, std::uint64_t default_
             .device_timeout_s = config.device_timeout_s,
             .huge_pages = config.huge_pages,
             .config_yaml = config_to_yaml(config),
-            .tunings = config.backend == "cpu" ? GpuTunings() : read_gpu_tunings(),
+            .tunings = config.backend == "cpu" ? GpuTunings() : usable_gpu_tunings(),
             .witness_memory_bytes = config.witness_memory_bytes,
             .witness_timeout_s = config.witness_timeout_s};
 }

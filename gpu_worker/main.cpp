@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "common/base/error.hpp"
 #include "common/parallel/parallel.hpp"
 #include "gpu_worker/cpu/bare_msm.hpp"
@@ -24,9 +26,13 @@ int run(const protocol::Launch& launch) {
         return 0;
     }
     if (launch.tune) {
-        const ProofTimer timer(16, tuned_log_size);
+        // A candidate that hangs the device must not hang the command.
+        ::alarm(180);
+        // It is made on first use, so that it counts against the time allowed.
+        std::optional<ProofTimer> timer;
         fmt::print("{}\n", tune_cuda_device(launch.device, [&](Backend& backend, bool is_large) {
-                       return timer.time(backend, is_large);
+                       if (!timer) timer.emplace(16, tuned_log_size);
+                       return timer->time(backend, is_large);
                    }));
         return 0;
     }

@@ -224,6 +224,8 @@ private:
     }
 
     Proved prove(const Prove& order, const Circuit& circuit, const Inputs& inputs, Marks& marks) {
+        // The earlier partition may have to load the key again, which it cannot do once this one holds it.
+        if (inputs.earlier_sums.valid()) inputs.earlier_sums.wait();
         std::optional<Watchdog::Watch> watch(std::in_place, watchdog_, "proving with " + circuit.key_name,
                                              Watchdog::partition_weight(circuit.stamp.size_bytes), order.task.job);
         const auto bytes = bytes_of(inputs.segments);
@@ -233,6 +235,7 @@ private:
             upcoming.push_back({bytes_of(segments), tag_of(named.task, named.written_attempt), sums});
         }
         update_description();
+
         if (order.on_cpu) watch.reset();
 
         PhaseClock clock;

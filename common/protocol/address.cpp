@@ -83,6 +83,8 @@ Address Address::from_environment() {
     return !has_own && socket_access(system_folder) == 0 ? Address(system_folder) : to_serve();
 }
 
+Address Address::of_system() { return Address(system_folder); }
+
 Address Address::make_private() { return Address("@millrace-" + random_token()); }
 
 SocketName Address::socket_name(SocketKind kind) const {

@@ -35,6 +35,8 @@ public:
     /// Where a client looks: `to_serve()`, unless MILLRACE_DIR is unset and the user has no cluster. It is then the
     /// system's service, if the user may connect to that.
     static Address from_environment();
+    /// Where the packaged service runs, whether or not it is installed.
+    static Address of_system();
     /// A new address that nobody can guess, and that leaves no file.
     static Address make_private();
 

@@ -5,18 +5,31 @@
 namespace millrace::scheduler {
 namespace {
 
-/// A device that has nothing else queued waits about as long as a pass takes.
-constexpr double max_idle_ms = 1000;
+/// A device that has nothing else queued waits about as long as a pass takes, and a busy one for a few partitions.
+constexpr double max_idle_ms = 1000, max_busy_ms = 10'000;
 
-bool more_are_coming(const State& state, CircuitId id) {
-    const auto is_its = [id](const auto& entry) { return entry.second.circuit == id; };
+/// Partitions of a lower priority are not worth waiting for.
+bool more_are_coming(const State& state, CircuitId id, Priority priority) {
     const Circuit& circuit = state.circuits.at(id);
-    return (circuit.may_start_work() && !circuit.queue.empty()) ||
-           std::any_of(state.productions.begin(), state.productions.end(), is_its) ||
+    if (circuit.may_start_work() && !circuit.queue.empty() && circuit.queue.begin()->priority >= priority) return true;
+    const auto counts = [&](const auto& entry) {
+        const auto job = state.jobs.find(entry.first.job);
+        return entry.second.circuit == id && job != state.jobs.end() &&
+               job->second.partitions.at(entry.first.partition).turn.priority >= priority;
+    };
+    return std::any_of(state.productions.begin(), state.productions.end(), counts) ||
            std::any_of(state.workers.begin(), state.workers.end(), [&](const auto& entry) {
                return entry.second.role == Role::synth &&
-                      std::any_of(entry.second.tasks.begin(), entry.second.tasks.end(), is_its);
+                      std::any_of(entry.second.tasks.begin(), entry.second.tasks.end(), counts);
            });
+}
+
+double patience_ms(const Worker& worker, const Turn& turn) {
+    if (turn.deadline != Instant::max()) return 0;
+    // Lesser work that overtakes the partition must not be what prolongs its wait.
+    const auto ahead = std::count_if(worker.tasks.begin(), worker.tasks.end(),
+                                     [&](const auto& entry) { return entry.second.turn.priority >= turn.priority; });
+    return ahead > 1 ? max_busy_ms : max_idle_ms;
 }
 
 }  // namespace
@@ -50,8 +63,8 @@ JointPass plan_joint_pass(const State& state, WorkerId id, const Turn& turn) {
     });
     const std::size_t share = std::min(most, (pass.companions.size() + devices) / devices);
     pass.companions.resize(share - 1);
-    pass.should_wait = share < most && more_are_coming(state, first.circuit) &&
-                       (worker.tasks.size() > 1 || state.ms_since(first.since) < max_idle_ms);
+    pass.should_wait = share < most && state.ms_since(first.since) < patience_ms(worker, turn) &&
+                       more_are_coming(state, first.circuit, turn.priority);
     return pass;
 }
 

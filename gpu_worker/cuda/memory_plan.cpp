@@ -89,8 +89,8 @@ private:
         std::uint64_t total = 0;
         for (const std::uint64_t scalars : {key_.wires, key_.rows()}) {
             const ScalarCounts dense{scalars, scalars};
-            total +=
-                cost(choose_windows(scalar_kernels(key_.curve).field_bits, dense, plan.tuning, plan.multiples), dense);
+            total += cost(choose_windows(scalar_kernels(key_.curve).field_bits, dense, plan.tuning, plan.multiples),
+                          dense, plan.tuning.bucket_cost);
         }
         return total;
     }

@@ -23,6 +23,9 @@ struct Tuning {
     /// The widths that an MSM chooses from, between 2 and 24. From 8 on, a packed value is one digit.
     std::uint32_t min_window_bits = 8;
     std::uint32_t max_window_bits = 20;
+    /// What a bucket costs, in halves of an entry's addition, which decides the width for each size of MSM. Folding
+    /// takes two full additions for each bucket, and clearing it a little more.
+    std::uint32_t bucket_cost = 7;
     /// How many points are sorted and added at a time; a multiple of 32.
     std::uint32_t chunk_points = 1U << 24;
     /// The sort's first level aims for bins of this many entries, but has at most `sort_bins`, which is up to 8,192.

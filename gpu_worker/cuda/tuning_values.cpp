@@ -27,7 +27,7 @@ std::span<const TuningValue> tuning_values() {
 #define MILLRACE_MEMBER(name) #name, get_member < &Tuning::name>, set_member < &Tuning::name>
     static const std::vector<TuningValue> values{
         {MILLRACE_MEMBER(waves), 1, 16, {1, 3, 4}},
-        {MILLRACE_MEMBER(max_window_bits), 2, 22},
+        {MILLRACE_MEMBER(bucket_cost), 1, 200, {3, 16, 40}},
         {MILLRACE_MEMBER(ntt_tile_bits), 1, 11, {9, 10}},
         {MILLRACE_MEMBER(ntt_column_bits), 0, 5, {1, 3}},
         {MILLRACE_MEMBER(ntt_table_bits), 0, 24, {14, 21}},
@@ -39,8 +39,9 @@ std::span<const TuningValue> tuning_values() {
         {MILLRACE_MEMBER(merge_slice), 2, 64, {2, 8}, small},
         {MILLRACE_MEMBER(fold_steps), 1, 24, {4, 6, 12}, small},
         {MILLRACE_MEMBER(uses_graphs), 0, 1, {0}, small},
-        {MILLRACE_MEMBER(min_window_bits), 2, 22},
-        {MILLRACE_MEMBER(chunk_points), 32, 1U << 24},
+        {MILLRACE_MEMBER(min_window_bits), 4, 22},
+        {MILLRACE_MEMBER(max_window_bits), 4, 22},
+        {MILLRACE_MEMBER(chunk_points), 1U << 15, 1U << 24},
         {MILLRACE_MEMBER(drop_percent), 0, 101},
         {MILLRACE_MEMBER(upload_points), 1, 1U << 24},
         {MILLRACE_MEMBER(spare_bytes), 0, 1024 * gibibyte},
@@ -48,11 +49,11 @@ std::span<const TuningValue> tuning_values() {
         {MILLRACE_MEMBER(device_bytes), 0, 1024 * gibibyte},
         {MILLRACE_MEMBER(min_economy), 0, 5},
         {MILLRACE_MEMBER(max_multiples), 1, 16},
-        {MILLRACE_MEMBER(staging_bytes), 1, 1024 * gibibyte},
+        {MILLRACE_MEMBER(staging_bytes), 2 * mebibyte, 1024 * gibibyte},
         {MILLRACE_MEMBER(small_key_size), 0, 1U << 24},
         {MILLRACE_MEMBER(max_setup_multiples), 1, 64},
         {MILLRACE_MEMBER(short_table_points), 0, 1U << 20},
-        {MILLRACE_MEMBER(batch_chunk_scalars), 32, 1U << 24},
+        {MILLRACE_MEMBER(batch_chunk_scalars), 1U << 15, 1U << 24},
     };
 #undef MILLRACE_MEMBER
     return values;

@@ -9,12 +9,13 @@ namespace millrace::cuda {
 namespace {
 
 template <class Predicate>
-Windows cheapest(std::uint32_t field_bits, const ScalarCounts& scalars, std::uint32_t min_bits, std::uint32_t max_bits,
+Windows cheapest(std::uint32_t field_bits, const ScalarCounts& scalars, const Tuning& tuning, std::uint32_t max_bits,
                  std::uint32_t multiples, Predicate allowed) {
     Windows best = split_into_windows(field_bits, max_bits, multiples);
-    for (std::uint32_t bits = min_bits; bits < max_bits; ++bits) {
+    for (std::uint32_t bits = tuning.min_window_bits; bits < max_bits; ++bits) {
         const Windows windows = split_into_windows(field_bits, bits, multiples);
-        if (cost(windows, scalars) < cost(best, scalars) && allowed(windows)) best = windows;
+        if (cost(windows, scalars, tuning.bucket_cost) < cost(best, scalars, tuning.bucket_cost) && allowed(windows))
+            best = windows;
     }
     return best;
 }
@@ -28,9 +29,8 @@ Windows split_into_windows(std::uint32_t field_bits, std::uint32_t max_bits, std
     return {count, bits, covered - count * (bits - 1), multiples};
 }
 
-std::uint64_t cost(const Windows& windows, const ScalarCounts& scalars) {
-    // Folding takes two full additions for each bucket, and clearing it a little more.
-    return 2 * max_entries(windows, scalars, scalars.total) + 7 * std::uint64_t{windows.buckets()};
+std::uint64_t cost(const Windows& windows, const ScalarCounts& scalars, std::uint32_t bucket_cost) {
+    return 2 * max_entries(windows, scalars, scalars.total) + bucket_cost * std::uint64_t{windows.buckets()};
 }
 
 std::uint64_t max_entries(const Windows& windows, const ScalarCounts& scalars, std::uint64_t count) {
@@ -46,10 +46,10 @@ Windows choose_windows(std::uint32_t field_bits, const ScalarCounts& scalars, co
                        std::uint32_t multiples) {
     MILLRACE_CHECK(2 <= tuning.min_window_bits && tuning.min_window_bits <= tuning.max_window_bits);
     MILLRACE_CHECK(tuning.max_window_bits <= 24);
-    const Windows dense = cheapest(field_bits, {scalars.total, scalars.total}, tuning.min_window_bits,
-                                   tuning.max_window_bits, multiples, [](const Windows&) { return true; });
+    const Windows dense = cheapest(field_bits, {scalars.total, scalars.total}, tuning, tuning.max_window_bits,
+                                   multiples, [](const Windows&) { return true; });
     const std::uint64_t chunk = std::min<std::uint64_t>(scalars.total, tuning.chunk_points);
-    return cheapest(field_bits, scalars, tuning.min_window_bits, dense.bits, multiples, [&](const Windows& windows) {
+    return cheapest(field_bits, scalars, tuning, dense.bits, multiples, [&](const Windows& windows) {
         // The digits lie in the list's memory until they are sorted, at half the size of an entry.
         return max_entries(windows, scalars, chunk) <= chunk * dense.digits() && windows.digits() <= 2 * dense.digits();
     });

@@ -22,7 +22,8 @@ constexpr std::uint32_t piece_bits(std::uint32_t field_bits, std::uint32_t multi
 Windows split_into_windows(std::uint32_t field_bits, std::uint32_t max_bits, std::uint32_t multiples = 1);
 
 /// An MSM's work, in halves of a mixed addition.
-std::uint64_t cost(const Windows& windows, const ScalarCounts& scalars);
+std::uint64_t cost(const Windows& windows, const ScalarCounts& scalars,
+                   std::uint32_t bucket_cost = Tuning().bucket_cost);
 
 /// The most list entries that any `count` of the scalars can make.
 std::uint64_t max_entries(const Windows& windows, const ScalarCounts& scalars, std::uint64_t count);

@@ -225,6 +225,29 @@ TEST_F(EmulatedDevice, AJobsPartitionsShareOnePassOverAStreamedKey) {
     EXPECT_THAT(phases(timings.find("partitions")->items.at(1)), Not(Contains("msm_witness")));
 }
 
+TEST_F(EmulatedDevice, AJointPassLosesNoJobToACancelledCompanionOrADeadWorker) {
+    write_file(scratch_ / "stream", "");
+    up();
+    add("streamed", larger_);
+    prove_with("streamed", larger_);
+    for (const bool kills : {false, true}) {
+        const pid_t worker = pids(Role::gpu).at(0);
+        ASSERT_TRUE(succeeded(run({"drain", "--worker", std::to_string(worker)})));
+        std::vector<std::string> jobs;
+        while (jobs.size() < 3) jobs.push_back(submit({"streamed", larger_.witness}));
+        ASSERT_TRUE(eventually([&] { return status().load.leased_segments == 3; }));
+        fs::remove(scratch_ / "events");
+        write_file(scratch_ / "fault", "hang");
+        ASSERT_TRUE(succeeded(run({"resume", "--worker", std::to_string(worker)})));
+        ASSERT_TRUE(eventually([&] { return fs::exists(scratch_ / "events"); }));
+        ASSERT_TRUE(succeeded(run({"cancel", jobs[kills ? 1 : 0]})));
+        if (kills) ::kill(worker, SIGKILL);
+        fs::remove(scratch_ / "fault");
+        finish(jobs[kills ? 0 : 1], larger_);
+        finish(jobs[2], larger_);
+    }
+}
+
 TEST_F(EmulatedDevice, StatusShowsASegmentThatTheDriverWouldNotPin) {
     write_file(scratch_ / "refuse_pins", "");
     up();
@@ -246,6 +269,9 @@ TEST_F(EmulatedDevice, WhatTuneStoresReachesTheWorkersAndContentsTheDoctor) {
     }));
     write_file(cluster_ / "gpu-tuning.yaml", "- waves=3\n");
     EXPECT_TRUE(failed(run({"tune"}), 2, "gpu-tuning.yaml must have a line"));
+    const Outcome proved = run(prove(tiny_));
+    EXPECT_TRUE(succeeded(proved));
+    EXPECT_THAT(proved.err, HasSubstr("gpu-tuning.yaml must have a line"));
 }
 
 TEST_F(EmulatedDevice, TimingsGiveEachPartitionsUploadAndPhases) {

@@ -49,6 +49,31 @@ TEST_F(JointPasses, AnIdleDeviceWaitsOnlyASecondForSlowCompanions) {
     EXPECT_EQ(prove(gpu).upcoming.size(), 1U);
 }
 
+TEST_F(JointPasses, ABusyDeviceWaitsOnlyTenSeconds) {
+    start_streaming();
+    submit(1, Priority::normal, 2);
+    synthesise();
+    synthesise();
+    order<Prove>(gpu);
+    order<Prove>(gpu);
+    submit(2, Priority::normal, 2);
+    synthesise();
+    now_ += std::chrono::seconds(9);
+    feed(Tick{});
+    EXPECT_FALSE(find_order<Prove>(gpu));
+    now_ += std::chrono::seconds(1);
+    feed(Tick{});
+    EXPECT_EQ(order<Prove>(gpu).task.job, 2U);
+}
+
+TEST_F(JointPasses, APartitionDoesNotWaitForOnesOfALowerPriority) {
+    start_streaming();
+    submit(1, Priority::high);
+    submit(2, Priority::low, 5);
+    synthesise();
+    EXPECT_EQ(order<Prove>(gpu).task.job, 1U);
+}
+
 TEST_F(JointPasses, ADensePartitionALonePartitionAndCriticalWorkWaitForNone) {
     start_streaming(99);
     submit(1, Priority::normal, 2);

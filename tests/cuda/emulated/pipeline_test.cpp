@@ -219,7 +219,10 @@ protected:
     /// Every byte copied to the device for one partition.
     std::uint64_t uploaded_bytes(const Shape& shape, Values kind, VectorForm form) {
         emulator::reset({});
-        const auto device = backend(tuning_for({"", Placement::resident}));
+        cuda::Tuning tuning = tuning_for({"", Placement::resident});
+        // With many chunks, a stream would fill up and have to run its kernels.
+        tuning.chunk_points = 1U << 16;
+        const auto device = backend(tuning);
         const TransparentKey<Bn254> key(shape.wires, 0, shape.log_rows, 1);
         const auto resident = device->load(key.key());
         const auto draw = [&](std::size_t count) { return plain_values(draw_values<Bn254::Fr>(kind, count, random)); };

@@ -56,8 +56,8 @@ TEST(TuningValues, AreReadAsTheyAreWrittenAndRefusedOutOfRange) {
             EXPECT_EQ(cuda::changed_values(cuda::with_values({}, text)), text);
         }
     }
-    for (const char* text :
-         {"wave=1", "waves", "waves=0", "waves=-1", "waves=2x", "chunk_points=33", "max_window_bits=7"})
+    for (const char* text : {"wave=1", "waves", "waves=0", "waves=-1", "waves=2x", "chunk_points=32",
+                             "chunk_points=65537", "max_window_bits=7"})
         EXPECT_THAT([&] { cuda::with_values({}, text); }, throws_error(Fault::input, "tuning value")) << text;
 }
 
