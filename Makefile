@@ -65,12 +65,15 @@ lint-crate:
 	cd client/supraseal-c2 && cargo fmt --check && cargo clippy --offline -- -D warnings
 	cd client/supraseal-c2/cuzk && cargo clippy --offline -- -D warnings
 
-# Kernels for every released architecture take a while, so they have a build folder of their own.
+# CUDA_ARCH=90 packs the usual build folder, for that architecture alone. Kernels for every released architecture take a
+# while, so they have a folder of their own.
+BUNDLE_BUILD = $(if $(CUDA_ARCH),$(BUILD),build-release)
+BUNDLE_FLAGS = $(if $(CUDA_ARCH),-DMILLRACE_CUDA_RELEASE=OFF -DCMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCH)-real,-DMILLRACE_CUDA_RELEASE=ON)
 gpu-bundle:
 	@scripts/install-packages build test bundle
-	cmake -B build-release -G Ninja -DMILLRACE_TESTS=ON -DMILLRACE_CUDA_RELEASE=ON $(CMAKE_FLAGS)
-	cmake --build build-release -j $(JOBS) --target gpu-bundle-programs
-	deploy/gpu-bundle/pack build-release gpu-bundle
+	cmake -B $(BUNDLE_BUILD) -G Ninja -DMILLRACE_TESTS=ON $(BUNDLE_FLAGS) $(CMAKE_FLAGS)
+	cmake --build $(BUNDLE_BUILD) -j $(JOBS) --target gpu-bundle-programs
+	deploy/gpu-bundle/pack $(BUNDLE_BUILD) gpu-bundle
 
 clean:
 	rm -rf $(BUILD) build-sanitize build-thread-sanitize build-fuzz build-release gpu-bundle

@@ -6,6 +6,8 @@ option(MILLRACE_CUDA_RELEASE "Build kernels for sm_80, 86, 89, 90 and 120, not o
 function(millrace_cuda_sources host_result kernel_result)
   file(GLOB host CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/gpu_worker/cuda/*.cpp)
   file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/gpu_worker/cuda/kernels/*.cu)
+  # The GPU check's bundle recompiles them one by one.
+  set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   set(${host_result} ${host} PARENT_SCOPE)
   set(${kernel_result} ${kernels} PARENT_SCOPE)
 endfunction()
@@ -74,10 +76,8 @@ if(CMAKE_VERSION VERSION_LESS 3.25.2)
 endif()
 set(CMAKE_CUDA_STANDARD 20)
 set(MILLRACE_CUDA_FLAGS --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
-if(MILLRACE_CUDA_RELEASE)
-  # Uncompressed, each architecture adds 1.5 MB to every program that links the kernels.
-  list(APPEND MILLRACE_CUDA_FLAGS -Xfatbin=-compress-all)
-endif()
+# Line tables let ncu and compute-sanitizer name a source line. Uncompressed, they are several times the code's size.
+list(APPEND MILLRACE_CUDA_FLAGS -lineinfo -Xfatbin=-compress-all)
 if(MILLRACE_WERROR)
   list(APPEND MILLRACE_CUDA_FLAGS --Werror=all-warnings)
 endif()

@@ -31,9 +31,9 @@ void CUPTIAPI take_buffer(CUcontext, std::uint32_t, std::uint8_t* buffer, std::s
     const std::lock_guard lock(trace.mutex);
     for (CUpti_Activity* record = nullptr; trace.next_record(buffer, valid_bytes, &record) == CUPTI_SUCCESS;) {
         if (record->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) continue;
-        // CUDA 13's version of the record keeps these two fields where they were.
+        // CUDA 13's version of the record keeps these fields where they were.
         const auto* kernel = reinterpret_cast<const CUpti_ActivityKernel9*>(record);
-        trace.runs.push_back({kernel->start, kernel->end});
+        trace.runs.push_back({kernel->start, kernel->end, kernel->name == nullptr ? "" : kernel->name});
     }
     std::free(buffer);
 }

@@ -10,6 +10,8 @@ namespace millrace::bench {
 
 struct KernelRun {
     std::uint64_t start_ns = 0, end_ns = 0;
+    /// The mangled name.
+    std::string symbol;
 };
 
 /// Starts recording, for the rest of the process's life. Returns why not, if it cannot.

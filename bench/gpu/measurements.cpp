@@ -76,7 +76,7 @@ void products(const cuda::Device& device, unsigned log_size) {
 
 /// a, b and c are each a constant plus a multiple of one power of x, which is easily evaluated anywhere.
 template <class Curve>
-void ntt(unsigned log_size) {
+void ntt(unsigned log_size, const cuda::Tuning& tuning) {
     using Fr = typename Curve::Fr;
     const Domain<Fr> domain = zkey_domain<Curve>(log_size);
     testing::Random random(2);
@@ -94,7 +94,7 @@ void ntt(unsigned log_size) {
 
     const cuda::Stream stream;
     cuda::Arena arena;
-    cuda::Quotient quotient(arena, cuda::scalar_kernels(Curve::id), cuda::plan_ntt(domain, {}));
+    cuda::Quotient quotient(arena, cuda::scalar_kernels(Curve::id), cuda::plan_ntt(domain, tuning));
     arena.allocate("the benchmark");
     quotient.upload_tables(stream);
     const double ms = median_ms(
@@ -136,10 +136,11 @@ Workload make_workload(const char* name, std::size_t count, const std::function<
 /// Returns the last workload's milliseconds.
 template <class F>
 double msm(const cuda::Device& device, CurveId curve, const char* name, const cuda::GroupKernels& group,
-           const Affine<F>& generator, std::span<const Workload> workloads, unsigned log_size) {
+           const Affine<F>& generator, std::span<const Workload> workloads, unsigned log_size,
+           const cuda::Tuning& tuning) {
     const std::size_t count = std::size_t{1} << log_size;
-    const cuda::Tuning tuning;
-    const cuda::Stream stream;
+    const cuda::Stream stream, sorting(cuda::Stream::Priority::urgent);
+    const cuda::SortAhead ahead{sorting, {}, {}, {}};
     cuda::Arena arena;
     const cuda::BaseIndex index(count, tuning);
     const cuda::DeviceBases bases(arena, group, index);
@@ -158,7 +159,8 @@ double msm(const cuda::Device& device, CurveId curve, const char* name, const cu
         ms = median_ms(
             stream, [] {},
             [&] {
-                windows = engine.enqueue(stream, scalars.data(), workload.wide_count, sets, planes.as<std::byte>());
+                windows = engine.enqueue(stream, scalars.data(), workload.wide_count, sets, planes.as<std::byte>(),
+                                         nullptr, &ahead);
             });
         const bool is_right =
             cuda::combine_planes(windows, planes.as<Xyzz<F>>()) == multiply(generator, workload.logarithm);
@@ -169,7 +171,7 @@ double msm(const cuda::Device& device, CurveId curve, const char* name, const cu
 }
 
 template <class Curve>
-void msms(const cuda::Device& device, unsigned log_size) {
+void msms(const cuda::Device& device, unsigned log_size, const cuda::Tuning& tuning) {
     using Fr = typename Curve::Fr;
     const std::size_t count = std::size_t{1} << log_size;
     testing::Random random(3);
@@ -178,8 +180,8 @@ void msms(const cuda::Device& device, unsigned log_size) {
         make_workload<Fr>("uniform", count, uniform),
         make_workload<Fr>("all equal", count, [value = uniform()] { return value; }),
         make_workload<Fr>("99% bits", count, [&] { return random() % 100 == 0 ? uniform() : Scalar{random() % 2}; })};
-    msm(device, Curve::id, "G1", cuda::g1_kernels(Curve::id), Curve::g1, workloads, log_size);
-    msm(device, Curve::id, "G2", cuda::g2_kernels(Curve::id), Curve::g2, workloads, log_size);
+    msm(device, Curve::id, "G1", cuda::g1_kernels(Curve::id), Curve::g1, workloads, log_size, tuning);
+    msm(device, Curve::id, "G2", cuda::g2_kernels(Curve::id), Curve::g2, workloads, log_size, tuning);
 }
 
 template <class Curve>
@@ -188,7 +190,7 @@ double bare_msm(const cuda::Device& device, unsigned log_size) {
     testing::Random random(3);
     const Workload workload = make_workload<Fr>("uniform", std::size_t{1} << log_size,
                                                 [&] { return testing::random_element<Fr>(random).montgomery; });
-    return msm(device, Curve::id, "G1", cuda::g1_kernels(Curve::id), Curve::g1, {&workload, 1}, log_size);
+    return msm(device, Curve::id, "G1", cuda::g1_kernels(Curve::id), Curve::g1, {&workload, 1}, log_size, {});
 }
 
 }  // namespace
@@ -197,12 +199,12 @@ void measure_products(const cuda::Device& device, CurveId curve, unsigned log_si
     with_curve(curve, [&]<class Curve>(Curve) { products<Curve>(device, log_size); });
 }
 
-void measure_ntt(CurveId curve, unsigned log_size) {
-    with_curve(curve, [&]<class Curve>(Curve) { ntt<Curve>(log_size); });
+void measure_ntt(CurveId curve, unsigned log_size, const cuda::Tuning& tuning) {
+    with_curve(curve, [&]<class Curve>(Curve) { ntt<Curve>(log_size, tuning); });
 }
 
-void measure_msms(const cuda::Device& device, CurveId curve, unsigned log_size) {
-    with_curve(curve, [&]<class Curve>(Curve) { msms<Curve>(device, log_size); });
+void measure_msms(const cuda::Device& device, CurveId curve, unsigned log_size, const cuda::Tuning& tuning) {
+    with_curve(curve, [&]<class Curve>(Curve) { msms<Curve>(device, log_size, tuning); });
 }
 
 double measure_bare_msm(const cuda::Device& device, CurveId curve, unsigned log_size) {
