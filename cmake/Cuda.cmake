@@ -78,6 +78,10 @@ set(CMAKE_CUDA_STANDARD 20)
 set(MILLRACE_CUDA_FLAGS --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
 # Line tables let ncu and compute-sanitizer name a source line. Uncompressed, they are several times the code's size.
 list(APPEND MILLRACE_CUDA_FLAGS -lineinfo -Xfatbin=-compress-all)
+if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  # A quarter smaller again. Some drivers that run CUDA 12 programs cannot read it.
+  list(APPEND MILLRACE_CUDA_FLAGS --compress-mode=size)
+endif()
 if(MILLRACE_WERROR)
   list(APPEND MILLRACE_CUDA_FLAGS --Werror=all-warnings)
 endif()
