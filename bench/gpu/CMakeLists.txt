@@ -6,7 +6,7 @@ add_dependencies(millrace-gpu-cluster millrace millrace-coordinator millrace-syn
 add_dependencies(integration_test millrace-gpu-cluster)
 
 add_executable(millrace-gpu-filecoin filecoin/main.cpp filecoin/kept_cluster.cpp filecoin/key_fit.cpp
-               filecoin/periodic_key.cpp)
+               filecoin/periodic_key.cpp ${PROJECT_SOURCE_DIR}/gpu_worker/cuda/tuning_values.cpp)
 target_link_libraries(millrace-gpu-filecoin PRIVATE millrace_bench millrace_client millrace_filecoin_synthesis)
 add_dependencies(millrace-gpu-filecoin millrace millrace-coordinator millrace-synth millrace-gpu)
 

@@ -117,8 +117,9 @@ void print_commit_tables(const cuda::Device* device, const Options& options, con
         device != nullptr ? cuda::make_tuned_backend(device->uuid, cuda::with_values({}, tuning)) : make_cpu_backend();
     for (const unsigned log_size : options.log_sizes) {
         for (const CurveId curve : {CurveId::bn254, CurveId::bls12_381}) {
-            const double bare_ms = device != nullptr ? measure_bare_msm(*device, curve, log_size)
-                                                     : time_bare_msm(curve, std::size_t{1} << log_size);
+            const double bare_ms = device != nullptr
+                                       ? measure_bare_msm(*device, curve, log_size, cuda::with_values({}, tuning))
+                                       : time_bare_msm(curve, std::size_t{1} << log_size);
             measure_commitments(*backend, curve, log_size, bare_ms);
         }
     }

@@ -185,12 +185,12 @@ void msms(const cuda::Device& device, unsigned log_size, const cuda::Tuning& tun
 }
 
 template <class Curve>
-double bare_msm(const cuda::Device& device, unsigned log_size) {
+double bare_msm(const cuda::Device& device, unsigned log_size, const cuda::Tuning& tuning) {
     using Fr = typename Curve::Fr;
     testing::Random random(3);
     const Workload workload = make_workload<Fr>("uniform", std::size_t{1} << log_size,
                                                 [&] { return testing::random_element<Fr>(random).montgomery; });
-    return msm(device, Curve::id, "G1", cuda::g1_kernels(Curve::id), Curve::g1, {&workload, 1}, log_size, {});
+    return msm(device, Curve::id, "G1", cuda::g1_kernels(Curve::id), Curve::g1, {&workload, 1}, log_size, tuning);
 }
 
 }  // namespace
@@ -207,8 +207,8 @@ void measure_msms(const cuda::Device& device, CurveId curve, unsigned log_size, 
     with_curve(curve, [&]<class Curve>(Curve) { msms<Curve>(device, log_size, tuning); });
 }
 
-double measure_bare_msm(const cuda::Device& device, CurveId curve, unsigned log_size) {
-    return with_curve(curve, [&]<class Curve>(Curve) { return bare_msm<Curve>(device, log_size); });
+double measure_bare_msm(const cuda::Device& device, CurveId curve, unsigned log_size, const cuda::Tuning& tuning) {
+    return with_curve(curve, [&]<class Curve>(Curve) { return bare_msm<Curve>(device, log_size, tuning); });
 }
 
 }  // namespace millrace::bench

@@ -11,6 +11,6 @@ void measure_products(const cuda::Device& device, CurveId curve, unsigned log_si
 void measure_ntt(CurveId curve, unsigned log_size, const cuda::Tuning& tuning);
 void measure_msms(const cuda::Device& device, CurveId curve, unsigned log_size, const cuda::Tuning& tuning);
 /// The milliseconds of the prover's kernels for an MSM in G1, with no multiples, and uniform scalars on the device.
-double measure_bare_msm(const cuda::Device& device, CurveId curve, unsigned log_size);
+double measure_bare_msm(const cuda::Device& device, CurveId curve, unsigned log_size, const cuda::Tuning& tuning);
 
 }  // namespace millrace::bench

@@ -107,7 +107,10 @@ private:
     }
 
     void time_prove() {
-        record(report_.prove, time_command(prove_command()));
+        const RunTime time = time_command(prove_command());
+        // After a warning such as a device's failure, the time is not what it seems.
+        fmt::print(stderr, "{}", time.errors);
+        record(report_.prove, time);
         verify_and_remove_proof("prove");
         record_phases();
     }

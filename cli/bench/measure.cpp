@@ -76,6 +76,8 @@ CapturedProcess::CapturedProcess(ChildProcess::Command command)
 
 std::string CapturedProcess::output() const { return end_of(output_); }
 
+std::string CapturedProcess::errors() const { return end_of(errors_); }
+
 void CapturedProcess::expect_success() {
     const ExitStatus status = process_.wait();
     if (status.killed || status.code != 0) fail_with(status);
@@ -96,7 +98,7 @@ RunTime time_command(const ChildProcess::Command& command) {
     program.expect_success();
     const std::chrono::duration<double, std::milli> wall = Clock::now() - start;
     orphanage.reap();
-    return {wall.count(), reaped_cpu_ms() - cpu_before_ms};
+    return {wall.count(), reaped_cpu_ms() - cpu_before_ms, program.errors()};
 }
 
 std::optional<std::uint64_t> peak_pss_bytes(const ChildProcess::Command& command) {

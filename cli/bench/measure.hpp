@@ -15,6 +15,7 @@ public:
 
     ChildProcess& process() { return process_; }
     [[nodiscard]] std::string output() const;
+    [[nodiscard]] std::string errors() const;
 
     /// Waits. Any status but 0 is a `Fault::job` that quotes the end of the program's standard error.
     void expect_success();
@@ -31,6 +32,8 @@ struct RunTime {
     double wall_ms = 0;
     /// User and system time, with that of every process that it started.
     double cpu_ms = 0;
+    /// The end of its standard error.
+    std::string errors;
 };
 
 /// Both run a program that must succeed, and then wait for the processes that it left behind.

@@ -3,8 +3,9 @@
 #   name     the step
 #   excuse   a pattern in the output of a tool that cannot work on this machine, which makes a failure a skip
 #   figures  patterns of the lines to repeat in the summary: the main ones, and then perhaps more, for when there is room
+#   least_seconds  the time without which the step is not begun, if that is not a third of its limit
 : "${scratch:?}" "${logs:?}" "${deadline:?}" "${keep_going:?}"
-name='' excuse='' figures=()
+name='' excuse='' figures=() least_seconds=''
 
 readonly max_summary_lines=59
 ran=() unfinished=() failed=false
@@ -22,6 +23,14 @@ leave_unfinished() {
   record "not done" "$1"
 }
 
+# record_failure CAUSE FILE: the summary repeats the file's end.
+record_failure() {
+  failed=true
+  unfinished+=("$name")
+  record FAILED "$1"
+  tail -n 8 "$2" | tee "$scratch/$name.main" >"$scratch/$name.more"
+}
+
 # Keeps the lines of the output that the summary may repeat.
 keep_lines() {
   grep -E "$1" "$scratch/output" >"$scratch/$name.main"
@@ -37,7 +46,7 @@ step() {
     return
   fi
   # A step is not begun only to be cut short, unless it is the first.
-  if ((left < 1 || (${#ran[@]} > 0 && left < limit / 3))); then
+  if ((left < 1 || (${#ran[@]} > 0 && left < ${least_seconds:-limit / 3}))); then
     leave_unfinished "there is too little time left"
     return
   fi
@@ -47,16 +56,19 @@ step() {
   status=${PIPESTATUS[0]}
   ((${#figures[@]} == 0)) || keep_lines "${figures[@]}"
   local is_late=$(((status == 124 || status == 137) && SECONDS - start >= (limit < left ? limit : left)))
-  if ((status == 0)); then
+  # Millrace proves again after a device's wrong answer, so the command itself may succeed.
+  if grep -E 'device [^ ]+ failed: ' "$scratch/output" >"$scratch/faults"; then
+    record_failure "the device failed" "$scratch/faults"
+  elif ((status == 0)); then
     record passed "in $((SECONDS - start)) s"
   elif ((is_late && left < limit)); then
     leave_unfinished "the time ran out after $left s"
   elif [[ -n $excuse ]] && grep -qE "$excuse" "$scratch/output"; then
     skip "$(grep -m 1 -E "$excuse" "$scratch/output")"
+  elif ((is_late)); then
+    record_failure "still running after $limit s" "$scratch/output"
   else
-    failed=true
-    if ((is_late)); then record FAILED "still running after $limit s"; else record FAILED "exit status $status"; fi
-    tail -n 8 "$scratch/output" | tee "$scratch/$name.main" >"$scratch/$name.more"
+    record_failure "exit status $status" "$scratch/output"
   fi
 }
 
@@ -71,7 +83,7 @@ summary() {
     (($(wc -l <"$lines") <= $2)) || lines=$scratch/$name.main
     tail -n "$2" "$lines" | cut -c -180 | sed 's/^/    /'
   done
-  ((${#unfinished[@]} == 0)) || echo "To run the rest: --only ${unfinished[*]}"
+  ((${#unfinished[@]} == 0)) || echo "To run the rest, give the same options and --only ${unfinished[*]}"
   echo "The whole output is in $logs/steps.log"
 }
 

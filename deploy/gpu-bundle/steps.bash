@@ -1,6 +1,6 @@
 #!/bin/bash
 # The steps of gpu-check that take more than one command. Each runs in a shell of its own, which stops at an error.
-: "${bin:?}" "${scratch:?}" "${logs:?}" "${backend:?}" "${log_size:?}"
+: "${bundle:?}" "${bin:?}" "${scratch:?}" "${logs:?}" "${backend:?}" "${log_size:?}"
 
 prove_edge_case() {
   local case=$1 output=$scratch/${1##*/}
@@ -82,7 +82,8 @@ prove_streams() {
 # profile NCU ARGUMENT...: the clocks are left alone, since the machine may be shared.
 profile() {
   "$1" --clock-control none --section SpeedOfLight --section LaunchStats --section Occupancy --section WarpStateStats \
-    --section MemoryWorkloadAnalysis --section ComputeWorkloadAnalysis --export "$logs/kernels" --force-overwrite \
+    --section MemoryWorkloadAnalysis --section ComputeWorkloadAnalysis --section SourceCounters \
+    --import-source yes --source-folders "$bundle/src" --export "$logs/kernels" --force-overwrite \
     "$bin/millrace-gpu-kernels" --once "${@:2}"
   "$1" --import "$logs/kernels.ncu-rep" --print-summary per-kernel >"$logs/ncu.txt"
   echo "The profile is in ncu.txt and kernels.ncu-rep"

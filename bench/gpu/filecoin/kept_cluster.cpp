@@ -17,7 +17,8 @@ KeptCluster::KeptCluster(const std::filesystem::path& millrace, const std::files
     const std::filesystem::path config = folder / "benchmark.yaml";
     std::filesystem::create_directories(folder);
     std::filesystem::permissions(folder, std::filesystem::perms::owner_all);
-    std::ofstream(config) << "precompute: false\n";
+    // This budget holds a streamed PoRep key, but no second opinion from the CPU, which would take many minutes.
+    std::ofstream(config) << "precompute: false\n" << (backend == "cuda" ? "memory_budget: 64GiB\n" : "");
     std::filesystem::remove(folder / "gpu-tuning.yaml");
     if (!tuning.empty()) std::ofstream(folder / "gpu-tuning.yaml") << "all: " << tuning << "\n";
     const Descriptor log(::open(log_path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600));

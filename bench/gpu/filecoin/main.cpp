@@ -8,6 +8,7 @@
 #include "cli/fabricate/sectors.hpp"
 #include "common/base/units.hpp"
 #include "common/filecoin/partition_file.hpp"
+#include "gpu_worker/cuda/tuning_values.hpp"
 
 namespace millrace::bench {
 namespace {
@@ -42,6 +43,8 @@ Options parse(const std::vector<std::string>& words) {
         if (words[i] != "--sweep") fail(Fault::input, "{}", usage);
         options.tunings = with_sweep(options.tunings, words[i + 1]);
     }
+    // A worker would only warn of a bad value, and use none.
+    for (const std::string& tuning : options.tunings) cuda::with_values({}, tuning);
     return options;
 }
 
@@ -118,6 +121,7 @@ void run(const Options& options) {
     for (const std::string& tuning : options.tunings) {
         KeptCluster cluster(options.millrace, options.folder, options.backend, tuning);
         client::Client& client = cluster.client();
+        for (const protocol::JobSummary& left_over : client.list_jobs({})) client.cancel(left_over.job);
         if (client.status().circuits.empty()) add_key(client, options.shape, partitions);
         print_stage("loading the key", [&] { client.preload(options.shape.id()); });
         // The first job also allocates and pins the segments.
