@@ -21,8 +21,8 @@ enum class SortPass : std::uint8_t { count, scatter };
 
 /// Lanes that want one bucket share an atomic, so a repeated scalar does not queue on its counters.
 template <SortPass pass>
-__device__ __forceinline__ void enter_digit(const BatchDigitArguments& sort, std::uint32_t first_bucket, std::int32_t digit,
-                                            std::uint32_t index) {
+__device__ __forceinline__ void enter_digit(const BatchDigitArguments& sort, std::uint32_t first_bucket,
+                                            std::int32_t digit, std::uint32_t index) {
     const std::uint32_t magnitude = digit < 0 ? -digit : digit;
     const std::uint32_t bucket = digit == 0 ? no_bucket : first_bucket + magnitude - 1;
     const std::uint32_t peers = __match_any_sync(whole_warp, bucket);

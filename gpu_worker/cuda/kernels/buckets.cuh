@@ -42,7 +42,9 @@ struct EdgeTerms {
 /// way leaves its share as an edge. The edges of one run are adjacent, so they can be summed in the same way.
 /// `is_continued` says that the first run may have begun before these terms.
 template <class F, class Terms>
-__device__ __forceinline__ void sum_slice(const Terms& terms, std::uint32_t count, std::uint32_t team, std::uint32_t teams, std::uint32_t slice, bool is_continued, Xyzz<F>* buckets, const Edges& edges) {
+__device__ __forceinline__ void sum_slice(const Terms& terms, std::uint32_t count, std::uint32_t team,
+                                          std::uint32_t teams, std::uint32_t slice, bool is_continued, Xyzz<F>* buckets,
+                                          const Edges& edges) {
     const std::uint32_t begin = team < teams ? min(team * slice, count) : count;
     const std::uint32_t end = min(begin + slice, count);
     const Entry none{no_bucket, 0};
@@ -81,12 +83,14 @@ __device__ __forceinline__ Xyzz<F>* own_buckets(const BucketSets& sets) {
 }
 
 template <class F, int resident_blocks>
-__global__ void __launch_bounds__(group_block_threads, resident_blocks) accumulate(const __grid_constant__ AccumulateArguments work) {
+__global__ void __launch_bounds__(group_block_threads, resident_blocks)
+    accumulate(const __grid_constant__ AccumulateArguments work) {
     const AccumulateArguments::Source& source = work.sources[blockIdx.y];
     const std::uint32_t count = *source.list.size;
     const BaseTerms<F> terms{source.list.entries, static_cast<const Affine<F>*>(source.bases)};
     const std::uint32_t slice = max(ceil_divide(count, work.teams), work.min_slice);
-    sum_slice(terms, count, grid_thread() / Team<F>::lanes, work.teams, slice, false, own_buckets<F>(work.buckets), edges_from<F>(work.edges, blockIdx.y * work.teams));
+    sum_slice(terms, count, grid_thread() / Team<F>::lanes, work.teams, slice, false, own_buckets<F>(work.buckets),
+              edges_from<F>(work.edges, blockIdx.y * work.teams));
 }
 
 /// A block merges its edges level by level, between two arrays in shared memory, until one is left.
@@ -99,8 +103,10 @@ __global__ void __launch_bounds__(group_block_threads) merge(const MergeArgument
     std::uint32_t count = min(teams * work.slice, work.count - first);
     for (std::uint32_t level = 0;; ++level) {
         const std::uint32_t left = ceil_divide(count, work.slice);
-        const Edges output = left == 1 ? edges_from<F>(work.edges, blockIdx.y * gridDim.x + blockIdx.x) : edges_from<F>(shared, level % 2 * teams);
-        sum_slice(EdgeTerms<F>{input}, count, threadIdx.x / Team<F>::lanes, left, work.slice, blockIdx.x > 0, own_buckets<F>(work.buckets), output);
+        const Edges output = left == 1 ? edges_from<F>(work.edges, blockIdx.y * gridDim.x + blockIdx.x)
+                                       : edges_from<F>(shared, level % 2 * teams);
+        sum_slice(EdgeTerms<F>{input}, count, threadIdx.x / Team<F>::lanes, left, work.slice, blockIdx.x > 0,
+                  own_buckets<F>(work.buckets), output);
         if (left == 1) return;
         __syncthreads();
         input = output;
@@ -130,7 +136,10 @@ __global__ void __launch_bounds__(group_block_threads, 2) fold(const FoldArgumen
             const std::uint32_t row = (addition & ((1U << part_bits) - 1)) >> work.column_bits;
             const std::uint32_t column = (blockIdx.x << work.column_bits) + (addition & ((1U << work.column_bits) - 1));
             const bool takes_part = addition < additions;
-            const std::uint32_t lower = takes_part ? (blockIdx.y << work.bucket_bits) + (part == 0 ? 0 : 1U << (half_bits + part)) + (row << work.low) + column : idle;
+            const std::uint32_t lower = takes_part ? (blockIdx.y << work.bucket_bits) +
+                                                         (part == 0 ? 0 : 1U << (half_bits + part)) +
+                                                         (row << work.low) + column
+                                                   : idle;
             const Xyzz<F>* upper = buckets + (takes_part ? lower + (1U << half_bits) : idle);
             const bool upper_is_empty = Team<F>::load(upper->zz).is_zero();
             if (!Team<F>::must_follow(takes_part && !upper_is_empty)) continue;
@@ -141,7 +150,8 @@ __global__ void __launch_bounds__(group_block_threads, 2) fold(const FoldArgumen
         __syncthreads();
     }
     if (work.low > 0 || team > work.bucket_bits) return;
-    PointSum<F>::load(buckets[(blockIdx.y << work.bucket_bits) + (1U << team) / 2]).store(static_cast<Xyzz<F>*>(work.planes)[blockIdx.y * (work.bucket_bits + 1) + team]);
+    PointSum<F>::load(buckets[(blockIdx.y << work.bucket_bits) + (1U << team) / 2])
+        .store(static_cast<Xyzz<F>*>(work.planes)[blockIdx.y * (work.bucket_bits + 1) + team]);
 }
 
 template <class F>

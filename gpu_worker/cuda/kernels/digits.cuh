@@ -1,6 +1,5 @@
 #pragma once
 
-
 #include "common/algebra/bigint.hpp"
 #include "gpu_worker/cuda/kernels/warp.cuh"
 namespace millrace::cuda {
@@ -16,10 +15,7 @@ public:
         rest_ = negative_ ? opposite : value;
     }
 
-    
     [[nodiscard]] __device__ __forceinline__ bool is_spent() const { return carry_ == 0 && rest_.is_zero(); }
-
-    
 
     /// The next digit, at most 2^(width - 1) in magnitude. `width` is from 1 to 30.
     __device__ __forceinline__ std::int32_t take(std::uint32_t width) {

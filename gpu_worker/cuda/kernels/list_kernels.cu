@@ -69,19 +69,18 @@ __global__ void __launch_bounds__(block_threads) copy_kept(const __grid_constant
         Entry entry{no_bucket, 0};
         if (first + lane() < stretch.end) entry = renumbered(filter.input.entries[first + lane()], filter);
         const std::uint32_t keepers = lanes_where(entry.bucket != no_bucket);
-        if (entry.bucket != no_bucket) filter.targets[blockIdx.y].output.entries[place + count_below(keepers, lane())] = entry;
+        if (entry.bucket != no_bucket)
+            filter.targets[blockIdx.y].output.entries[place + count_below(keepers, lane())] = entry;
         place += __popc(keepers);
     }
     if (grid_thread() + 1 == gridDim.x * block_threads) *filter.targets[blockIdx.y].output.size = place;
 }
 
-
 }  // namespace
 
 const ListKernels& list_kernels() {
-    static const ListKernels kernels{{place_buckets, "place_buckets"},
-                                     {count_kept, "count_kept"},
-                                     {copy_kept, "copy_kept"}};
+    static const ListKernels kernels{
+        {place_buckets, "place_buckets"}, {count_kept, "count_kept"}, {copy_kept, "copy_kept"}};
     return kernels;
 }
 

@@ -51,8 +51,8 @@ public:
         return high * Fr{pass_.low_powers[exponent & ((1U << pass_.low_bits) - 1)]};
     }
 
-    /// Waits for the tile to be written, and returns once every thread can read the result. A thread takes eight elements
-    /// through three stages in its registers, so shared memory and a barrier come only between such rounds.
+    /// Waits for the tile to be written, and returns once every thread can read the result. A thread takes eight
+    /// elements through three stages in its registers, so shared memory and a barrier come only between such rounds.
     template <Direction direction>
     __device__ __forceinline__ void transform() const {
         __syncthreads();
@@ -68,7 +68,7 @@ public:
 
 private:
     using Half = BigInt<2>;
-static constexpr std::uint32_t radix_bits = ntt_radix_bits, radix = 1U << radix_bits;
+    static constexpr std::uint32_t radix_bits = ntt_radix_bits, radix = 1U << radix_bits;
 
     [[nodiscard]] __device__ __forceinline__ std::uint32_t column(std::uint32_t position) const {
         return first_column_ + (position & ((1U << column_bits_) - 1));
@@ -83,20 +83,23 @@ static constexpr std::uint32_t radix_bits = ntt_radix_bits, radix = 1U << radix_
     /// Runs the stages for `stages` bits of the position from `low` on. They are one rolled loop, since twelve inlined
     /// products would overflow the instruction cache.
     template <Direction direction>
-    __device__ __forceinline__ void transform_group(std::uint32_t low, std::uint32_t stages, std::uint32_t group) const {
+    __device__ __forceinline__ void transform_group(std::uint32_t low, std::uint32_t stages,
+                                                    std::uint32_t group) const {
         // A short round is filled up with bits that take no part.
         const std::uint32_t top = max(pass_.tile_bits, radix_bits);
         const std::uint32_t first_bit = min(low, top - radix_bits);
-        // Groups with the same twiddles are numbered together, so whole warps skip the products by one: nearly a product
-        // for each element, in every pass.
+        // Groups with the same twiddles are numbered together, so whole warps skip the products by one: nearly a
+        // product for each element, in every pass.
         const std::uint32_t upper_bits = top - radix_bits - first_bit;
-        const std::uint32_t origin = (group & ((1U << upper_bits) - 1)) << (first_bit + radix_bits) | group >> upper_bits;
+        const std::uint32_t origin =
+            (group & ((1U << upper_bits) - 1)) << (first_bit + radix_bits) | group >> upper_bits;
         // Bit j of an element's index in `x` stands for `bits[j]` of its position. The next stage is that of `bits[0]`.
         std::uint32_t bits[radix_bits];
         MILLRACE_UNROLL
         for (std::uint32_t j = 0; j < radix_bits; ++j) {
             const std::uint32_t start = low - first_bit;
-            bits[j] = first_bit + (direction == Direction::forward ? start + j : start + stages + radix_bits - 1 - j) % radix_bits;
+            bits[j] = first_bit +
+                      (direction == Direction::forward ? start + j : start + stages + radix_bits - 1 - j) % radix_bits;
         }
         const auto position = [&](std::uint32_t index) {
             return origin | (index & 1) << bits[0] | (index >> 1 & 1) << bits[1] | (index >> 2) << bits[2];
@@ -142,12 +145,13 @@ template <class Fr>
 __global__ void __launch_bounds__(block_threads, ntt_resident_blocks) inverse_pass(const NttArguments pass) {
     const NttTile<Fr> tile(pass);
     for (std::uint32_t i = threadIdx.x; i < tile.size(); i += blockDim.x) {
- Fr value{tile.global(i)};
- if (pass.takes_product) value *= Fr{(&tile.global(i))[std::uint64_t{1} << pass.size_bits]};
- tile.set(i, value);
-}
-tile.template transform<Direction::inverse>();
-for (std::uint32_t i = threadIdx.x; i < tile.size(); i += blockDim.x) { tile.global(i) = (tile.template twist<Direction::inverse>(i) * tile.get(i)).montgomery;
+        Fr value{tile.global(i)};
+        if (pass.takes_product) value *= Fr{(&tile.global(i))[std::uint64_t{1} << pass.size_bits]};
+        tile.set(i, value);
+    }
+    tile.template transform<Direction::inverse>();
+    for (std::uint32_t i = threadIdx.x; i < tile.size(); i += blockDim.x) {
+        tile.global(i) = (tile.template twist<Direction::inverse>(i) * tile.get(i)).montgomery;
     }
 }
 

@@ -1,7 +1,7 @@
 #include "common/algebra/curves.hpp"
-#include "gpu_worker/cuda/kernels/take_digits.cuh"
 #include "gpu_worker/cuda/kernels/ntt.cuh"
 #include "gpu_worker/cuda/kernels/rows.cuh"
+#include "gpu_worker/cuda/kernels/take_digits.cuh"
 
 namespace millrace::cuda {
 namespace {

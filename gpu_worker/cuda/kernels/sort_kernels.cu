@@ -56,7 +56,8 @@ __global__ void __launch_bounds__(block_threads) scatter_to_bins(const SortArgum
     for (std::uint32_t multiple = 0; multiple < sort.windows.multiples; ++multiple) {
         const std::uint32_t row = multiple * sort.windows.count + blockIdx.y;
         const std::uint32_t* digits = sort.digits + std::uint64_t{row} * sort.count;
-        stream_through(begin, min(begin + sort.stretch_scalars, sort.count),
+        stream_through(
+            begin, min(begin + sort.stretch_scalars, sort.count),
             [&](std::uint32_t index) { return row < sort.depths[index / warp_size] ? digits[index] : 0U; },
             [&](std::uint32_t index, std::uint32_t digit) {
                 if (digit == 0) return;
@@ -72,7 +73,9 @@ __global__ void __launch_bounds__(block_threads) scatter_to_bins(const SortArgum
 struct Piece {
     std::uint32_t bin = 0, begin, end;
 
-    static __device__ __forceinline__ bool exists(const SortArguments& sort) { return blockIdx.x < sort.first_pieces[sort.bins()]; }
+    static __device__ __forceinline__ bool exists(const SortArguments& sort) {
+        return blockIdx.x < sort.first_pieces[sort.bins()];
+    }
 
     __device__ __forceinline__ explicit Piece(const SortArguments& sort) {
         // An empty bin has no piece, so this is the last bin that starts no later.
@@ -91,10 +94,12 @@ __global__ void __launch_bounds__(block_threads) count_buckets(const SortArgumen
     std::uint32_t* counters = shared_words();
     for (std::uint32_t fine = threadIdx.x; fine < buckets; fine += block_threads) counters[fine] = 0;
     __syncthreads();
-    stream_through(piece.begin, piece.end, [&](std::uint32_t place) { return sort.fines[place]; },
+    stream_through(
+        piece.begin, piece.end, [&](std::uint32_t place) { return sort.fines[place]; },
         [&](std::uint32_t, std::uint16_t fine) { atomicAdd(counters + fine, 1U); });
     __syncthreads();
-    for (std::uint32_t fine = threadIdx.x; fine < buckets; fine += block_threads) sort.piece_counts[blockIdx.x * buckets + fine] = counters[fine];
+    for (std::uint32_t fine = threadIdx.x; fine < buckets; fine += block_threads)
+        sort.piece_counts[blockIdx.x * buckets + fine] = counters[fine];
 }
 
 /// A bucket's entries must be together, but buckets may come in any order. So each thread's buckets follow one another.
@@ -113,16 +118,24 @@ __global__ void __launch_bounds__(block_threads) scatter_to_buckets(const SortAr
     const std::uint32_t first = sort.first_entries[piece.bin] + sum_before_thread(entries, next_places + buckets);
     for (std::uint32_t fine = threadIdx.x; fine < buckets; fine += block_threads) next_places[fine] += first;
     __syncthreads();
-    stream_through(piece.begin, piece.end, [&](std::uint32_t place) { return Entry{sort.fines[place], sort.terms[place]}; },
+    stream_through(
+        piece.begin, piece.end,
+        [&](std::uint32_t place) {
+            return Entry{sort.fines[place], sort.terms[place]};
+        },
         [&](std::uint32_t, const Entry entry) {
-            sort.list.entries[atomicAdd(next_places + entry.bucket, 1U)] = {piece.bin * buckets + entry.bucket, entry.term};
+            sort.list.entries[atomicAdd(next_places + entry.bucket, 1U)] = {piece.bin * buckets + entry.bucket,
+                                                                            entry.term};
         });
 }
 
 }  // namespace
 
 const SortKernels& sort_kernels() {
-    static const SortKernels kernels{{place_bins, "place_bins"}, {scatter_to_bins, "scatter_to_bins"}, {count_buckets, "count_buckets"}, {scatter_to_buckets, "scatter_to_buckets"}};
+    static const SortKernels kernels{{place_bins, "place_bins"},
+                                     {scatter_to_bins, "scatter_to_bins"},
+                                     {count_buckets, "count_buckets"},
+                                     {scatter_to_buckets, "scatter_to_buckets"}};
     return kernels;
 }
 
