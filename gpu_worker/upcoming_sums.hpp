@@ -16,7 +16,7 @@ public:
         // A partition may go to another worker instead, or be cancelled.
         constexpr std::size_t remembered = 256;
         if (sums_.size() == remembered) sums_.pop_front();
-        const auto promise = std::make_shared<std::promise<std::any>>();
+        auto promise = std::make_shared<std::promise<std::any>>();
         sums_.emplace_back(task, promise->get_future());
         return promise;
     }

@@ -66,7 +66,7 @@ public:
         const std::uint32_t big_endian = __builtin_bswap32(count);
         append(std::as_bytes(std::span(&big_endian, 1)));
         const std::size_t point_bytes = cycle.size() / period;
-        std::ranges::rotate(cycle, cycle.begin() + static_cast<std::ptrdiff_t>(start * point_bytes));
+        std::rotate(cycle.begin(), cycle.begin() + static_cast<std::ptrdiff_t>(start * point_bytes), cycle.end());
         const std::span array = take(count * point_bytes);
         parallel_ranges(array.size(), cycle.size(), [&](std::size_t begin, std::size_t end) {
             std::memcpy(&array[begin], cycle.data(), end - begin);
