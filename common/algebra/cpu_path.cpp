@@ -31,7 +31,7 @@ CpuPath best_cpu_path() {
     if ((ebx & bit_BMI2) == 0 || (ebx & bit_ADX) == 0) return CpuPath::portable;
     // These also ask whether the kernel saves the wide registers.
     __builtin_cpu_init();
-    if (!__builtin_cpu_supports("avx2")) return CpuPath::adx;
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return CpuPath::adx;
     return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512ifma") ? CpuPath::ifma : CpuPath::avx2;
 }
 

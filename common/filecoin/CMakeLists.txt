@@ -1,5 +1,5 @@
 millrace_library(millrace_poseidon_lanes poseidon/lanes millrace_algebra)
-set_source_files_properties(poseidon/lanes/avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
+set_source_files_properties(poseidon/lanes/avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
 set_source_files_properties(poseidon/lanes/ifma.cpp PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512ifma")
 millrace_library(millrace_poseidon poseidon millrace_poseidon_lanes)
 millrace_library(millrace_filecoin . millrace_poseidon millrace_os millrace_parallel PkgConfig::nettle PkgConfig::sodium)

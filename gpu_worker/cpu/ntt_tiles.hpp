@@ -50,6 +50,8 @@ struct ScalarButterflies {
     /// What a tile holds between stages.
     using SplitValue = Fr;
     using MergeValue = Fr;
+    /// A gathered element, ready for several products.
+    using Twiddle = Fr;
 
     static constexpr std::size_t width = 1;
     /// The constant whose product with a value is that value.
@@ -164,7 +166,7 @@ private:
             const std::size_t length = count >> stage;
             const auto twiddle = [&](unsigned of_stage, std::size_t part) {
                 const Rows<const Fr> rows(twiddles + (block << of_stage) + part, block_step << of_stage);
-                return Butterflies::gather(rows.of, 0);
+                return typename Butterflies::Twiddle(Butterflies::gather(rows.of, 0));
             };
             for (std::size_t part = 0; part < std::size_t{1} << stage; ++part) {
                 Value<direction>* const start = values + part * length;

@@ -9,12 +9,16 @@ namespace millrace::testing {
 /// they would let pass in silence: an operand cut to 52 bits, and a sum that wraps.
 struct IfmaTwin {
     using Vector = lanes::Words8;
+    using Factor = Vector;
     static constexpr std::size_t width = 8;
-    static constexpr unsigned max_limb_bits = 52;
-    static constexpr bool splits_products = true;
-    static constexpr Limb mask = (Limb{1} << 52) - 1;
+    static constexpr Limb low_offset = 0, high_offset = 0, mask = lanes::limb_mask;
+    static constexpr bool low_is_signed = false;
 
-    [[gnu::noinline]] static Vector multiply_low(const Vector& a, const Vector& b) { return a * b & mask; }
+    static constexpr Factor constant(Limb limb) { return Factor{limb, limb, limb, limb, limb, limb, limb, limb}; }
+    static Factor factor(const Vector& limb) { return limb; }
+
+    [[gnu::noinline]] static Vector multiply_short(const Vector& a, const Vector& b) { return a * b & mask; }
+    static Vector multiply_low(const Vector& a, Limb b) { return multiply_short(a, constant(b)); }
 
     [[gnu::noinline]] static void multiply_add(Vector& low, Vector& high, const Vector& a, const Vector& b) {
         for (std::size_t lane = 0; lane < width; ++lane) {
@@ -23,6 +27,10 @@ struct IfmaTwin {
             low[lane] += static_cast<Limb>(product) & mask;
             high[lane] += static_cast<Limb>(product >> 52);
         }
+    }
+
+    static void multiply_add_short(Vector& low, Vector& high, const Vector& a, const Vector& b) {
+        multiply_add(low, high, a, b);
     }
 
     static bool any(const Vector& lanes) {

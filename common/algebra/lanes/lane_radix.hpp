@@ -1,109 +1,104 @@
 #pragma once
 
-#include <algorithm>
-#include <bit>
-#include <utility>
+#include <array>
 
-#include "common/algebra/field.hpp"
-#include "common/algebra/lanes/lane_words.hpp"
+#include "common/algebra/lanes/lane_integers.hpp"
 
 namespace millrace::lanes {
 
-/// One integer in each lane, in limbs narrow enough to multiply there, and Montgomery arithmetic on them with
-/// R' = 2^(limb_bits * limb_count). It checks no bounds: `Lazy` does, in its types.
-template <class LaneType, class Fp>
-struct Radix {
-    using Lanes = LaneType;
-    using Vector = typename Lanes::Vector;
-    using M = typename Fp::M;
+/// Montgomery products in lanes, which divide by R'. Each exceeds the exact quotient by hardly more than p.
+///
+/// Montgomery's steps each wait for the one before, and would leave the multipliers idle. So only two columns are
+/// cleared that way. The lower ones are *folded*: each is multiplied by its weight modulo p, all at once.
+template <class Lanes, class Fp>
+class Radix : public LaneIntegers<Lanes, Fp> {
+    using Integers = LaneIntegers<Lanes, Fp>;
+    using Factor = typename Lanes::Factor;
+    using Wide = Columns<Lanes, 2 * Integers::limb_count>;
 
-    static constexpr unsigned word_count = M::limb_count;
-    static constexpr unsigned limb_count = (64 * word_count + Lanes::max_limb_bits) / Lanes::max_limb_bits;
-    /// Where the lane type leaves the choice, limbs are no wider than they must be, which leaves room for sums.
-    static constexpr unsigned limb_bits =
-        Lanes::splits_products ? Lanes::max_limb_bits : 64 * word_count / limb_count + 1;
-    static constexpr Limb limb_mask = (Limb{1} << limb_bits) - 1;
-    static constexpr unsigned top = limb_count - 1;
-    /// R' / R = 2^excess_bits.
-    static constexpr unsigned excess_bits = limb_bits * limb_count - 64 * word_count;
-    /// At most R' / p.
-    static constexpr Limb headroom = Limb{1} << (limb_bits * limb_count - M::bits);
+public:
+    using Integers::headroom, Integers::limb_count, Integers::top;
+    using typename Integers::Limbs, typename Integers::M, typename Integers::Vector;
 
-    struct Limbs {
-        Vector limb[limb_count];
+    static constexpr unsigned folded = limb_count - 2;
+
+    struct Factors {
+        Factor of[limb_count];
+
+        Factors() = default;
+
+        MILLRACE_LANE_INLINE explicit Factors(const Limbs& value) {
+            MILLRACE_LANE_UNROLL
+            for (unsigned i = 0; i < limb_count; ++i) of[i] = Lanes::factor(value.limb[i]);
+        }
     };
 
-    /// factor * p, with `borrowed` units of each limb lent to the one below.
-    static constexpr Limbs multiple_of_p(Limb factor, Limb borrowed) {
-        Limb limbs[limb_count] = {};
-        DoubleLimb carry = 0;
-        for (unsigned i = 0; i < limb_count; ++i, carry >>= limb_bits) {
-            carry += DoubleLimb{M::p.bits(i * limb_bits, limb_bits)} * factor;
-            limbs[i] =
-                (static_cast<Limb>(carry) & limb_mask) + (i < top ? borrowed << limb_bits : 0) - (i > 0 ? borrowed : 0);
+    /// A factor whose share of the folding has been done, for several products. Row i is the factor times
+    /// 2^(52 (i - folded)), modulo p.
+    struct Prepared {
+        Factors rows[folded + 1];
+    };
+
+    [[gnu::noinline]] static void prepare(Prepared& out, Limbs value) {
+        using Step = Columns<Lanes, limb_count + 1>;
+        static constexpr auto corrections = Integers::splat_all(Step::corrections([] {
+            typename Step::Terms terms{};
+            std::fill_n(terms.begin(), limb_count, 1);
+            return terms;
+        }()));
+        const Factors& p = in_memory(weights).rows[folded];
+        const auto& lacking = in_memory(corrections);
+        for (unsigned row = folded; row > 0; --row) {
+            out.rows[row] = Factors(value);
+            const Factor multiple = clearing(value.limb[0]);
+            Step t;
+            MILLRACE_LANE_UNROLL
+            for (unsigned k = 0; k < limb_count; ++k) {
+                t.sum[k] += value.limb[k] + lacking.of[k];
+                t.add_product(k, multiple, p.of[k]);
+                const Vector limb = t.carry(k);
+                if (k > 0) value.limb[k - 1] = limb;
+            }
+            value.limb[top] = t.sum[limb_count] + lacking.of[limb_count];
         }
-        return broadcast(limbs, std::make_index_sequence<limb_count>{});
+        out.rows[0] = Factors(value);
     }
 
-    /// The words at `rows[lane] + offset`.
-    MILLRACE_LANE_INLINE static void load(Limbs& out, const Limb* const* rows, std::size_t offset) {
-        Vector words[word_count];
-        gather_words<Lanes, word_count>(words, rows, offset);
-        MILLRACE_LANE_UNROLL
-        for (unsigned i = 0; i < limb_count; ++i) {
-            const unsigned word = i * limb_bits / 64, shift = i * limb_bits % 64;
-            Vector limb = words[word] >> shift;
-            if (shift + limb_bits > 64 && word + 1 < word_count) limb |= words[word + 1] << (64 - shift);
-            out.limb[i] = i < top ? limb & limb_mask : limb;
-        }
+    /// a b / R'. With five limbs, it takes 35 limb products for the usual 50.
+    [[gnu::noinline]] static void multiply(Limbs& out, const Limbs& a, const Prepared& b) {
+        static constexpr auto corrections = corrections_with(terms_of(1, folded), folded);
+        const Factors x(a);
+        fold_and_clear(out, {}, in_memory(corrections), x.of, b,
+                       [&](Wide& t, unsigned k) MILLRACE_LANE_LAMBDA { add_column(t, k, x, b.rows[folded], folded); });
     }
 
-    /// `value` is carried and below R.
-    MILLRACE_LANE_INLINE static void store(const Limbs& value, Limb* const* rows, std::size_t offset) {
-        Vector words[word_count] = {};
-        MILLRACE_LANE_UNROLL
-        for (unsigned i = 0; i < limb_count; ++i) {
-            const unsigned word = i * limb_bits / 64, shift = i * limb_bits % 64;
-            words[word] |= value.limb[i] << shift;
-            if (shift + limb_bits > 64 && word + 1 < word_count) words[word + 1] |= value.limb[i] >> (64 - shift);
-        }
-        scatter_words<Lanes, word_count>(words, rows, offset);
-    }
-
-    /// Moves every limb's excess to the next. The top limb keeps its own.
-    MILLRACE_LANE_INLINE static void carry(Vector* out, const Vector* in) {
-        Vector current = in[0];
-        MILLRACE_LANE_UNROLL
-        for (unsigned i = 0; i < top; ++i) {
-            const Vector next = in[i + 1] + (current >> limb_bits);
-            out[i] = current & limb_mask;
-            current = next;
-        }
-        out[top] = current;
-    }
-
-    /// a b / R', carried. `out` may be an operand.
+    /// a b / R', carried. Here and below, operands are carried, and `out` may be one of them.
     [[gnu::noinline]] static void multiply(Limbs& out, const Limbs& a, const Limbs& b) {
-        Vector t[limb_count + 1] = {};
-        MILLRACE_LANE_UNROLL
-        for (unsigned i = 0; i < limb_count; ++i) {
-            add_row(t, a, b.limb[i]);
-            reduce_row(t);
-        }
-        carry(out.limb, t);
+        const Factors x(a), y(b);
+        divide_by_radix<1>(out, [&](Wide& t, unsigned k) MILLRACE_LANE_LAMBDA { add_column(t, k, x, y); });
+    }
+
+    [[gnu::noinline]] static void square(Limbs& out, const Limbs& a) {
+        const Factors x(a);
+        Wide cross;
+        divide_by_radix<1>(out, [&](Wide& t, unsigned k) MILLRACE_LANE_LAMBDA {
+            MILLRACE_LANE_UNROLL
+            for (unsigned i = 0; i < limb_count; ++i) {
+                if (2 * i < k && k - i < limb_count) cross.add_product(k, x.of[i], x.of[k - i]);
+            }
+            t.sum[k] += cross.sum[k] + cross.sum[k];
+            if (k % 2 == 0) t.add_product(k, x.of[k / 2], x.of[k / 2]);
+        });
     }
 
     /// (a b + c d) / R'.
     [[gnu::noinline]] static void sum_of_products(Limbs& out, const Limbs& a, const Limbs& b, const Limbs& c,
                                                   const Limbs& d) {
-        Vector t[limb_count + 1] = {};
-        MILLRACE_LANE_UNROLL
-        for (unsigned i = 0; i < limb_count; ++i) {
-            add_row(t, a, b.limb[i]);
-            add_row(t, c, d.limb[i]);
-            reduce_row(t);
-        }
-        carry(out.limb, t);
+        const Factors w(a), x(b), y(c), z(d);
+        divide_by_radix<2>(out, [&](Wide& t, unsigned k) MILLRACE_LANE_LAMBDA {
+            add_column(t, k, w, x);
+            add_column(t, k, y, z);
+        });
     }
 
     /// A number that every lane shares, in limbs.
@@ -116,112 +111,124 @@ struct Radix {
     /// and below p.
     [[gnu::noinline]] static void weighted_sum(Limbs& out, const Limbs* values, const std::uint16_t* indices,
                                                const Shared* weights, std::size_t count, const Shared& constant) {
-        static_assert(max_weighted_terms <= headroom);
-        // Where whole products are summed, a column has room for so many of them.
-        constexpr std::size_t room = Lanes::splits_products ? 1024 : (std::size_t{1} << (64 - 2 * limb_bits)) - 1;
-        Vector t[limb_count + 1] = {};
-        for (std::size_t i = 0, products = 0; i < limb_count; ++i, products += count + 1) {
-            if (products + count + 1 > room) {
-                carry(t, t);
-                products = 0;
+        static_assert(max_weighted_terms <= headroom && (max_weighted_terms + 1) * limb_count * 2 <= Wide::max_terms);
+        Wide t;
+        for (std::size_t term = 0; term < count; ++term) {
+            const Factors value(values[indices[term]]);
+            MILLRACE_LANE_UNROLL
+            for (unsigned i = 0; i < limb_count; ++i) {
+                const Factor weight = Lanes::factor(Vector{} + weights[term][i]);
+                MILLRACE_LANE_UNROLL
+                for (unsigned j = 0; j < limb_count; ++j) t.add_product(i + j, weight, value.of[j]);
             }
-            for (std::size_t k = 0; k < count; ++k) add_row(t, values[indices[k]], Vector{} + weights[k][i]);
-            reduce_row(t);
         }
         MILLRACE_LANE_UNROLL
-        for (unsigned i = 0; i < limb_count; ++i) t[i] += constant[i];
-        carry(out.limb, t);
+        for (unsigned i = 0; i < limb_count; ++i) t.sum[limb_count + i] += constant[i];
+        constexpr auto for_each_term = Wide::corrections(terms_of(1), 2 * limb_count);
+        MILLRACE_LANE_UNROLL
+        for (unsigned k = 0; k < 2 * limb_count; ++k) t.sum[k] += for_each_term[k] * count;
+        divide_by_radix<0>(
+            out, [](Wide&, unsigned) {}, t);
     }
 
-    /// a / R', carried and at most p. `a` is carried.
+    /// a / R', carried and below 2p.
     [[gnu::noinline]] static void leave_montgomery_form(Limbs& out, const Limbs& a) {
-        Vector t[limb_count + 1] = {};
-        MILLRACE_LANE_UNROLL
-        for (unsigned i = 0; i < limb_count; ++i) t[i] = a.limb[i];
-        MILLRACE_LANE_UNROLL
-        for (unsigned i = 0; i < limb_count; ++i) reduce_row(t);
-        carry(out.limb, t);
-    }
-
-    /// `a` is carried.
-    [[gnu::noinline]] static void square(Limbs& out, const Limbs& a) {
-        if constexpr (Lanes::splits_products) return multiply(out, a, a);  // A doubled limb would not fit.
-        Vector t[limb_count + 1] = {};
-        MILLRACE_LANE_UNROLL
-        for (unsigned i = 0; i < limb_count; ++i) {
-            Lanes::multiply_add(t[i], t[i + 1], a.limb[i], a.limb[i]);
-            add_row(t, a, a.limb[i] + a.limb[i], i + 1);
-            reduce_row(t);
-        }
-        carry(out.limb, t);
-    }
-
-    /// From below 2^11 p to carried and barely above p at most, by a quotient guessed low from the top limb.
-    MILLRACE_LANE_INLINE static void reduce(Limbs& out, const Limbs& value) {
-        constexpr unsigned dropped = std::max(top_bits, 20U) - 20;
-        constexpr Limb reciprocal = (Limb{1} << 40) / ((p_top >> dropped) + 1);
-        const Vector quotient = Lanes::multiply_low(value.limb[top] >> dropped, Vector{} + reciprocal) >> 40;
-        Vector t[limb_count + 1] = {};
-        MILLRACE_LANE_UNROLL
-        for (unsigned i = 0; i < limb_count; ++i) t[i] = value.limb[i];
-        add_row(t, minus_p, quotient);
-        carry(out.limb, t);
-        out.limb[top] &= limb_mask;
-    }
-
-    /// From carried and below 2p to below p.
-    MILLRACE_LANE_INLINE static void subtract_p_if_fits(Limbs& value) {
-        if (__builtin_expect(!Lanes::any((value.limb[top] - p_top) >> 63 ^ 1), 1)) return;
-        Vector t[limb_count];
-        MILLRACE_LANE_UNROLL
-        for (unsigned i = 0; i < limb_count; ++i) t[i] = value.limb[i] + minus_p.limb[i];
-        carry(t, t);
-        const Vector keep = (t[top] >> limb_bits) - 1;
-        MILLRACE_LANE_UNROLL
-        for (unsigned i = 0; i < limb_count; ++i) value.limb[i] = (value.limb[i] & keep) | (t[i] & limb_mask & ~keep);
+        divide_by_radix<0>(out, [&](Wide& t, unsigned k) MILLRACE_LANE_LAMBDA {
+            if (k < limb_count) t.sum[k] += a.limb[k];
+        });
     }
 
 private:
-    static constexpr unsigned top_bits = M::bits - top * limb_bits;
-    static constexpr Limb p_top = M::p.bits(top * limb_bits, limb_bits);
-    static_assert(top_bits >= 16, "the guessed quotient needs a top limb of some size");
+    /// The rows that fold a plain product. The last is p.
+    static constexpr Prepared weights = [] {
+        Prepared result{};
+        typename M::Int value{1};
+        for (unsigned row = folded + 1; row-- > 0;) {
+            for (unsigned i = 0; i < limb_count; ++i)
+                result.rows[row].of[i] = Lanes::constant((row == folded ? M::p : value).bits(i * limb_bits, limb_bits));
+            for (unsigned bit = 0; bit < limb_bits; ++bit) value = (value.bit(0) ? value + M::p : value) >> 1;
+        }
+        return result;
+    }();
 
-    template <std::size_t... i>
-    static constexpr Limbs broadcast(const Limb (&limbs)[limb_count], std::index_sequence<i...>) {
-        if constexpr (Lanes::width == 4) {
-            return {{Vector{limbs[i], limbs[i], limbs[i], limbs[i]}...}};
-        } else {
-            return {{Vector{limbs[i], limbs[i], limbs[i], limbs[i], limbs[i], limbs[i], limbs[i], limbs[i]}...}};
+    /// Of a b, leaving out a's limbs below `first`.
+    MILLRACE_LANE_INLINE static void add_column(Wide& t, unsigned k, const Factors& a, const Factors& b,
+                                                unsigned first = 0) {
+        MILLRACE_LANE_UNROLL
+        for (unsigned i = first; i < limb_count; ++i) {
+            if (i <= k && k - i < limb_count) t.add_product(k, a.of[i], b.of[k - i]);
         }
     }
 
-    /// R' - p. Since p is odd, the 1 that completes the negation never carries.
-    static constexpr Limbs complement_of_p() {
-        Limb limbs[limb_count] = {};
-        for (unsigned i = 0; i < limb_count; ++i) limbs[i] = limb_mask - M::p.bits(i * limb_bits, limb_bits) + (i == 0);
-        return broadcast(limbs, std::make_index_sequence<limb_count>{});
+    /// What `add_column` gives each column, for so many whole products.
+    static constexpr typename Wide::Terms terms_of(unsigned products, unsigned first = 0) {
+        typename Wide::Terms terms{};
+        for (unsigned i = first * limb_count; i < limb_count * limb_count; ++i)
+            terms[i / limb_count + i % limb_count] += products;
+        return terms;
     }
 
-    static constexpr Limbs p = multiple_of_p(1, 0);
-    static constexpr Limbs minus_p = complement_of_p();
-
-    MILLRACE_LANE_INLINE static void add_row(Vector* t, const Limbs& row, const Vector& factor, unsigned first = 0) {
-        // Hiding the address keeps the row in memory, as operands. The sums need the registers.
-        const Vector* limbs = row.limb;
-        asm volatile("" : "+r"(limbs));
-        MILLRACE_LANE_UNROLL
-        for (unsigned j = first; j < limb_count; ++j) Lanes::multiply_add(t[j], t[j + 1], factor, limbs[j]);
+    /// For those terms and the ones that `fold_and_clear` adds.
+    static constexpr auto corrections_with(typename Wide::Terms terms, unsigned first_column) {
+        for (unsigned i = 0; i < limb_count; ++i) {
+            terms[folded + i] += folded + 1;
+            terms[folded + i + 1] += 1;
+        }
+        return Integers::splat_all(Wide::corrections(terms, first_column));
     }
 
-    /// t /= 2^limb_bits, modulo p.
-    MILLRACE_LANE_INLINE static void reduce_row(Vector* t) {
-        Vector factor = Lanes::multiply_low(t[0], Vector{} + (M::negated_inverse & limb_mask));
-        if constexpr (!Lanes::splits_products) factor &= limb_mask;
-        add_row(t, p, factor);
-        t[1] += t[0] >> limb_bits;
+    /// The multiple of p that clears a column.
+    MILLRACE_LANE_INLINE static Factor clearing(const Vector& column) {
+        return Lanes::factor(Lanes::multiply_low(column, M::negated_inverse & limb_mask));
+    }
+
+    /// Divides by R' the number whose column k `add_terms(t, k)` adds to `t`, with the terms of so many `products`.
+    template <unsigned products>
+    MILLRACE_LANE_INLINE static void divide_by_radix(Limbs& out, const auto& add_terms, Wide t = {}) {
+        static constexpr auto corrections = corrections_with(terms_of(products), 0);
+        const auto& lacking = in_memory(corrections);
+        Factor low[folded];
         MILLRACE_LANE_UNROLL
-        for (unsigned j = 0; j < limb_count; ++j) t[j] = t[j + 1];
-        t[limb_count] = Vector{};
+        for (unsigned k = 0; k < folded; ++k) {
+            if constexpr (Lanes::low_is_signed) t.sum[k] += lacking.of[k];
+            add_terms(t, k);
+            low[k] = Lanes::factor(t.carry(k));
+        }
+        fold_and_clear(out, t, lacking, low, in_memory(weights), add_terms);
+    }
+
+    /// The rest of that, from column `folded` on. It adds each of the `low` limbs times its row.
+    MILLRACE_LANE_INLINE static void fold_and_clear(Limbs& out, Wide t, const auto& lacking, const Factor* low,
+                                                    const Prepared& by, const auto& add_terms) {
+        const Factors& p = in_memory(weights).rows[folded];
+        const auto add_independent = [&](unsigned k) MILLRACE_LANE_LAMBDA {
+            if constexpr (Lanes::low_is_signed) t.sum[k] += lacking.of[k];
+            add_terms(t, k);
+            MILLRACE_LANE_UNROLL
+            for (unsigned i = 0; i < folded; ++i) {
+                if (k - folded < limb_count) t.add_product(k, low[i], by.rows[i].of[k - folded]);
+            }
+        };
+        // Work that needs neither step fills the time that each takes. A column is corrected before its last product.
+        add_independent(folded);
+        const Factor first = clearing(t.sum[folded] + Lanes::low_offset);
+        add_independent(folded + 1);
+        add_independent(folded + 2);
+        t.add_product(folded, first, p.of[0]);
+        t.add_product(folded + 1, first, p.of[1]);
+        add_independent(folded + 3);
+        t.carry(folded);
+        const Factor second = clearing(t.sum[folded + 1] + Lanes::low_offset);
+        MILLRACE_LANE_UNROLL
+        for (unsigned k = folded + 4; k < 2 * limb_count; ++k) add_independent(k);
+        MILLRACE_LANE_UNROLL
+        for (unsigned i = 2; i < limb_count; ++i) t.add_product(folded + i, first, p.of[i]);
+        MILLRACE_LANE_UNROLL
+        for (unsigned i = 0; i < limb_count; ++i) t.add_product(folded + 1 + i, second, p.of[i]);
+        t.carry(folded + 1);
+        MILLRACE_LANE_UNROLL
+        for (unsigned i = 0; i < top; ++i) out.limb[i] = t.carry(limb_count + i);
+        out.limb[top] = t.sum[limb_count + top];
     }
 };
 

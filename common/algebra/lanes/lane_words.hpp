@@ -5,6 +5,7 @@
 #include "common/algebra/bigint.hpp"
 
 #define MILLRACE_LANE_INLINE [[gnu::always_inline]] inline
+#define MILLRACE_LANE_LAMBDA __attribute__((always_inline))
 #define MILLRACE_LANE_UNROLL _Pragma("GCC unroll 16")
 
 namespace millrace::lanes {
@@ -13,12 +14,17 @@ using Words2 = Limb __attribute__((vector_size(16)));
 using Words4 = Limb __attribute__((vector_size(32)));
 using Words8 = Limb __attribute__((vector_size(64)));
 
+inline constexpr unsigned limb_bits = 52;
+inline constexpr Limb limb_mask = (Limb{1} << limb_bits) - 1;
+
 // A *lane type* is all that differs between instruction sets:
-//   Vector, width          64-bit words, one for each lane
-//   max_limb_bits          the widest limb that it multiplies
-//   splits_products        whether a product's high half goes to the next column
-//   multiply_add(low, high, a, b)
-//   multiply_low(a, b)     right in its low `max_limb_bits` bits, and exact if below 2^52 with 32-bit operands
+//   Vector, width                        64-bit words, one for each lane
+//   Factor, factor(limb), constant(limb) a limb in the form that is multiplied
+//   multiply_add(low, high, a, b)        adds the halves of a b = high 2^52 + low, and `low_offset` and `high_offset`
+//   low_is_signed                        whether that low half is within 2^51 of zero, or from 0 to 2^52
+//   multiply_add_short(low, high, a, b)  the same with no offset and no sign, for an `a` below 2^11
+//   multiply_low(a, b)                   a b modulo 2^52
+//   multiply_short(a, b)                 a b, if both are below 2^32 and it is below 2^52
 //   any(mask)
 
 MILLRACE_LANE_INLINE Words2 load_pair(const Limb* words) {

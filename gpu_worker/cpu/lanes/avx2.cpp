@@ -1,4 +1,4 @@
-// Compiled with -mavx2. It must emit no function that other files share: see tests/cpu/CMakeLists.txt.
+// Compiled with -mavx2 -mfma. It must emit no function that other files share: see tests/cpu/CMakeLists.txt.
 
 #include "common/algebra/lanes/avx2.hpp"
 

@@ -9,7 +9,7 @@ namespace millrace::lanes {
 /// could overflow does not compile.
 template <class R, Limb bound, Limb slack = 1>
 struct Lazy : R::Limbs {
-    static_assert(bound <= R::headroom && slack <= Limb{1} << (63 - R::limb_bits));
+    static_assert(bound <= R::headroom && slack <= Limb{1} << (63 - limb_bits));
 
     Lazy() = default;
 
@@ -49,16 +49,18 @@ inline constexpr typename R::Limbs cover = R::multiple_of_p(bound + 1, slack);
 template <class R, Limb bound, Limb slack>
 MILLRACE_LANE_INLINE auto operator-(const Lazy<R, bound, slack>& a) {
     Lazy<R, bound + 2, slack + 1> out;
+    const auto& multiple = in_memory(cover<R, bound, slack>);
     MILLRACE_LANE_UNROLL
-    for (unsigned i = 0; i < R::limb_count; ++i) out.limb[i] = cover<R, bound, slack>.limb[i] - a.limb[i];
+    for (unsigned i = 0; i < R::limb_count; ++i) out.limb[i] = multiple.limb[i] - a.limb[i];
     return out;
 }
 
 template <class R, Limb b1, Limb s1, Limb b2, Limb s2>
 MILLRACE_LANE_INLINE auto operator-(const Lazy<R, b1, s1>& a, const Lazy<R, b2, s2>& b) {
     Lazy<R, b1 + b2 + 1, s1 + s2 + 1> out;
+    const auto& multiple = in_memory(cover<R, b2, s2>);
     MILLRACE_LANE_UNROLL
-    for (unsigned i = 0; i < R::limb_count; ++i) out.limb[i] = a.limb[i] + cover<R, b2, s2>.limb[i] - b.limb[i];
+    for (unsigned i = 0; i < R::limb_count; ++i) out.limb[i] = a.limb[i] + multiple.limb[i] - b.limb[i];
     return out;
 }
 
@@ -67,9 +69,10 @@ template <class R>
 MILLRACE_LANE_INLINE auto signed_difference(const Lazy<R, 1>& a, const typename R::Vector& negate,
                                             const Lazy<R, 1>& b) {
     Lazy<R, 4, 4> out;
+    const auto& multiple = in_memory(cover<R, 2, 2>);
     MILLRACE_LANE_UNROLL
     for (unsigned i = 0; i < R::limb_count; ++i) {
-        out.limb[i] = (a.limb[i] ^ negate) - negate + cover<R, 2, 2>.limb[i] - b.limb[i];
+        out.limb[i] = (a.limb[i] ^ negate) - negate + multiple.limb[i] - b.limb[i];
     }
     return out;
 }
@@ -115,31 +118,26 @@ MILLRACE_LANE_INLINE Lazy<R, 1> canonical(const Lazy<R, bound, slack>& a) {
     return out;
 }
 
-/// Whether limbs of this slack fit the multiplier, and a column holds products whose slacks multiply and add up to
-/// `weight`, beside the reduction's own and a carry.
-template <class R>
-constexpr bool can_multiply(Limb widest_slack, Limb weight) {
-    if constexpr (R::Lanes::splits_products) {
-        return widest_slack == 1;
-    } else {
-        return widest_slack << R::limb_bits <= Limb{1} << 32 &&
-               (weight + 1) * R::limb_count < Limb{1} << (64 - 2 * R::limb_bits);
-    }
-}
-
 /// a b / R'.
 template <class R, Limb b1, Limb s1, Limb b2, Limb s2>
 MILLRACE_LANE_INLINE Lazy<R, 2> operator*(const Lazy<R, b1, s1>& a, const Lazy<R, b2, s2>& b) {
     static_assert(b1 * b2 <= R::headroom);
-    if constexpr (can_multiply<R>(std::max(s1, s2), s1 * s2)) {
-        Lazy<R, 2> out;
-        R::multiply(out, a, b);
-        return out;
-    } else if constexpr (s1 >= s2) {
-        return carried(a) * b;
-    } else {
-        return a * carried(b);
-    }
+    Lazy<R, 2> out;
+    R::multiply(out, carried(a), carried(b));
+    return out;
+}
+
+/// A reduced residue that makes cheaper products, once it has paid for about two.
+template <class R>
+struct PreparedFactor : R::Prepared {
+    MILLRACE_LANE_INLINE explicit PreparedFactor(const Lazy<R, 1>& value) { R::prepare(*this, value); }
+};
+
+template <class R, Limb bound, Limb slack>
+MILLRACE_LANE_INLINE Lazy<R, 2> operator*(const Lazy<R, bound, slack>& a, const PreparedFactor<R>& b) {
+    Lazy<R, 2> out;
+    R::multiply(out, carried(a), b);
+    return out;
 }
 
 template <class R, Limb bound>
@@ -155,13 +153,9 @@ template <class R, Limb b1, Limb s1, Limb b2, Limb s2, Limb b3, Limb s3, Limb b4
 MILLRACE_LANE_INLINE Lazy<R, 2> sum_of_products(const Lazy<R, b1, s1>& a, const Lazy<R, b2, s2>& b,
                                                 const Lazy<R, b3, s3>& c, const Lazy<R, b4, s4>& d) {
     static_assert(b1 * b2 + b3 * b4 <= R::headroom);
-    if constexpr (can_multiply<R>(std::max({s1, s2, s3, s4}), s1 * s2 + s3 * s4)) {
-        Lazy<R, 2> out;
-        R::sum_of_products(out, a, b, c, d);
-        return out;
-    } else {
-        return sum_of_products(carried(a), carried(b), carried(c), carried(d));
-    }
+    Lazy<R, 2> out;
+    R::sum_of_products(out, carried(a), carried(b), carried(c), carried(d));
+    return out;
 }
 
 }  // namespace millrace::lanes

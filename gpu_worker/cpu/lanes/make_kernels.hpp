@@ -11,9 +11,10 @@ struct LaneButterflies {
     using R = Radix<Lanes, Fr>;
     using SplitValue = Lazy<R, 8, 5>;
     using MergeValue = Lazy<R, 4, 2>;
+    using Twiddle = PreparedFactor<R>;
 
     static constexpr std::size_t width = Lanes::width;
-    static constexpr Fr unit{Fr::M::power_of_two(R::limb_bits * R::limb_count)};
+    static constexpr Fr unit{Fr::M::power_of_two(limb_bits * R::limb_count)};
 
     MILLRACE_LANE_INLINE static Lazy<R, 1> gather(const Limb* const* rows, std::size_t offset) {
         return load<R>(rows, offset);

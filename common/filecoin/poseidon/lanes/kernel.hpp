@@ -21,7 +21,7 @@ extern const PoseidonKernel avx2_poseidon, ifma_poseidon;
 template <class Lanes>
 class LanePoseidon {
 public:
-    static constexpr PoseidonKernel kernel() { return {Lanes::width, R::limb_bits, R::limb_count, run}; }
+    static constexpr PoseidonKernel kernel() { return {Lanes::width, lanes::limb_bits, R::limb_count, run}; }
 
 private:
     using R = lanes::Radix<Lanes, Fr>;
