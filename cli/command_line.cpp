@@ -14,6 +14,7 @@
 #include "cli/export_command.hpp"
 #include "cli/filecoin_commands.hpp"
 #include "cli/job_commands.hpp"
+#include "cli/optimise_command.hpp"
 #include "cli/prove_command.hpp"
 #include "cli/serve_command.hpp"
 #include "cli/setup_command.hpp"
@@ -320,6 +321,13 @@ private:
         by_name("remove", "Drop a circuit once its jobs end", run_circuit_remove);
         by_name("preload", "Put a circuit's key on the workers, and wait for it", run_circuit_preload);
         by_name("evict", "Take a circuit's key off the workers until its next job", run_circuit_evict);
+        CLI::App& optimise =
+            define(circuit, "optimise", "Derive a faster key and build its tables now, and wait for them",
+                   [this] { return run_circuit_optimise(circuit_.name, typical_witness_); });
+        optimise.add_option("NAME", circuit_.name, "The circuit")->required();
+        optimise
+            .add_option("WITNESS", typical_witness_, "A typical input, as `submit` takes it, to time the keys with")
+            ->type_name("FILE");
     }
 
     void define_job_commands() {
@@ -423,6 +431,7 @@ private:
     SetupOptions setup_;
     BenchOptions bench_;
     CircuitAddOptions circuit_;
+    std::optional<std::string> typical_witness_;
     SubmitOptions submit_;
     JobsOptions jobs_;
     StatusOptions status_;

@@ -11,6 +11,7 @@ millrace_library(millrace_formats formats millrace_algebra millrace_os millrace_
 file(GLOB format_sources CONFIGURE_DEPENDS formats/*/*.cpp)
 target_sources(millrace_formats PRIVATE ${format_sources})
 millrace_library(millrace_segment segment millrace_formats)
+millrace_library(millrace_matrices matrices millrace_formats)
 millrace_library(millrace_verifier verifier millrace_algebra millrace_base)
 millrace_library(millrace_config config millrace_os yaml-cpp)
 millrace_library(millrace_placement placement millrace_os PkgConfig::hwloc)

@@ -86,7 +86,7 @@ void Coordinator::serve(const Request& request, const Call& call) {
     std::visit(
         [&](const auto& kind) {
             serve_by_one(kind, call, rights_, administration_, circuit_requests_, key_finder_, admission_, router_,
-                         producers_, workers_);
+                         producers_, workers_, workers_.derivations());
         },
         request);
 }
@@ -95,7 +95,8 @@ void Coordinator::execute(const Command& command) {
     // The runner makes a job's ending, so it comes before the parts that keep it.
     std::visit(
         [&](const auto& kind) {
-            execute_by_all(kind, driver_, workers_, workers_.sender(), registry_, runner_, producers_, local_queue_);
+            execute_by_all(kind, driver_, workers_, workers_.sender(), workers_.derivations(), registry_, runner_,
+                           producers_, local_queue_);
         },
         command);
     if (const auto* ended = std::get_if<JobEnded>(&command); ended != nullptr && farm_) farm_->execute(*ended);

@@ -9,7 +9,11 @@
 namespace millrace::coordinator {
 
 StateFolder::StateFolder(const std::filesystem::path& path)
-    : root(path), database_path(path / "millrace.db"), inputs(path / "inputs"), circuits(path / "circuits") {
+    : root(path),
+      database_path(path / "millrace.db"),
+      inputs(path / "inputs"),
+      circuits(path / "circuits"),
+      derived(path / "derived") {
     if (::flock(root.descriptor().get(), LOCK_EX) != 0)
         fail_with_errno(Fault::system, "lock", printable(path.string()));
     // SQLite would make it readable by all, and gives its logs the same mode.

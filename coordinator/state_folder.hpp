@@ -1,5 +1,6 @@
 #pragma once
 
+#include "coordinator/store/derived_keys.hpp"
 #include "coordinator/store/input_folder.hpp"
 #include "coordinator/store/kept_files.hpp"
 
@@ -17,6 +18,7 @@ struct StateFolder {
     std::string database_path;
     store::InputFolder inputs;
     store::KeptFiles circuits;
+    store::DerivedKeys derived;
 };
 
 }  // namespace millrace::coordinator

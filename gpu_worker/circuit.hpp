@@ -16,17 +16,25 @@ struct Circuit {
     Descriptor densities;
     CircuitShape shape;
 
-    [[nodiscard]] std::unique_ptr<LoadedKey> load_on(Backend& backend,
-                                                     const SharedCopySource& copies = private_copy) const {
+    [[nodiscard]] MappedFile map_key() const {
         // Another key in the same file would give proofs that pass its own check and nobody else's.
         MappedFile key(key_file.duplicate(), key_name);
         if (key.stamp() != stamp)
             protocol::refuse(Fault::job, protocol::Reason::this_host, "{} has changed since it was added. Add it again",
                              key.name());
-        if (const auto* setup = std::get_if<KzgShape>(&shape))
-            return load_committer(backend, std::move(key), setup->points);
-        if (!densities) return load_prover(backend, key, copies);
-        return load_prover(backend, key, MappedFile(densities.duplicate(), "the circuit"), copies);
+        return key;
+    }
+
+    /// Null if there are none.
+    [[nodiscard]] std::unique_ptr<MappedFile> map_densities() const {
+        return densities ? std::make_unique<MappedFile>(densities.duplicate(), "the circuit") : nullptr;
+    }
+
+    [[nodiscard]] std::unique_ptr<LoadedKey> load_on(Backend& backend,
+                                                     const SharedCopySource& copies = private_copy) const {
+        if (const auto* setup = std::get_if<KzgShape>(&shape)) return load_committer(backend, map_key(), setup->points);
+        if (!densities) return load_prover(backend, map_key(), copies);
+        return load_prover(backend, map_key(), *map_densities(), copies);
     }
 };
 

@@ -26,6 +26,9 @@ public:
     /// one as soon as its partitions end. With none left, the error is passed on.
     std::shared_ptr<LoadedKey> take(protocol::CircuitId circuit, const Load& load);
 
+    /// Like `take`, but null if the key is not here.
+    std::shared_ptr<LoadedKey> find(protocol::CircuitId circuit);
+
     void drop(protocol::CircuitId circuit);
 
 private:
@@ -36,7 +39,6 @@ private:
         bool leaving = false;
     };
 
-    std::shared_ptr<LoadedKey> find(protocol::CircuitId circuit);
     std::optional<protocol::CircuitId> choose_victim();
     void remove(protocol::CircuitId circuit);
 

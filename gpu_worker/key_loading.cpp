@@ -20,25 +20,35 @@ std::unique_ptr<Prover> load_points(Backend& backend, ProvingKey<Curve> points, 
     return prover;
 }
 
-std::unique_ptr<Prover> load_any(Backend& backend, const MappedFile& key, const MappedFile* densities,
+std::unique_ptr<Prover> load_any(Backend& backend, const AnyProvingKey& key, const MappedFile& file,
                                  const SharedCopySource& copies) {
-    const Format& format = detect_format(key);
-    if (format.load == nullptr || format.holds_constraints != (densities == nullptr) ||
-        format.inspect(key).decoded_bytes > 0)
-        fail(Fault::input, "{} is not a proving key that is ready to be loaded", key.name());
-    return std::visit([&](auto points) { return load_points(backend, std::move(points), key, copies); },
-                      format.load(key, densities));
+    return std::visit([&](const auto& points) { return load_points(backend, points, file, copies); }, key);
 }
 
 }  // namespace
 
+AnyProvingKey read_any_key(const MappedFile& key, const MappedFile* densities) {
+    const Format& format = detect_format(key);
+    if (format.load == nullptr || format.holds_constraints != (densities == nullptr) ||
+        format.inspect(key).decoded_bytes > 0)
+        fail(Fault::input, "{} is not a proving key that is ready to be loaded", key.name());
+    return format.load(key, densities);
+}
+
 std::unique_ptr<Prover> load_prover(Backend& backend, const MappedFile& key, const SharedCopySource& copies) {
-    return load_any(backend, key, nullptr, copies);
+    return load_any(backend, read_any_key(key, nullptr), key, copies);
 }
 
 std::unique_ptr<Prover> load_prover(Backend& backend, const MappedFile& decoded, const MappedFile& densities,
                                     const SharedCopySource& copies) {
-    return load_any(backend, decoded, &densities, copies);
+    return load_any(backend, read_any_key(decoded, &densities), decoded, copies);
+}
+
+std::unique_ptr<Prover> load_derived_prover(Backend& backend, const MappedFile& key, const MappedFile* densities,
+                                            const DerivedFile& derived, const SharedCopySource& copies) {
+    auto prover = load_any(backend, derived.applied_to(read_any_key(key, densities)), key, copies);
+    derived.check(*prover);
+    return prover;
 }
 
 std::unique_ptr<Committer> load_committer(Backend& backend, MappedFile setup, std::uint64_t points) {

@@ -10,6 +10,7 @@ TaskThreads::TaskThreads(unsigned count) {
 void TaskThreads::post(std::function<void()> task) {
     {
         const std::lock_guard lock(mutex_);
+        ++unfinished_;
         tasks_.push_back(std::move(task));
     }
     posted_.notify_one();
@@ -23,6 +24,7 @@ void TaskThreads::work(const std::stop_token& stop) {
         tasks_.pop_front();
         lock.unlock();
         task();
+        --unfinished_;
     }
 }
 

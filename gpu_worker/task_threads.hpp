@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -16,6 +17,7 @@ public:
 
     /// `task` must not throw. It is also destroyed on the thread that ran it.
     void post(std::function<void()> task);
+    [[nodiscard]] bool is_idle() const { return unfinished_ == 0; }
 
 private:
     void work(const std::stop_token& stop);
@@ -23,6 +25,7 @@ private:
     std::mutex mutex_;
     std::condition_variable_any posted_;
     std::deque<std::function<void()>> tasks_;
+    std::atomic<std::size_t> unfinished_ = 0;
     std::vector<std::jthread> threads_;
 };
 

@@ -13,8 +13,10 @@
 #include "gpu_worker/circuit.hpp"
 #include "gpu_worker/copy_requests.hpp"
 #include "gpu_worker/cpu/cpu_backend.hpp"
+#include "gpu_worker/derivation/probe.hpp"
 #include "gpu_worker/device_marks.hpp"
 #include "gpu_worker/key_cache.hpp"
+#include "gpu_worker/key_optimiser.hpp"
 #include "gpu_worker/pinned_segment.hpp"
 #include "gpu_worker/task_threads.hpp"
 #include "gpu_worker/upcoming_sums.hpp"
@@ -36,6 +38,14 @@ Proved report_of(const TaskId& task, ProofOutcome outcome, const PhaseClock& clo
     return report;
 }
 
+double kernel_ms(const ProofOutcome& outcome) {
+    std::chrono::duration<double, std::milli> time{};
+    for (const Activity& activity : outcome.activities) {
+        if (activity.kind == Activity::Kind::kernel) time += activity.end - activity.begin;
+    }
+    return time.count();
+}
+
 /// The message loop never waits for the device: keys load on one thread, and each partition has one of its own.
 class Worker {
 public:
@@ -53,6 +63,9 @@ public:
           copies_(link),
           keys_(on_gpu() ? KeyCache::WhenFull::evict : KeyCache::WhenFull::refuse,
                 [this](CircuitId circuit) { link_.send(KeyEvicted{circuit}); }),
+          optimiser_(link, backend, keys_,
+                     {std::bind_front(&Worker::reload, this), std::bind_front(&Worker::prove_probe_of, this),
+                      [this] { return !provers_.is_idle(); }, [this] { return !loader_.is_idle(); }}),
           loader_(1),
           unpinner_(1),
           provers_(backend.depth()) {}
@@ -127,6 +140,7 @@ private:
         circuits_[order.circuit] = std::make_shared<const Circuit>(
             Circuit{order.circuit, std::move(files.at(0)), order.key_name, stamp,
                     files.size() > 1 ? std::move(files[1]) : Descriptor(), order.shape});
+        optimiser_.open(circuits_[order.circuit]);
     }
 
     void obey(const OpenSegments& order, Files& files) {
@@ -138,6 +152,7 @@ private:
 
     // Freeing may wait for the device. On the loader's thread it also comes before any load that needs the room.
     void obey(const DropCircuit& order, Files&) {
+        optimiser_.close(order.circuit);
         post(loader_, 0, [this, circuit = std::move(circuits_.at(order.circuit))] {
             const Watchdog::Watch watch(watchdog_, "freeing " + circuit->key_name,
                                         Watchdog::load_weight(circuit->stamp.size_bytes));
@@ -177,6 +192,7 @@ private:
             inputs.upcoming.emplace_back(find_segments(upcoming.segments), upcoming_sums_.expect(upcoming.task));
         const std::uint64_t bytes =
             circuits_.at(order.circuit)->stamp.size_bytes + order.segments.size() * link_.segment_bytes();
+
         post(provers_, bytes,
              [this, order, circuit = circuits_.at(order.circuit), inputs = std::move(inputs)]() mutable {
                  Marks marks(link_, order.task,
@@ -196,8 +212,12 @@ private:
     void obey(const RefuseCopy& order, Files&) { copies_.refuse(order); }
 
     void obey(const LendMemory& order, Files&) {
-        post(loader_, order.bytes, [this, bytes = order.bytes] { backend_.lend_memory(bytes); });
+        post(loader_, order.bytes, [this, bytes = order.bytes] { optimiser_.lend_memory(bytes); });
     }
+
+    void obey(const DeriveKey& order, Files& files) { optimiser_.obey(order, files); }
+    void obey(const OpenDerivedKey& order, Files& files) { optimiser_.obey(order, files); }
+    void obey(const HastenKey& order, Files&) { optimiser_.obey(order); }
 
     static void obey(const Exit& order, Files&) {
         std::_Exit(order.faulty ? exit_device_fault : exit_coordinator_gone);
@@ -212,15 +232,49 @@ private:
         const KeyLoadMarks loading(marks, circuit.id);
         const Watchdog::Watch watch(watchdog_, "loading " + circuit.key_name,
                                     Watchdog::load_weight(circuit.stamp.size_bytes));
-        auto key = circuit.load_on(backend_,
-                                   [&](std::uint32_t part, int node, std::uint64_t size_bytes, const FillCopy& fill) {
-                                       // The time goes to the disk, or to another worker.
-                                       const Watchdog::Pause pause(watchdog_);
-                                       const auto waiting = link_.heartbeat().bounded_wait();
-                                       return copies_.obtain({circuit.id, part, node, size_bytes}, fill);
-                                   });
+        const SharedCopySource copies = [&](std::uint32_t part, int node, std::uint64_t size_bytes,
+                                            const FillCopy& fill) {
+            // The time goes to the disk, or to another worker.
+            const Watchdog::Pause pause(watchdog_);
+            const auto waiting = link_.heartbeat().bounded_wait();
+            return copies_.obtain({circuit.id, part, node, size_bytes}, fill);
+        };
+        auto key = optimiser_.load_derived(circuit, copies);
+        if (!key) key = circuit.load_on(backend_, copies);
         if (const std::string plan = key->plan(); !plan.empty()) log_info("{}: {}", circuit.key_name, plan);
         return key;
+    }
+
+    /// If this fails, the next partition loads the key as if it had been evicted.
+    void reload(const std::shared_ptr<const Circuit>& circuit) {
+        post(loader_, circuit->stamp.size_bytes, [this, circuit] {
+            if (!optimiser_.is_in_wrong_form(circuit->id)) return;
+            Marks marks(link_, std::nullopt, device_details(backend_.device(), node_));
+            try {
+                const Watchdog::Watch watch(watchdog_, "changing the form of " + circuit->key_name,
+                                            Watchdog::load_weight(circuit->stamp.size_bytes));
+                keys_.drop(circuit->id);
+                keys_.take(circuit->id, [&] { return load(*circuit, marks); });
+            } catch (const std::exception&) {
+                report_failure(Failure::current("loading " + circuit->key_name), std::nullopt, KeyEvicted{circuit->id});
+            }
+        });
+    }
+
+    /// It takes a partition's thread, since the back end has room for only so many.
+    ProofBytes prove_probe_of(const std::shared_ptr<const Circuit>& circuit, std::span<const std::byte> probe) {
+        const auto task = std::make_shared<std::packaged_task<ProofBytes()>>([this, circuit, probe] {
+            const Watchdog::Watch watch(watchdog_, "probing " + circuit->key_name,
+                                        Watchdog::partition_weight(circuit->stamp.size_bytes));
+            const auto key = keys_.find(circuit->id);
+            if (!key || key->is_derived()) fail(Fault::job, "the ordinary key is not loaded");
+            if (key->joint_limits().partitions > 1)
+                fail(Fault::job, "the device streams the key, and a derived one is larger");
+            return prove_probe(*key, probe);
+        });
+        std::future<ProofBytes> proof = task->get_future();
+        post(provers_, circuit->stamp.size_bytes + probe.size(), [task] { (*task)(); });
+        return proof.get();
     }
 
     Proved prove(const Prove& order, const Circuit& circuit, const Inputs& inputs, Marks& marks) {
@@ -239,13 +293,15 @@ private:
         if (order.on_cpu) watch.reset();
 
         PhaseClock clock;
-        const auto reload = [&] {
+        const auto load_again = [&] {
             auto loaded = load(circuit, marks);
             clock.end("key_reload");
             return loaded;
         };
         const auto cpu = order.on_cpu ? make_cpu_backend() : nullptr;
-        const std::shared_ptr<LoadedKey> key = order.on_cpu ? circuit.load_on(*cpu) : keys_.take(circuit.id, reload);
+        const std::shared_ptr<LoadedKey> key =
+            order.on_cpu ? circuit.load_on(*cpu) : keys_.take(circuit.id, load_again);
+        const bool is_settled = !key->is_building_tables();
         // A check on the host takes some seconds for each million scalars.
         const auto allow_for_check = [&](std::uint64_t scalars) {
             if (!watch) return;
@@ -255,6 +311,8 @@ private:
         ProofOutcome outcome =
             key->run({bytes, tag_of(order.task, order.written_attempt), order.blinding, order.task.attempt > 0,
                       [&] { link_.send(Released{order.task}); }, allow_for_check, upcoming, inputs.earlier_sums});
+        if (outcome.valid && !order.on_cpu && !link_.is_private())
+            optimiser_.record(circuit.id, {key->is_derived(), kernel_ms(outcome), outcome.wide_share, is_settled});
         mark_partition(marks, outcome);
         return report_of(order.task, std::move(outcome), clock);
     }
@@ -272,6 +330,8 @@ private:
     Watchdog watchdog_;
     CopyRequests copies_;
     KeyCache keys_;
+    KeyOptimiser optimiser_;
+
     UpcomingSums upcoming_sums_;
     std::mutex description_mutex_;
     std::string description_ = backend_.description();

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "common/matrices/matrices.hpp"
 #include "common/protocol/worker_messages.hpp"
 #include "synth_worker/filecoin/native_circuit.hpp"
-#include "synth_worker/synthesis/matrices.hpp"
 
 namespace millrace::synth_worker {
 

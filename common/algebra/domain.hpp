@@ -1,5 +1,8 @@
 #pragma once
 
+#include <bit>
+#include <vector>
+
 #include "common/algebra/field.hpp"
 
 namespace millrace {
@@ -14,6 +17,21 @@ struct Domain {
 
     [[nodiscard]] constexpr std::uint64_t size() const { return std::uint64_t{1} << log_size; }
 };
+
+/// The low `bits` bits of `index`, in the opposite order.
+constexpr std::uint64_t reversed_bits(std::uint64_t index, unsigned bits) {
+    std::uint64_t reversed = 0;
+    for (unsigned bit = 0; bit < bits; ++bit) reversed = reversed << 1 | (index >> bit & 1);
+    return reversed;
+}
+
+/// multiples[i] = first + step * reverse(i), reversing as many bits as index the table.
+template <class Fr>
+void fill_reversed_multiples(std::vector<Fr>& multiples, const Fr& first, const Fr& step) {
+    Fr value = first;
+    for (std::size_t i = 0; i < multiples.size(); ++i, value += step)
+        multiples[reversed_bits(i, std::countr_zero(multiples.size()))] = value;
+}
 
 /// A .zkey's domain: powers of 5 on both curves. The shift is the root of order 2n, or 25 where the field has none.
 template <class Curve>

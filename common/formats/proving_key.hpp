@@ -31,10 +31,12 @@ struct ProvingKey {
     /// A point for each of those wires.
     UnalignedSpan<G1Affine<Curve>> a, b1;
     UnalignedSpan<G2Affine<Curve>> b2;
-    /// A point for each wire from `publics + 1` on.
+    /// A point for each of the last wires: the private ones, or all in a derived key.
     UnalignedSpan<G1Affine<Curve>> l;
-    /// A point for each element of the domain, in the key's `basis`.
+    /// A point for each scalar of the key's `basis`: one for each element of the domain, or two in a derived key.
     UnalignedSpan<G1Affine<Curve>> h;
+    /// In a derived key, what is subtracted from each element of the domain in a, and then in b.
+    std::span<const std::int8_t> row_offsets;
 
     /// Call it on bytes that have been copied, and their pages leave this process's memory. They can still be read
     /// again. Callable from any thread.

@@ -170,9 +170,16 @@ struct Enlist {
     Role role = Role::synth;
 };
 
+/// Makes the workers derive the circuit's key now, if it may gain. Answered by `Optimisation`. Ask again to follow it.
+struct Optimise {
+    std::string name;
+    /// The first request of a series forgets that an earlier derived key failed or was slower.
+    bool is_first = false;
+};
+
 using Request = std::variant<AddCircuit, RemoveCircuit, Submit, AwaitJob, AskProgress, AskStatus, Enlist, AskTimeline,
                              FindCircuit, Produce, AskLease, Commit, Cancel, ListJobs, Drain, Preload, Evict, Reload,
-                             AsGateway, DescribeCircuit>;
+                             AsGateway, DescribeCircuit, Optimise>;
 
 struct Done {};
 
@@ -329,6 +336,6 @@ struct Status {
 };
 
 using Reply = std::variant<Failure, Done, Accepted, JobResult, Progress, Status, Welcome, TimelineText, CircuitStatus,
-                           Leased, JobLog, JobList, Reloaded>;
+                           Leased, JobLog, JobList, Reloaded, Optimisation>;
 
 }  // namespace millrace::protocol

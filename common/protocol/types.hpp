@@ -22,7 +22,7 @@
 /// order of a variant, means raising `version`.
 namespace millrace::protocol {
 
-inline constexpr std::uint32_t version = 8;
+inline constexpr std::uint32_t version = 9;
 
 /// New each time a coordinator starts, except for the first `epoch_digits` hex digits, which identify its store. The
 /// ids below are unique within one epoch, and job ids within one store.
@@ -181,6 +181,14 @@ struct Progress {
     /// For people, such as "loading the key".
     std::string stage;
     std::uint32_t proved = 0, partitions = 0;
+};
+
+/// How far a circuit's key is from its fastest form.
+struct Optimisation {
+    /// Of several workers' states, the lowest is the cluster's.
+    enum class State : std::uint8_t { working, done, needs_proofs } state = State::working;
+    /// For people.
+    std::string description;
 };
 
 struct PartitionResult {

@@ -141,14 +141,34 @@ struct LendMemory {
     std::uint64_t bytes = 0;
 };
 
+/// Carries an empty file to derive the circuit's key into, and then its matrices if it has any. Answered by
+/// `DerivationEnded`.
+struct DeriveKey {
+    CircuitId circuit = 0;
+};
+
+/// Carries a derived key's file.
+struct OpenDerivedKey {
+    CircuitId circuit = 0;
+    /// Whether it has measured faster already, and so needs no trial.
+    bool is_chosen = false;
+};
+
+/// An operator waits for the key to be at its fastest. Answered by `KeyState`.
+struct HastenKey {
+    CircuitId circuit = 0;
+    /// As in `Optimise`.
+    bool is_first = false;
+};
+
 struct Exit {
     /// True if the device cannot be trusted until a new process has tested it. False if the worker asked to leave.
     bool faulty = true;
 };
 
-using Order =
-    std::variant<OpenCircuit, DropCircuit, OpenSegments, DropSegments, BuildMatrices, OpenMatrices, Synthesise, Lease,
-                 Diagnose, LoadKey, Prove, LendMemory, Exit, OpenCopy, RefuseCopy, Abandon, Gather>;
+using Order = std::variant<OpenCircuit, DropCircuit, OpenSegments, DropSegments, BuildMatrices, OpenMatrices,
+                           Synthesise, Lease, Diagnose, LoadKey, Prove, LendMemory, Exit, OpenCopy, RefuseCopy, Abandon,
+                           Gather, DeriveKey, OpenDerivedKey, HastenKey>;
 
 /// A worker's first report. A synthesis process has no device, and a depth of one.
 struct Ready {
@@ -272,8 +292,29 @@ struct Marked {
 /// The worker has been asked to stop. It gets no more work, and `Exit` once it has none.
 struct Leaving {};
 
-using Report = std::variant<Ready, MatricesBuilt, KeyLoaded, CircuitRefused, WantSegments, Filled, NoCauseFound,
-                            Released, Proved, TaskFailed, DeviceFailed, WantCopy, CopyFilled, CopyReleased, KeyEvicted,
-                            Marked, Preparing, Logged, Leaving, NeedsMemory, Described>;
+/// The worker would use a derived key. It may get `DeriveKey` or `OpenDerivedKey`, or nothing.
+struct WantDerivedKey {
+    CircuitId circuit = 0;
+};
+
+struct DerivationEnded {
+    CircuitId circuit = 0;
+    std::optional<Failure> failure;
+};
+
+struct DerivedKeyJudged {
+    CircuitId circuit = 0;
+    enum class Verdict : std::uint8_t { faster, slower, damaged, wrong } verdict = Verdict::faster;
+};
+
+struct KeyState {
+    CircuitId circuit = 0;
+    Optimisation optimisation;
+};
+
+using Report =
+    std::variant<Ready, MatricesBuilt, KeyLoaded, CircuitRefused, WantSegments, Filled, NoCauseFound, Released, Proved,
+                 TaskFailed, DeviceFailed, WantCopy, CopyFilled, CopyReleased, KeyEvicted, Marked, Preparing, Logged,
+                 Leaving, NeedsMemory, Described, WantDerivedKey, DerivationEnded, DerivedKeyJudged, KeyState>;
 
 }  // namespace millrace::protocol

@@ -38,6 +38,13 @@ struct VectorView {
     std::vector<Block> blocks;
 };
 
+/// At most this many of the vector's elements are not a packed byte.
+inline std::uint64_t count_wide(const VectorView& vector) {
+    std::uint64_t wide = 0;
+    for (const Block& block : vector.blocks) wide += block.packed ? block.wide_count : block.count;
+    return wide;
+}
+
 /// A partition's vectors as they lie in segments, indexed in the reader's own memory.
 /// a and b have one size, at most the domain's; the rows past it are zero.
 struct PartitionView {
@@ -46,6 +53,8 @@ struct PartitionView {
     std::array<VectorView, vector_count> vectors;
     /// If set, c is absent and equals a times b, element by element. Otherwise it has their size.
     bool c_is_derived = true;
+    /// False for made-up values, from which nothing should be learnt about the circuit's witnesses.
+    bool is_typical = true;
 
     const VectorView& operator[](VectorId id) const { return vectors[static_cast<std::size_t>(id)]; }
 };

@@ -23,6 +23,7 @@ std::string_view admin_action(const Request& request) {
     if (is_one_of<AddCircuit>(request)) return "add a circuit";
     if (is_one_of<RemoveCircuit>(request)) return "remove a circuit";
     if (is_one_of<Preload>(request)) return "preload a circuit";
+    if (is_one_of<Optimise>(request)) return "optimise a circuit";
     if (is_one_of<Evict>(request)) return "evict a circuit";
     if (is_one_of<Drain>(request)) return "drain and resume";
     if (is_one_of<Reload>(request)) return "reload the configuration";

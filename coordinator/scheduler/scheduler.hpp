@@ -85,10 +85,14 @@ private:
     static void handle(WorkerId, Worker& worker, const Described& report) {
         worker.traits.description = report.description;
     }
-    // These reports are only for display.
+    // These reports are for other parts of the coordinator.
     static void handle(WorkerId, Worker&, const Marked&) {}
     static void handle(WorkerId, Worker&, const Preparing&) {}
     static void handle(WorkerId, Worker&, const Logged&) {}
+    static void handle(WorkerId, Worker&, const WantDerivedKey&) {}
+    static void handle(WorkerId, Worker&, const DerivationEnded&) {}
+    static void handle(WorkerId, Worker&, const DerivedKeyJudged&) {}
+    static void handle(WorkerId, Worker&, const KeyState&) {}
     void blame(const std::string& device, std::optional<JobId> job, const std::string& message);
     void dismiss(WorkerId id);
     void write_off(WorkerId id, Worker& worker, const std::string& cause);

@@ -19,6 +19,7 @@ std::optional<Report> OrderSender::deliver(WorkerId worker, const Order& order) 
 
     if (const auto* load = std::get_if<LoadKey>(&order)) {
         give_key(worker, load->circuit);
+        derivations_.on_key_given(worker, load->circuit);
     } else if (const auto* synthesise = std::get_if<Synthesise>(&order)) {
         give_matrices(worker, synthesise->circuit);
         Synthesise checked = *synthesise;

@@ -5,6 +5,7 @@
 #include "coordinator/circuits/circuit_table.hpp"
 #include "coordinator/jobs/job_table.hpp"
 #include "coordinator/scheduler_driver.hpp"
+#include "coordinator/workers/derivations.hpp"
 #include "coordinator/workers/worker_hub.hpp"
 
 namespace millrace::coordinator {
@@ -13,8 +14,9 @@ namespace millrace::coordinator {
 /// segment once, and keeps them until told to drop them. The memfds of segments and of keys' copies live here.
 class OrderSender {
 public:
-    OrderSender(Host& host, SchedulerDriver& driver, WorkerHub& hub, CircuitTable& circuits, JobTable& jobs)
-        : host_(host), driver_(driver), hub_(hub), circuits_(circuits), jobs_(jobs) {}
+    OrderSender(Host& host, SchedulerDriver& driver, WorkerHub& hub, CircuitTable& circuits, JobTable& jobs,
+                Derivations& derivations)
+        : host_(host), driver_(driver), hub_(hub), circuits_(circuits), jobs_(jobs), derivations_(derivations) {}
 
     void execute(const scheduler::SendOrder& command);
     void execute(const scheduler::DestroySegments& command);
@@ -52,6 +54,7 @@ private:
     WorkerHub& hub_;
     CircuitTable& circuits_;
     JobTable& jobs_;
+    Derivations& derivations_;
 
     std::map<protocol::SegmentId, protocol::SharedDescriptor> segments_;
     std::map<protocol::CopyId, protocol::SharedDescriptor> copies_;

@@ -29,6 +29,7 @@ Workers::Workers(Host& host, SchedulerDriver& driver, CircuitTable& circuits, Jo
             std::bind_front(&Workers::on_report, this),
             [this](WorkerId worker) {
                 sender_.forget_worker(worker);
+                derivations_.forget_worker(worker);
                 driver_.feed(WorkerExited{worker});
             }}) {}
 
@@ -64,6 +65,7 @@ void Workers::tick() {
 }
 
 void Workers::on_report(WorkerId worker, Report report, std::vector<Descriptor> descriptors) {
+    if (derivations_.take(worker, report)) return;
     if (auto* marked = std::get_if<Marked>(&report)) {
         for (std::string& line : marked->lines) host_.marks.add(std::move(line));
         return;

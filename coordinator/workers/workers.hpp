@@ -1,5 +1,6 @@
 #pragma once
 
+#include "coordinator/workers/derivations.hpp"
 #include "coordinator/workers/order_sender.hpp"
 
 namespace millrace::coordinator {
@@ -11,6 +12,7 @@ public:
     Workers(Host& host, SchedulerDriver& driver, CircuitTable& circuits, JobTable& jobs, Descriptor listener);
 
     [[nodiscard]] OrderSender& sender() { return sender_; }
+    [[nodiscard]] Derivations& derivations() { return derivations_; }
     [[nodiscard]] std::vector<protocol::WorkerStatus> statuses() const;
 
     void serve(const protocol::Enlist& request, const Call& call);
@@ -28,7 +30,8 @@ private:
     CircuitTable& circuits_;
     JobTable& jobs_;
     WorkerHub hub_;
-    OrderSender sender_{host_, driver_, hub_, circuits_, jobs_};
+    Derivations derivations_{host_, hub_, circuits_};
+    OrderSender sender_{host_, driver_, hub_, circuits_, jobs_, derivations_};
 };
 
 }  // namespace millrace::coordinator

@@ -12,6 +12,7 @@
 #include "common/formats/proving_key.hpp"
 #include "common/segment/batch_view.hpp"
 #include "common/segment/partition_view.hpp"
+#include "gpu_worker/backend/butterflies.hpp"
 
 namespace millrace {
 
@@ -96,6 +97,8 @@ public:
         return start(partition, b1);
     }
 
+    /// Whether tables are being built, so that later partitions will be faster.
+    [[nodiscard]] virtual bool is_building_tables() const { return false; }
     /// For people: how the key is held, if the back end had a choice.
     [[nodiscard]] virtual std::string plan() const { return {}; }
 };
@@ -155,6 +158,12 @@ public:
     virtual std::unique_ptr<ResidentKey<Bls12381>> load(const ProvingKey<Bls12381>& key) = 0;
     virtual std::unique_ptr<ResidentSetup<Bn254>> load(const KzgSetup<Bn254>& setup) = 0;
     virtual std::unique_ptr<ResidentSetup<Bls12381>> load(const KzgSetup<Bls12381>& setup) = 0;
+
+    /// Thread-safe. They do not count against `depth()`.
+    virtual std::unique_ptr<Butterflies<Bn254>> make_butterflies(Bn254 curve) = 0;
+    virtual std::unique_ptr<Butterflies<Bls12381>> make_butterflies(Bls12381 curve) = 0;
+    /// How many threads, each with butterflies of its own, keep the device busy.
+    [[nodiscard]] virtual unsigned butterfly_threads() const { return 4; }
 };
 
 }  // namespace millrace

@@ -21,6 +21,8 @@ struct ProofOutcome {
     /// From the device turning to the partition until its sums were back. Assembly and verification come after.
     Activity::Instant started, ended;
     std::vector<Activity> activities;
+    /// For a proof: the share of the domain in which a or b is more than a byte, at least.
+    double wide_share = 0;
 };
 
 /// A later partition, whose witness may be summed along with the one in hand.
@@ -45,6 +47,8 @@ struct Work {
     std::span<const UpcomingWork> upcoming = {};
     /// Valid if this partition was once an `UpcomingWork`.
     std::shared_future<std::any> earlier_sums = {};
+    /// As in `PartitionView`.
+    bool is_typical = true;
 };
 
 /// A key or a setup on one back end, which runs its circuit's operation.
@@ -55,6 +59,8 @@ public:
     virtual ProofOutcome run(const Work& work) = 0;
 
     [[nodiscard]] virtual JointLimits joint_limits() const { return {}; }
+    [[nodiscard]] virtual bool is_derived() const { return false; }
+    [[nodiscard]] virtual bool is_building_tables() const { return false; }
     /// How the back end holds it, for the log. Empty if it has only one way.
     [[nodiscard]] virtual std::string plan() const { return {}; }
 };

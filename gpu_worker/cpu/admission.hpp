@@ -13,7 +13,7 @@ namespace millrace {
 
 /// The memory that one partition works in. It serves every key, and grows to fit the largest.
 struct Workspace {
-    HostBuffer<Scalar> a, b, c;
+    HostBuffer<Scalar> first_vector, second_vector;
     HostBuffer<SignedScalar> scalars;
     HostBuffer<std::uint8_t> bit_lengths;
     MsmMemory a_sum, b1_sum, b2_sum, c_sum;

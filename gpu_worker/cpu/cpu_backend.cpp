@@ -4,6 +4,7 @@
 
 #include "common/algebra/cpu_path.hpp"
 #include "common/parallel/parallel.hpp"
+#include "gpu_worker/cpu/cpu_butterflies.hpp"
 #include "gpu_worker/cpu/cpu_key.hpp"
 #include "gpu_worker/cpu/cpu_setup.hpp"
 
@@ -45,6 +46,16 @@ public:
     std::unique_ptr<ResidentSetup<Bls12381>> load(const KzgSetup<Bls12381>& setup) override {
         return load_cpu_setup(setup, admission_, own_tables_, tables_);
     }
+
+    std::unique_ptr<Butterflies<Bn254>> make_butterflies(Bn254 /*curve*/) override {
+        return make_cpu_butterflies<Bn254>();
+    }
+
+    std::unique_ptr<Butterflies<Bls12381>> make_butterflies(Bls12381 /*curve*/) override {
+        return make_cpu_butterflies<Bls12381>();
+    }
+
+    [[nodiscard]] unsigned butterfly_threads() const override { return threads_; }
 
 private:
     unsigned threads_ = thread_count();

@@ -5,7 +5,7 @@
 
 #include "common/base/error.hpp"
 #include "gpu_worker/backend/phase_clock.hpp"
-#include "gpu_worker/cpu/ntt.hpp"
+#include "gpu_worker/cpu/cpu_quotient.hpp"
 #include "gpu_worker/cpu/resident_bases.hpp"
 #include "gpu_worker/cpu/unpacker.hpp"
 #include "gpu_worker/cpu/witness_sum.hpp"
@@ -24,22 +24,23 @@ struct CpuKey final : ResidentKey<Curve> {
 
     CpuKey(const ProvingKey<Curve>& key, Admission& cores, TableStore& store)
         : admission(cores),
-          basis(key.basis),
           wires(key.wires),
-          extension(key.domain, lanes::active_ntt_kernels<Curve>()),
+          rows(key.domain.size()),
+          scalar_count(key.wires + key.h.size()),
+          quotient(make_cpu_quotient(key)),
           a(store, {{key.a, wire_in(key.a_wires)}}, key.done_with),
           b1({{key.b1, wire_in(key.b_wires)}}, key.done_with),
           b2(store, {{key.b2, wire_in(key.b_wires)}}, key.done_with),
           c(store,
-            {{key.l, from_wire(key.publics + 1)},
-             {key.h,
-              [this](std::size_t i) {
-                  return static_cast<std::uint32_t>(
-                      wires + (basis == QuotientBasis::coset_values ? extension.position_of(i) : i));
-              }}},
+            {{key.l, from_wire(key.wires - key.l.size())},
+             {key.h, [this](std::size_t i) { return static_cast<std::uint32_t>(wires + quotient->scalar_of(i)); }}},
             key.done_with) {}
 
     std::unique_ptr<Computation<Curve>> start(const PartitionView& partition, B1Sum b1_sum) override;
+
+    [[nodiscard]] bool is_building_tables() const override {
+        return a.is_building() || b2.is_building() || c.is_building();
+    }
 
     static auto from_wire(std::uint64_t first) {
         return [first](std::size_t i) { return static_cast<std::uint32_t>(first + i); };
@@ -53,9 +54,8 @@ struct CpuKey final : ResidentKey<Curve> {
     }
 
     Admission& admission;
-    QuotientBasis basis;
-    std::uint64_t wires;
-    CosetExtension<typename Curve::Fr> extension;
+    std::uint64_t wires, rows, scalar_count;
+    std::unique_ptr<CpuQuotient<typename Curve::Fr>> quotient;
     ResidentBases<Fp> a;
     Bases<Fp> b1;
     ResidentBases<typename Curve::Fp2> b2;
@@ -63,46 +63,35 @@ struct CpuKey final : ResidentKey<Curve> {
     Unpacker<typename Curve::Fr> unpacker;
 };
 
-/// Runs on the caller's thread and the pool. The vectors hold plain values throughout, in `Fr`s that take them
-/// for Montgomery forms; so each product divides by R, and one last factor undoes that.
+/// Runs on the caller's thread and the pool.
 template <class Curve>
 class CpuComputation final : public Computation<Curve> {
 public:
     CpuComputation(CpuKey<Curve>& key, const PartitionView& partition, B1Sum b1_sum)
-        : key_(key), partition_(partition), b1_sum_(b1_sum) {}
+        : key_(key), partition_(partition), b1_sum_(b1_sum), is_typical_(partition.is_typical) {}
 
     void await_input() override {
-        const std::size_t rows = key_.extension.size();
+        const std::size_t rows = key_.rows;
         Workspace& workspace = turn_.emplace(key_.admission, std::max(rows, key_.wires) / rows_per_core).workspace();
         clock_.end("wait");
-        scalars_ = {workspace.scalars.take(key_.wires + rows), workspace.bit_lengths.take(key_.wires + rows)};
+        scalars_ = {workspace.scalars.take(key_.scalar_count), workspace.bit_lengths.take(key_.scalar_count)};
         const auto as_field = [&](HostBuffer<Scalar>& buffer) {
             return std::span(reinterpret_cast<Fr*>(buffer.take(rows).data()), rows);
         };
-        vectors_ = {as_field(workspace.a), as_field(workspace.b), as_field(workspace.c)};
+        memory_ = {scalars_.from(key_.wires), as_field(workspace.first_vector), as_field(workspace.second_vector)};
         parallel_ranges(std::max(rows, key_.wires), block_elements, [&](std::size_t first, std::size_t) {
             if (first < key_.wires) key_.unpacker.witness(partition_, first, scalars_);
-            if (first >= rows) return;
-            const auto part = [&](std::span<Fr> vector) {
-                return vector.subspan(first, std::min<std::size_t>(block_elements, rows - first));
-            };
-            key_.unpacker.rows(partition_, first, part(vectors_[0]), part(vectors_[1]), part(vectors_[2]));
+            if (first < rows) key_.quotient->unpack(partition_, first, memory_);
         });
         clock_.end("unpack", Activity::Kind::upload);
     }
 
     Sums<Curve> await_sums() override {
-        if (key_.basis == QuotientBasis::coset_values) {
-            evaluate_on_coset();
-        } else {
-            compute_coefficients();
-        }
+        key_.quotient->compute(memory_);
         clock_.end("ntt", Activity::Kind::kernel);
         Sums<Curve> sums = compute_sums();
         clock_.end("msm", Activity::Kind::kernel);
-        key_.c.learn_from(scalars_);  // First, as it gains the most if there is no room for all.
-        key_.b2.learn_from(scalars_);
-        key_.a.learn_from(scalars_);
+        if (is_typical_) plan_tables();
         turn_.reset();
         sums.phases = clock_.phases();
         sums.activities = clock_.activities();
@@ -114,29 +103,12 @@ private:
     using Fr = typename Curve::Fr;
     using Fp = typename Curve::Fp;
 
-    void evaluate_on_coset() {
-        key_.extension.extend(std::array{vectors_[0].data(), vectors_[1].data(), vectors_[2].data()});
-        const Fr r_squared{Fr::M::r_squared};
-        parallel_ranges(vectors_[0].size(), block_elements, [&](std::size_t begin, std::size_t end) {
-            for (std::size_t i = begin; i < end; ++i) {
-                const Fr value = (vectors_[0][i] * vectors_[1][i] - vectors_[2][i]) * r_squared;
-                scalars_.set(key_.wires + i, value.montgomery, Fr::modulus());
-            }
-        });
-    }
-
-    void compute_coefficients() {
-        Fr *const a = vectors_[0].data(), *const b = vectors_[1].data();
-        key_.extension.extend(std::array{a, b});
-        parallel_ranges(vectors_[0].size(), block_elements, [&](std::size_t begin, std::size_t end) {
-            for (std::size_t i = begin; i < end; ++i) {
-                a[i] *= b[i];
-                b[i] = vectors_[2][key_.extension.position_of(i)];
-            }
-        });
-        key_.extension.divide(a, b, Fr{Fr::M::r_squared}, [&](std::size_t place, const Fr& value) {
-            scalars_.set(key_.wires + place, value.montgomery, Fr::modulus());
-        });
+    void plan_tables() {
+        // A row that has no scalar for this witness may have one for the next.
+        std::fill_n(memory_.scalars.bit_lengths.begin(), key_.quotient->wide_scalars(), Fr::bits);
+        key_.c.learn_from(scalars_);  // First, as it gains the most if there is no room for all.
+        key_.b2.learn_from(scalars_);
+        key_.a.learn_from(scalars_);
     }
 
     Sums<Curve> compute_sums() {
@@ -162,10 +134,11 @@ private:
     CpuKey<Curve>& key_;
     const PartitionView& partition_;
     B1Sum b1_sum_;
+    bool is_typical_;
     PhaseClock clock_;
     std::optional<Admission::Turn> turn_;
     ScalarTable scalars_;
-    std::array<std::span<Fr>, 3> vectors_;
+    QuotientMemory<Fr> memory_;
 };
 
 template <class Curve>
@@ -178,7 +151,7 @@ std::unique_ptr<Computation<Curve>> CpuKey<Curve>::start(const PartitionView& pa
 template <class Curve>
 std::unique_ptr<ResidentKey<Curve>> load_cpu_key(const ProvingKey<Curve>& key, Admission& admission,
                                                  TableStore& store) {
-    if (key.wires + key.domain.size() > std::numeric_limits<std::uint32_t>::max()) {
+    if (key.wires + key.h.size() > std::numeric_limits<std::uint32_t>::max()) {
         fail(Fault::job, "the key has {} wires and {} rows, but the CPU back end takes under 2^32 together", key.wires,
              key.domain.size());
     }

@@ -22,7 +22,8 @@ struct NttTile {
 
 /// The last stages of a split, the scaling, and the first stages of a merge, on `width` neighbouring blocks of each
 /// vector. Element i of leaf l is scaled by `scale_of_leaf[l] * scale_in_leaf[i]`, but the very first by
-/// `first_scale`. If that is null, the work ends with the split.
+/// `first_scale`. If that is null, the work ends with the split. With `adds_scales`, each product of two scales is a
+/// sum.
 template <class Fr>
 struct NttLeaves {
     Fr* const* vectors;
@@ -30,6 +31,7 @@ struct NttLeaves {
     unsigned stages;
     std::size_t first_leaf;
     const Fr *twiddles, *scale_of_leaf, *scale_in_leaf, *first_scale;
+    bool adds_scales;
 };
 
 /// `scratch` is aligned to 64, with `value_bytes` for every `width` elements in a tile and twice that in leaves.
@@ -235,7 +237,9 @@ private:
         for (std::size_t row = 0; row < rows; ++row) {
             Rows<const Fr> of_leaf(leaves.scale_of_leaf + leaves.first_leaf, 1);
             if (leaves.first_leaf + row == 0) of_leaf.of[0] = leaves.first_scale->montgomery.limb;
-            const auto scale = Butterflies::gather(of_leaf.of, 0) * Butterflies::gather(in_leaf.of, row * words);
+            const auto& outer = Butterflies::gather(of_leaf.of, 0);
+            const auto& inner = Butterflies::gather(in_leaf.of, row * words);
+            const auto scale = leaves.adds_scales ? Butterflies::narrow(outer + inner) : outer * inner;
             for (std::size_t i = row * columns; i < (row + 1) * columns; ++i) merged[i] = split[i] * scale;
         }
 

@@ -2,7 +2,7 @@
 
 #include <stop_token>
 
-#include "gpu_worker/cpu/scalar_pair_adder.hpp"
+#include "gpu_worker/cpu/pair_adder.hpp"
 
 namespace millrace {
 
@@ -13,7 +13,7 @@ void fill_point_multiples(std::vector<Affine<F>> points, unsigned stride, unsign
                           const std::stop_token& stop) {
     std::vector<Affine<F>> doubles(points.size());
     std::vector<PointPair<F>> pairs(points.size());
-    ScalarPairAdder<F> adder;
+    PairAdder<F> adder;
     for (unsigned column = 0; column < per_point; ++column) {
         for (unsigned bit = 0; column > 0 && bit < stride; ++bit, points.swap(doubles)) {
             for (std::size_t i = 0; i < points.size(); ++i) {
@@ -21,7 +21,7 @@ void fill_point_multiples(std::vector<Affine<F>> points, unsigned stride, unsign
                 pairs[i] = {point, point, PointRef<F>::to(&doubles[i], false)};
             }
             if (stop.stop_requested()) return;
-            adder.add(pairs);
+            adder.add(pairs, lanes::active_pair_kernels<F>(lanes::Pairs::equal));
         }
         for (std::size_t i = 0; i < points.size(); ++i) multiples[i * per_point + column] = points[i];
     }

@@ -23,6 +23,12 @@ public:
         return tables && tables->ready() ? tables : nullptr;
     }
 
+    [[nodiscard]] bool is_building() const {
+        const std::lock_guard lock(mutex_);
+        const auto tables = tables_.lock();
+        return tables && !tables->ready();
+    }
+
     /// Starts on tables for scalars like these, unless there are some.
     void learn_from(const ScalarTable& scalars) {
         const std::lock_guard lock(mutex_);
@@ -44,7 +50,7 @@ public:
 
 private:
     TableStore& store_;
-    std::mutex mutex_;
+    mutable std::mutex mutex_;
     std::weak_ptr<MsmTables<F>> tables_;
     /// So much room was of no use last time. Planning again waits for twice that.
     std::uint64_t room_without_use_ = 0;

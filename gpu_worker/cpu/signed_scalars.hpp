@@ -96,6 +96,16 @@ struct ScalarTable {
         bit_lengths[index] =
             static_cast<std::uint8_t>(std::max(values[index].bit_length(), values[index].is_negative() ? 2U : 0U));
     }
+
+    void set_small(std::size_t index, int value) const {
+        const auto magnitude = static_cast<Limb>(std::abs(value));
+        values[index] = {{magnitude, 0, 0, Limb{value < 0} << 63}};
+        bit_lengths[index] = static_cast<std::uint8_t>(std::max<Limb>(std::bit_width(magnitude), value < 0 ? 2 : 0));
+    }
+
+    [[nodiscard]] ScalarTable from(std::size_t first) const {
+        return {values.subspan(first), bit_lengths.subspan(first)};
+    }
 };
 
 }  // namespace millrace

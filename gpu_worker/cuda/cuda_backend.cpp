@@ -2,6 +2,7 @@
 
 #include "common/base/error.hpp"
 #include "common/base/log.hpp"
+#include "gpu_worker/cuda/device_butterflies.hpp"
 #include "gpu_worker/cuda/pinned_segments.hpp"
 #include "gpu_worker/cuda/resident_key.hpp"
 #include "gpu_worker/cuda/tuner.hpp"
@@ -56,6 +57,14 @@ public:
 
     std::unique_ptr<ResidentSetup<Bls12381>> load(const KzgSetup<Bls12381>& setup) override {
         return load_setup(queues_, segments_, setup, tuning_);
+    }
+
+    std::unique_ptr<Butterflies<Bn254>> make_butterflies(Bn254 /*curve*/) override {
+        return make_device_butterflies<Bn254>(queues_);
+    }
+
+    std::unique_ptr<Butterflies<Bls12381>> make_butterflies(Bls12381 /*curve*/) override {
+        return make_device_butterflies<Bls12381>(queues_);
     }
 
 private:

@@ -5,6 +5,7 @@
 #include "common/base/error.hpp"
 #include "gpu_worker/cuda/cuda_backend.hpp"
 #include "gpu_worker/cuda/kernels/batch_kernels.hpp"
+#include "gpu_worker/cuda/kernels/butterfly_kernels.hpp"
 #include "gpu_worker/cuda/kernels/group_kernels.hpp"
 #include "gpu_worker/cuda/kernels/list_kernels.hpp"
 #include "gpu_worker/cuda/kernels/scalar_kernels.hpp"
@@ -93,6 +94,7 @@ void load_kernels(const Device& device) {
         g1_kernels(curve).for_each(load);
         g2_kernels(curve).for_each(load);
         batch_kernels(curve).for_each(load);
+        load(butterfly_kernel(curve));
     }
 }
 

@@ -12,7 +12,12 @@ DeviceKey::DeviceKey(Queues& queues, const KeySource& source, const Tuning& tuni
     KeptScalars a(source.wires, {source.a}, tuning);
     KeptScalars b(source.wires, {source.b1, source.b2}, tuning);
     KeptScalars l(source.wires, {source.l}, tuning);
-    const KeySizes sizes{source.curve, source.wires, source.ntt.size_bits, a.count, b.count, l.count};
+    KeySizes sizes{source.curve, source.wires, source.ntt.size_bits, a.count, b.count, l.count};
+    std::optional<KeptScalars> h;
+    if (source.ntt.basis == QuotientBasis::derivatives) {
+        h = KeptScalars(2 * sizes.rows(), {source.h}, tuning);
+        sizes.derived_points = h->count;
+    }
 
     device().select();
     const std::lock_guard lock(queues.allocation_mutex);
@@ -26,10 +31,11 @@ DeviceKey::DeviceKey(Queues& queues, const KeySource& source, const Tuning& tuni
 
     // A stream of its own, so that other keys' partitions do not queue behind it.
     const Stream stream;
-    for (KeyMemory::Lane& lane : memory.lanes) lane.quotient.upload_tables(stream);
+    for (KeyMemory::Lane& lane : memory.lanes) lane.quotient.upload_tables(stream, source.row_offsets);
     memory.a_index.upload(stream, std::move(a));
     memory.b_index.upload(stream, std::move(b));
     memory.l_index.upload(stream, std::move(l));
+    if (h) memory.h_index.upload(stream, std::move(*h));
     load_bases(stream, Part::a, source.a, source.shared_copy);
     load_bases(stream, Part::l, source.l, source.shared_copy);
     load_bases(stream, Part::b1, source.b1, source.shared_copy);
@@ -68,7 +74,7 @@ Slot& DeviceKey::start(const PartitionView& partition, const WantedSums& wanted)
         MILLRACE_CHECK(other[VectorId::witness].size == memory_->a_index.scalars());
     const std::uint64_t rows = partition[VectorId::a].size;
     MILLRACE_CHECK(partition[VectorId::witness].size == memory_->a_index.scalars() &&
-                   rows <= memory_->h_index.scalars());
+                   rows <= memory_->lanes.front().quotient.size());
     MILLRACE_CHECK(partition[VectorId::b].size == rows &&
                    partition[VectorId::c].size == (partition.c_is_derived ? 0 : rows));
     device().select();

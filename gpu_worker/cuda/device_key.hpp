@@ -17,6 +17,7 @@ struct KeySource {
     NttPlan ntt;
     HostPoints a, b1, b2, l, h;
     SharedCopySource shared_copy;
+    std::span<const std::int8_t> row_offsets = {};
 };
 
 /// A key on the device, with all of the memory that its partitions need.

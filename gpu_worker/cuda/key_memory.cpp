@@ -18,7 +18,7 @@ BaseFeed::Buffers plan_feed(Arena& arena, const BaseSets& sets, const Tuning& tu
 KeyMemory::Lane::Lane(KeyMemory& memory, const KeySizes& key, const Device& device, const MemoryPlan& plan,
                       const NttPlan& ntt)
     // While an MSM runs, only its scalars are alive: the witness, or the quotient.
-    : overlay_start(std::max(key.wires, key.rows())),
+    : overlay_start(std::max(key.wires, key.quotient_scalars())),
       feed_buffers(plan_feed(plan.economy > 0 ? overlaid : memory.arena, memory.with_b1, plan.tuning)),
       msm(plan.economy > 0 ? overlaid : memory.arena, device, scalar_kernels(key.curve),
           {memory.with_b1, memory.quotient_sets}, plan.tuning, memory.joint_witnesses),
@@ -29,7 +29,7 @@ KeyMemory::KeyMemory(const KeySizes& key, const Device& device, const MemoryPlan
     : a_index(arena, key.wires, key.a_points, plan.tuning),
       b_index(arena, key.wires, key.b_points, plan.tuning),
       l_index(arena, key.wires, key.l_points, plan.tuning),
-      h_index(key.rows(), plan.tuning),
+      h_index(arena, key.quotient_scalars(), key.derived_points.value_or(key.rows()), plan.tuning),
       staging(arena, key.wires, key.rows(), plan.tuning.staging_bytes, std::max(plan.lanes, 2U)) {
     const GroupKernels& g1 = g1_kernels(key.curve);
     struct Set {

@@ -76,7 +76,9 @@ public:
         plan.tuning.min_window_bits = std::min(tuning_.min_window_bits, limits.window_bits);
         plan.tuning.max_window_bits = std::min(tuning_.max_window_bits, limits.window_bits);
 
-        const KeyMemory memory(key_, device_, plan, plan_passes(key_.log_rows, tuning_));
+        NttPlan ntt = plan_passes(key_.log_rows, tuning_);
+        if (key_.derived_points) ntt.basis = QuotientBasis::derivatives;
+        const KeyMemory memory(key_, device_, plan, ntt);
         plan.device_bytes = memory.arena.planned_bytes();
         for (const DeviceBases& set : memory.bases) plan.streamed_bytes += set.is_streamed() ? set.bytes() : 0;
         plan.quotient_pass_bytes = memory.quotient_sets.front()->streamed_bytes();
@@ -129,6 +131,9 @@ MemoryPlan plan_memory(const KeySizes& key, const Device& device, const DeviceRo
     }
     const MemoryPlan plan = must_precompute ? planner.sized(Placement::precomputed, tuning.min_economy, 2)
                                             : planner.plain(room.total_bytes);
+    // It has more bases than the key that it came from, so it cannot gain where the bus sets the pace.
+    if (key.derived_points && plan.placement >= Placement::witness_streamed)
+        fail(Fault::memory, "the device has too little memory to hold a derived key's bases");
     if (plan.device_bytes > room.total_bytes) {
         fail(Fault::memory,
              "a key of {} wires and {} rows needs at least {} of device memory, but the device can give only {}. Use a "

@@ -17,8 +17,11 @@ struct KeySizes {
     std::uint32_t log_rows;
     /// How many bases are stored. B1 and B2 have the same number.
     std::uint64_t a_points, b_points, l_points;
+    /// Set for a derived key, which has up to two for each row. Any other has one.
+    std::optional<std::uint64_t> derived_points = std::nullopt;
 
     [[nodiscard]] std::uint64_t rows() const { return std::uint64_t{1} << log_rows; }
+    [[nodiscard]] std::uint64_t quotient_scalars() const { return derived_points ? 2 * rows() : rows(); }
 };
 
 struct DeviceRoom {

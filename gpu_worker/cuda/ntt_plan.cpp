@@ -25,6 +25,14 @@ void append_reversed_powers(std::vector<Scalar>& table, const Fr& first, const F
     }
 }
 
+/// Appends `count` multiples of `step`, in bit-reversed order.
+template <class Fr>
+void append_reversed_multiples(std::vector<Scalar>& table, const Fr& step, std::uint64_t count) {
+    std::vector<Fr> multiples(count);
+    fill_reversed_multiples(multiples, Fr::zero(), step);
+    for (const Fr& multiple : multiples) table.push_back(multiple.montgomery);
+}
+
 }  // namespace
 
 NttPlan plan_passes(std::uint32_t size_bits, const Tuning& tuning) {
@@ -59,13 +67,21 @@ NttPlan plan_ntt(const Domain<Fr>& domain, const Tuning& tuning, QuotientBasis b
 
     // Coefficients lie in bit-reversed order, so the tile gives the low bits of an index and the position the high.
     const Fr inverse_size = Fr::from_u64(domain.size()).inverse();
-    append_reversed_powers(plan.tile_scales, inverse_size, domain.shift, plan.size_bits - plan.tile_bits);
     const Fr montgomery_r = Fr::from_int(Fr::one().montgomery);
+    plan.basis = basis;
+    if (basis == QuotientBasis::derivatives) {
+        // Coefficient k needs k R / n^2.
+        const Fr step = montgomery_r * inverse_size.square();
+        append_reversed_multiples(plan.tile_scales, step, tiles);
+        append_reversed_multiples(plan.position_scales, step * Fr::from_u64(tiles), tile_size);
+        return plan;
+    }
+    append_reversed_powers(plan.tile_scales, inverse_size, domain.shift, plan.size_bits - plan.tile_bits);
+
     for (const Fr& first : {Fr::one(), montgomery_r}) {
         append_reversed_powers(plan.position_scales, first, power(domain.shift, tiles), plan.tile_bits);
     }
 
-    plan.basis = basis;
     if (basis == QuotientBasis::coefficients) {
         const Fr shift_to_size = power(domain.shift, domain.size());
         const Fr inverse_vanishing = (shift_to_size - Fr::one()).inverse();

@@ -146,8 +146,9 @@ void PartitionLauncher::enqueue_quotient(const Stream& stream, Slot& slot, const
         slot.times.mark(stream, Phase::ntt);
     }
     const TraceRange range("msm_h");
-    slot.quotient_windows = slot.lane.msm.enqueue(stream, quotient.vector(0), quotient.size(), memory_.quotient_sets,
-                                                  slot.quotient_planes.as<std::byte>(), &quotient_feed_, sort_ahead());
+    slot.quotient_windows =
+        slot.lane.msm.enqueue(stream, quotient.vector(0), memory_.h_index.scalars(), memory_.quotient_sets,
+                              slot.quotient_planes.as<std::byte>(), &quotient_feed_, sort_ahead());
     slot.times.mark(stream, Phase::msm_h);
 }
 

@@ -104,9 +104,11 @@ KeySource source_of(const ProvingKey<Curve>& key, const Tuning& tuning) {
             .a = {g1, key.a.bytes(), 0, key.done_with, finite(key.a_wires)},
             .b1 = {g1, key.b1.bytes(), 0, key.done_with, finite(key.b_wires)},
             .b2 = {g2_kernels(Curve::id), key.b2.bytes(), 0, key.done_with, finite(key.b_wires)},
-            .l = {g1, key.l.bytes(), key.publics + 1, key.done_with, finite(every_wire)},
+            .l = {g1, key.l.bytes(), key.wires - key.l.size(), key.done_with,
+                  key.basis == QuotientBasis::derivatives ? nullptr : finite(every_wire)},
             .h = {g1, key.h.bytes(), 0, key.done_with},
-            .shared_copy = key.shared_copy};
+            .shared_copy = key.shared_copy,
+            .row_offsets = key.row_offsets};
 }
 
 template <class Curve>

@@ -157,10 +157,4 @@ void Staging::unpack_until(std::size_t end) {
     route_.times->mark(*route_.compute, Phase::unpack);
 }
 
-std::uint64_t count_wide(const VectorView& vector) {
-    std::uint64_t wide = 0;
-    for (const Block& block : vector.blocks) wide += block.packed ? block.wide_count : block.count;
-    return wide;
-}
-
 }  // namespace millrace::cuda

@@ -91,7 +91,4 @@ private:
     std::size_t unpacked_ = 0;
 };
 
-/// At most this many of the vector's elements are not a packed byte.
-std::uint64_t count_wide(const VectorView& vector);
-
 }  // namespace millrace::cuda

@@ -49,9 +49,7 @@ std::vector<Fr> quotient_coefficients(std::vector<Fr> values, const Domain<Fr>& 
     const std::vector<Fr> coefficients = interpolate(values, domain, domain.shift);
     const Fr divisor_inverse = (power(domain.shift, domain.size()) - Fr::one()).inverse();
     for (std::size_t place = 0; place < values.size(); ++place) {
-        std::size_t reversed = 0;
-        for (unsigned bit = 0; bit < domain.log_size; ++bit) reversed = reversed << 1 | (place >> bit & 1);
-        values[place] = coefficients[reversed] * divisor_inverse;
+        values[place] = coefficients[reversed_bits(place, domain.log_size)] * divisor_inverse;
     }
     return values;
 }

@@ -14,6 +14,7 @@ public:
         : wires_(key.wires),
           publics_(key.publics),
           max_rows_(key.domain.size()),
+          is_derived_(key.basis == QuotientBasis::derivatives),
           resident_(backend.load(key)),
           assembler_(key),
           verifying_key_(key.verifying_key) {}
@@ -23,9 +24,15 @@ public:
         return prove_work(partition, {.blinding = blinding, .on_input_read = on_input_read});
     }
 
-    ProofOutcome run(const Work& work) override { return prove_work(read_partition(work.segments, work.tag), work); }
+    ProofOutcome run(const Work& work) override {
+        PartitionView partition = read_partition(work.segments, work.tag);
+        partition.is_typical = work.is_typical;
+        return prove_work(partition, work);
+    }
 
     [[nodiscard]] JointLimits joint_limits() const override { return resident_->joint_limits(); }
+    [[nodiscard]] bool is_derived() const override { return is_derived_; }
+    [[nodiscard]] bool is_building_tables() const override { return resident_->is_building_tables(); }
     [[nodiscard]] std::string plan() const override { return resident_->plan(); }
 
 private:
@@ -49,6 +56,9 @@ private:
         check_sizes(partition);
         ProofOutcome outcome;
         outcome.publics = read_publics(partition);
+        outcome.wide_share =
+            static_cast<double>(std::max(count_wide(partition[VectorId::a]), count_wide(partition[VectorId::b]))) /
+            max_rows_;
         std::vector<PartitionView> others;
         std::vector<const UpcomingWork*> takers;
         for (const UpcomingWork& upcoming : work.upcoming) {
@@ -106,6 +116,7 @@ private:
     }
 
     std::uint64_t wires_, publics_, max_rows_;
+    bool is_derived_;
     std::unique_ptr<ResidentKey<Curve>> resident_;
     Assembler<Curve> assembler_;
     PreparedVerifyingKey<Curve> verifying_key_;

@@ -1,1 +1,1 @@
-millrace_library(millrace_synthesis . millrace_formats millrace_segment millrace_parallel)
+millrace_library(millrace_synthesis . millrace_matrices millrace_segment millrace_parallel)

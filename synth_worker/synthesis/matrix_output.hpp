@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "synth_worker/synthesis/matrix_layout.hpp"
+#include "common/matrices/matrix_layout.hpp"
 
 namespace millrace {
 

@@ -1,7 +1,7 @@
 #include "synth_worker/synthesis/preparation.hpp"
 
 #include "common/formats/format_table.hpp"
-#include "synth_worker/synthesis/matrices.hpp"
+#include "synth_worker/synthesis/matrix_builder.hpp"
 
 namespace millrace {
 

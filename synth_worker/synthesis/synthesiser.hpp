@@ -5,7 +5,7 @@
 
 #include "common/segment/partition_shape.hpp"
 #include "common/segment/writable_segments.hpp"
-#include "synth_worker/synthesis/matrices.hpp"
+#include "synth_worker/synthesis/matrix_builder.hpp"
 
 namespace millrace {
 

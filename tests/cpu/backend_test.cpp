@@ -219,6 +219,13 @@ public:
         return sound_->load(setup);
     }
 
+    std::unique_ptr<Butterflies<Bn254>> make_butterflies(Bn254 curve) override {
+        return sound_->make_butterflies(curve);
+    }
+    std::unique_ptr<Butterflies<Bls12381>> make_butterflies(Bls12381 curve) override {
+        return sound_->make_butterflies(curve);
+    }
+
 private:
     template <class Curve>
     std::unique_ptr<ResidentKey<Curve>> damage(ProvingKey<Curve> key) {

@@ -39,7 +39,8 @@ protected:
 
     /// The chord rule is an identity of the field, so the points need be on no particular curve.
     template <class F>
-    void expect_scalar_sums(const lanes::PairKernels<F>& kernels, std::size_t count) {
+    void expect_scalar_sums(const lanes::PairKernels<F>& kernels, std::size_t count,
+                            lanes::Pairs kind = lanes::Pairs::different) {
         std::vector<Affine<F>> points(4 * count);
         std::vector<PointPair<F>> got(count), expected(count);
         for (std::size_t i = 0; i < count; ++i) {
@@ -50,6 +51,7 @@ protected:
             const bool negated = random() % 2 == 0;
             got[i] = {PointRef<F>::to(own, negated), PointRef<F>::to(own + 1, random() % 2 == 0),
                       PointRef<F>::to(own + 2, negated)};
+            if (kind == lanes::Pairs::equal) got[i].right = got[i].left;
             expected[i] = {got[i].left, got[i].right, PointRef<F>::to(own + 3, negated)};
         }
         PairAdder<F>().add(got, &kernels);
@@ -69,6 +71,8 @@ TYPED_TEST(Lanes, AddPairsAsTheScalarCodeDoes) {
         for (const std::size_t count : {16, 17, 23, 24, 3001}) {
             this->expect_scalar_sums(kernels.g1, count);
             this->expect_scalar_sums(kernels.g2, count);
+            this->expect_scalar_sums(kernels.g1_doubling, count, lanes::Pairs::equal);
+            this->expect_scalar_sums(kernels.g2_doubling, count, lanes::Pairs::equal);
         }
     });
 }

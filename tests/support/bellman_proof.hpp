@@ -12,6 +12,7 @@
 #include "synth_worker/synthesis/preparation.hpp"
 #include "synth_worker/synthesis/synthesiser.hpp"
 #include "tests/support/cases.hpp"
+#include "tests/support/derived_prover.hpp"
 #include "tests/support/heap_partition.hpp"
 
 namespace millrace::testing {
@@ -25,8 +26,15 @@ public:
         Descriptor decoded = create_memory_file("test");
         std::vector<Descriptor> built = prepare_key(MappedFile(folder / "circuit.params"), &r1cs, &decoded);
         matrices_.emplace(std::move(built.at(0)));
-        const MappedFile points(std::move(decoded), "the key"), densities(std::move(built.at(1)), "the densities");
-        prover_ = make_prover(backend, read_decoded_key(points, densities));
+        points_.emplace(std::move(decoded), "the key");
+        densities_.emplace(std::move(built.at(1)), "the densities");
+        prover_ = make_prover(backend, read_decoded_key(*points_, *densities_));
+    }
+
+    BellmanCase& derive(DerivedFrom source) {
+        prover_ = derived_prover(backend_, read_decoded_key(*points_, *densities_), *prover_,
+                                 source == DerivedFrom::matrices ? &*matrices_ : nullptr);
+        return *this;
     }
 
     [[nodiscard]] Blinding given_blinding() const {
@@ -67,6 +75,7 @@ private:
 
     Backend& backend_;
     std::filesystem::path folder_;
+    std::optional<MappedFile> points_, densities_;
     std::optional<Matrices> matrices_;
     std::unique_ptr<Prover> prover_;
 };

@@ -8,6 +8,9 @@ namespace millrace::lanes {
 
 inline constexpr std::size_t max_width = 8;
 
+/// Whether each pair of a batch is one point twice. Pairs that are meant to be different may still happen to be equal.
+enum class Pairs : std::uint8_t { different, equal };
+
 /// Pairs on their way through a lane type's kernels.
 template <class F>
 struct PairBatch {
@@ -15,7 +18,7 @@ struct PairBatch {
     std::size_t count;
     /// `group_bytes` for every `width` pairs or part of that, aligned to 64.
     void* scratch;
-    /// Room for `count` indices: of the pairs that may share their x, which lanes do not add.
+    /// Room for `count` indices: of the pairs whose slope may have no denominator, which lanes do not add.
     std::uint32_t* skipped;
     std::size_t skipped_count = 0;
     PrimeFieldOf<F> products[max_width];
@@ -34,8 +37,8 @@ struct PairKernels {
 /// Everything that one instruction set computes in lanes, for one curve.
 template <class Curve>
 struct Kernels {
-    PairKernels<typename Curve::Fp> g1;
-    PairKernels<typename Curve::Fp2> g2;
+    PairKernels<typename Curve::Fp> g1, g1_doubling;
+    PairKernels<typename Curve::Fp2> g2, g2_doubling;
     NttKernels<typename Curve::Fr> ntt;
 };
 
@@ -56,14 +59,14 @@ const Kernels<Curve>* active_kernels() {
 
 /// The same by field. Other fields than the two curves' have none.
 template <class F, class Curve = Bn254>
-const PairKernels<F>* active_pair_kernels() {
+const PairKernels<F>* active_pair_kernels(Pairs kind = Pairs::different) {
     [[maybe_unused]] const Kernels<Curve>* const all = active_kernels<Curve>();
     if constexpr (std::is_same_v<F, typename Curve::Fp>) {
-        return all != nullptr ? &all->g1 : nullptr;
+        return all == nullptr ? nullptr : kind == Pairs::equal ? &all->g1_doubling : &all->g1;
     } else if constexpr (std::is_same_v<F, typename Curve::Fp2>) {
-        return all != nullptr ? &all->g2 : nullptr;
+        return all == nullptr ? nullptr : kind == Pairs::equal ? &all->g2_doubling : &all->g2;
     } else if constexpr (std::is_same_v<Curve, Bn254>) {
-        return active_pair_kernels<F, Bls12381>();
+        return active_pair_kernels<F, Bls12381>(kind);
     } else {
         return nullptr;
     }

@@ -33,7 +33,10 @@ struct LaneButterflies {
 
 template <class Lanes, class Curve>
 constexpr Kernels<Curve> make_kernels() {
-    return {LanePairAdder<Lanes, typename Curve::Fp>::kernels(), LanePairAdder<Lanes, typename Curve::Fp2>::kernels(),
+    return {LanePairAdder<Lanes, typename Curve::Fp>::kernels(),
+            LanePairAdder<Lanes, typename Curve::Fp, Pairs::equal>::kernels(),
+            LanePairAdder<Lanes, typename Curve::Fp2>::kernels(),
+            LanePairAdder<Lanes, typename Curve::Fp2, Pairs::equal>::kernels(),
             NttTiles<LaneButterflies<Lanes, typename Curve::Fr>>::kernels()};
 }
 

@@ -9,22 +9,21 @@ namespace millrace::lanes {
 ///
 /// Products here divide by R', not R. A slope is a quotient, so it can be had at any scale for nothing. At
 /// R 2^(excess / 2) its square comes out right, and its product with a coordinate needs only a shift.
-template <class Lanes, class F>
+template <class Lanes, class F, Pairs kind = Pairs::different>
 class LanePairAdder {
     using Fp = PrimeFieldOf<F>;
     using R = Radix<Lanes, Fp>;
 
 public:
     static constexpr PairKernels<F> kernels() {
-        return {Lanes::width,
-                sizeof(Group),
-                {Fp::M::power_of_two(64 * R::word_count + R::excess_bits + R::excess_bits / 2)},
-                prepare,
-                finish};
+        constexpr Fp scale{Fp::M::power_of_two(64 * R::word_count + R::excess_bits + R::excess_bits / 2)};
+        // A tangent's slope is 3 x^2 / 2 y, and the square came out 2^excess too small.
+        constexpr Fp tangent_scale = scale * Fp::from_u64(Limb{3} << (R::excess_bits - 1));
+        return {Lanes::width, sizeof(Group), doubles ? tangent_scale : scale, prepare, finish};
     }
 
 private:
-    static constexpr bool is_prime = std::is_same_v<F, Fp>;
+    static constexpr bool is_prime = std::is_same_v<F, Fp>, doubles = kind == Pairs::equal;
     static constexpr std::size_t width = Lanes::width, y_offset = sizeof(F) / sizeof(Limb);
 
     /// The slope is numerator / denominator. In G2 the denominator is a norm.
@@ -37,8 +36,8 @@ private:
         Limb* sum[width];
     };
 
-    /// What a lane adds when it has no pair. Any two points with different x would do.
-    static constexpr Affine<F> idle[2] = {{F::zero(), F::zero()}, {F::one(), F::zero()}};
+    /// What a lane adds when it has no pair. Any two points with different x, and a y that is not zero, would do.
+    static constexpr Affine<F> idle[2] = {{F::zero(), F::one()}, {F::one(), F::one()}};
 
     template <class T>
     MILLRACE_LANE_INLINE static auto* words_of(T* value) {
@@ -67,7 +66,7 @@ private:
             if (index >= batch.count) continue;
             const PointPair<F>& pair = batch.pairs[index];
             const Limb *left = words_of(pair.left.point()), *right = words_of(pair.right.point());
-            if (__builtin_expect(left[0] == right[0], 0)) {
+            if (__builtin_expect(doubles ? left[y_offset] == 0 : left[0] == right[0], 0)) {
                 batch.skipped[batch.skipped_count++] = static_cast<std::uint32_t>(index);
                 continue;
             }
@@ -103,7 +102,14 @@ private:
             const auto rise = [&] {
                 return signed_difference(coordinate(group->right, y_offset), negate, coordinate(group->left, y_offset));
             };
-            if constexpr (is_prime) {
+            if constexpr (doubles && is_prime) {
+                group->numerator = square(coordinate(group->left, 0));
+                group->denominator = coordinate(group->left, y_offset);
+            } else if constexpr (doubles) {
+                const auto y = coordinate(group->left, y_offset);
+                group->numerator = times_conjugate(square(coordinate(group->left, 0)), y);
+                group->denominator = norm(y);
+            } else if constexpr (is_prime) {
                 group->numerator = rise();
                 group->denominator = run();
             } else {
@@ -128,7 +134,8 @@ private:
             const auto slope = group.numerator * (group.before * inverse);
             const auto squared = square(slope);
             const auto left_x = coordinate(group.left, 0);
-            const auto x = canonical(shifted<R::excess_bits % 2>(squared) - (left_x + coordinate(group.right, 0)));
+            const auto x = canonical(shifted<R::excess_bits % 2>(squared) -
+                                     (left_x + (doubles ? left_x : coordinate(group.right, 0))));
             store(x, group.sum, 0);
             inverse = inverse * group.denominator;  // Here, it fills the wait for x's carries.
             store(canonical(rise_over(slope, left_x - x) - coordinate(group.left, y_offset)), group.sum, y_offset);

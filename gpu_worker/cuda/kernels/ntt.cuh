@@ -162,7 +162,8 @@ __global__ void __launch_bounds__(block_threads, ntt_resident_blocks) turning_pa
     tile.template transform<Direction::inverse>();
     const Scalar* position_scales = pass.position_scales + (pass.raised_vectors >> blockIdx.y & 1) * tile.size();
     for (std::uint32_t i = threadIdx.x; i < tile.size(); i += blockDim.x) {
-        tile.set(i, Fr{position_scales[i]} * Fr{pass.tile_scales[blockIdx.x]} * tile.get(i));
+        const Fr inner{position_scales[i]}, outer{pass.tile_scales[blockIdx.x]};
+        tile.set(i, (pass.adds_scales ? inner + outer : inner * outer) * tile.get(i));
     }
     tile.template transform<Direction::forward>();
     for (std::uint32_t i = threadIdx.x; i < tile.size(); i += blockDim.x) tile.global(i) = tile.get(i).montgomery;

@@ -76,4 +76,25 @@ __global__ void __launch_bounds__(block_threads) quotient(const RowArguments row
     rows.result[i] = (Fr{rows.vectors[i]} * Fr{rows.vectors[rows.size + i]} - c).montgomery;
 }
 
+template <class Fr>
+__global__ void __launch_bounds__(block_threads) centre_rows(const OffsetRowArguments rows) {
+    const std::uint64_t row = std::uint64_t{blockIdx.x} * block_threads + threadIdx.x;
+    if (row >= rows.size) return;
+    for (std::uint64_t i = row; i < 2 * rows.size; i += rows.size) {
+        const Scalar centred = (Fr{rows.vectors[i]} - Fr{widen<Fr>(rows.offsets[i])}).montgomery;
+        rows.vectors[i] = centred;
+        rows.vectors[2 * rows.size + i] = centred;
+    }
+}
+
+template <class Fr>
+__global__ void __launch_bounds__(block_threads) combine_derivatives(const OffsetRowArguments rows) {
+    const std::uint64_t i = std::uint64_t{blockIdx.x} * block_threads + threadIdx.x, j = rows.size + i;
+    if (i >= rows.size) return;
+    const Fr a{rows.vectors[2 * rows.size + i]}, b{rows.vectors[2 * rows.size + j]};
+    rows.vectors[i] = (Fr{rows.vectors[i]} * b + a * Fr{rows.vectors[j]}).montgomery;
+    const Fr whole_a = a + Fr{widen<Fr>(rows.offsets[i])}, whole_b = b + Fr{widen<Fr>(rows.offsets[j])};
+    rows.vectors[j] = (Fr::from_int(whole_a.montgomery) * whole_b).montgomery;
+}
+
 }  // namespace millrace::cuda

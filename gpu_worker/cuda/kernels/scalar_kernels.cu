@@ -12,6 +12,8 @@ ScalarKernels kernels_for() {
             {unpack<Fr>, "unpack"},
             {multiply_rows<Fr>, "multiply_rows"},
             {quotient<Fr>, "quotient"},
+            {centre_rows<Fr>, "centre_rows"},
+            {combine_derivatives<Fr>, "combine_derivatives"},
             {inverse_pass<Fr>, "inverse_pass"},
             {turning_pass<Fr>, "turning_pass"},
             {forward_pass<Fr>, "forward_pass"},

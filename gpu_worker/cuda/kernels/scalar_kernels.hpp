@@ -33,6 +33,14 @@ struct RowArguments {
     Scalar* result;
 };
 
+/// Four vectors of `size` elements, one after another. A thread for each row.
+struct OffsetRowArguments {
+    Scalar* vectors;
+    std::uint64_t size;
+    /// As `ProvingKey::row_offsets`.
+    const std::int8_t* offsets;
+};
+
 inline constexpr std::uint32_t max_ntt_tile_bits = 11;
 /// How many stages a thread runs in its registers.
 inline constexpr std::uint32_t ntt_radix_bits = 3;
@@ -62,6 +70,8 @@ struct NttArguments {
     std::uint32_t raised_vectors;
     /// An inverse pass of one vector starts from its product with the next, divided by R.
     bool takes_product;
+    /// The turning pass multiplies by the sum of the two scales, and not by their product.
+    bool adds_scales;
 };
 
 /// Ends the inverse transforms of vectors 0 and 2, and leaves in vector 0 a combination of their coefficients x and c,
@@ -81,6 +91,10 @@ struct ScalarKernels {
     Kernel<RowArguments> multiply_rows;
     /// a b / R - c.
     Kernel<RowArguments> quotient;
+    /// Subtracts the offsets from a and b in vectors 0 and 1, and copies the results to 2 and 3.
+    Kernel<OffsetRowArguments> centre_rows;
+    /// With the derivatives in vectors 0 and 1, in Montgomery form, replaces them by a derived key's scalars.
+    Kernel<OffsetRowArguments> combine_derivatives;
 
     /// Decimation in frequency, from the widest stride down.
     Kernel<NttArguments> inverse_pass;
@@ -95,7 +109,7 @@ struct ScalarKernels {
 
     template <class Visitor>
     void for_each(Visitor visit) const {
-        visit(unpack), visit(multiply_rows), visit(quotient);
+        visit(unpack), visit(multiply_rows), visit(quotient), visit(centre_rows), visit(combine_derivatives);
         visit(inverse_pass), visit(turning_pass), visit(forward_pass), visit(closing_pass);
         visit(take_digits);
     }

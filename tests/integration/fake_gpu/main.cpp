@@ -115,6 +115,13 @@ public:
         return std::make_unique<FakeSetup<Bls12381>>(real_->load(setup));
     }
 
+    std::unique_ptr<Butterflies<Bn254>> make_butterflies(Bn254 curve) override {
+        return real_->make_butterflies(curve);
+    }
+    std::unique_ptr<Butterflies<Bls12381>> make_butterflies(Bls12381 curve) override {
+        return real_->make_butterflies(curve);
+    }
+
 private:
     std::unique_ptr<Backend> real_ = make_cpu_backend();
 };

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "synth_worker/synthesis/matrices.hpp"
+#include "common/matrices/matrices.hpp"
 
 namespace millrace {
 

@@ -9,18 +9,6 @@
 
 namespace millrace {
 
-/// Builds a .zkey's matrices into a frozen memfd, for any number of processes to map. A damaged entry is a
-/// `Fault::input`. The key's pages are dropped as they are read.
-Descriptor build_matrices(const MappedFile& key);
-
-struct CircuitMatrices {
-    Descriptor matrices, densities;
-};
-
-/// Builds a .params's matrices from its .r1cs, with the row that bellperson adds for each input. An .r1cs whose sizes
-/// or densities are not the key's is a `Fault::input`.
-CircuitMatrices build_matrices(const MappedFile& r1cs, const KeyHeader& key, std::string_view key_name);
-
 /// The matrices A and B in compressed sparse rows, with a dictionary of coefficients. Their rows alternate, as
 /// *lines*: line 2i is A's row i and line 2i + 1 is B's.
 class Matrices {
@@ -51,6 +39,9 @@ public:
     /// Line i has the entries from `line_starts()[i]` up to `line_starts()[i + 1]`.
     [[nodiscard]] std::span<const std::uint32_t> line_starts() const { return line_starts_; }
     [[nodiscard]] std::span<const Entry> entries() const { return entries_; }
+    [[nodiscard]] std::span<const Entry> line(std::uint64_t index) const {
+        return entries_.subspan(line_starts_[index], line_starts_[index + 1] - line_starts_[index]);
+    }
     [[nodiscard]] std::span<const Coefficient> coefficients() const { return coefficients_; }
     [[nodiscard]] std::span<const std::int64_t> small_coefficients() const { return small_coefficients_; }
 

@@ -1,11 +1,11 @@
-#include "synth_worker/synthesis/matrices.hpp"
+#include "common/matrices/matrices.hpp"
 
 #include <algorithm>
 
 #include "common/base/unaligned_span.hpp"
+#include "common/matrices/matrix_layout.hpp"
 #include "common/os/shared_memory.hpp"
 #include "common/parallel/parallel.hpp"
-#include "synth_worker/synthesis/matrix_layout.hpp"
 
 namespace millrace {
 namespace {

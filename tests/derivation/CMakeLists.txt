@@ -1,0 +1,1 @@
+millrace_test(derivation_test . millrace_derivation millrace_groth16 millrace_synthesis)
