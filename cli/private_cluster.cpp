@@ -12,9 +12,9 @@ namespace {
 /// More than the scheduler allows a partition, so that its message is the one that the user sees.
 constexpr unsigned max_early_deaths = 6;
 
-/// Long enough to reap small processes, for the sake of containers whose first process reaps no orphans. A device or
-/// a large key take far longer to let go, and the kernel does that without us.
-constexpr std::chrono::milliseconds teardown_wait{3};
+/// The programs are reaped, so that their CPU time and memory count as this command's. One that hangs in a device's
+/// driver is left.
+constexpr std::chrono::seconds teardown_wait{5};
 
 }  // namespace
 

@@ -27,7 +27,7 @@ private:
     protocol::Address address_;
     ProgressMeter& progress_;
     protocol::Listeners listeners_;
-    /// The programs do not get our standard error, or whoever reads it would wait for their teardown too.
+    /// The programs do not get our standard error, so that their lines do not break into the progress meter.
     Pipe log_;
     Supervisor supervisor_;
 };

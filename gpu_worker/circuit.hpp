@@ -5,6 +5,9 @@
 
 namespace millrace::gpu_worker {
 
+/// Whether a key is loaded for one job, or for as long as it is wanted.
+enum class Stay : std::uint8_t { brief, resident };
+
 /// A circuit's open files, from which its key can be loaded at any time, on any back end.
 struct Circuit {
     protocol::CircuitId id = 0;
@@ -30,9 +33,10 @@ struct Circuit {
         return densities ? std::make_unique<MappedFile>(densities.duplicate(), "the circuit") : nullptr;
     }
 
-    [[nodiscard]] std::unique_ptr<LoadedKey> load_on(Backend& backend,
+    [[nodiscard]] std::unique_ptr<LoadedKey> load_on(Backend& backend, Stay stay,
                                                      const SharedCopySource& copies = private_copy) const {
         if (const auto* setup = std::get_if<KzgShape>(&shape)) return load_committer(backend, map_key(), setup->points);
+        if (stay == Stay::brief) return load_brief_prover(backend, map_key(), map_densities().get(), copies);
         if (!densities) return load_prover(backend, map_key(), copies);
         return load_prover(backend, map_key(), *map_densities(), copies);
     }

@@ -44,6 +44,14 @@ std::unique_ptr<Prover> load_prover(Backend& backend, const MappedFile& decoded,
     return load_any(backend, read_any_key(decoded, &densities), decoded, copies);
 }
 
+std::unique_ptr<Prover> load_brief_prover(Backend& backend, MappedFile key, const MappedFile* densities,
+                                          const SharedCopySource& copies) {
+    const auto file = std::make_shared<const MappedFile>(std::move(key));
+    AnyProvingKey points = read_any_key(*file, densities);
+    std::visit([&](auto& each) { each.lasting_file = file; }, points);
+    return load_any(backend, points, *file, copies);
+}
+
 std::unique_ptr<Prover> load_derived_prover(Backend& backend, const MappedFile& key, const MappedFile* densities,
                                             const DerivedFile& derived, const SharedCopySource& copies) {
     auto prover = load_any(backend, derived.applied_to(read_any_key(key, densities)), key, copies);

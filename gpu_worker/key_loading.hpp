@@ -18,6 +18,10 @@ std::unique_ptr<Prover> load_prover(Backend& backend, const MappedFile& key,
 std::unique_ptr<Prover> load_prover(Backend& backend, const MappedFile& decoded, const MappedFile& densities,
                                     const SharedCopySource& copies = private_copy);
 
+/// The same for either kind, to make only a few proofs. It keeps the file mapped, and they are invalid if that changes.
+std::unique_ptr<Prover> load_brief_prover(Backend& backend, MappedFile key, const MappedFile* densities,
+                                          const SharedCopySource& copies = private_copy);
+
 /// The same for either kind in its derived form, which is checked against the ordinary one's proof.
 std::unique_ptr<Prover> load_derived_prover(Backend& backend, const MappedFile& key, const MappedFile* densities,
                                             const DerivedFile& derived, const SharedCopySource& copies = private_copy);

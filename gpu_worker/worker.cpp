@@ -240,7 +240,7 @@ private:
             return copies_.obtain({circuit.id, part, node, size_bytes}, fill);
         };
         auto key = optimiser_.load_derived(circuit, copies);
-        if (!key) key = circuit.load_on(backend_, copies);
+        if (!key) key = circuit.load_on(backend_, link_.is_private() ? Stay::brief : Stay::resident, copies);
         if (const std::string plan = key->plan(); !plan.empty()) log_info("{}: {}", circuit.key_name, plan);
         return key;
     }
@@ -300,7 +300,7 @@ private:
         };
         const auto cpu = order.on_cpu ? make_cpu_backend() : nullptr;
         const std::shared_ptr<LoadedKey> key =
-            order.on_cpu ? circuit.load_on(*cpu) : keys_.take(circuit.id, load_again);
+            order.on_cpu ? circuit.load_on(*cpu, Stay::brief) : keys_.take(circuit.id, load_again);
         const bool is_settled = !key->is_building_tables();
         // A check on the host takes some seconds for each million scalars.
         const auto allow_for_check = [&](std::uint64_t scalars) {

@@ -43,6 +43,9 @@ struct ProvingKey {
     std::function<void(std::span<const std::byte>)> done_with = [](std::span<const std::byte>) {};
     /// Where a back end keeps what it streams to its device. In a cluster, the workers of a node get the same memory.
     SharedCopySource shared_copy = private_copy;
+    /// Set for a key that will make only a few proofs. While a back end holds this, it may read the points where they
+    /// lie.
+    std::shared_ptr<const void> lasting_file;
 };
 
 }  // namespace millrace

@@ -75,8 +75,8 @@ public:
     virtual Sums<Curve> await_sums() = 0;
 };
 
-/// A key held by a back end, with the memory that proving needs. It no longer reads the key's file, and must not
-/// outlive its back end.
+/// A key held by a back end, with the memory that proving needs. It no longer reads the key's file, unless that is a
+/// `lasting_file`, and must not outlive its back end.
 template <class Curve>
 class ResidentKey {
 public:

@@ -6,13 +6,14 @@
 #include <vector>
 
 #include "common/algebra/point.hpp"
+#include "common/base/check.hpp"
 #include "common/base/unaligned_span.hpp"
 #include "common/parallel/parallel.hpp"
 #include "gpu_worker/cpu/host_buffer.hpp"
 
 namespace millrace {
 
-/// An MSM's bases, aligned and without those at infinity, each with the index of its scalar.
+/// An MSM's bases, each with the index of its scalar.
 template <class F>
 class Bases {
 public:
@@ -21,7 +22,41 @@ public:
         std::function<std::uint32_t(std::size_t point)> scalar_of;
     };
 
-    /// `done_with` is told of each range of a source once it is copied.
+    /// Where the points are: in one run of memory, or two.
+    struct Places {
+        std::uintptr_t first_run = 0, second_run = 0;
+        std::size_t first_count = 0;
+
+        [[nodiscard]] const std::byte* of(std::size_t base) const {
+            return reinterpret_cast<const std::byte*>((base < first_count ? first_run : second_run) +
+                                                      base * sizeof(Affine<F>));
+        }
+    };
+
+    /// Leaves the points of one or two sources where they are, so those must outlive it. That is sooner done than a
+    /// copy, and a little slower to use. A point at infinity gets `zero_scalar`, whose value must always be zero.
+    static Bases in_place(const std::vector<Source>& sources, std::uint32_t zero_scalar) {
+        MILLRACE_CHECK(sources.size() == 1 || sources.size() == 2);
+        const auto address = [](const Source& source) {
+            return reinterpret_cast<std::uintptr_t>(source.points.bytes().data());
+        };
+        const UnalignedSpan<Affine<F>>& first = sources.front().points;
+        Bases bases;
+        bases.places_ = {address(sources.front()), address(sources.back()) - first.bytes().size(), first.size()};
+        std::span rest =
+            bases.index_memory_.take(first.size() + (sources.size() == 2 ? sources.back().points.size() : 0));
+        bases.scalar_of_ = rest;
+        for (const Source& source : sources) {
+            parallel_ranges(source.points.size(), chunk_points, [&](std::size_t begin, std::size_t end) {
+                for (std::size_t i = begin; i < end; ++i)
+                    rest[i] = source.points[i].is_infinity() ? zero_scalar : source.scalar_of(i);
+            });
+            rest = rest.subspan(source.points.size());
+        }
+        return bases;
+    }
+
+    /// Copies the points that are not at infinity. `done_with` is told of each range of a source once it is copied.
     Bases(const std::vector<Source>& sources, const std::function<void(std::span<const std::byte>)>& done_with) {
         struct Chunk {
             const Source* source;
@@ -55,20 +90,23 @@ public:
             }
             done_with(input.bytes());
         });
-        points_ = points.first(filled);
+        places_ = {reinterpret_cast<std::uintptr_t>(points.data()), 0, filled};
         scalar_of_ = scalars.first(filled);
     }
 
-    [[nodiscard]] std::size_t size() const { return points_.size(); }
-    [[nodiscard]] std::span<const Affine<F>> points() const { return points_; }
+    [[nodiscard]] std::size_t size() const { return scalar_of_.size(); }
+    [[nodiscard]] const Places& places() const { return places_; }
+    [[nodiscard]] Affine<F> point(std::size_t base) const { return UnalignedSpan<Affine<F>>(places_.of(base), 1)[0]; }
     [[nodiscard]] std::span<const std::uint32_t> scalar_of() const { return scalar_of_; }
 
 private:
+    Bases() = default;
+
     static constexpr std::size_t chunk_points = 1 << 14;
 
     HostBuffer<Affine<F>> point_memory_;
     HostBuffer<std::uint32_t> index_memory_;
-    std::span<const Affine<F>> points_;
+    Places places_;
     std::span<const std::uint32_t> scalar_of_;
 };
 

@@ -16,8 +16,8 @@ namespace {
 /// A partition can keep about one core busy for each this many rows.
 constexpr std::uint64_t rows_per_core = 2048;
 
-/// One table holds all scalars: the witness, then the quotient's. L and H end in the same point of the proof, so
-/// they are one MSM, which earns wider windows and one reduction.
+/// One table holds all scalars: the witness, then the quotient's, then a zero. L and H end in the same point of the
+/// proof, so they are one MSM, which earns wider windows and one reduction.
 template <class Curve>
 struct CpuKey final : ResidentKey<Curve> {
     using Fp = typename Curve::Fp;
@@ -26,15 +26,32 @@ struct CpuKey final : ResidentKey<Curve> {
         : admission(cores),
           wires(key.wires),
           rows(key.domain.size()),
-          scalar_count(key.wires + key.h.size()),
+          scalar_count(key.wires + key.h.size() + 1),
+          borrowed_file(key.lasting_file),
           quotient(make_cpu_quotient(key)),
-          a(store, {{key.a, wire_in(key.a_wires)}}, key.done_with),
-          b1({{key.b1, wire_in(key.b_wires)}}, key.done_with),
-          b2(store, {{key.b2, wire_in(key.b_wires)}}, key.done_with),
+          a(store, bases_of<Fp>(key, {{key.a, wire_in(key.a_wires)}})),
+          b2(store, bases_of<typename Curve::Fp2>(key, {{key.b2, wire_in(key.b_wires)}})),
           c(store,
-            {{key.l, from_wire(key.wires - key.l.size())},
-             {key.h, [this](std::size_t i) { return static_cast<std::uint32_t>(wires + quotient->scalar_of(i)); }}},
-            key.done_with) {}
+            bases_of<Fp>(
+                key, {{key.l, from_wire(key.wires - key.l.size())},
+                      {key.h,
+                       [this](std::size_t i) { return static_cast<std::uint32_t>(wires + quotient->scalar_of(i)); }}})),
+          b1_source{key.b1, wire_in(key.b_wires)} {
+        if (!borrowed_file) b1 = bases_of<Fp>(key, {std::exchange(b1_source, {})});
+    }
+
+    template <class F>
+    [[nodiscard]] Bases<F> bases_of(const ProvingKey<Curve>& key,
+                                    const std::vector<typename Bases<F>::Source>& sources) const {
+        return borrowed_file ? Bases<F>::in_place(sources, scalar_count - 1) : Bases<F>(sources, key.done_with);
+    }
+
+    /// Few proofs need B1, so a borrowed file's is not even read before then.
+    const Bases<Fp>& b1_bases() {
+        const std::lock_guard lock(b1_mutex);
+        if (!b1) b1 = Bases<Fp>::in_place({b1_source}, scalar_count - 1);
+        return *b1;
+    }
 
     std::unique_ptr<Computation<Curve>> start(const PartitionView& partition, B1Sum b1_sum) override;
 
@@ -55,11 +72,15 @@ struct CpuKey final : ResidentKey<Curve> {
 
     Admission& admission;
     std::uint64_t wires, rows, scalar_count;
+    std::shared_ptr<const void> borrowed_file;
     std::unique_ptr<CpuQuotient<typename Curve::Fr>> quotient;
     ResidentBases<Fp> a;
-    Bases<Fp> b1;
+
     ResidentBases<typename Curve::Fp2> b2;
     ResidentBases<Fp> c;
+    typename Bases<Fp>::Source b1_source;
+    std::mutex b1_mutex;
+    std::optional<Bases<Fp>> b1;
     Unpacker<typename Curve::Fr> unpacker;
 };
 
@@ -75,6 +96,7 @@ public:
         Workspace& workspace = turn_.emplace(key_.admission, std::max(rows, key_.wires) / rows_per_core).workspace();
         clock_.end("wait");
         scalars_ = {workspace.scalars.take(key_.scalar_count), workspace.bit_lengths.take(key_.scalar_count)};
+        scalars_.set_small(key_.scalar_count - 1, 0);
         const auto as_field = [&](HostBuffer<Scalar>& buffer) {
             return std::span(reinterpret_cast<Fr*>(buffer.take(rows).data()), rows);
         };
@@ -124,7 +146,7 @@ private:
         a.add_to(all);
         b2.add_to(all);
         c.add_to(all);
-        if (with_b1) b1.emplace(key_.b1, scalars_, workspace.b1_sum, nullptr, repeats, cores).add_to(all);
+        if (with_b1) b1.emplace(key_.b1_bases(), scalars_, workspace.b1_sum, nullptr, repeats, cores).add_to(all);
         DivisibleSum::compute(all, cores);
         // Tables are planned from these scalars, and the next witness may repeat other wires.
         if (repeats) repeats->put_back(scalars_);
@@ -151,7 +173,7 @@ std::unique_ptr<Computation<Curve>> CpuKey<Curve>::start(const PartitionView& pa
 template <class Curve>
 std::unique_ptr<ResidentKey<Curve>> load_cpu_key(const ProvingKey<Curve>& key, Admission& admission,
                                                  TableStore& store) {
-    if (key.wires + key.h.size() > std::numeric_limits<std::uint32_t>::max()) {
+    if (key.wires + key.h.size() >= std::numeric_limits<std::uint32_t>::max()) {
         fail(Fault::job, "the key has {} wires and {} rows, but the CPU back end takes under 2^32 together", key.wires,
              key.domain.size());
     }

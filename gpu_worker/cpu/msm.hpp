@@ -109,7 +109,7 @@ private:
 
     Xyzz<F> sum_window(Buckets& buckets, const Window& window) const {
         const DigitReader reader(window.first_bit, window.width);
-        const Affine<F>* const points = bases_.points().data();
+        const typename Bases<F>::Places places = bases_.places();
         const std::uint32_t* const scalar_of = bases_.scalar_of().data();
         const SignedScalar* const scalars = scalars_.values.data();
         buckets.reset(window.width - 1);
@@ -117,7 +117,7 @@ private:
             const SignedScalar& scalar = scalars[scalar_of[base]];
             const std::int64_t digit = reader.digit(scalar);
             if (digit == 0) continue;
-            buckets.add(std::abs(digit) - 1, PointRef<F>::to(points + base, (digit < 0) != scalar.is_negative()));
+            buckets.add(std::abs(digit) - 1, PointRef<F>::to(places.of(base), (digit < 0) != scalar.is_negative()));
         }
         return buckets.weighted_sum();
     }

@@ -54,7 +54,7 @@ private:
 
     void fill_multiples(const Bases<F>& bases, std::size_t first, const std::stop_token& stop) {
         std::vector<Affine<F>> points(std::min(chunk_size, plan_.wide_bases.size() - first));
-        for (std::size_t i = 0; i < points.size(); ++i) points[i] = bases.points()[plan_.wide_bases[first + i]];
+        for (std::size_t i = 0; i < points.size(); ++i) points[i] = bases.point(plan_.wide_bases[first + i]);
         fill_point_multiples(std::move(points), plan_.width, plan_.window_count,
                              &multiples_[first * plan_.window_count], stop);
     }
@@ -67,7 +67,7 @@ private:
             Xyzz<F> sum[subsets + 1] = {};
             for (unsigned subset = 1; subset <= subsets; ++subset) {
                 const std::uint32_t base = plan_.bit_bases[group * TablePlan::group_size + std::countr_zero(subset)];
-                sum[subset] = sum[subset & (subset - 1)] + bases.points()[base];
+                sum[subset] = sum[subset & (subset - 1)] + bases.point(base);
                 finite_subsets_[group] |= sum[subset].is_infinity() ? 0 : 1 << subset;
                 sums.push_back(sum[subset]);
             }

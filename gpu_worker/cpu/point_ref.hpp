@@ -3,10 +3,12 @@
 #include <cstdint>
 
 #include "common/algebra/point.hpp"
+#include "common/base/unaligned_span.hpp"
 
 namespace millrace {
 
-/// Plus or minus a finite affine point that lives elsewhere, in one word. A null one is infinity.
+/// Plus or minus a finite affine point that lives elsewhere, in one word. A null one is infinity. The point may have
+/// any alignment, as in a key's file.
 template <class F>
 struct PointRef {
     static constexpr std::uintptr_t negated_bit = 1;
@@ -17,15 +19,20 @@ struct PointRef {
 
     std::uintptr_t word;
 
-    static PointRef to(const Affine<F>* point, bool negated) {
-        return {reinterpret_cast<std::uintptr_t>(point) | static_cast<std::uintptr_t>(negated)};
+    static PointRef to(const void* point, bool negated) {
+        return {reinterpret_cast<std::uintptr_t>(point) << 3 | static_cast<std::uintptr_t>(negated)};
     }
 
     [[nodiscard]] bool is_null() const { return word == 0; }
     [[nodiscard]] bool is_negated() const { return (word & negated_bit) != 0; }
     [[nodiscard]] bool is_owned() const { return (word & owned_bit) != 0; }
-    [[nodiscard]] Affine<F>* point() const { return reinterpret_cast<Affine<F>*>(word & ~std::uintptr_t{7}); }
-    [[nodiscard]] Affine<F> value() const { return is_null() ? Affine<F>{} : is_negated() ? -*point() : *point(); }
+    [[nodiscard]] std::byte* bytes() const { return reinterpret_cast<std::byte*>(word >> 3); }
+    /// Only for one that is known to be aligned, such as a sum.
+    [[nodiscard]] Affine<F>* point() const { return reinterpret_cast<Affine<F>*>(bytes()); }
+    /// Without its sign.
+    [[nodiscard]] Affine<F> stored() const { return UnalignedSpan<Affine<F>>(bytes(), 1)[0]; }
+
+    [[nodiscard]] Affine<F> value() const { return is_null() ? Affine<F>{} : is_negated() ? -stored() : stored(); }
 };
 
 /// `sum` has `left`'s sign and points to free memory. Adding fills that memory, unless the two cancel.
@@ -35,8 +42,8 @@ struct PointPair {
 
     void prefetch() const {
         for (std::size_t offset = 0; offset < sizeof(Affine<F>); offset += 64) {
-            __builtin_prefetch(reinterpret_cast<const char*>(left.point()) + offset);
-            __builtin_prefetch(reinterpret_cast<const char*>(right.point()) + offset);
+            __builtin_prefetch(left.bytes() + offset);
+            __builtin_prefetch(right.bytes() + offset);
         }
     }
 

@@ -10,9 +10,7 @@ namespace millrace {
 template <class F>
 class ResidentBases : public Bases<F> {
 public:
-    ResidentBases(TableStore& store, const std::vector<typename Bases<F>::Source>& sources,
-                  const std::function<void(std::span<const std::byte>)>& done_with)
-        : Bases<F>(sources, done_with), store_(store) {}
+    ResidentBases(TableStore& store, Bases<F> bases) : Bases<F>(std::move(bases)), store_(store) {}
 
     ~ResidentBases() { store_.remove(this); }
 

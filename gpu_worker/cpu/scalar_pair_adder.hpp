@@ -33,10 +33,10 @@ public:
         }
         for (std::size_t i = 0; i < pairs.size(); ++i) {
             pairs[i].sum.point()->x =
-                slopes_[i].numerator.square() - pairs[i].left.point()->x - pairs[i].right.point()->x;
+                slopes_[i].numerator.square() - pairs[i].left.stored().x - pairs[i].right.stored().x;
         }
         for (std::size_t i = 0; i < pairs.size(); ++i) {
-            const Affine<F>& left = *pairs[i].left.point();
+            const Affine<F> left = pairs[i].left.stored();
             Affine<F>& sum = *pairs[i].sum.point();
             sum.y = slopes_[i].numerator * (left.x - sum.x) - left.y;
         }
@@ -54,8 +54,7 @@ private:
     };
 
     static void set_slope(Slope& slope, PointPair<F>& pair) {
-        const Affine<F>& left = *pair.left.point();
-        const Affine<F>& right = *pair.right.point();
+        const Affine<F> left = pair.left.stored(), right = pair.right.stored();
         // Signs are as good as random, so a branch on them would be mispredicted.
         const F negated_y = -right.y;
         const F* const right_y[2] = {&right.y, &negated_y};

@@ -32,7 +32,7 @@ std::vector<Affine<F>> sum_by_group(const Bases<F>& bases, const RepeatedScalars
         buckets.reset(0, sums.size() / shares + 1);
         for (std::size_t range = 0; range < ranges; ++range) {
             for (const std::uint32_t base : members[range * shares + share])
-                buckets.add(group_of(base) >> share_bits, PointRef<F>::to(&bases.points()[base], false));
+                buckets.add(group_of(base) >> share_bits, PointRef<F>::to(bases.places().of(base), false));
         }
         buckets.reduce();
         for (std::size_t group = share; group < sums.size(); group += shares)

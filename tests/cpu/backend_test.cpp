@@ -186,7 +186,7 @@ TEST(ResidentBases, GetTablesOnlyFromLentMemoryAndLoseThemWithIt) {
     std::vector<SignedScalar> values(3000);
     std::vector<std::uint8_t> ones(3000, 1);
     TableStore store;
-    ResidentBases<Bn254::Fp> bases(store, {{key.key().a, [](std::size_t i) { return i; }}}, [](auto) {});
+    ResidentBases<Bn254::Fp> bases(store, {{{key.key().a, [](std::size_t i) { return i; }}}, [](auto) {}});
     bases.learn_from({values, ones});
     EXPECT_EQ(bases.tables(), nullptr);
 

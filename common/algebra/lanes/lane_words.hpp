@@ -27,7 +27,15 @@ inline constexpr Limb limb_mask = (Limb{1} << limb_bits) - 1;
 //   multiply_short(a, b)                 a b, if both are below 2^32 and it is below 2^52
 //   any(mask)
 
-MILLRACE_LANE_INLINE Words2 load_pair(const Limb* words) {
+// Words in memory may have any alignment.
+
+MILLRACE_LANE_INLINE Limb load_word(const void* words) {
+    Limb word = 0;
+    std::memcpy(&word, words, sizeof(word));
+    return word;
+}
+
+MILLRACE_LANE_INLINE Words2 load_pair(const void* words) {
     Words2 pair;
     std::memcpy(&pair, words, sizeof(pair));
     return pair;

@@ -65,8 +65,8 @@ private:
             group.sum[lane] = words_of(&batch.unused_sum);
             if (index >= batch.count) continue;
             const PointPair<F>& pair = batch.pairs[index];
-            const Limb *left = words_of(pair.left.point()), *right = words_of(pair.right.point());
-            if (__builtin_expect(doubles ? left[y_offset] == 0 : left[0] == right[0], 0)) {
+            const Limb *left = words_of(pair.left.bytes()), *right = words_of(pair.right.bytes());
+            if (__builtin_expect(doubles ? load_word(left + y_offset) == 0 : load_word(left) == load_word(right), 0)) {
                 batch.skipped[batch.skipped_count++] = static_cast<std::uint32_t>(index);
                 continue;
             }
