@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <utility>
 
 #include "gpu_worker/cpu/host_buffer.hpp"
 #include "gpu_worker/cpu/pair_adder.hpp"
@@ -38,13 +40,16 @@ public:
         next_fresh_ = points.data();
         recycled_ = recycled_memory_.take(points.size() + 1).data();
         recycled_count_ = 0;
-        pair_count_ = 0;
+        pair_count_ = waiting_count_ = 0;
     }
 
     /// The point must stay in place until the sums have been taken.
     void add(std::size_t bucket, PointRef<F> point) {
-        offer(bucket, point);
-        while (pair_count_ == pairs_.size()) add_batch();
+        // Where a pair goes depends on every earlier bucket, so a bucket that is not in cache would hold up all that
+        // follow.
+        __builtin_prefetch(&buckets_[bucket]);
+        waiting_[waiting_count_++] = {static_cast<std::uint32_t>(bucket), point};
+        if (waiting_count_ == waiting_.size()) offer_waiting();
     }
 
     /// Ends the additions.
@@ -104,45 +109,72 @@ private:
         return sets_ * bucket_count() + set * (row_count() + column_count());
     }
 
-    /// Without a branch: the pair is always written, and counted only if the bucket held a point.
-    void offer(std::size_t bucket, PointRef<F> point) {
-        const PointRef<F> held = buckets_[bucket];
-        pairs_[pair_count_].left = held;
-        pairs_[pair_count_].right = point;
-        pair_buckets_[pair_count_] = static_cast<std::uint32_t>(bucket);
-        const std::uintptr_t paired = held.is_null() ? 0 : 1;
-        buckets_[bucket] = {point.word & (paired - 1)};
-        pair_count_ += paired;
+    /// The way into the batch. As a local copy it stays in registers, where members would be read again after each
+    /// store.
+    struct Inlet {
+        PointRef<F>* buckets;
+        PointPair<F>* pairs;
+        std::uint32_t* pair_buckets;
+        std::size_t count;
+
+        /// Without a branch: the pair is always written, and counted only if the bucket held a point.
+        void offer(std::size_t bucket, PointRef<F> point) {
+            const PointRef<F> held = buckets[bucket];
+            pairs[count].left = held;
+            pairs[count].right = point;
+            pair_buckets[count] = static_cast<std::uint32_t>(bucket);
+            const std::uintptr_t paired = held.is_null() ? 0 : 1;
+            buckets[bucket] = {point.word & (paired - 1)};
+            count += paired;
+        }
+    };
+
+    Inlet open_inlet(std::size_t count) { return {buckets_.data(), pairs_.data(), pair_buckets_.data(), count}; }
+
+    [[gnu::noinline]] void offer_waiting() {
+        Inlet inlet = open_inlet(pair_count_);
+        const std::size_t batch_size = pairs_.size();
+        for (const Waiting& each : std::span(waiting_).first(std::exchange(waiting_count_, 0))) {
+            inlet.offer(each.bucket, each.point);
+            while (inlet.count == batch_size) inlet.count = add_batch(batch_size);
+        }
+        pair_count_ = inlet.count;
     }
 
-    void recycle(PointRef<F> point) {
-        recycled_[recycled_count_] = point.point();
-        recycled_count_ += point.is_owned() ? 1 : 0;
-    }
-
-    [[gnu::noinline]] void add_batch() {
-        const std::span<PointPair<F>> batch(pairs_.data(), pair_count_);
+    /// Adds the first `count` pairs. Returns how many new ones their sums have made.
+    [[gnu::noinline]] std::size_t add_batch(std::size_t count) {
+        const std::span<PointPair<F>> batch(pairs_.data(), count);
+        Affine<F>** const bottom = recycled_;
+        Affine<F>** top = bottom + recycled_count_;
         for (PointPair<F>& pair : batch) {
             // The memory freed last is the likeliest to be in cache.
-            const Affine<F>* memory = recycled_count_ > 0 ? recycled_[--recycled_count_] : next_fresh_++;
+            const Affine<F>* memory = top != bottom ? *--top : next_fresh_++;
             pair.sum = {PointRef<F>::to(memory, pair.left.is_negated()).word | PointRef<F>::owned_bit};
         }
         adder_.add(batch);
-        pair_count_ = 0;
-        for (std::size_t i = 0; i < batch.size(); ++i) {
+        const auto recycle = [&top](PointRef<F> point) {
+            *top = point.point();
+            top += point.is_owned() ? 1 : 0;
+        };
+        Inlet inlet = open_inlet(0);
+        for (std::size_t i = 0; i < count; ++i) {
+            __builtin_prefetch(&inlet.buckets[inlet.pair_buckets[std::min(i + 16, count - 1)]]);
             const PointPair<F> pair = batch[i];  // A copy: `offer` writes pairs up to index i.
             recycle(pair.left);
             recycle(pair.right);
             if (pair.cancelled()) {
                 recycle(pair.sum);
             } else {
-                offer(pair_buckets_[i], pair.sum);
+                inlet.offer(inlet.pair_buckets[i], pair.sum);
             }
         }
+        recycled_count_ = top - bottom;
+        return inlet.count;
     }
 
     void drain() {
-        while (pair_count_ > 0) add_batch();
+        offer_waiting();
+        while (pair_count_ > 0) pair_count_ = add_batch(pair_count_);
     }
 
     static Sums running_sums(std::span<const PointRef<F>> points) {
@@ -154,6 +186,13 @@ private:
         return sums;
     }
 
+    struct Waiting {
+        std::uint32_t bucket;
+        PointRef<F> point;
+    };
+
+    std::array<Waiting, 128> waiting_;
+    std::uint32_t waiting_count_ = 0;
     PairAdder<F> adder_;
     std::vector<PointPair<F>> pairs_;
     std::vector<std::uint32_t> pair_buckets_;
