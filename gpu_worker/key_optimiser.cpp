@@ -129,7 +129,7 @@ void KeyOptimiser::conclude(Entry& entry) {
     const bool is_faster = entry.trial.stage() == Stage::chosen;
     entry.why_rejected =
         fmt::format("the derived one measured {:.2f} times as fast", entry.trial.speed_up().value_or(0));
-    log_info("{}: the {} key stays in use: {}", entry.circuit->key_name, is_faster ? "derived" : "ordinary",
+    log_info("{}: the {} key is chosen, since {}", entry.circuit->key_name, is_faster ? "derived" : "ordinary",
              entry.why_rejected);
     link_.send(DerivedKeyJudged{entry.circuit->id, is_faster ? Verdict::faster : Verdict::slower});
     if (!is_faster) entry.derived_file = {};

@@ -33,6 +33,11 @@ void choose_row_offsets(const Matrices& matrices, std::span<std::int8_t> offsets
         a[row] = constant_term(matrices, matrices.line(2 * row)).value_or(0);
         b[row] = constant_term(matrices, matrices.line(2 * row + 1)).value_or(0);
     }
+    // Each side that has any offsets costs two FFTs of points, which a few rows do not repay.
+    for (const std::span side : {a, b}) {
+        const std::size_t zeros = std::count(side.begin(), side.end(), 0);
+        if (side.size() - zeros < side.size() / 32) std::fill(side.begin(), side.end(), 0);
+    }
 }
 
 bool is_always(const Matrices& matrices, std::uint64_t line, std::int8_t offset) {

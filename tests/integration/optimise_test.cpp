@@ -16,7 +16,7 @@ protected:
     [[nodiscard]] Words cached() const {
         Words ends;
         std::error_code absent;
-        for (const auto& entry : fs::directory_iterator(cluster_ / "derived", absent))
+        for (const auto& entry : fs::directory_iterator(cluster_ / "state/derived", absent))
             ends.push_back(entry.path().extension());
         return ends;
     }
@@ -35,7 +35,7 @@ protected:
         add("c", circuit_);
         EXPECT_THAT(optimise(), HasSubstr("name a WITNESS"));
         kill_cluster();
-        const fs::path untried = fs::directory_iterator(cluster_ / "derived")->path();
+        const fs::path untried = fs::directory_iterator(cluster_ / "state/derived")->path();
         EXPECT_EQ(untried.extension(), ".untried");
         EXPECT_EQ(fs::status(untried).permissions() & (fs::perms::group_all | fs::perms::others_all), fs::perms::none);
         fs::path chosen = fs::path(untried).replace_extension(".key");
@@ -73,7 +73,7 @@ TEST_F(Optimising, AChosenKeyOutlastsARestartAWorkerAndItsOwnFile) {
     ::kill(worker, SIGKILL);
     expect_a_proof();
     EXPECT_THAT(optimise(), HasSubstr("the derived key is in use"));
-    fs::remove_all(cluster_ / "derived");
+    fs::remove_all(cluster_ / "state/derived");
     expect_a_proof();
     EXPECT_TRUE(succeeded(run({"circuit", "evict", "c"})));
     expect_a_proof();
@@ -119,7 +119,7 @@ TEST_F(Optimising, SaysWhyItCannot) {
     add("c", circuit_);
     EXPECT_TRUE(failed(run({"circuit", "optimise", "other"}), 1, "other"));
     EXPECT_TRUE(failed(run({"circuit", "optimise", "c", scratch_ / "absent.wtns"}), 2, "absent.wtns"));
-    fs::rename(scratch_ / "in_the_way", cluster_ / "derived");
+    fs::rename(scratch_ / "in_the_way", cluster_ / "state/derived");
     EXPECT_TRUE(failed(run({"circuit", "optimise", "c"}), 1, "was not derived"));
     expect_a_proof();
     kill_cluster();
