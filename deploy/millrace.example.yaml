@@ -29,7 +29,7 @@ threads: auto
 # auto is nine tenths of what the host, or its cgroup, has available at the start.
 memory_budget: auto
 
-# Whether workers fill spare memory with tables that make a resident key's proofs faster.
+# Whether workers make a resident key's proofs faster with tables in spare memory, and with derived keys on disk.
 precompute: true
 
 # The size of every shared-memory segment. auto is 16 MiB; `prove` fits it to the key.

@@ -54,9 +54,7 @@ std::unique_ptr<Prover> load_brief_prover(Backend& backend, MappedFile key, cons
 
 std::unique_ptr<Prover> load_derived_prover(Backend& backend, const MappedFile& key, const MappedFile* densities,
                                             const DerivedFile& derived, const SharedCopySource& copies) {
-    auto prover = load_any(backend, derived.applied_to(read_any_key(key, densities)), key, copies);
-    derived.check(*prover);
-    return prover;
+    return load_any(backend, derived.applied_to(read_any_key(key, densities)), key, copies);
 }
 
 std::unique_ptr<Committer> load_committer(Backend& backend, MappedFile setup, std::uint64_t points) {

@@ -22,7 +22,7 @@ std::unique_ptr<Prover> load_prover(Backend& backend, const MappedFile& decoded,
 std::unique_ptr<Prover> load_brief_prover(Backend& backend, MappedFile key, const MappedFile* densities,
                                           const SharedCopySource& copies = private_copy);
 
-/// The same for either kind in its derived form, which is checked against the ordinary one's proof.
+/// The same for either kind in its derived form.
 std::unique_ptr<Prover> load_derived_prover(Backend& backend, const MappedFile& key, const MappedFile* densities,
                                             const DerivedFile& derived, const SharedCopySource& copies = private_copy);
 

@@ -26,6 +26,12 @@ void KeyOptimiser::close(CircuitId circuit) {
     if (derivation_ && derivation_->circuit == circuit) derivation_->stop.request_stop();
 }
 
+bool KeyOptimiser::is_open(const Circuit& circuit) {
+    const std::lock_guard lock(mutex_);
+    const Entry* entry = find(circuit.id);
+    return entry != nullptr && entry->circuit.get() == &circuit;
+}
+
 void KeyOptimiser::obey(const DeriveKey& order, std::vector<Descriptor>& files) {
     const std::lock_guard lock(mutex_);
     const Entry* entry = find(order.circuit);
@@ -69,6 +75,7 @@ void KeyOptimiser::obey(const OpenDerivedKey& order, std::vector<Descriptor>& fi
     Entry* entry = find(order.circuit);
     if (entry == nullptr) return;
     entry->derived_file = std::move(files.at(0));
+    entry->is_checked = false;
     entry->trial.offer(order.is_chosen);
     share_loan();
 }
@@ -83,6 +90,8 @@ void KeyOptimiser::obey(const HastenKey& order) {
     entry->is_hastened = true;
     if (derivation_ && derivation_->circuit == order.circuit) derivation_->control.is_urgent = true;
     if (order.is_first || entry->trial.stage() == Stage::ordinary) entry->trial.request();
+    if (order.is_first) entry->postponed_until = {};
+    share_loan();
     if (entry->trial.stage() == Stage::wanted) link_.send(WantDerivedKey{order.circuit});
     reload_if_wrong(*entry);
     link_.send(KeyState{order.circuit, state_of(*entry)});
@@ -98,7 +107,10 @@ Optimisation KeyOptimiser::state_of(const Entry& entry) {
     if (!key || key->is_derived() != entry.borrowed_bytes.has_value()) return {working, "loading the key"};
     if (key->is_building_tables()) return {working, "building tables"};
     if (trial.uses_derived() && !entry.borrowed_bytes)
-        return {done, "the ordinary key is in use, since the memory budget has no room for the derived one"};
+        return {done,
+                "the ordinary key is in use, since " + (std::chrono::steady_clock::now() < entry.postponed_until
+                                                            ? entry.why_unused
+                                                            : "the memory budget has no room for the derived one")};
     if (trial.stage() == Stage::candidate)
         return {needs_proofs, "the key is derived, and will be tried once the ordinary one has been timed"};
     if (trial.stage() == Stage::on_trial)
@@ -106,7 +118,7 @@ Optimisation KeyOptimiser::state_of(const Entry& entry) {
     const auto state = entry.has_proved ? done : needs_proofs;
     if (trial.stage() == Stage::ordinary)
         return {state, "the ordinary key is in use, since too many rows have wide values for a derived one to gain"};
-    if (trial.stage() == Stage::rejected) return {state, "the ordinary key is in use, since " + entry.why_rejected};
+    if (trial.stage() == Stage::rejected) return {state, "the ordinary key is in use, since " + entry.why_unused};
     const auto speed_up = trial.speed_up();
     return {state, "the derived key is in use" +
                        (speed_up ? fmt::format(", and measured {:.2f} times as fast", *speed_up) : "")};
@@ -119,18 +131,21 @@ void KeyOptimiser::record(CircuitId circuit, const KeyTrial::Sample& sample) {
     entry->has_proved = true;
     const Stage before = entry->trial.stage();
     entry->trial.record(sample);
-    if (entry->trial.stage() == before) return reload_if_wrong(*entry);
-    if (entry->trial.stage() == Stage::wanted) link_.send(WantDerivedKey{circuit});
-    if (before == Stage::on_trial) conclude(*entry);
+    // It asks again now and then, since a derivation may have failed for a reason that passes.
+    constexpr std::uint64_t proofs_between_wants = 256;
+    const Stage now = entry->trial.stage();
+    if (now == Stage::wanted && (before != now || ++entry->proofs % proofs_between_wants == 0))
+        link_.send(WantDerivedKey{circuit});
+    if (before == Stage::on_trial && now != before) conclude(*entry);
     share_loan();
+    reload_if_wrong(*entry);
 }
 
 void KeyOptimiser::conclude(Entry& entry) {
     const bool is_faster = entry.trial.stage() == Stage::chosen;
-    entry.why_rejected =
-        fmt::format("the derived one measured {:.2f} times as fast", entry.trial.speed_up().value_or(0));
+    entry.why_unused = fmt::format("the derived one measured {:.2f} times as fast", entry.trial.speed_up().value_or(0));
     log_info("{}: the {} key is chosen, since {}", entry.circuit->key_name, is_faster ? "derived" : "ordinary",
-             entry.why_rejected);
+             entry.why_unused);
     link_.send(DerivedKeyJudged{entry.circuit->id, is_faster ? Verdict::faster : Verdict::slower});
     if (!is_faster) entry.derived_file = {};
 }
@@ -154,7 +169,8 @@ void KeyOptimiser::share_loan() {
             (shape.curve == CurveId::bn254 ? sizeof(G1Affine<Bn254>) : sizeof(G1Affine<Bls12381>)) + 8;
         const std::uint64_t extra =
             backend_.device() == cpu_device ? (shape.domain_size + shape.publics + 1) * base_bytes : 0;
-        const bool fits = (entry.borrowed_bytes ? extra : 2 * extra) <= left;
+        const bool fits = (entry.borrowed_bytes ? extra : 2 * extra) <= left &&
+                          std::chrono::steady_clock::now() >= entry.postponed_until;
         const auto before = std::exchange(entry.borrowed_bytes,
                                           entry.trial.uses_derived() && fits ? std::optional(extra) : std::nullopt);
         left -= entry.borrowed_bytes.value_or(0);
@@ -189,29 +205,37 @@ std::unique_ptr<LoadedKey> KeyOptimiser::load_derived(const Circuit& circuit, co
     Entry* entry = find(circuit.id);
     if (entry != nullptr) entry->has_proved = false;
     if (entry == nullptr || !entry->borrowed_bytes) return nullptr;
+    const bool is_checked = entry->is_checked;
     try {
         Descriptor file = entry->derived_file.duplicate();
         lock.unlock();
-        return load_derived_prover(backend_, circuit.map_key(), circuit.map_densities().get(),
-                                   DerivedFile(std::move(file)), copies);
+        const DerivedFile derived(std::move(file));
+        auto key = load_derived_prover(backend_, circuit.map_key(), circuit.map_densities().get(), derived, copies);
+        if (!is_checked) derived.check(*key);
+        lock.lock();
+        if (Entry* loaded = find(circuit.id)) loaded->is_checked = true;
+        return key;
     } catch (const Error& error) {
         if (error.fault() == Fault::device) throw;
         if (!lock) lock.lock();
-        refuse(circuit.id, error);
+        if (Entry* failed = find(circuit.id)) fall_back(*failed, error);
         return nullptr;
     }
 }
 
-void KeyOptimiser::refuse(CircuitId circuit, const Error& error) {
-    Entry* entry = find(circuit);
-    if (entry == nullptr) return;
-    log_warning("{}: the ordinary key is used, since {}", entry->circuit->key_name, error.what());
-    entry->why_rejected = error.what();
-    entry->derived_file = {};
-    entry->borrowed_bytes.reset();
-    error.fault() == Fault::input ? entry->trial.withdraw() : entry->trial.reject();
-    if (error.fault() == Fault::input || error.fault() == Fault::job)
-        link_.send(DerivedKeyJudged{circuit, error.fault() == Fault::input ? Verdict::damaged : Verdict::wrong});
+void KeyOptimiser::fall_back(Entry& entry, const Error& error) {
+    log_warning("{}: the ordinary key is used, since {}", entry.circuit->key_name, error.what());
+    entry.why_unused = error.what();
+    entry.borrowed_bytes.reset();
+    const auto* bad = dynamic_cast<const BadDerivedKey*>(&error);
+    if (bad == nullptr) {
+        // Each try holds up the circuit's jobs for two loads.
+        entry.postponed_until = std::chrono::steady_clock::now() + std::chrono::hours(24);
+        return;
+    }
+    entry.derived_file = {};
+    bad->is_wrong ? entry.trial.reject() : entry.trial.withdraw();
+    link_.send(DerivedKeyJudged{entry.circuit->id, bad->is_wrong ? Verdict::wrong : Verdict::damaged});
 }
 
 }  // namespace millrace::gpu_worker

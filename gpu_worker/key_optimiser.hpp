@@ -30,6 +30,7 @@ public:
     /// Orders about a circuit that is not open, or that is a setup, change nothing.
     void open(const Open& circuit);
     void close(protocol::CircuitId circuit);
+    [[nodiscard]] bool is_open(const Circuit& circuit);
     void obey(const protocol::DeriveKey& order, std::vector<Descriptor>& files);
     void obey(const protocol::OpenDerivedKey& order, std::vector<Descriptor>& files);
     void obey(const protocol::HastenKey& order);
@@ -47,12 +48,17 @@ private:
         Open circuit;
         KeyTrial trial;
         Descriptor derived_file = {};
+        /// Whether that file has given the ordinary key's proof on this device.
+        bool is_checked = false;
+        /// After a load that failed for want of room, the derived key waits until then.
+        std::chrono::steady_clock::time_point postponed_until = {};
+        std::uint64_t proofs = 0;
         /// What the derived key has taken from the loan. On a GPU it is never more than 0.
         std::optional<std::uint64_t> borrowed_bytes = std::nullopt;
         /// Whether the key has proved since it was loaded, and so has begun its tables.
         bool has_proved = false;
         bool is_hastened = false;
-        std::string why_rejected = {};
+        std::string why_unused = {};
     };
 
     struct Derivation {
@@ -63,7 +69,7 @@ private:
 
     Entry* find(protocol::CircuitId circuit);
     void derive(const Open& circuit, const Descriptor& draft, Descriptor matrices, DerivationControl& control);
-    void refuse(protocol::CircuitId circuit, const Error& error);
+    void fall_back(Entry& entry, const Error& error);
     void conclude(Entry& entry);
     void share_loan();
     void pass_on_loan();

@@ -266,8 +266,13 @@ private:
         const auto task = std::make_shared<std::packaged_task<ProofBytes()>>([this, circuit, probe] {
             const Watchdog::Watch watch(watchdog_, "probing " + circuit->key_name,
                                         Watchdog::partition_weight(circuit->stamp.size_bytes));
-            const auto key = keys_.find(circuit->id);
-            if (!key || key->is_derived()) fail(Fault::job, "the ordinary key is not loaded");
+            Marks marks(link_, std::nullopt, device_details(backend_.device(), node_));
+            const auto key = keys_.take(circuit->id, [&] {
+                // Loading it now would leave it loaded.
+                if (!optimiser_.is_open(*circuit)) fail(Fault::job, "the circuit has been unloaded");
+                return load(*circuit, marks);
+            });
+            if (key->is_derived()) fail(Fault::job, "the ordinary key is not loaded");
             if (key->joint_limits().partitions > 1)
                 fail(Fault::job, "the device streams the key, and a derived one is larger");
             return prove_probe(*key, probe);

@@ -10,12 +10,31 @@
 #include "common/filecoin/partition_file.hpp"
 #include "common/formats/snarkjs/wtns.hpp"
 #include "common/os/host_memory.hpp"
+#include "common/segment/partition_reader.hpp"
+#include "common/segment/unpack.hpp"
 #include "synth_worker/filecoin/native_circuit.hpp"
 #include "synth_worker/filecoin/plain/description.hpp"
 #include "synth_worker/segment.hpp"
 
 namespace millrace::synth_worker {
 namespace {
+
+/// Those in which a or b is not zero, and which so keep a scalar in a derived key.
+std::uint64_t count_nonzero_rows(const PartitionView& partition) {
+    std::uint64_t count = 0;
+    for (std::size_t index = 0; index < partition[VectorId::a].blocks.size(); ++index) {
+        const Block& block = partition[VectorId::a].blocks[index];
+        BlockCursor a(partition, block), b(partition, partition[VectorId::b].blocks[index]);
+        for (std::size_t i = 0; i < block.count; ++i) {
+            const auto is_zero = [i](BlockCursor& cursor) {
+                return cursor.byte(i) == wide_marker ? cursor.next_wide().is_zero() : cursor.byte(i) == 0;
+            };
+            const bool a_is_zero = is_zero(a), b_is_zero = is_zero(b);
+            count += a_is_zero && b_is_zero ? 0 : 1;
+        }
+    }
+    return count;
+}
 
 using filecoin::NativeCircuit;
 using filecoin::Shape;
@@ -57,9 +76,12 @@ boost::json::object time_syntheses(const Shape& shape, const MappedFile& file, c
         static_cast<void>(circuit.synthesise(file, Threads::all, lease, {}));
         urgent.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
     }
+    std::vector<std::span<const std::byte>> written;
+    while (written.size() < usage.segments) written.emplace_back(segments[written.size()].writable_bytes());
     const PartitionShape vectors = circuit.synthesiser().vectors();
     return {{"rows", vectors.rows - shape.inputs()},
             {"wires", vectors.wires},
+            {"nonzero_rows", count_nonzero_rows(read_partition(written, {}))},
             {"bytes", usage.bytes},
             {"leased_bytes", leased * launch.segment_bytes},
             {"peak_bytes", peak_resident_bytes()},

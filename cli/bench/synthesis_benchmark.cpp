@@ -62,7 +62,7 @@ std::string SynthesisReport::to_text() const {
     const auto text = [&](std::string_view key) { return value_to<std::string>(figures.at(key)); };
     const auto number = [&](std::string_view key) { return figures.at(key).to_number<double>(); };
     return fmt::format(
-        "{}: a partition has {:.0f} rows and {:.0f} wires\n"
+        "{}: a partition has {:.0f} rows and {:.0f} wires; a or b is not zero in {:.0f} rows\n"
         "{}, {} path\n\n"
         "synthesis on one thread  {:9.3f} core-seconds, median of {}\n"
         "  the first time         {:9.3f} core-seconds, with its segments' allocation\n"
@@ -70,10 +70,10 @@ std::string SynthesisReport::to_text() const {
         "written                  {:9.1f} MB, of {:.1f} leased\n"
         "peak memory              {:9.1f} MB, with those\n"
         "verifying the request    {:9.3f} core-seconds; partitions: {:.0f}\n",
-        text("circuit"), number("rows"), number("wires"), text("processor"), text("cpu_path"), number("core_seconds"),
-        figures.at("runs_core_seconds").as_array().size(), number("first_core_seconds"), number("urgent_seconds"),
-        number("threads"), number("bytes") / 1e6, number("leased_bytes") / 1e6, number("peak_bytes") / 1e6,
-        number("request_core_seconds"), number("partitions"));
+        text("circuit"), number("rows"), number("wires"), number("nonzero_rows"), text("processor"), text("cpu_path"),
+        number("core_seconds"), figures.at("runs_core_seconds").as_array().size(), number("first_core_seconds"),
+        number("urgent_seconds"), number("threads"), number("bytes") / 1e6, number("leased_bytes") / 1e6,
+        number("peak_bytes") / 1e6, number("request_core_seconds"), number("partitions"));
 }
 
 }  // namespace millrace

@@ -17,6 +17,7 @@ struct TruncationGuard::Slot {
     std::atomic<std::uintptr_t> begin = 0;  ///< Zero while the slot is free. Set last, cleared first.
     std::atomic<std::uintptr_t> end = 0;
     std::atomic<bool> tripped = false;
+    std::atomic<int> protection = PROT_READ;
     Slot* next = nullptr;
 };
 
@@ -34,8 +35,8 @@ bool replace_with_zeros(std::uintptr_t address) {
         if (begin == 0 || address < begin || address >= end || slot->begin != begin) continue;
         slot->tripped = true;
         const std::uintptr_t page = address / page_bytes * page_bytes;
-        return mmap(reinterpret_cast<void*>(page), end - page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
-                    0) != MAP_FAILED;
+        return mmap(reinterpret_cast<void*>(page), end - page, slot->protection,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
     }
     return false;
 }
@@ -59,7 +60,7 @@ void install_handler() {
 
 }  // namespace
 
-TruncationGuard::TruncationGuard(std::span<const std::byte> mapping) {
+TruncationGuard::TruncationGuard(std::span<const std::byte> mapping, bool is_writable) {
     const std::lock_guard lock(claim_mutex);
     slot_ = first_slot;
     if (slot_ == nullptr) install_handler();
@@ -70,6 +71,7 @@ TruncationGuard::TruncationGuard(std::span<const std::byte> mapping) {
     }
     const auto begin = reinterpret_cast<std::uintptr_t>(mapping.data());
     slot_->tripped = false;
+    slot_->protection = is_writable ? PROT_READ | PROT_WRITE : PROT_READ;
     slot_->end = begin + mapping.size();
     slot_->begin = begin;
 }

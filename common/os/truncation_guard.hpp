@@ -5,11 +5,11 @@
 
 namespace millrace {
 
-/// While it lives, a SIGBUS inside a read-only file mapping replaces the rest of that mapping with zeros, and the
-/// read goes on. Any other SIGBUS goes to the handler that was there before. Threads must not block the signal.
+/// While it lives, a SIGBUS inside a file mapping replaces the rest of that mapping with zeros, and the
+/// access goes on. Any other SIGBUS goes to the handler that was there before. Threads must not block the signal.
 class TruncationGuard {
 public:
-    explicit TruncationGuard(std::span<const std::byte> mapping);
+    explicit TruncationGuard(std::span<const std::byte> mapping, bool is_writable = false);
     TruncationGuard(const TruncationGuard&) = delete;
     TruncationGuard& operator=(const TruncationGuard&) = delete;
     ~TruncationGuard();

@@ -9,9 +9,15 @@
 namespace millrace::scheduler {
 
 void Scheduler::handle(WorkerId id, Worker& worker, const WantCopy& report) {
-    if (worker.role != Role::gpu || !worker.holdings.contains(report.copy.circuit)) return;
+    if (worker.role != Role::gpu) return;
+    if (!worker.holdings.contains(report.copy.circuit)) return refuse_unloaded_copy(id, report.copy);
     Copy& copy = state_.copies[report.copy];
     if (copy.filled || !copy.holders.contains(id)) copy.waiters.insert(id);
+}
+
+/// A worker changes the form of a key without being told to, so the circuit may go while it loads.
+void Scheduler::refuse_unloaded_copy(WorkerId worker, const CopyId& copy) {
+    send(worker, RefuseCopy{copy, {Fault::shortage, "the circuit has been unloaded"}});
 }
 
 void Scheduler::handle(WorkerId id, Worker&, const CopyFilled& report) {
@@ -91,7 +97,9 @@ void Scheduler::destroy_copy(const CopyId& id, Copy& copy) {
 
 void Scheduler::drop_copies(CircuitId circuit) {
     for (auto& [id, copy] : state_.copies) {
-        if (id.circuit == circuit) destroy_copy(id, copy);
+        if (id.circuit != circuit) continue;
+        for (const WorkerId waiter : copy.waiters) refuse_unloaded_copy(waiter, id);
+        destroy_copy(id, copy);
     }
     std::erase_if(state_.copies, [circuit](const auto& entry) { return entry.first.circuit == circuit; });
 }

@@ -122,6 +122,7 @@ private:
     bool reserve_copy(const CopyId& id, Copy& copy);
     [[nodiscard]] std::uint64_t bytes_beside_copy() const;
     void destroy_copy(const CopyId& id, Copy& copy);
+    void refuse_unloaded_copy(WorkerId worker, const CopyId& copy);
     void drop_copies(CircuitId circuit);
 
     // jobs.cpp

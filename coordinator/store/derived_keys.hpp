@@ -10,29 +10,26 @@
 namespace millrace::store {
 
 /// The folder of derived keys. It is a cache: any file may be deleted at any time. A key's `content` is that of its
-/// `CircuitFiles`, and the end of its file's name says what is known of it.
+/// `CircuitFiles`, and an empty file beside it holds each device's verdict.
 class DerivedKeys {
 public:
-    struct File {
-        Descriptor descriptor;
-        bool is_chosen = false;
-    };
+    enum class Verdict : std::uint8_t { none, chosen, rejected };
 
     /// Touches nothing until a key is derived.
     explicit DerivedKeys(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
-    [[nodiscard]] std::optional<File> open(const std::string& content) const;
-    /// Whether a derived key was found to be slower, or wrong.
-    [[nodiscard]] bool was_rejected(const std::string& content) const;
+    /// Empty if there is none.
+    [[nodiscard]] Descriptor open(const std::string& content) const;
 
-    /// An empty file, in the place of any earlier draft. `keep_draft` makes it a key that has yet to be tried.
+    /// An empty file, in the place of any earlier draft. `keep_draft` makes it a key.
     [[nodiscard]] Descriptor create_draft() const;
     void keep_draft(const std::string& content) const;
     void erase_draft() const;
 
-    void choose(const std::string& content) const;
-    void reject(const std::string& content) const;
-    void forget_rejection(const std::string& content) const;
+    [[nodiscard]] Verdict verdict(const std::string& content, const std::string& device) const;
+    void set_verdict(const std::string& content, const std::string& device, Verdict verdict) const;
+
+    /// The verdicts stay.
     void erase(const std::string& content) const;
     /// The draft stays too.
     void erase_all_but(const std::set<std::string>& contents) const;

@@ -5,34 +5,55 @@
 namespace millrace::coordinator {
 
 using namespace protocol;
+using Verdict = store::DerivedKeys::Verdict;
 
 Derivations::Derivations(Host& host, WorkerHub& hub, CircuitTable& circuits)
     : host_(host), hub_(hub), circuits_(circuits) {
     if (host_.state) host_.state->derived.erase_draft();
 }
 
-void Derivations::on_key_given(WorkerId worker, CircuitId circuit) {
-    if (is_enabled() && entries_[circuit].holders.insert(worker).second) hand_out(circuit, {worker});
+void Derivations::on_key_given(WorkerId worker, const std::string& device, CircuitId circuit) {
+    if (is_enabled() && entries_[circuit].holders.emplace(worker, device).second) hand_out(circuit, {{worker, device}});
 }
 
-bool Derivations::hand_out(CircuitId circuit, const std::set<WorkerId>& workers) {
-    auto file = host_.state->derived.open(content_of(circuit));
-    if (!file) return false;
-    const SharedDescriptor shared = share(std::move(file->descriptor));
-    for (const WorkerId worker : workers) hub_.send(worker, OpenDerivedKey{circuit, file->is_chosen}, {shared});
+Verdict Derivations::verdict_of(WorkerId worker, CircuitId circuit) const {
+    return host_.state->derived.verdict(content_of(circuit), entries_.at(circuit).holders.at(worker));
+}
+
+bool Derivations::hand_out(CircuitId circuit, const std::map<WorkerId, std::string>& workers) {
+    const SharedDescriptor file = share(host_.state->derived.open(content_of(circuit)));
+    if (!*file) return false;
+    for (const auto& [worker, device] : workers) {
+        const Verdict verdict = verdict_of(worker, circuit);
+        if (verdict != Verdict::rejected)
+            hub_.send(worker, OpenDerivedKey{circuit, verdict == Verdict::chosen}, {file});
+    }
     return true;
+}
+
+void Derivations::on_wanted(WorkerId worker, CircuitId circuit) {
+    const auto found = entries_.find(circuit);
+    if (found == entries_.end() || !found->second.holders.contains(worker)) return;
+    Entry& entry = found->second;
+    if (entry.failure && std::chrono::steady_clock::now() < entry.failed_at + std::chrono::hours(1)) return;
+    entry.failure.reset();
+    if (verdict_of(worker, circuit) == Verdict::rejected) {
+        entry.failure =
+            Failure{Fault::job, fmt::format("{} has found the derived key to be no faster", entry.holders.at(worker))};
+        entry.failed_at = std::chrono::steady_clock::now();
+        return;
+    }
+    entry.wanting.insert(worker);
+    serve_wants();
 }
 
 bool Derivations::take(WorkerId worker, const Report& report) {
     if (const auto* want = std::get_if<WantDerivedKey>(&report)) {
-        const auto found = entries_.find(want->circuit);
-        if (found != entries_.end() && found->second.holders.contains(worker) && !found->second.failure)
-            found->second.wanting.insert(worker);
-        serve_wants();
+        on_wanted(worker, want->circuit);
     } else if (const auto* ended = std::get_if<DerivationEnded>(&report)) {
         on_ended(worker, *ended);
     } else if (const auto* judged = std::get_if<DerivedKeyJudged>(&report)) {
-        on_judged(*judged);
+        on_judged(worker, *judged);
     } else if (const auto* state = std::get_if<KeyState>(&report)) {
         on_state(worker, *state);
     } else {
@@ -46,9 +67,7 @@ void Derivations::serve_wants() {
         if (entry.wanting.empty()) continue;
         if (hand_out(id, entry.holders)) {
             entry.wanting.clear();
-        } else if (host_.state->derived.was_rejected(content_of(id))) {
-            entry.wanting.clear();
-            entry.failure = Failure{Fault::job, "another worker has found the derived key to be slower, or wrong"};
+
         } else if (const CircuitRecord& circuit = circuits_.at(id); !running_ && circuit.ready) {
             try {
                 std::vector files{share(host_.state->derived.create_draft())};
@@ -82,21 +101,26 @@ void Derivations::give_up(CircuitId circuit, const Failure& failure) {
     found->second.wanting.clear();
     found->second.failure = Failure{Fault::job, fmt::format("the key of circuit '{}' was not derived: {}",
                                                             circuits_.at(circuit).name, failure.message)};
+    found->second.failed_at = std::chrono::steady_clock::now();
     log_warning("{}", found->second.failure->message);
 }
 
-void Derivations::on_judged(const DerivedKeyJudged& report) {
+void Derivations::on_judged(WorkerId worker, const DerivedKeyJudged& report) {
+    using Judged = DerivedKeyJudged::Verdict;
     const auto found = entries_.find(report.circuit);
-    if (found == entries_.end()) return;
+    if (found == entries_.end() || !found->second.holders.contains(worker)) return;
+    const auto& holders = found->second.holders;
     const std::string content = content_of(report.circuit);
-    if (report.verdict == DerivedKeyJudged::Verdict::faster) {
-        host_.state->derived.choose(content);
-        hand_out(report.circuit, found->second.holders);
-    } else if (report.verdict == DerivedKeyJudged::Verdict::damaged) {
+    if (report.verdict != Judged::damaged)
+        host_.state->derived.set_verdict(content, holders.at(worker),
+                                         report.verdict == Judged::faster ? Verdict::chosen : Verdict::rejected);
+    // Another worker of the same device needs no trial of its own.
+    if (report.verdict == Judged::faster) hand_out(report.circuit, holders);
+    const auto rejects = [&](const auto& holder) {
+        return verdict_of(holder.first, report.circuit) == Verdict::rejected;
+    };
+    if (report.verdict == Judged::damaged || std::all_of(holders.begin(), holders.end(), rejects))
         host_.state->derived.erase(content);
-    } else {
-        host_.state->derived.reject(content);
-    }
 }
 
 void Derivations::serve(const Optimise& request, const Call& call) {
@@ -109,15 +133,20 @@ void Derivations::serve(const Optimise& request, const Call& call) {
     if (const auto obstacle = circuit.obstacle()) obstacle->raise();
     Entry& entry = entries_[circuit.id];
     const auto failure = std::exchange(entry.failure, std::nullopt);
-    if (request.is_first) host_.state->derived.forget_rejection(content_of(circuit.id));
+
     if (failure && !request.is_first) failure->raise();
     if (entry.holders.empty())
         fail(Fault::job, "no worker holds the key of '{}'. It may have been evicted: try again", circuit.name);
     entry.poll.askers.push_back(call.respond);
-    for (const WorkerId worker : entry.holders) {
+    for (const auto& [worker, device] : entry.holders) {
+        if (request.is_first && verdict_of(worker, circuit.id) == Verdict::rejected)
+            host_.state->derived.set_verdict(content_of(circuit.id), device, Verdict::none);
         if (entry.poll.awaited.insert(worker).second || request.is_first)
             hub_.send(worker, HastenKey{circuit.id, request.is_first});
     }
+    // This key's turn comes after that one's.
+    if (running_ && running_->circuit != circuit.id && !entry.wanting.empty())
+        hub_.send(running_->worker, HastenKey{running_->circuit});
 }
 
 void Derivations::on_state(WorkerId worker, const KeyState& report) {

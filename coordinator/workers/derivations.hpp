@@ -14,7 +14,7 @@ public:
     Derivations(Host& host, WorkerHub& hub, CircuitTable& circuits);
 
     /// The worker has been given the circuit's files, and is about to load its key.
-    void on_key_given(protocol::WorkerId worker, protocol::CircuitId circuit);
+    void on_key_given(protocol::WorkerId worker, const std::string& device, protocol::CircuitId circuit);
     void forget_worker(protocol::WorkerId worker);
     /// False if the report is for someone else.
     bool take(protocol::WorkerId worker, const protocol::Report& report);
@@ -32,10 +32,13 @@ private:
     };
 
     struct Entry {
-        std::set<protocol::WorkerId> holders, wanting;
+        /// With their devices.
+        std::map<protocol::WorkerId, std::string> holders;
+        std::set<protocol::WorkerId> wanting;
         Poll poll;
         /// Why its last derivation failed, until an operator has been told.
         std::optional<protocol::Failure> failure;
+        std::chrono::steady_clock::time_point failed_at;
     };
 
     struct Running {
@@ -49,10 +52,12 @@ private:
         return circuits_.at(circuit).files.content(false);
     }
     void on_ended(protocol::WorkerId worker, const protocol::DerivationEnded& report);
-    void on_judged(const protocol::DerivedKeyJudged& report);
+    void on_judged(protocol::WorkerId worker, const protocol::DerivedKeyJudged& report);
     void on_state(protocol::WorkerId worker, const protocol::KeyState& report);
-    /// False if there is no file.
-    bool hand_out(protocol::CircuitId circuit, const std::set<protocol::WorkerId>& workers);
+    void on_wanted(protocol::WorkerId worker, protocol::CircuitId circuit);
+    [[nodiscard]] store::DerivedKeys::Verdict verdict_of(protocol::WorkerId worker, protocol::CircuitId circuit) const;
+    /// To each of them whose device has not rejected it. False if there is no file.
+    bool hand_out(protocol::CircuitId circuit, const std::map<protocol::WorkerId, std::string>& workers);
     void serve_wants();
     void give_up(protocol::CircuitId circuit, const protocol::Failure& failure);
     static void answer_if_complete(Poll& poll);

@@ -19,7 +19,8 @@ std::optional<Report> OrderSender::deliver(WorkerId worker, const Order& order) 
 
     if (const auto* load = std::get_if<LoadKey>(&order)) {
         give_key(worker, load->circuit);
-        derivations_.on_key_given(worker, load->circuit);
+        derivations_.on_key_given(
+            worker, driver_.scheduler().worker_status(worker, std::chrono::steady_clock::now()).device, load->circuit);
     } else if (const auto* synthesise = std::get_if<Synthesise>(&order)) {
         give_matrices(worker, synthesise->circuit);
         Synthesise checked = *synthesise;

@@ -47,7 +47,7 @@ _millrace() {
                      cancel jobs status drain resume config timeline doctor tune' ;;
         export) choices='vkey calldata' ;;
         filecoin) choices='prove export' ;;
-        circuit) choices='add list remove preload evict' ;;
+        circuit) choices='add list remove preload evict optimise' ;;
         config) choices='check reload' ;;
         prove) flags='--timings --r1cs --backend --threads --vectors --config' ;;
         fullprove) flags='--timings --r1cs --backend --threads --vectors --config' ;;
@@ -92,7 +92,7 @@ _millrace() {
     elif ((arguments == 0)); then
         case $command in
             serve) choices='coordinator synth gpu gateway' ;;
-            submit | 'circuit remove' | 'circuit preload' | 'circuit evict')
+            submit | 'circuit remove' | 'circuit preload' | 'circuit evict' | 'circuit optimise')
                 _millrace_offer < <(_millrace_column circuit list) ;;
             cancel) _millrace_offer < <(_millrace_column jobs) ;;
             result | jobs) _millrace_offer < <(_millrace_column jobs --all) ;;

@@ -33,15 +33,21 @@ public:
     }
 
     [[nodiscard]] bool ready() const { return chunks_done_ == chunk_count(); }
+    /// Whether a filler has run out of memory, so that they never will be.
+    [[nodiscard]] bool abandoned() const { return abandoned_; }
 
     /// Computes until the tables are ready or a stop is asked for. Any number of threads may share the work.
     /// A stop takes little CPU time, as such a thread may get hardly any; the tables then never become ready.
     void fill(const Bases<F>& bases, const std::stop_token& stop) {
-        for (std::size_t chunk = chunks_begun_++; chunk < chunk_count(); chunk = chunks_begun_++) {
-            if (chunk * chunk_size < plan_.wide_bases.size()) fill_multiples(bases, chunk * chunk_size, stop);
-            if (chunk * chunk_size < plan_.group_count()) fill_subset_sums(bases, chunk * chunk_size, stop);
-            if (stop.stop_requested()) return;
-            ++chunks_done_;
+        try {
+            for (std::size_t chunk = chunks_begun_++; chunk < chunk_count(); chunk = chunks_begun_++) {
+                if (chunk * chunk_size < plan_.wide_bases.size()) fill_multiples(bases, chunk * chunk_size, stop);
+                if (chunk * chunk_size < plan_.group_count()) fill_subset_sums(bases, chunk * chunk_size, stop);
+                if (stop.stop_requested()) return;
+                ++chunks_done_;
+            }
+        } catch (const std::exception&) {
+            abandoned_ = true;
         }
     }
 
@@ -80,6 +86,7 @@ private:
     std::span<Affine<F>> multiples_, subset_sums_;
     std::vector<std::uint16_t> finite_subsets_;
     std::atomic<std::size_t> chunks_begun_ = 0, chunks_done_ = 0;
+    std::atomic<bool> abandoned_ = false;
 };
 
 }  // namespace millrace

@@ -24,7 +24,7 @@ public:
     [[nodiscard]] bool is_building() const {
         const std::lock_guard lock(mutex_);
         const auto tables = tables_.lock();
-        return tables && !tables->ready();
+        return tables && !tables->ready() && !tables->abandoned();
     }
 
     /// Starts on tables for scalars like these, unless there are some.

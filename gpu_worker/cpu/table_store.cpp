@@ -38,7 +38,8 @@ bool TableStore::add(const void* owner, std::uint64_t bytes, std::shared_ptr<voi
             sched_setscheduler(0, SCHED_IDLE, &no_priority);
             try {
                 fill(stop);
-            } catch (const std::bad_alloc&) {  // The tables never become ready, and sums do without.
+            } catch (
+                const std::exception&) {  // Memory has run out. The tables never become ready, and sums do without.
             }
         });
     }

@@ -7,6 +7,7 @@
 
 #include "common/base/units.hpp"
 #include "common/os/checksum.hpp"
+#include "common/os/truncation_guard.hpp"
 #include "common/segment/layout.hpp"
 #include "gpu_worker/derivation/derived_bases.hpp"
 #include "gpu_worker/derivation/probe.hpp"
@@ -35,7 +36,14 @@ struct DerivedHeader {
 
 DerivedHeader header_of(const MappedFile& file) { return UnalignedSpan<DerivedHeader>(file.bytes().data(), 1)[0]; }
 
-[[noreturn]] void refuse_derived_file(const char* cause) { fail(Fault::input, "the derived key's file {}", cause); }
+[[noreturn]] void refuse_derived_file(const char* cause) {
+    throw BadDerivedKey(fmt::format("the derived key's file {}", cause), false);
+}
+
+Descriptor with_header(Descriptor file) {
+    if (FileStamp::of(file).size_bytes < sizeof(DerivedHeader)) refuse_derived_file("is cut short");
+    return file;
+}
 
 /// Gives the file that many zeros, and maps them.
 std::shared_ptr<std::byte> map_draft(const Descriptor& file, std::uint64_t bytes) {
@@ -63,8 +71,11 @@ void write_derived(const Descriptor& file, const ProvingKey<Curve>& key, const M
                          .l_points = matrices != nullptr ? key.wires : 0};
     const std::uint64_t probe_room = max_probe_bytes(key.wires, size, matrices);
     const std::uint64_t scratch_bytes = matrices != nullptr ? folding_bytes(matrices->key(), sizeof(Point)) : 0;
-    const std::shared_ptr<std::byte> draft = map_draft(file, header.probe_at() + probe_room + scratch_bytes);
+    const std::uint64_t draft_bytes = header.probe_at() + probe_room + scratch_bytes;
+    const std::shared_ptr<std::byte> draft = map_draft(file, draft_bytes);
     std::byte* const start = draft.get();
+    // A file system that copies on write can run out of room after all.
+    const TruncationGuard guard({start, draft_bytes}, true);
 
     const std::span probe =
         write_probe<typename Curve::Fr>({start + header.probe_at(), probe_room}, key.wires, size, matrices);
@@ -80,6 +91,7 @@ void write_derived(const Descriptor& file, const ProvingKey<Curve>& key, const M
     std::memcpy(start, &header, sizeof(header));
     header.checksum = checksum_of(std::span(start, header.size_bytes()).subspan(header.unchecked_bytes));
     std::memcpy(start, &header, sizeof(header));
+    if (guard.tripped()) fail(Fault::system, "its file could not be written. The disk may be full");
     if (::ftruncate(file.get(), static_cast<off_t>(header.size_bytes())) != 0 || ::fdatasync(file.get()) != 0)
         fail_with_errno(Fault::system, "write", "a derived key");
 }
@@ -112,8 +124,7 @@ void write_derived_key(const Descriptor& file, const AnyProvingKey& key, const M
                key);
 }
 
-DerivedFile::DerivedFile(Descriptor file) : file_(std::move(file), "the derived key's file") {
-    if (file_.bytes().size() < sizeof(DerivedHeader)) refuse_derived_file("is cut short");
+DerivedFile::DerivedFile(Descriptor file) : file_(with_header(std::move(file)), "the derived key's file") {
     const DerivedHeader header = header_of(file_);
     if (header.magic != DerivedHeader::current_magic) refuse_derived_file("has another release's format");
     if (header.checksum != checksum_of(file_.bytes().subspan(DerivedHeader::unchecked_bytes)))
@@ -128,9 +139,9 @@ AnyProvingKey DerivedFile::applied_to(const AnyProvingKey& key) const {
 void DerivedFile::check(LoadedKey& loaded) const {
     const DerivedHeader header = header_of(file_);
     const ProofBytes proof = prove_probe(loaded, file_.bytes().last(header.probe_bytes));
-    file_.check_unchanged();
+    if (file_.changed()) refuse_derived_file("has changed");
     if (!std::equal(proof.bytes.begin(), proof.bytes.end(), header.proof.begin()))
-        fail(Fault::job, "the derived key does not give the ordinary key's proof");
+        throw BadDerivedKey("the derived key does not give the ordinary key's proof", true);
 }
 
 }  // namespace millrace

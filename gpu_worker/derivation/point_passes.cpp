@@ -9,7 +9,8 @@
 namespace millrace {
 
 template <class Curve>
-PointPasses<Curve>::PointPasses(Backend& backend, DerivationControl& control) : control_(control) {
+PointPasses<Curve>::PointPasses(Backend& backend, DerivationControl& control)
+    : control_(control), is_on_cpu_(backend.device() == "cpu") {
     while (engines_.size() < backend.butterfly_threads()) engines_.push_back(backend.make_butterflies(Curve{}));
 }
 
@@ -29,7 +30,8 @@ void PointPasses<Curve>::run(std::uint64_t count, const Visit& fill, const Visit
     // A thread cannot get its priority back, so each pass has new ones.
     const auto work = [&](Butterflies<Curve>* engine) {
         const sched_param no_priority{};
-        if (!control_.is_urgent) sched_setscheduler(0, SCHED_IDLE, &no_priority);
+        // A thread that has no priority must not hold a lock in a GPU's driver.
+        if (is_on_cpu_ && !control_.is_urgent) sched_setscheduler(0, SCHED_IDLE, &no_priority);
         std::vector<Point> lows, highs(size);
         std::vector<Fr> factors(size);
         try {

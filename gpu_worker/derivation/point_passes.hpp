@@ -55,6 +55,7 @@ private:
     void await_turn() const;
 
     DerivationControl& control_;
+    bool is_on_cpu_;
     /// One for each thread.
     std::vector<std::unique_ptr<Butterflies<Curve>>> engines_;
 };

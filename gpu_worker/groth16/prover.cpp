@@ -39,13 +39,17 @@ private:
     struct EarlierSums {
         WitnessSums<Curve> sums;
         B1Sum b1;
+        /// The two forms of a key have different bases in L.
+        bool is_derived;
     };
 
-    static std::optional<WitnessSums<Curve>> await_earlier_sums(const Work& work, B1Sum b1) {
+    [[nodiscard]] std::optional<WitnessSums<Curve>> await_earlier_sums(const Work& work, B1Sum b1) const {
         if (!work.earlier_sums.valid()) return std::nullopt;
         try {
             const auto* earlier = std::any_cast<EarlierSums>(&work.earlier_sums.get());
-            if (earlier != nullptr && (earlier->b1 == B1Sum::compute || b1 == B1Sum::skip)) return earlier->sums;
+            if (earlier != nullptr && earlier->is_derived == is_derived_ &&
+                (earlier->b1 == B1Sum::compute || b1 == B1Sum::skip))
+                return earlier->sums;
         } catch (const std::future_error&) {
             // The earlier partition failed, or left this one out.
         }
@@ -79,7 +83,7 @@ private:
         work.on_input_read();
         auto taker = takers.begin();
         for (const WitnessSums<Curve>& sums : computation->await_other_sums())
-            (*taker++)->sums->set_value(EarlierSums{sums, b1});
+            (*taker++)->sums->set_value(EarlierSums{sums, b1, is_derived_});
         const Sums<Curve> sums = computation->await_sums();
         outcome.started = sums.started;
         outcome.ended = std::chrono::steady_clock::now();

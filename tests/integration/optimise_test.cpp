@@ -5,7 +5,6 @@
 namespace millrace::testing {
 namespace {
 
-using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
@@ -18,6 +17,7 @@ protected:
         std::error_code absent;
         for (const auto& entry : fs::directory_iterator(cluster_ / "state/derived", absent))
             ends.push_back(entry.path().extension());
+        std::sort(ends.begin(), ends.end());
         return ends;
     }
 
@@ -34,13 +34,13 @@ protected:
         up();
         add("c", circuit_);
         EXPECT_THAT(optimise(), HasSubstr("name a WITNESS"));
+        const std::string device = status().devices.at(0).device;
         kill_cluster();
-        const fs::path untried = fs::directory_iterator(cluster_ / "state/derived")->path();
-        EXPECT_EQ(untried.extension(), ".untried");
-        EXPECT_EQ(fs::status(untried).permissions() & (fs::perms::group_all | fs::perms::others_all), fs::perms::none);
-        fs::path chosen = fs::path(untried).replace_extension(".key");
-        fs::rename(untried, chosen);
-        return chosen;
+        fs::path file = fs::directory_iterator(cluster_ / "state/derived")->path();
+        EXPECT_EQ(file.extension(), ".key");
+        EXPECT_EQ(fs::status(file).permissions() & (fs::perms::group_all | fs::perms::others_all), fs::perms::none);
+        write_file(fs::path(file).replace_extension(device + ".chosen"), "");
+        return file;
     }
 
     void expect_a_proof() {
@@ -57,7 +57,9 @@ TEST_F(Optimising, TimesBothKeysAndKeepsOne) {
     add("c", bits);
     const std::string said = optimise({bits.witness});
     EXPECT_THAT(said, HasSubstr("times as fast"));
-    EXPECT_THAT(cached(), ElementsAre(said.starts_with("c: the derived key is in use") ? ".key" : ".rejected"));
+    const Words files =
+        said.starts_with("c: the derived key is in use") ? Words{".chosen", ".key"} : Words{".rejected"};
+    EXPECT_EQ(cached(), files);
     EXPECT_TRUE(succeeded(result(submit({"c", bits.witness}))));
     EXPECT_TRUE(outputs_verify(bits));
     EXPECT_TRUE(succeeded(run({"circuit", "remove", "c"})));
@@ -79,6 +81,13 @@ TEST_F(Optimising, AChosenKeyOutlastsARestartAWorkerAndItsOwnFile) {
     expect_a_proof();
 }
 
+TEST_F(Optimising, OneDevicesVerdictDoesNotBindAnother) {
+    derive_and_choose();
+    use_fake_gpu("emulated_gpu");
+    up();
+    EXPECT_THAT(optimise(), HasSubstr("will be tried"));
+}
+
 TEST_F(Optimising, ADamagedFileCostsNoJobAndIsDerivedAgain) {
     const fs::path file = derive_and_choose();
     const std::string sound = read_file(file);
@@ -87,10 +96,10 @@ TEST_F(Optimising, ADamagedFileCostsNoJobAndIsDerivedAgain) {
     write_file(file, damaged);
     up();
     expect_a_proof();
-    EXPECT_TRUE(eventually([&] { return cached().empty(); }));
-    EXPECT_THAT(optimise(), HasSubstr("the key is derived"));
+    EXPECT_TRUE(eventually([&] { return !fs::exists(file); }));
+    EXPECT_THAT(optimise(), HasSubstr("the derived key is in use"));
     // It is the same whatever has been proved, and so holds nothing of a witness.
-    EXPECT_TRUE(read_file(fs::path(file).replace_extension(".untried")) == sound);
+    EXPECT_TRUE(read_file(file) == sound);
 }
 
 TEST_F(Optimising, ADerivedKeyBlamesABadWitnessAndNotTheDevice) {

@@ -81,6 +81,18 @@ TEST_F(Copies, AFullOneOutlivesItsWorkersButNotItsCircuit) {
     EXPECT_EQ(used_mib(), 0U);
 }
 
+/// A worker loads a key again by itself when it changes the key's form.
+TEST_F(Copies, AWorkerThatAsksAsItsCircuitGoesIsAnswered) {
+    report(gpu, KeyLoaded{circuit});
+    report(other_gpu, KeyLoaded{circuit});
+    report(gpu, WantCopy{copy});
+    report(other_gpu, WantCopy{copy});
+    feed(CircuitRemoved{circuit});
+    EXPECT_EQ(order<RefuseCopy>(other_gpu).copy, copy);
+    report(gpu, WantCopy{copy});
+    EXPECT_EQ(order<RefuseCopy>(gpu).copy, copy);
+}
+
 TEST_F(Copies, OneThatCannotFitIsRefusedWithTheNumbersUntilAnotherIsLetGo) {
     constexpr CopyId second{circuit, 4, 1, 7 * mebibyte};
     fill(gpu, copy);
