@@ -42,7 +42,7 @@ add_test(NAME KernelBenchmark.SaysThatTheEmulatorHasNoCupti COMMAND gpu_kernels_
 set_tests_properties(KernelBenchmark.SaysThatTheEmulatorHasNoCupti
                      PROPERTIES PASS_REGULAR_EXPRESSION "partition 3 .*not compared")
 add_test(NAME KernelBenchmark.TimesPartitionsUnderEachTuningOfASweep
-         COMMAND gpu_kernels_emulated --partitions --sweep max_multiples=1,4 --sweep chunk_points=32 6)
+         COMMAND gpu_kernels_emulated --partitions --sweep max_multiples=1,4 --sweep chunk_points=32768 6)
 set_tests_properties(KernelBenchmark.TimesPartitionsUnderEachTuningOfASweep PROPERTIES FAIL_REGULAR_EXPRESSION "error:"
                      PASS_REGULAR_EXPRESSION "bits 2.6, max_multiples=1,[^\n]*\n  plan: resident.*=4,[^\n]*\n  plan: precomputed")
 add_test(NAME KernelBenchmark.RunsOnePartitionForAProfiler COMMAND gpu_kernels_emulated --once 4)

@@ -35,7 +35,8 @@ public:
 
     /// Leaves the points of one or two sources where they are, so those must outlive it. That is sooner done than a
     /// copy, and a little slower to use. A point at infinity gets `zero_scalar`, whose value must always be zero.
-    static Bases in_place(const std::vector<Source>& sources, std::uint32_t zero_scalar) {
+    static Bases in_place(const std::vector<Source>& sources, std::uint32_t zero_scalar,
+                          const std::function<void(std::span<const std::byte>)>& done_with) {
         MILLRACE_CHECK(sources.size() == 1 || sources.size() == 2);
         const auto address = [](const Source& source) {
             return reinterpret_cast<std::uintptr_t>(source.points.bytes().data());
@@ -51,6 +52,7 @@ public:
                 for (std::size_t i = begin; i < end; ++i)
                     rest[i] = source.points[i].is_infinity() ? zero_scalar : source.scalar_of(i);
             });
+            done_with(source.points.bytes());
             rest = rest.subspan(source.points.size());
         }
         return bases;

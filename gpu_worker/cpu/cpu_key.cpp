@@ -43,13 +43,14 @@ struct CpuKey final : ResidentKey<Curve> {
     template <class F>
     [[nodiscard]] Bases<F> bases_of(const ProvingKey<Curve>& key,
                                     const std::vector<typename Bases<F>::Source>& sources) const {
-        return borrowed_file ? Bases<F>::in_place(sources, scalar_count - 1) : Bases<F>(sources, key.done_with);
+        return borrowed_file ? Bases<F>::in_place(sources, scalar_count - 1, key.done_with)
+                             : Bases<F>(sources, key.done_with);
     }
 
     /// Few proofs need B1, so a borrowed file's is not even read before then.
     const Bases<Fp>& b1_bases() {
         const std::lock_guard lock(b1_mutex);
-        if (!b1) b1 = Bases<Fp>::in_place({b1_source}, scalar_count - 1);
+        if (!b1) b1 = Bases<Fp>::in_place({b1_source}, scalar_count - 1, [](auto) {});
         return *b1;
     }
 
@@ -110,6 +111,8 @@ public:
 
     Sums<Curve> await_sums() override {
         key_.quotient->compute(memory_);
+        // The sums bring a borrowed file's pages in, and these make room for them.
+        if (key_.borrowed_file) turn_->workspace().first_vector = {}, turn_->workspace().second_vector = {};
         clock_.end("ntt", Activity::Kind::kernel);
         Sums<Curve> sums = compute_sums();
         clock_.end("msm", Activity::Kind::kernel);

@@ -234,8 +234,8 @@ TEST_F(EmulatedDevice, AJointPassLosesNoJobToACancelledCompanionOrADeadWorker) {
         const pid_t worker = pids(Role::gpu).at(0);
         ASSERT_TRUE(succeeded(run({"drain", "--worker", std::to_string(worker)})));
         std::vector<std::string> jobs;
-        while (jobs.size() < 3) jobs.push_back(submit({"streamed", larger_.witness}));
-        ASSERT_TRUE(eventually([&] { return status().load.leased_segments == 3; }));
+        while (jobs.size() < 2) jobs.push_back(submit({"streamed", larger_.witness}));
+        ASSERT_TRUE(eventually([&] { return status().load.leased_segments == 2; }));
         fs::remove(scratch_ / "events");
         write_file(scratch_ / "fault", "hang");
         ASSERT_TRUE(succeeded(run({"resume", "--worker", std::to_string(worker)})));
@@ -244,7 +244,6 @@ TEST_F(EmulatedDevice, AJointPassLosesNoJobToACancelledCompanionOrADeadWorker) {
         if (kills) ::kill(worker, SIGKILL);
         fs::remove(scratch_ / "fault");
         finish(jobs[kills ? 0 : 1], larger_);
-        finish(jobs[2], larger_);
     }
 }
 

@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "cli/bench/workload.hpp"
 #include "tests/integration/harness.hpp"
 
 namespace millrace::testing {
@@ -48,12 +49,17 @@ protected:
         EXPECT_TRUE(outputs_verify(circuit_));
     }
 
-    const Case circuit_ = Case::edge("pow2_plus1_bn");
+    [[nodiscard]] Case of_bits(std::uint64_t rows) const {
+        const Workload made = Workload::generated({.kind = CircuitKind::bits, .rows = rows}, scratch_.path());
+        return {made.key, made.witness, {}, fs::path(made.key).replace_extension("vkey.json")};
+    }
+
+    Case circuit_ = Case::edge("pow2_plus1_bn");
 };
 
 TEST_F(Optimising, TimesBothKeysAndKeepsOne) {
     up();
-    const Case bits = Case::generated(scratch_.path());
+    const Case bits = of_bits(1 << 11);
     add("c", bits);
     const std::string said = optimise({bits.witness});
     EXPECT_THAT(said, HasSubstr("times as fast"));
@@ -64,6 +70,14 @@ TEST_F(Optimising, TimesBothKeysAndKeepsOne) {
     EXPECT_TRUE(outputs_verify(bits));
     EXPECT_TRUE(succeeded(run({"circuit", "remove", "c"})));
     EXPECT_TRUE(eventually([&] { return cached().empty(); }));
+}
+
+TEST_F(Optimising, DerivesNothingForADenseCircuit) {
+    up();
+    const Case dense = Case::generated(scratch_.path());
+    add("c", dense);
+    EXPECT_THAT(optimise({dense.witness}), HasSubstr("too many rows have wide values"));
+    EXPECT_THAT(cached(), IsEmpty());
 }
 
 TEST_F(Optimising, AChosenKeyOutlastsARestartAWorkerAndItsOwnFile) {
@@ -89,6 +103,7 @@ TEST_F(Optimising, OneDevicesVerdictDoesNotBindAnother) {
 }
 
 TEST_F(Optimising, ADamagedFileCostsNoJobAndIsDerivedAgain) {
+    circuit_ = of_bits(1 << 9);
     const fs::path file = derive_and_choose();
     const std::string sound = read_file(file);
     std::string damaged = sound;

@@ -3,10 +3,13 @@ if(NOT MILLRACE_HAVE_CUDA)
 endif()
 
 # Always for sm_90, whatever the build's architectures: the budget is that chip's.
+# The interpreter reads no line tables.
+set(flags ${MILLRACE_CUDA_FLAGS})
+list(REMOVE_ITEM flags -lineinfo)
 set(probes ${CMAKE_CURRENT_BINARY_DIR}/probes)
 add_custom_command(
   OUTPUT ${probes}.ptx ${probes}.cubin
-  COMMAND ${CMAKE_CUDA_COMPILER} -std=c++20 ${MILLRACE_CUDA_FLAGS} -I${PROJECT_SOURCE_DIR} -arch=sm_90
+  COMMAND ${CMAKE_CUDA_COMPILER} -std=c++20 ${flags} -I${PROJECT_SOURCE_DIR} -arch=sm_90
           -MD -MF ${probes}.d -ptx ${CMAKE_CURRENT_SOURCE_DIR}/probes.cu -o ${probes}.ptx
   COMMAND ${CMAKE_CUDA_COMPILER} -arch=sm_90 -cubin ${probes}.ptx -o ${probes}.cubin
   DEPENDS probes.cu
