@@ -32,6 +32,8 @@ struct Setup {
     bool streams_run_ahead = false;
     /// Whether every copy that may come before a kernel does so, as if the bus were infinitely fast.
     bool copies_run_ahead = false;
+    /// With that, whether the kernels of urgent streams do so too.
+    bool urgent_kernels_run_ahead = false;
 };
 
 /// Starts afresh, as a new process would. Nothing may be left allocated.

@@ -85,7 +85,9 @@ void Machine::step(cudaStream_t stream) {
         run_until(*after);
         return;
     }
-    if (setup.copies_run_ahead && next.operation.kernel != nullptr) run_copies_ahead();
+    if (setup.copies_run_ahead && next.operation.kernel != nullptr &&
+        !(stream->is_urgent && setup.urgent_kernels_run_ahead))
+        run_copies_ahead();
     run_next(stream);
 }
 
@@ -98,12 +100,14 @@ void Machine::run_next(cudaStream_t stream) {
 }
 
 void Machine::run_copies_ahead() {
-    const auto is_ready = [](const Work& work) {
-        return work.operation.kernel == nullptr && (!work.after || work.after->time);
+    const auto is_ready = [this](const CUstream_st& stream) {
+        const Work& work = stream.queue.front();
+        return (work.operation.kernel == nullptr || (stream.is_urgent && setup.urgent_kernels_run_ahead)) &&
+               (!work.after || work.after->time);
     };
     for (bool moved = true; std::exchange(moved, false);) {
         for (const auto& stream : streams) {
-            for (; !stream->queue.empty() && is_ready(stream->queue.front()); moved = true) run_next(stream.get());
+            for (; !stream->queue.empty() && is_ready(*stream); moved = true) run_next(stream.get());
         }
     }
 }

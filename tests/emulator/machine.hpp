@@ -33,6 +33,7 @@ struct Work {
 struct CUstream_st {
     unsigned number;
     int device;
+    bool is_urgent;
     std::deque<millrace::emulator::Work> queue;
     std::size_t depth = 0;
 };

@@ -3,10 +3,10 @@
 
 using namespace millrace::emulator;
 
-cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned /*flags*/, int /*priority*/) {
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned /*flags*/, int priority) {
     return call({__func__}, [&](Machine& machine) {
         machine.streams.push_back(
-            std::make_unique<CUstream_st>(CUstream_st{++machine.streams_created, current_device()}));
+            std::make_unique<CUstream_st>(CUstream_st{++machine.streams_created, current_device(), priority < 0}));
         *stream = machine.streams.back().get();
         return cudaSuccess;
     });

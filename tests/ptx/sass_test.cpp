@@ -106,8 +106,10 @@ TEST_F(Sass, NoKernelOfAProofOrABatchUsesLocalMemoryOnAnyArchitectureThatWasBuil
     const auto kernels = disassemble(MILLRACE_CUDA_LIBRARY, "");
     EXPECT_GT(kernels.size(), 30);
     for (const auto& [name, counts] : kernels) {
-        // That one runs only while a key is loaded.
-        EXPECT_TRUE(counts.local_accesses == 0 || name.find("precompute") != std::string::npos) << name;
+        // Those two run only while a key is loaded or derived.
+        EXPECT_TRUE(counts.local_accesses == 0 || name.find("precompute") != std::string::npos ||
+                    name.find("butterflies") != std::string::npos)
+            << name;
     }
 }
 

@@ -119,6 +119,31 @@ TEST_P(Pipeline, GivesTheKnownSumsInAnyOrderOfEventsAndNeitherAllocatesNorWaits)
     }
 }
 
+class ManyChunks : public DeviceTest {};
+
+/// With five chunks, each buffer of bases and each sorted list is reused within one sum, for other contents.
+TEST_F(ManyChunks, KeepTheirBasesAndListsWhileOtherStreamsRunAhead) {
+    const TransparentKey<Bn254> key(160, 1, 6, 1000);
+    for (std::uint64_t seed = 1; seed <= 3; ++seed) {
+        emulator::reset({.seed = seed,
+                         .streams_run_ahead = seed == 1,
+                         .copies_run_ahead = seed > 1,
+                         .urgent_kernels_run_ahead = seed == 3});
+        cuda::Tuning tuning = tuning_for({"", Placement::all_streamed, 1, false, false});
+        tuning.joint_witnesses = 2;
+        const auto device = backend(tuning);
+        const auto resident = device->load(key.key());
+        Random random(seed);
+        Partition::Vectors vectors = Partition::draw(key, 14, Values::uniform, random);
+        vectors.witness = draw_values<Bn254::Fr>(Values::mostly_bits, vectors.witness.size(), random);
+        const Partition partition(*device, key, std::move(vectors));
+        const auto alone = resident->start(partition.view(), B1Sum::skip);
+        const auto joint = resident->start_jointly(partition.view(), B1Sum::skip, std::array{partition.view()});
+        ASSERT_EQ(partition.wrong_sums(alone->await_sums(), B1Sum::skip), "") << seed;
+        ASSERT_EQ(partition.wrong_sums(joint->await_sums(), B1Sum::skip), "") << seed;
+    }
+}
+
 TEST_P(Pipeline, AllocatesExactlyWhatWasPlanned) {
     const cuda::Tuning tuning = tuning_for(GetParam());
     const auto device = backend(tuning);
