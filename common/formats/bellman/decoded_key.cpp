@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <mutex>
 
+#include "common/algebra/domain.hpp"
 #include "common/base/units.hpp"
 #include "common/formats/bellman/densities.hpp"
 #include "common/formats/bellman/params.hpp"
@@ -64,12 +65,6 @@ struct DecodedOffsets {
 
     std::uint64_t ic = page_bytes, h, l, a, b1, b2, end;
 };
-
-std::uint64_t reverse_bits(std::uint64_t value, unsigned bits) {
-    std::uint64_t reversed = 0;
-    for (unsigned bit = 0; bit < bits; ++bit) reversed |= (value >> bit & 1) << (bits - 1 - bit);
-    return reversed;
-}
 
 /// Reads and writes by system call: nothing faults, the key never counts as this process's memory, and a full disk is
 /// an error code.
@@ -181,7 +176,7 @@ private:
         const unsigned middle_bits = bits - 2 * run_bits;
         const std::size_t side = std::size_t{1} << run_bits;
         std::vector<std::size_t> reversed(side);
-        for (std::size_t i = 0; i < side; ++i) reversed[i] = reverse_bits(i, run_bits);
+        for (std::size_t i = 0; i < side; ++i) reversed[i] = reversed_bits(i, run_bits);
         const auto start_of = [&](std::uint64_t row, std::uint64_t middle) {
             return (row << middle_bits | middle) << run_bits;
         };
@@ -195,7 +190,7 @@ private:
             for (std::size_t column = 0; column < side && first_bad_ == no_point; ++column) {
                 for (std::size_t row = 0; row < side; ++row) run[reversed[row]] = square[row * side + column];
                 store<G1Point>(
-                    run, offsets_.h + start_of(reversed[column], reverse_bits(middle, middle_bits)) * sizeof(G1Point));
+                    run, offsets_.h + start_of(reversed[column], reversed_bits(middle, middle_bits)) * sizeof(G1Point));
             }
         });
         refuse_bad_point(layout_.h, sizeof(G1Point));

@@ -224,8 +224,7 @@ std::vector<LagrangePoint> read_trusted_setup(const MappedFile& file) {
     check_lagrange_sum(text, points);
     check_lagrange_order(text, points);
     for (std::size_t index = 0; index < blob_scalars; ++index) {
-        std::size_t reversed = 0;
-        for (unsigned bit = 0; bit < blob_bits; ++bit) reversed = reversed << 1 | (index >> bit & 1);
+        const std::size_t reversed = reversed_bits(index, blob_bits);
         if (index < reversed) std::swap(points[index], points[reversed]);
     }
     return points;
