@@ -7,7 +7,7 @@ FUZZ_SECONDS ?= 300
 GENERATOR = $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja)
 SNARKJS = tests/oracle/node_modules/snarkjs
 
-.PHONY: all demo install deb test build-tests test-sanitized test-threads fuzz lint lint-crate gpu-bundle clean
+.PHONY: all demo install deb test build-tests test-sanitized test-threads test-vm fuzz lint lint-crate gpu-bundle clean
 
 all:
 	@scripts/install-packages build
@@ -48,6 +48,11 @@ test-threads: $(SNARKJS)
 	cmake --preset thread-sanitize
 	cmake --build --preset thread-sanitize -j $(JOBS)
 	tests/fuzz/check-threads build-thread-sanitize
+
+# RELEASED_DEB names the last release's package. Without it, that is built from the repository's history.
+test-vm: deb
+	@scripts/install-packages vm
+	tests/vm/run $(BUILD) $(RELEASED_DEB)
 
 fuzz:
 	@scripts/install-packages build test fuzz

@@ -10,11 +10,7 @@
 #include "cli/status_text.hpp"
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
-#include "common/farm_key/farm_key.hpp"
 #include "common/formats/json_output.hpp"
-#include "common/grpc_settings/settings.hpp"
-#include "common/http_settings/settings.hpp"
-#include "common/os/libpq_loader.hpp"
 #include "common/status_json/status_json.hpp"
 
 namespace millrace::cli {
@@ -129,32 +125,6 @@ int run_drain(const DrainOptions& options) {
 int run_resume(std::optional<std::int32_t> worker_pid) {
     with_client([&](Client& client) { client.drain({.worker_pid = worker_pid, .resume = true}); });
     return 0;
-}
-
-int run_config_check(const std::string& path, bool json) {
-    const std::string file = config_path(path);
-    if (file.empty()) fail(Fault::input, "there is no file to check. Name one, or set MILLRACE_CONFIG");
-    const Config config = load_config(file);
-    http::check_config(config);
-    if (!config.grpc_listen.empty()) rpc::load_settings(config);
-    if (!config.store_url.empty()) read_farm_key(config.farm_key_file);
-    // No error, since the file may be meant for another host.
-    if (const std::string why = config.store_url.empty() ? "" : why_no_libpq(); !why.empty())
-        fmt::print(stderr, "warning: its store needs libpq (Debian's libpq5), which this host lacks: {}\n", why);
-
-    std::vector<std::string> keys;
-    keys.reserve(config.written.size());
-    for (const auto& entry : config.written) keys.push_back(entry.first);
-    if (json) return print_result(json_line({{"file", file}, {"keys", array_of(keys)}}));
-    return print_result(
-        fmt::format("{} is valid, and sets {} key{}\n", printable(file), keys.size(), keys.size() == 1 ? "" : "s"));
-}
-
-int run_config_reload(bool json) {
-    const protocol::Reloaded changes = with_client([](Client& client) { return client.reload(); });
-    if (!json) return print_result(changes_to_text(changes));
-    return print_result(
-        json_line({{"applied", array_of(changes.applied)}, {"need_restart", array_of(changes.need_restart)}}));
 }
 
 }  // namespace millrace::cli

@@ -28,8 +28,4 @@ int run_jobs(const JobsOptions& options, bool json);
 int run_drain(const DrainOptions& options);
 int run_resume(std::optional<std::int32_t> worker_pid);
 
-/// Needs no cluster. An empty `path` means MILLRACE_CONFIG.
-int run_config_check(const std::string& path, bool json);
-int run_config_reload(bool json);
-
 }  // namespace millrace::cli

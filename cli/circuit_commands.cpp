@@ -1,12 +1,7 @@
 #include "cli/circuit_commands.hpp"
 
-#include <unistd.h>
-
-#include <filesystem>
-
 #include "cli/command_io.hpp"
 #include "cli/status_text.hpp"
-#include "common/base/printable.hpp"
 #include "common/filecoin/shape.hpp"
 #include "common/formats/json_output.hpp"
 #include "common/status_json/status_json.hpp"
@@ -17,16 +12,12 @@ using client::Client;
 using client::Input;
 
 int run_circuit_add(const CircuitAddOptions& options) {
-    client::CircuitInputs inputs{.key = Input::open(options.key), .priority = priority_named(options.priority)};
+    client::CircuitInputs inputs{
+        .key = Input::open(options.key), .priority = priority_named(options.priority), .replaces = options.replace};
     if (options.filecoin) inputs.filecoin = filecoin::Shape::parse(*options.filecoin).id();
     if (options.r1cs) inputs.r1cs = Input::open(*options.r1cs);
     if (options.wasm) inputs.source = Input::open(*options.wasm);
-    if (const auto& path = options.witness_program) {
-        inputs.source = Input::open(*path);
-        if (::access(path->c_str(), X_OK) != 0) fail_with_errno(Fault::input, "run", printable(*path));
-        inputs.source->name = std::filesystem::absolute(*path).string();
-        inputs.source_is_program = true;
-    }
+    if (options.witness_program) inputs.set_witness_program(*options.witness_program);
     with_client([&](Client& client) { client.add_circuit(options.name, inputs, Client::Until::loaded); });
     return 0;
 }

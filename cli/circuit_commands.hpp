@@ -11,6 +11,7 @@ struct CircuitAddOptions {
     std::optional<std::string> r1cs, wasm, witness_program, filecoin;
     /// One of `protocol::priority_names`, or empty.
     std::string priority;
+    bool replace = false;
 };
 
 int run_circuit_add(const CircuitAddOptions& options);

@@ -23,8 +23,7 @@ Launch placed(Launch launch, const placement::Place& place) {
     return launch;
 }
 
-}  // namespace
-
+/// What the GPU worker's program says about this host's GPUs. Only that program has the code to ask.
 std::string list_devices(const Config& config) {
     if (config.backend == "cpu") return {};
     const auto [status, text] = ask_gpu_program({.address = Address::make_private(), .list_devices = true});
@@ -32,13 +31,15 @@ std::string list_devices(const Config& config) {
     return fmt::format("{}the search for one {}\n", no_device_prefix, status.describe());
 }
 
-ClusterPlan plan_cluster(const Config& config, const std::string& device_listing) {
+}  // namespace
+
+ClusterPlan plan_cluster(const Config& config) {
     ClusterPlan plan{.topology = placement::read_topology()};
     placement::Demand demand{.workers_per_device = config.workers_per_device,
                              .synth_workers = config.synth_workers,
                              .synthesis_slots = config.synthesis_slots,
                              .bind = config.placement};
-    std::istringstream lines(config.backend == "cpu" ? "" : device_listing);
+    std::istringstream lines(list_devices(config));
     for (std::string line; std::getline(lines, line);) {
         if (line.starts_with(no_device_prefix)) {
             plan.why_no_gpu = line.substr(no_device_prefix.size());
@@ -73,6 +74,8 @@ ClusterLaunches plan_launches(const Address& address, const Config& config, cons
             Launch& worker = launches.gpu.emplace_back(placed(common, place));
             worker.backend = plan.gpus.empty() ? "cpu" : "cuda";
             if (!plan.gpus.empty()) worker.device = plan.gpus[device].uuid;
+            if (plan.gpus.empty() && plan.places.devices.size() > 1 && !config.threads)
+                worker.all_cpus = plan.places.coordinator.cpus;
         }
     }
     for (const placement::SynthesisGroup& group : plan.places.synthesis) {
@@ -80,6 +83,8 @@ ClusterLaunches plan_launches(const Address& address, const Config& config, cons
         if (member.threads == 0) member.threads = group.threads;
         launches.synth.insert(launches.synth.end(), group.processes, member);
     }
+    launches.coordinator.gpu_workers = launches.gpu.size();
+    launches.coordinator.synth_workers = launches.synth.size();
     return launches;
 }
 

@@ -16,11 +16,7 @@ struct ClusterPlan {
     placement::Plan places;
 };
 
-/// What the GPU worker's program says about this host's GPUs. Only that program has the code to ask.
-std::string list_devices(const Config& config);
-
-ClusterPlan plan_cluster(const Config& config, const std::string& device_listing);
-inline ClusterPlan plan_cluster(const Config& config) { return plan_cluster(config, list_devices(config)); }
+ClusterPlan plan_cluster(const Config& config);
 
 /// If there is no GPU, logs why, or throws if the configuration insists on one.
 void check_devices(const ClusterPlan& plan, const Config& config);

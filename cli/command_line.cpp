@@ -10,6 +10,7 @@
 #include "cli/bench_command.hpp"
 #include "cli/circuit_commands.hpp"
 #include "cli/commit_command.hpp"
+#include "cli/config_commands.hpp"
 #include "cli/doctor_command.hpp"
 #include "cli/export_command.hpp"
 #include "cli/filecoin_commands.hpp"
@@ -312,6 +313,7 @@ private:
             ->type_name("ID")
             ->excludes("--r1cs", "--wasm", "--witness-program");
         add_priority(add, circuit_.priority, "For its jobs that name none (default: normal, but higher for a PoSt)");
+        add.add_flag("--replace", circuit_.replace, "Switch a circuit of that name to this key once it has loaded");
         add_json(define(circuit, "list", "List the circuits", [this] { return run_circuit_list(json_); }));
         const auto by_name = [&](const char* name, const char* help, int (*run)(const std::string&)) {
             define(circuit, name, help, [this, run] { return run(circuit_.name); })

@@ -59,8 +59,10 @@ int run_submit(const SubmitOptions& options) {
     given.length = options.polynomials.length;
     given.checking = options.polynomials.checking;
     const std::string job = with_client([&](Client& client) {
-        const auto submission = client::prepare_submission(circuit_to_submit_to(client, options), given, wishes);
-        return client.submit(submission.circuit, submission.inputs, submission.options);
+        return client::across_replacements([&] {
+            const auto submission = client::prepare_submission(circuit_to_submit_to(client, options), given, wishes);
+            return client.submit(submission.circuit, submission.inputs, submission.options);
+        });
     });
     return print_result(job + "\n");
 }

@@ -2,6 +2,7 @@
 
 #include "cli/command_line.hpp"
 #include "cli/private_cluster.hpp"
+#include "common/base/log.hpp"
 #include "common/os/binding.hpp"
 #include "common/os/kernel_files.hpp"
 #include "common/os/process_setup.hpp"
@@ -22,7 +23,8 @@ int main(int argc, char** argv) {
         return error.exit_status;
     } catch (const std::exception&) {
         const auto failure = protocol::Failure::current("running the command");
-        std::fprintf(stderr, "error: %s\n", failure.message.c_str());
+        std::fprintf(stderr, "%serror: %s\n", std::string(journal_prefix(LogLevel::error)).c_str(),
+                     failure.message.c_str());
         return failure.fault == Fault::input ? 2 : 1;
     }
 }

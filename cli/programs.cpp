@@ -27,8 +27,7 @@ ChildProcess::Command worker_command(const char* program, Launch launch, int log
 
 }  // namespace
 
-Config ClusterFlags::resolve() const {
-    Config resolved = load_config(config);
+Config ClusterFlags::applied_to(Config resolved) const {
     if (!backend.empty()) resolved.backend = backend;
     if (!vectors.empty()) resolved.packed_vectors = vectors == "packed";
     if (threads != 0) resolved.threads = threads;

@@ -21,7 +21,8 @@ struct ClusterFlags {
     std::string vectors;
     unsigned threads = 0;
 
-    [[nodiscard]] Config resolve() const;
+    [[nodiscard]] Config resolve() const { return applied_to(load_config(config)); }
+    [[nodiscard]] Config applied_to(Config resolved) const;
     /// The configuration file's absolute path, or nothing if there is no file that can be read again.
     [[nodiscard]] std::string reloadable_path() const;
 };

@@ -35,7 +35,8 @@ void add_upload(boost::json::object& object, std::span<const protocol::Partition
 std::string timings_to_json(const protocol::JobResult& result) {
     boost::json::object job{{"phases", array_of(result.timings, timing_to_json)},
                             {"device", result.device},
-                            {"description", result.description}};
+                            {"description", result.description},
+                            {"key_sha256", text_or_null(result.key_sha256)}};
     add_upload(job, result.partitions);
     job["partitions"] = array_of(result.partitions, [](const protocol::PartitionTimings& partition) {
         boost::json::object object{{"phases", array_of(partition.timings, timing_to_json)},

@@ -3,15 +3,14 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include <fstream>
-
 #include "cli/cluster_plan.hpp"
+#include "cli/gpu_tunings.hpp"
 #include "common/base/log.hpp"
 #include "common/base/printable.hpp"
-#include "common/os/output_file.hpp"
 #include "common/os/service_manager.hpp"
 #include "common/protocol/channel.hpp"
 #include "common/protocol/codec.hpp"
+#include "common/protocol/notes.hpp"
 #include "common/protocol/start_failure.hpp"
 #include "common/storage/private_folder.hpp"
 
@@ -20,40 +19,47 @@ namespace {
 
 using namespace protocol;
 
-/// Files in the socket folder. Asking CUDA for its devices takes seconds and needs access to them, so only the
-/// coordinator's service does; all then also plan for the same ones. deploy/systemd/start-workers reads the counts.
-constexpr const char *device_listing_file = "devices", *worker_counts_file = "workers";
-
 /// The units do not restart a service that ends with this.
 constexpr int exit_not_in_plan = 78;
 
 constexpr std::chrono::milliseconds coordinator_poll{100};
 constexpr unsigned polls_before_ready = 10;
 
-std::optional<std::string> read_note(const Address& address, const char* name) {
-    std::ifstream file(address.socket_folder() / name);
-    if (!file) return std::nullopt;
-    return std::string(std::istreambuf_iterator<char>(file), {});
+using ArgumentLists = std::vector<std::vector<std::string>>;
+
+/// Asking CUDA for its devices takes seconds and needs access to them, so only the coordinator's service plans.
+void leave_plan(const Address& address, Role role, const std::vector<Launch>& launches) {
+    ArgumentLists lists;
+    for (Launch launch : launches) {
+        launch.config_yaml.clear();
+        lists.push_back(launch.arguments());
+    }
+    Note::plan(address, role).write(encode(lists));
 }
 
-void leave_note(const Address& address, const char* name, const std::string& text) {
-    if (read_note(address, name) == text) return;  // So a restart needs no room on the disk.
-    OutputFile file(address.socket_folder() / name, OutputFile::Readers::owner);
-    file.write(text);
-    file.commit();
+/// A mistake in the file must not keep down a process that has died in a running cluster.
+Config resolve_or_resume(const Address& address, const ClusterFlags& flags, bool may_resume) {
+    try {
+        return flags.resolve();
+    } catch (const Error& error) {
+        const auto yaml = may_resume ? Note::configuration(address).read() : std::nullopt;
+        if (!yaml) throw;
+        log_warning("going on with the configuration that the cluster last had: {}", error.what());
+        return flags.applied_to(parse_config(*yaml, "the configuration"));
+    }
 }
 
 [[noreturn]] void serve_coordinator(const Address& address, const Config& config, const std::string& config_path,
                                     std::map<std::string, Descriptor> stored) {
     const Listeners listeners(address, socket_groups(config), std::move(stored));
     listeners.store();
-    const std::string listing = list_devices(config);
-    const ClusterPlan plan = plan_cluster(config, listing);
+    const ClusterPlan plan = plan_cluster(config);
     check_devices(plan, config);
     ClusterLaunches launches = plan_launches(address, config, plan);
-    leave_note(address, device_listing_file, listing);
-    leave_note(
-        address, worker_counts_file,
+    Note::configuration(address).write(config_to_yaml(config));
+    leave_plan(address, Role::gpu, launches.gpu);
+    leave_plan(address, Role::synth, launches.synth);
+    Note::worker_counts(address).write(
         fmt::format("{} {}{}\n", launches.gpu.size(), launches.synth.size(), config.needs_gateway() ? " gateway" : ""));
 
     // The workers' units can hide this folder only if it exists when they start.
@@ -66,7 +72,7 @@ void leave_note(const Address& address, const char* name, const std::string& tex
 
 /// The gateway waits for no coordinator, since it outlives them.
 int serve_gateway(const Address& address, const ClusterFlags& flags) {
-    const Config config = flags.resolve();
+    const Config config = resolve_or_resume(address, flags, true);
     if (!config.needs_gateway()) {
         log_warning("the gateway is not needed: the configuration has no address to listen on");
         notify_service_manager("READY=1\nSTATUS=Not in the plan");
@@ -109,6 +115,30 @@ void await_coordinator(const Address& address) {
     }
 }
 
+/// A worker reads no configuration, so it always agrees with its coordinator.
+int serve_worker(const Address& address, Role role, unsigned instance, const ClusterFlags& flags) {
+    await_coordinator(address);
+    const auto plan = Note::plan(address, role).read();
+    if (!plan)
+        fail(Fault::job,
+             "the coordinator in {} has left no plan. Start it with this release's `millrace serve coordinator`",
+             printable(address.text()));
+    const auto planned = decode<ArgumentLists>(*plan);
+    if (instance >= planned.size()) {
+        log_warning("{} {} is not needed: the plan has {}, counted from 0", role_name(role), instance, planned.size());
+        notify_service_manager("READY=1\nSTATUS=Not in the plan");
+        return exit_not_in_plan;
+    }
+    Launch launch = Launch::parse(planned[instance]);
+    launch.address = address;
+    if (flags.threads != 0) {
+        launch.threads = flags.threads;
+        launch.all_cpus.clear();
+    }
+    if (launch.backend == "cuda") launch.tunings = usable_gpu_tunings();
+    replace_process((role == Role::gpu ? gpu_command : synth_command)(launch, STDERR_FILENO));
+}
+
 }  // namespace
 
 int run_serve(const std::string& role, unsigned instance, const ClusterFlags& flags) {
@@ -123,22 +153,12 @@ int run_serve(const std::string& role, unsigned instance, const ClusterFlags& fl
     if (role == "coordinator") {
         auto stored = take_stored_descriptors();
         telling_clients_of_failure(Listeners::requests_among(stored), [&] {
-            serve_coordinator(address, flags.resolve(), flags.reloadable_path(), std::move(stored));
+            const Config config = resolve_or_resume(address, flags, !stored.empty());
+            serve_coordinator(address, config, flags.reloadable_path(), std::move(stored));
         });
     }
 
-    await_coordinator(address);
-    const Config config = flags.resolve();
-    const auto listing = read_note(address, device_listing_file);
-    const ClusterPlan plan = plan_cluster(config, listing ? *listing : list_devices(config));
-    const ClusterLaunches launches = plan_launches(address, config, plan);
-    const std::vector<Launch>& planned = role == "gpu" ? launches.gpu : launches.synth;
-    if (instance >= planned.size()) {
-        log_warning("{} {} is not needed: the plan has {}, counted from 0", role, instance, planned.size());
-        notify_service_manager("READY=1\nSTATUS=Not in the plan");
-        return exit_not_in_plan;
-    }
-    replace_process((role == "gpu" ? gpu_command : synth_command)(planned[instance], STDERR_FILENO));
+    return serve_worker(address, role == "gpu" ? Role::gpu : Role::synth, instance, flags);
 }
 
 }  // namespace millrace::cli

@@ -57,11 +57,17 @@ std::string foreign_text(const std::string& raw) {
     return text;
 }
 
+std::string events_to_table(std::span<const ClusterEvent> events) {
+    constexpr std::size_t shown = 8;
+    std::vector<Row> rows{{"TIME", "RECENT EVENT"}};
+    for (const ClusterEvent& event : events.last(std::min(shown, events.size())))
+        rows.push_back({time_text(event.time_ms), foreign_text(event.text)});
+    return table(rows);
+}
+
 std::string farm_to_text(const FarmStatus& farm) {
     const bool is_away = !farm.error.empty();
-    const std::string outage =
-        is_away ? fmt::format("the farm's database does not answer: {}\n", foreign_text(farm.error)) : "";
-    if (farm.hosts.empty()) return is_away ? outage : "waiting for the farm's database\n";
+    if (farm.hosts.empty()) return is_away ? "" : "waiting for the farm's database\n";
 
     std::vector<Row> hosts{{"HOST", "ID", "STATE", "HEARD", "VERSION", "DEVICES", "CLAIMED", "PROVED", "CIRCUITS"}};
     for (const HostStatus& host : farm.hosts) {
@@ -70,8 +76,9 @@ std::string farm_to_text(const FarmStatus& farm) {
                          to_string(host.devices.size()), to_string(host.claimed), to_string(host.proved),
                          foreign_text(fmt::to_string(fmt::join(host.circuits, " ")))});
     }
-    return fmt::format("{}the farm{}: {} jobs unfinished, {} partitions to prove\n{}", outage,
-                       is_away ? " as last seen" : "", farm.unfinished_jobs, farm.unfinished_partitions, table(hosts));
+    return fmt::format("the farm{}: {} jobs unfinished, {} partitions to prove; {} jobs proved, {} failed\n{}",
+                       is_away ? " as last seen" : "", farm.unfinished_jobs, farm.unfinished_partitions,
+                       farm.ended.proved, farm.ended.failed, table(hosts));
 }
 
 }  // namespace
@@ -79,18 +86,17 @@ std::string farm_to_text(const FarmStatus& farm) {
 std::string status_to_text(const Status& status) {
     const Load& load = status.load;
     std::string text = table({
+        {"health", std::string(status.health.name())},
         {"coordinator",
          fmt::format("{}, pid {}, version {}", status.state, status.coordinator_pid, status.coordinator_version)},
-        {"jobs",
-         fmt::format("{} unfinished, {} proved, {} failed", load.unfinished_jobs, load.proved_jobs, load.failed_jobs)},
+        {"jobs", fmt::format("{} unfinished, {} proved, {} failed", load.unfinished_jobs, status.ended.proved,
+                             status.ended.failed)},
         {"segments", fmt::format("{} of {} leased, {} each", load.leased_segments, load.segments,
                                  format_bytes(load.segment_bytes))},
         {"memory", fmt::format("{} of a budget of {}", format_bytes(load.used_bytes), format_bytes(load.budget_bytes))},
     });
 
-    if (!status.waiting_for.empty()) text += fmt::format("jobs are waiting: {}\n", printable(status.waiting_for));
-    if (!status.store_error.empty())
-        text += fmt::format("the store cannot be written: {}\n", printable(status.store_error));
+    for (const Problem& problem : status.health.problems) text += foreign_text(problem.text()) + "\n";
     if (status.farm) text += "\n" + farm_to_text(*status.farm);
 
     std::vector<Row> workers{{"WORKER", "PID", "NODE", "STATE", "PARTITIONS", "COMPLETED", "DEVICE"}};
@@ -110,7 +116,8 @@ std::string status_to_text(const Status& status) {
         text += fmt::format("device {} {}: {}\n", device.device,
                             device.quarantined ? "is quarantined" : "failed lately", device.last_fault);
     }
-    return status.circuits.empty() ? text : text + "\n" + circuits_to_table(status.circuits);
+    if (!status.circuits.empty()) text += "\n" + circuits_to_table(status.circuits);
+    return status.events.empty() ? text : text + "\n" + events_to_table(status.events);
 }
 
 std::string circuits_to_table(const std::vector<CircuitStatus>& circuits) {
@@ -135,13 +142,16 @@ std::string circuits_to_table(const std::vector<CircuitStatus>& circuits) {
 }
 
 std::string jobs_to_table(const std::vector<JobSummary>& jobs) {
-    std::vector<Row> rows{{"JOB", "USER", "CIRCUIT", "PRIORITY", "STATE", "PROVED", "SUBMITTED", "DEADLINE"}};
+    std::vector<Row> rows{
+        {"JOB", "USER", "CIRCUIT", "PRIORITY", "STATE", "PROVED", "SUBMITTED", "DEADLINE", "KEY", "REASON"}};
     // Looking a user up may mean asking a directory server.
     std::map<UserId, std::string> users;
     for (const JobSummary& job : jobs) {
         if (!users.contains(job.user)) users[job.user] = user_name(job.user);
         rows.push_back({job.job, users[job.user], foreign_text(job.circuit), std::string(priority_name(job.priority)),
-                        job.state, proved_text(job), time_text(job.submitted_ms), time_text(job.deadline_ms)});
+                        job.state, proved_text(job), time_text(job.submitted_ms), time_text(job.deadline_ms),
+                        job.key_sha256.empty() ? "-" : foreign_text(job.key_sha256.substr(0, 8)),
+                        job.failure ? foreign_text(job.failure->message) : ""});
     }
     return table(rows);
 }
@@ -150,6 +160,7 @@ std::string job_to_text(const JobSummary& job) {
     std::vector<Row> rows{{"job", job.job},
                           {"user", user_name(job.user)},
                           {"circuit", foreign_text(job.circuit)},
+                          {"key", job.key_sha256.empty() ? "-" : foreign_text(job.key_sha256)},
                           {"priority", std::string(priority_name(job.priority))},
                           {"state", job.state},
                           {"proved", proved_text(job)},
@@ -164,6 +175,7 @@ std::string changes_to_text(const Reloaded& changes) {
     std::vector<Row> rows{{"KEY", "CHANGE"}};
     for (const std::string& key : changes.applied) rows.push_back({key, "applied"});
     for (const std::string& key : changes.need_restart) rows.push_back({key, "needs a restart"});
+    for (const CircuitChange& circuit : changes.circuits) rows.push_back({"circuit " + circuit.name, circuit.change});
     return rows.size() == 1 ? "nothing has changed\n" : table(rows);
 }
 

@@ -11,8 +11,10 @@
 #include "cli/supervisor.hpp"
 #include "common/base/log.hpp"
 #include "common/base/printable.hpp"
+#include "common/limits/limits.hpp"
 #include "common/os/libpq_loader.hpp"
 #include "common/protocol/gateway_link.hpp"
+#include "common/protocol/notes.hpp"
 
 namespace millrace::cli {
 namespace {
@@ -27,6 +29,12 @@ constexpr std::chrono::seconds stop_grace{10};
 constexpr unsigned max_hosted_deaths = 6;
 
 void tell_host(std::string_view text) { ::send(STDIN_FILENO, text.data(), text.size(), MSG_NOSIGNAL); }
+
+void erase_notes(const Address& address) {
+    for (const Note& note :
+         {Note::configuration(address), Note::plan(address, Role::gpu), Note::plan(address, Role::synth)})
+        note.erase();
+}
 
 bool has_terminal() { return bool(Descriptor(::open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC))); }
 
@@ -71,6 +79,10 @@ void run_cluster(const Address& address, const Config& config, const std::string
     if (const std::string why = hosted || config.store_url.empty() ? "" : why_no_libpq(); !why.empty())
         fail(Fault::input, "a PostgreSQL store needs libpq (Debian's libpq5): {}", why);
     const Listeners listeners(address, hosted ? std::vector<gid_t>() : socket_groups(config));
+    if (!hosted) {
+        static_cast<void>(Limits(config));
+        erase_notes(address);
+    }
     const ClusterPlan plan = plan_cluster(config);
     check_devices(plan, config);
     ClusterLaunches launches = plan_launches(address, config, plan);
@@ -110,6 +122,7 @@ void run_cluster(const Address& address, const Config& config, const std::string
     // Without their coordinator, the others hold nothing that a gentler end would save.
     supervisor.kill_all();
     supervisor.reap_all(Supervisor::Clock::now() + folder_hold);
+    if (!hosted) erase_notes(address);
 }
 
 }  // namespace

@@ -1,5 +1,8 @@
 #include "client/client.hpp"
 
+#include <unistd.h>
+#include "common/base/printable.hpp"
+#include "common/circuit/witness_data.hpp"
 #include "common/os/mapped_file.hpp"
 
 namespace millrace::client {
@@ -7,6 +10,14 @@ namespace millrace::client {
 using namespace protocol;
 
 Input Input::open(const std::string& path) { return {share(open_input(path)), path}; }
+
+void CircuitInputs::set_witness_program(const std::string& path) {
+    source = Input::open(path);
+    if (::access(path.c_str(), X_OK) != 0) fail_with_errno(Fault::input, "run", printable(path));
+    source->name = std::filesystem::absolute(path);
+    source_is_program = true;
+    if (const auto data = witness_data_path(source->name)) source_data = Input::open(*data);
+}
 
 AddCircuit CircuitInputs::request(const std::string& name) const {
     AddCircuit request{.name = name,
@@ -16,6 +27,8 @@ AddCircuit CircuitInputs::request(const std::string& name) const {
                        .filecoin = filecoin};
     std::error_code ignored;
     request.working_folder = std::filesystem::current_path(ignored);
+    request.replaces = replaces;
+    request.has_source_data = source_data.has_value();
     if (r1cs) request.r1cs_name = r1cs->name;
     if (source)
         request.source = {source_is_program ? WitnessSource::Kind::program : WitnessSource::Kind::wasm, source->name};
@@ -26,6 +39,7 @@ std::vector<SharedDescriptor> CircuitInputs::files() const {
     std::vector<SharedDescriptor> files{key.file};
     if (r1cs) files.push_back(r1cs->file);
     if (source) files.push_back(source->file);
+    if (source_data) files.push_back(source_data->file);
     return files;
 }
 

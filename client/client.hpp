@@ -40,6 +40,12 @@ struct CircuitInputs {
     /// These two are passed on to `protocol::AddCircuit`, which describes them.
     std::optional<std::uint64_t> longest_polynomial;
     std::string filecoin;
+    bool replaces = false;
+    /// The PROGRAM.dat beside a witness program.
+    std::optional<Input> source_data;
+
+    /// Throws unless the file is one that this user may run.
+    void set_witness_program(const std::string& path);
 
     [[nodiscard]] protocol::AddCircuit request(const std::string& name) const;
     /// The files, in the order that the request carries them.

@@ -1,5 +1,6 @@
 #include "coordinator/coordinator.hpp"
 
+#include <unistd.h>
 #include "common/base/log.hpp"
 #include "common/os/service_manager.hpp"
 #include "common/protocol/gateway_link.hpp"
@@ -42,14 +43,17 @@ void execute_by_all(const Kind& command, Parts&... parts) {
 
 Coordinator::Coordinator(EventLoop& loop, const Launch& launch)
     : host_(loop, launch),
-      administration_(host_, driver_, circuits_, workers_, farm_.get(), launch.config_path),
+      reloader_(host_, driver_, declared_circuits_, launch.config_path),
+      administration_(host_, driver_, circuits_, declared_circuits_, reloader_, workers_, farm_.get(), launch),
       listener_(
           host_, rights_, Descriptor(requests_descriptor),
           {std::bind_front(&Coordinator::serve, this), [this](Connection* left) { producers_.on_client_left(left); }}) {
     host_.mark("CLUSTER_START", std::nullopt, "");
-    if (host_.state) restore();
-    // Read the file again, so that an earlier reload outlasts a restart.
-    if (host_.state && !launch.config_path.empty()) administration_.reload_at_start();
+    if (host_.state) {
+        record_start();
+        restore();
+        reloader_.start();
+    }
     log_info("taking requests, with a memory budget of {}", format_bytes(host_.settings.budget_bytes));
     listener_.accept_connections();
     if (host_.state && host_.config.needs_gateway())
@@ -58,6 +62,15 @@ Coordinator::Coordinator(EventLoop& loop, const Launch& launch)
                 log_warning("nothing serves HTTP or gRPC. Run `millrace serve gateway`");
         });
     loop.after(host_.state ? 0s : 1s, [this] { tick(); });
+}
+
+void Coordinator::record_start() {
+    const auto last = std::find_if(host_.events.rbegin(), host_.events.rend(), [](const ClusterEvent& event) {
+        return event.kind == ClusterEvent::Kind::start || event.kind == ClusterEvent::Kind::stop;
+    });
+    if (!host_.events.empty() && (last == host_.events.rend() || last->kind != ClusterEvent::Kind::stop))
+        host_.record(ClusterEvent::Kind::death, "the last coordinator died, or its host went down");
+    host_.record(ClusterEvent::Kind::start, fmt::format("the coordinator has started, as pid {}", ::getpid()));
 }
 
 void Coordinator::restore() {
@@ -71,22 +84,17 @@ void Coordinator::restore() {
 }
 
 void Coordinator::reload() {
-    const auto report = [](const Reply& reply) {
-        if (const auto* failure = std::get_if<Failure>(&reply))
+    reloader_.reload([this](const Reply& reply) {
+        if (const auto* failure = std::get_if<Failure>(&reply); failure != nullptr && reloader_.error().empty())
             log_warning("the configuration is unchanged: {}", failure->message);
-    };
-    try {
-        administration_.reload(report);
-    } catch (const Error&) {
-        report(Failure::current("reloading"));
-    }
+    });
 }
 
 void Coordinator::serve(const Request& request, const Call& call) {
     std::visit(
         [&](const auto& kind) {
-            serve_by_one(kind, call, rights_, administration_, circuit_requests_, key_finder_, admission_, router_,
-                         producers_, workers_, workers_.derivations());
+            serve_by_one(kind, call, rights_, administration_, reloader_, circuit_requests_, key_finder_, admission_,
+                         router_, producers_, workers_, workers_.derivations());
         },
         request);
 }
@@ -134,9 +142,10 @@ void Coordinator::exit_when_quiet(Instant deadline) {
         if (!late && !(was_quiet && is_settled)) {
             return host_.loop.after(5ms, [this, deadline] { exit_when_quiet(deadline); });
         }
-        host_.store->settle([this](const auto&) {
-            log_info("stopped, with {} jobs stored for the next start",
-                     driver_.scheduler().load().unfinished_jobs + local_queue_.unstored_endings());
+        host_.record(ClusterEvent::Kind::stop,
+                     fmt::format("stopped, with {} jobs stored for the next start",
+                                 driver_.scheduler().load().unfinished_jobs + local_queue_.unstored_endings()));
+        host_.store->settle([](const auto&) {
             // Exit without waiting for a key that is being hashed: the store is consistent at any moment.
             std::_Exit(EXIT_SUCCESS);
         });

@@ -28,6 +28,7 @@ private:
     void serve(const protocol::Request& request, const Call& call);
     void execute(const scheduler::Command& command);
     void restore();
+    void record_start();
     void tick();
     void exit_when_quiet(scheduler::Instant deadline);
 
@@ -39,6 +40,7 @@ private:
     CircuitRegistry registry_{host_, driver_, circuits_};
     KeyFinder key_finder_{host_, circuits_, registry_};
     CircuitRequests circuit_requests_{host_, driver_, rights_, circuits_, registry_, key_finder_};
+    DeclaredCircuits declared_circuits_{host_, circuits_, registry_};
 
     JobTable jobs_{host_.epoch};
     JobRunner runner_{host_, driver_, circuits_, jobs_};
@@ -56,6 +58,7 @@ private:
                              return farm_ ? farm_->claimant().shared_partitions() : 0;
                          }};
 
+    Reloader reloader_;
     Administration administration_;
     Listener listener_;
 };

@@ -1,5 +1,6 @@
 #include "coordinator/host.hpp"
 
+#include "common/base/log.hpp"
 #include "common/os/host_memory.hpp"
 #include "common/os/random_bytes.hpp"
 #include "common/segment/layout.hpp"
@@ -35,6 +36,7 @@ Host::Host(EventLoop& event_loop, const Launch& launch)
     : loop(event_loop),
       address(launch.address),
       config(parse_config(launch.config_yaml, "the configuration")),
+      limits(address.is_private() ? Limits() : Limits(config)),
       settings(settings_of(launch)),
       state(address.is_private() ? nullptr
                                  : std::make_unique<StateFolder>(std::filesystem::path(address.text()) / "state")),
@@ -42,7 +44,9 @@ Host::Host(EventLoop& event_loop, const Launch& launch)
           state ? std::optional(state->database_path) : std::nullopt,
           [this](EventLoop::Callback callback) { loop.post(std::move(callback)); }, state && state->has_files())),
       snapshot(store->load()),
-      epoch(new_epoch(snapshot.identity)) {}
+      epoch(new_epoch(snapshot.identity)),
+      events(snapshot.events.begin(), snapshot.events.end()),
+      ended_earlier(snapshot.ended) {}
 
 std::uint64_t Host::result_lifetime_ms() const {
     // A private cluster's results take memory, and its one client waits for each.
@@ -67,6 +71,16 @@ void Host::prepare(const Responder& respond, const std::function<EventLoop::Call
             }
         },
         lane);
+}
+
+void Host::record(ClusterEvent::Kind kind, std::string text) {
+    const bool is_trouble = kind == ClusterEvent::Kind::death || kind == ClusterEvent::Kind::fault;
+    log_line(is_trouble ? LogLevel::warning : LogLevel::info, text);
+    if (!state) return;
+    events.push_back({store::unix_now_ms(), kind, std::move(text)});
+    if (events.size() > store::kept_events) events.pop_front();
+    // If the disk is full, the event is still in the log and in memory.
+    store->add_event(events.back(), [](const auto&) {});
 }
 
 void Host::mark(std::string_view event, std::optional<JobId> job, const std::string& details) {

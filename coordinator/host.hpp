@@ -2,6 +2,7 @@
 
 #include <memory>
 #include "common/config/config.hpp"
+#include "common/limits/limits.hpp"
 #include "common/protocol/launch.hpp"
 #include "coordinator/event_loop.hpp"
 #include "coordinator/recent_marks.hpp"
@@ -25,12 +26,16 @@ struct Host {
     /// Runs a request's slow part off the event loop, and then the rest, which the slow part returns, on it.
     void prepare(const Responder& respond, const std::function<EventLoop::Callback()>& slow_part,
                  EventLoop::Lane lane = EventLoop::Lane::jobs);
+    /// Logs the event, and keeps it for `status`. Every client may read it.
+    void record(protocol::ClusterEvent::Kind kind, std::string text);
+
     /// Writes a `TIMELINE` line.
     void mark(std::string_view event, std::optional<protocol::JobId> job, const std::string& details);
 
     EventLoop& loop;
     protocol::Address address;
     Config config;
+    Limits limits;
     scheduler::Settings settings;
     /// Null in a private cluster, whose store is in memory.
     std::unique_ptr<StateFolder> state;
@@ -39,6 +44,10 @@ struct Host {
     store::Snapshot snapshot;
     protocol::Epoch epoch;
     RecentMarks marks;
+    /// The latest, oldest first.
+    std::deque<protocol::ClusterEvent> events;
+    /// The jobs that ended before the scheduler began to count.
+    protocol::JobTotals ended_earlier;
     bool draining = false, stopping = false;
     /// Why the store refused a job's ending. Empty once it has accepted the ending.
     std::string store_error;

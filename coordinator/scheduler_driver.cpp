@@ -23,7 +23,7 @@ void SchedulerDriver::feed(Event event) {
     }
 }
 
-void SchedulerDriver::execute(const Warn& command) { log_warning("{}", command.message); }
+void SchedulerDriver::execute(const Warn& command) { host_.record(ClusterEvent::Kind::fault, command.message); }
 
 void SchedulerDriver::execute(const Mark& command) {
     if (!command.task) return host_.mark(command.event, std::nullopt, command.details);

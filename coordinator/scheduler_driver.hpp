@@ -18,7 +18,7 @@ public:
     /// Called before each event. It must not feed another event.
     std::function<void()> on_event = [] {};
 
-    static void execute(const scheduler::Warn& command);
+    void execute(const scheduler::Warn& command);
     void execute(const scheduler::Mark& command);
 
 private:

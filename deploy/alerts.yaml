@@ -9,6 +9,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} does not answer, or refuses the scraper's token"
 
+      - alert: MillraceDegraded
+        expr: millrace_health{state="degraded"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} still proves, but something is wrong. `millrace status` says what"
+
       - alert: MillraceNoWorker
         expr: sum without (state) (millrace_workers{state=~"idle|busy"}) == 0
         for: 2m

@@ -91,3 +91,15 @@ http_timeout_seconds: 30
 # cuzk's service, for Curio: unix:///run/millrace/cuzk.sock; or HOST:PORT, which needs a list of addresses and networks.
 grpc_listen: off
 grpc_allow: none
+
+# Circuits to keep loaded, as `circuit add` would. Paths start from this file's folder.
+circuits:
+#  main:
+#    key: circuit.zkey
+#    wasm: circuit.wasm    # also r1cs, witness_program, filecoin and priority
+
+# The highest priority, and the most unproved partitions, that each user may have.
+limits:
+#  default: {priority: high, queued_partitions: 10000}
+#  user curio: {priority: critical}
+#  token shop: {queued_partitions: 50000}

@@ -188,11 +188,15 @@ paths:
       summary: Whether to send jobs here
       security: []
       responses:
-        "200":
-          description: It is not draining, its store and any farm's database work, and it has a worker of each role
-          content:
-            application/json:
-              schema: {type: object, required: [state], properties: {state: {type: string, enum: [serving]}}}
+        "200": {$ref: "#/components/responses/Health"}
+        "503": {$ref: "#/components/responses/Error"}
+  /ready:
+    get:
+      operationId: getReadiness
+      summary: Like /health, but 503 until every circuit that the configuration declares takes jobs
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Health"}
         "503": {$ref: "#/components/responses/Error"}
 components:
   securitySchemes:
@@ -212,6 +216,17 @@ components:
       content:
         application/json:
           schema: {type: object, required: [job, is_new], properties: {job: {type: string}, is_new: {type: boolean}}}
+    Health:
+      description: It is not draining, its store and any farm's database work, and it has a worker of each role
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [state, health, problems]
+            properties:
+              state: {type: string, enum: [serving]}
+              health: {type: string, enum: [healthy, degraded]}
+              problems: {type: array, items: {type: string}}
     Job:
       description: The job
       content:
@@ -225,6 +240,7 @@ components:
         application/json:
           schema: {type: object, required: [error], properties: {error: {$ref: "#/components/schemas/Error"}}}
   schemas:
+    KeyHash: {type: string, nullable: true, description: "The job's key. Null if an older release stored the job."}
     Priority: {type: string, enum: [low, normal, high, critical]}
     Error:
       type: object
@@ -246,6 +262,7 @@ components:
         token: {type: string, nullable: true, description: A hash of the token's name}
         circuit: {type: string}
         priority: {$ref: "#/components/schemas/Priority"}
+        key_sha256: {$ref: "#/components/schemas/KeyHash"}
         state: {type: string, enum: [queued, running, proved, failed, cancelled]}
         partitions: {type: integer}
         proved: {type: integer}
@@ -265,6 +282,7 @@ components:
       properties:
         job: {type: string}
         key_format: {type: string, enum: [zkey, params]}
+        key_sha256: {$ref: "#/components/schemas/KeyHash"}
         log: {type: string, description: What the circuit printed}
         partitions:
           type: array
@@ -283,6 +301,7 @@ components:
       properties:
         job: {type: string}
         key_format: {type: string, enum: [ptau, blobs]}
+        key_sha256: {$ref: "#/components/schemas/KeyHash"}
         commitments:
           type: array
           description: One for each polynomial, in order. 48 compressed bytes on BLS12-381, and x then y on BN254.
@@ -316,6 +335,8 @@ components:
         error: {type: string, nullable: true, description: "Why the database does not answer. The rest is as it last did."}
         unfinished_jobs: {type: integer, format: int64}
         unfinished_partitions: {type: integer, format: int64}
+        proved_jobs: {type: integer, format: int64}
+        failed_jobs: {type: integer, format: int64}
         hosts:
           type: array
           description: Empty until the database first answers

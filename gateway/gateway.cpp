@@ -6,6 +6,7 @@
 #include "common/base/printable.hpp"
 #include "common/os/service_manager.hpp"
 #include "common/protocol/gateway_link.hpp"
+#include "common/protocol/notes.hpp"
 
 namespace millrace::gateway {
 
@@ -55,7 +56,17 @@ void Gateway::reload_from_file() {
     try {
         if (!config_path_.empty()) reload(load_config(config_path_));
     } catch (const Error& error) {
-        log_warning("keeping the configuration that the cluster started with: {}", error.what());
+        log_warning("keeping the configuration that the cluster has: {}", error.what());
+        resume_configuration();
+    }
+}
+
+void Gateway::resume_configuration() {
+    try {
+        if (const auto yaml = protocol::Note::configuration(address_).read())
+            reload(parse_config(*yaml, "the configuration"));
+    } catch (const Error&) {
+        // The tokens file is what is bad, and the server will say so.
     }
 }
 

@@ -18,6 +18,7 @@ public:
 private:
     void reload(const Config& read);
     void reload_from_file();
+    void resume_configuration();
     void start_servers();
 
     const protocol::Address address_;

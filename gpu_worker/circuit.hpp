@@ -18,6 +18,7 @@ struct Circuit {
     /// Only for a key that holds no constraints.
     Descriptor densities;
     CircuitShape shape;
+    std::string name;
 
     [[nodiscard]] MappedFile map_key() const {
         // Another key in the same file would give proofs that pass its own check and nobody else's.

@@ -34,8 +34,8 @@ void mark_partition(protocol::Marks& marks, const ProofOutcome& outcome) {
     for (const Line& line : lines) marks.add(line.event, line.details, line.when);
 }
 
-KeyLoadMarks::KeyLoadMarks(protocol::Marks& marks, protocol::CircuitId circuit)
-    : marks_(marks), details_(fmt::format("circuit={}", circuit)) {
+KeyLoadMarks::KeyLoadMarks(protocol::Marks& marks, protocol::CircuitId circuit, const std::string& name)
+    : marks_(marks), details_(fmt::format("circuit={},{}", circuit, timeline::name_detail(name))) {
     marks_.add("KEY_LOAD_START", details_);
 }
 

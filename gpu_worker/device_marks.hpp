@@ -15,7 +15,7 @@ void mark_partition(protocol::Marks& marks, const ProofOutcome& outcome);
 /// Marks its own life as the load of a key, whether or not that succeeds.
 class KeyLoadMarks {
 public:
-    KeyLoadMarks(protocol::Marks& marks, protocol::CircuitId circuit);
+    KeyLoadMarks(protocol::Marks& marks, protocol::CircuitId circuit, const std::string& name);
     KeyLoadMarks(const KeyLoadMarks&) = delete;
     KeyLoadMarks& operator=(const KeyLoadMarks&) = delete;
     ~KeyLoadMarks();

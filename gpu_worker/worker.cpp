@@ -68,7 +68,12 @@ public:
                       [this] { return !provers_.is_idle(); }, [this] { return !loader_.is_idle(); }}),
           loader_(1),
           unpinner_(1),
-          provers_(backend.depth()) {}
+          provers_(backend.depth()) {
+        if (launch.all_cpus.empty()) return;
+        all_nodes_.emplace(
+            launch.all_cpus.size(), [cpus = launch.all_cpus] { run_on(cpus); },
+            [cpus = launch.cpus] { run_all_threads_on(cpus); });
+    }
 
     [[noreturn]] void run() {
         try {
@@ -139,7 +144,7 @@ private:
         const FileStamp stamp = FileStamp::of(files.at(0));
         circuits_[order.circuit] = std::make_shared<const Circuit>(
             Circuit{order.circuit, std::move(files.at(0)), order.key_name, stamp,
-                    files.size() > 1 ? std::move(files[1]) : Descriptor(), order.shape});
+                    files.size() > 1 ? std::move(files[1]) : Descriptor(), order.shape, order.name});
         optimiser_.open(circuits_[order.circuit]);
     }
 
@@ -229,7 +234,7 @@ private:
     }
 
     std::unique_ptr<LoadedKey> load(const Circuit& circuit, Marks& marks) {
-        const KeyLoadMarks loading(marks, circuit.id);
+        const KeyLoadMarks loading(marks, circuit.id, circuit.name);
         const Watchdog::Watch watch(watchdog_, "loading " + circuit.key_name,
                                     Watchdog::load_weight(circuit.stamp.size_bytes));
         const SharedCopySource copies = [&](std::uint32_t part, int node, std::uint64_t size_bytes,
@@ -313,6 +318,8 @@ private:
             watch.emplace(watchdog_, "checking commitments with " + circuit.key_name,
                           Watchdog::partition_weight(circuit.stamp.size_bytes) + scalars / 2e6, order.task.job);
         };
+        std::optional<WidePool::Use> spreading;
+        if (order.on_all_nodes && all_nodes_) spreading.emplace(*all_nodes_);
         ProofOutcome outcome =
             key->run({bytes, tag_of(order.task, order.written_attempt), order.blinding, order.task.attempt > 0,
                       [&] { link_.send(Released{order.task}); }, allow_for_check, upcoming, inputs.earlier_sums});
@@ -338,6 +345,7 @@ private:
     KeyOptimiser optimiser_;
 
     UpcomingSums upcoming_sums_;
+    std::optional<WidePool> all_nodes_;
     std::mutex description_mutex_;
     std::string description_ = backend_.description();
     std::map<CircuitId, std::shared_ptr<const Circuit>> circuits_;

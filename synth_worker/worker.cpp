@@ -101,6 +101,10 @@ private:
             }
             if (std::holds_alternative<KzgShape>(circuit.names().shape))
                 return link_.send(MatricesBuilt{order.circuit});
+            if (order.checks_points) {
+                progress("checking the points of " + circuit.key_name());
+                check_key_points(circuit.map_key());
+            }
             // The source comes first: one that does not fit is refused before a large key has been decoded.
             if (circuit.has_source()) progress("preparing the witness generator");
             MatricesBuilt report{order.circuit, circuit.has_source() ? open_source(circuit) : 0};

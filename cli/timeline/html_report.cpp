@@ -26,7 +26,8 @@ boost::json::object device_json(const Log& log, const Device& device) {
             {"gaps", array_of(device.gaps, gap_json)}};
 }
 
-/// `rows`: a name, a device and spans for each partition or key load. A span is its ends and an index into `phases`.
+/// `rows`: a name, a device, spans, a circuit and a mark for each partition or key load.
+/// A span is its ends and an index into `phases`.
 void add_rows(boost::json::object& data, const Analysis& analysis) {
     const Log& log = analysis.log;
     std::map<std::pair<Stage, Word>, std::size_t> numbers;
@@ -44,8 +45,15 @@ void add_rows(boost::json::object& data, const Analysis& analysis) {
         }
         const bool stands_alone = span.stage == Stage::key_load && log.tasks[span.task].partition == 0;
         if (spans.empty() || (!stands_alone && i + 1 < all.size() && all[i + 1].task == span.task)) continue;
-        rows.push_back(
-            {stands_alone ? "key " + shown(log.words[span.label]) : task_name(log, span.task), device, spans});
+        const Task& task = log.tasks[span.task];
+        const JobFacts& job = analysis.jobs[task.job];
+        const std::string& attempt = log.words[task.attempt];
+        const std::string key = span.circuit != 0 ? log.circuit_name(span.circuit) : "circuit " + log.words[span.label];
+        rows.push_back({stands_alone ? "key of " + shown(key) : task_name(log, span.task), device, spans,
+                        shown(log.circuit_name(job.circuit)),
+                        job.has_failed                      ? "failed"
+                        : attempt.empty() || attempt == "0" ? ""
+                                                            : "retry"});
         spans.clear();
         device.clear();
     }

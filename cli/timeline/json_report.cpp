@@ -64,6 +64,7 @@ boost::json::object report_to_json(const Analysis& analysis) {
     boost::json::object report = figures_json(log, analysis.total);
     report.insert({{"devices", array_of(analysis.devices, of_device)},
                    {"restarts", log.runs.empty() ? 0 : log.runs.size() - 1},
+                   {"failed_jobs", analysis.failed_jobs()},
                    {"missing_starts", analysis.spans.without_start.size()},
                    {"missing_ends", analysis.spans.without_end.size()},
                    {"repeated_lines", analysis.spans.repeated_lines},

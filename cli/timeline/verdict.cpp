@@ -136,6 +136,7 @@ std::vector<std::string> caveats(const Analysis& analysis) {
     };
     const Log& log = analysis.log;
     note(log.runs.empty() ? 0 : log.runs.size() - 1, "restart", "; the time between runs is left out");
+    note(analysis.failed_jobs(), "failed or cancelled job", ", not counted among the proofs");
     note_singles(analysis.spans.without_end, "start", "end");
     note_singles(analysis.spans.without_start, "end", "start");
     note(analysis.spans.repeated_lines, "repeated line", ", left out");

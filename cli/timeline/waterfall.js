@@ -14,25 +14,28 @@ const stages = {
     host: ["assemble, verify", "#3d55b5", 0.5],
 };
 const layers = Object.keys(stages), stageOf = span => data.phases[span[2]][0];
-const rows = data.rows.map(([name, device, spans]) => {
+const rows = data.rows.map(([name, device, spans, circuit, mark]) => {
     spans.sort((a, b) => layers.indexOf(stageOf(a)) - layers.indexOf(stageOf(b)));
     const begin = spans.reduce((ms, span) => Math.min(ms, span[0]), Infinity);
     const end = spans.reduce((ms, span) => Math.max(ms, span[1]), 0);
     const hold = spans.find(span => stageOf(span) === "device");
-    return {name, device, spans, begin, end, turn: hold ? hold[0] : end};
+    return {name, device, spans, circuit, mark, begin, end, turn: hold ? hold[0] : end};
 }).sort((a, b) => a.turn - b.turn);
 const syntheses = rows.flatMap(row => row.spans.filter(span => stageOf(span) === "synthesis"));
 const longestGaps = data.devices.flatMap(device => device.gaps).sort((a, b) => b[1] - b[0] - (a[1] - a[0]));
 const first = rows.length ? rows.reduce((ms, row) => Math.min(ms, row.begin), Infinity) : 0;
 const last = rows.reduce((ms, row) => Math.max(ms, row.end), first + 1);
-const left = 190, right = 12, axisHeight = 22, laneHeight = data.devices.length > 4 ? 18 : 30, readableRows = 40;
-let view = [first, last], drawn = {rows: [], top: 0, height: 1}, gapRank = 0;
+const markColours = {failed: "#b3261e", retry: "#9a5b00"};
+const right = 12, axisHeight = 22, laneHeight = data.devices.length > 4 ? 18 : 30, readableRows = 40;
+// The labels take `left` pixels.
+let left = 0, view = [first, last], drawn = {rows: [], top: 0, height: 1}, gapRank = 0;
 
 const duration = ms => ms < 10000 ? ms + " ms" : (ms / 1000).toFixed(1) + " s";
 const percent = share => (100 * share).toFixed(1) + "%";
 
+// Every time on the page has the same form, which the log's length decides.
 function instant(ms, step) {
-    if (ms < 120000) return +(ms / 1000).toFixed(3) + " s";
+    if (last - first < 120000) return +(ms / 1000).toFixed(3) + " s";
     const two = number => String(Math.floor(number)).padStart(2, "0");
     const fraction = step < 1000 ? "." + String(Math.floor(ms % 1000)).padStart(3, "0") : "";
     return Math.floor(ms / 3600000) + ":" + two(ms / 60000 % 60) + ":" + two(ms / 1000 % 60) + fraction;
@@ -73,7 +76,9 @@ function fillSummary() {
     const busy = report.kernel_ms === null ? [["busy", busyColour]] : [["in kernels", kernelColour], ["busy, no kernel", busyColour]];
     fillLegend("causes", busy.concat(causes.map(([name, colour], i) => ["idle, " + name + ": " + duration(idle[i]), colour])
         .filter((_, i) => idle[i] > 0)));
-    fillLegend("stages", layers.filter(stage => data.phases.some(phase => phase[0] === stage)).map(stage => stages[stage]));
+    fillLegend("stages", layers.filter(stage => data.phases.some(phase => phase[0] === stage)).map(stage => stages[stage])
+        .concat([["failed", "its job failed"], ["retry", "a retry"]].filter(([mark]) => rows.some(row => row.mark === mark))
+            .map(([mark, name]) => [name, markColours[mark] + "30"])));
     byId("longest").hidden = longestGaps.length === 0;
 }
 
@@ -91,13 +96,13 @@ function begin(id, height, [from, to]) {
     return {pen, x, box, from, to, columns, height};
 }
 
-function label({pen}, text, y) {
+function label({pen}, text, y, colour = ink) {
     // The end of a name tells partitions apart, so the middle is what goes.
     let short = text;
     for (let keep = 14; pen.measureText(short).width > left - 12 && keep > 2; --keep) {
         short = text.slice(0, keep) + "\u2026" + text.slice(-keep);
     }
-    pen.fillStyle = ink;
+    pen.fillStyle = colour;
     pen.textAlign = "right";
     pen.fillText(short, left - 8, y);
 }
@@ -153,7 +158,7 @@ function drawLanes(chart) {
     });
     const running = coverage(chart, syntheses, width), most = Math.ceil(Math.max(...running) - 1e-6);
     const top = axisHeight + data.devices.length * laneHeight;
-    label(chart, "syntheses, 0 to " + Math.max(most, 0), top + height / 2);
+    label(chart, left < 150 ? "syntheses" : "syntheses, 0 to " + Math.max(most, 0), top + height / 2);
     stack(top, [["#f3cf80", running]], Math.max(most, 1));
 }
 
@@ -173,7 +178,7 @@ function drawDetail() {
     const visible = rows.filter(row => row.end >= view[0] && row.begin <= view[1]);
     const top = lanesHeight + 6, fitted = Math.min(22, 840 / Math.max(visible.length, 1));
     const height = visible.length <= 120 ? Math.max(fitted, 14) : fitted;
-    const chart = begin("detail", Math.ceil(top + Math.max(visible.length * height, 220) + 4), view), {x, box} = chart;
+    const chart = begin("detail", Math.ceil(top + Math.max(visible.length * height, 44) + 4), view), {x, box} = chart;
     drawn = {rows: visible, top, height};
     drawAxis(chart);
     drawLanes(chart);
@@ -183,7 +188,8 @@ function drawDetail() {
     const labelEvery = Math.ceil((height < 13 ? 20 : 13) / height);
     visible.forEach((row, i) => {
         const middle = top + (i + 0.5) * height;
-        if (i % labelEvery === labelEvery >> 1) label(chart, row.name, middle);
+        if (row.mark) box(markColours[row.mark] + "30", 0, middle - height / 2, left + chart.columns, Math.max(height, 1));
+        if (i % labelEvery === labelEvery >> 1) label(chart, row.name, middle, markColours[row.mark]);
         for (const span of row.spans) {
             if (span[1] < view[0] || span[0] > view[1]) continue;
             const stage = stageOf(span), [, colour, share] = stages[stage], thickness = Math.max(height * share, 1);
@@ -200,10 +206,11 @@ function drawDetail() {
     });
     drawRestarts(chart);
     byId("showing").textContent = visible.length.toLocaleString("en") + " of " + rows.length.toLocaleString("en") +
-        " rows. Drag to move, Ctrl and the wheel to zoom, point for times.";
+        " rows. Drag to move, Ctrl and the wheel to zoom, point or tap for times.";
 }
 
 function show(from, length) {
+    left = Math.min(190, Math.round(0.25 * byId("detail").clientWidth));
     length = Math.min(Math.max(length, 10), last - first);
     from = Math.min(Math.max(from, first), last - length);
     view = [from, from + length];
@@ -237,7 +244,8 @@ function describe(event) {
     if (!row) return [];
     const totals = new Map();
     for (const [from, to, phase] of [...row.spans].sort((a, b) => a[0] - b[0])) totals.set(phase, (totals.get(phase) || 0) + to - from);
-    return [row.name + (row.device ? " on " + row.device : ""), ...[...totals].map(([phase, total]) => data.phases[phase][1] + ": " + duration(total))];
+    const facts = [row.circuit && "circuit " + row.circuit, row.device && "on " + row.device, row.mark === "failed" && "its job failed"];
+    return [row.name, ...facts.filter(Boolean), ...[...totals].map(([phase, total]) => data.phases[phase][1] + ": " + duration(total))];
 }
 
 function listen() {
@@ -256,15 +264,25 @@ function listen() {
         if (pressed && rows.length && Math.abs(event.offsetX - pressed.x) < 4) showAround(pressed.ms);
         pressed = null;
     };
-    detail.onpointerup = detail.onpointercancel = overview.onpointercancel = () => { pressed = null; };
-    detail.onpointermove = event => {
-        if (pressed) show(pressed.view[0] + pressed.ms - timeAt(event, pressed.view), viewLength());
+    const showTip = event => {
         tip.textContent = pressed ? "" : describe(event).join("\n");
         tip.hidden = !tip.textContent;
-        tip.style.left = Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20) + "px";
-        tip.style.top = Math.min(event.clientY + 14, innerHeight - tip.offsetHeight - 4) + "px";
+        const below = event.clientY + 14, page = document.documentElement;
+        tip.style.left = Math.max(Math.min(event.clientX + 14, page.clientWidth - tip.offsetWidth - 4), 4) + "px";
+        tip.style.top = Math.max(Math.min(below, page.clientHeight - tip.offsetHeight - 4), 4) + "px";
     };
-    detail.onpointerleave = () => { tip.hidden = true; };
+    detail.onpointercancel = overview.onpointercancel = () => { pressed = null; };
+    detail.onpointerup = event => {
+        pressed = null;
+        showTip(event);
+    };
+    detail.onpointermove = event => {
+        if (pressed) show(pressed.view[0] + pressed.ms - timeAt(event, pressed.view), viewLength());
+        showTip(event);
+    };
+    // A finger leaves as it lifts, so its tip stays until the next touch or scroll.
+    detail.onpointerleave = event => { tip.hidden ||= event.pointerType === "mouse"; };
+    document.onpointerdown = document.onscroll = () => { tip.hidden = true; };
     detail.onwheel = event => {
         if (!event.ctrlKey && !event.metaKey) return;
         event.preventDefault();
@@ -283,6 +301,18 @@ function listen() {
     window.onresize = () => show(view[0], viewLength());
 }
 
+// A cluster's log is mostly idle time, so the page opens on the longest run of work, and on the latest among equals.
+function showBusiestStretch() {
+    let best = {count: 0, begin: first, end: last}, run = null;
+    for (const row of [...rows].sort((a, b) => a.begin - b.begin)) {
+        const follows = run && row.begin - run.end <= Math.max(row.end - row.begin, run.longest) && run.count < 1.5 * readableRows;
+        if (!follows) run = {count: 0, begin: row.begin, end: row.end, longest: 0};
+        Object.assign(run, {count: run.count + 1, end: Math.max(run.end, row.end), longest: Math.max(run.longest, row.end - row.begin)});
+        if (run.count >= best.count) best = {...run};
+    }
+    show(best.begin, best.end - best.begin);
+}
+
 fillSummary();
 listen();
-show(first, (rows.length > 1.5 * readableRows ? rows[readableRows - 1].end : last) - first);
+showBusiestStretch();

@@ -65,8 +65,7 @@ millrace_status millrace_add_circuit(millrace_cluster* cluster, const char* name
         if (chosen.wasm != nullptr) inputs.source = read_input(chosen.wasm, "wasm");
         if (chosen.program != nullptr) {
             if (inputs.source) fail(Fault::input, "a circuit takes `wasm` or `program`, but not both");
-            inputs.source = client::Input::open(std::filesystem::absolute(chosen.program));
-            inputs.source_is_program = true;
+            inputs.set_witness_program(chosen.program);
         }
         Link link(required(cluster, "cluster")->cluster->address);
         link.call<Done>(inputs.request(required(name, "name")), inputs.files(), Deadline(timeout_ms).hooks());

@@ -66,7 +66,8 @@ millrace_status millrace_commit_polynomials(millrace_circuit* setup, const millr
             std::memcpy(commitments, joined.data(), needed_bytes);
 
         } catch (const Refusal& refusal) {
-            if (refusal.reason() == Reason::no_such_circuit) setup->origin.check_alive();
+            if (refusal.reason() == Reason::no_such_circuit || refusal.reason() == Reason::other_key)
+                setup->origin.check_alive();
             throw;
         }
     });

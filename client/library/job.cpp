@@ -62,7 +62,8 @@ Job::Job(const millrace_circuit& circuit, const Request& request, const std::vec
         if (!is_stored_) id_ = home_->call<Accepted>(request, files, deadline.hooks()).job;
     } catch (const Refusal& refusal) {
         // A private cluster's circuits, and those whose key was a buffer, do not outlive their coordinator.
-        const bool may_be_lost = refusal.reason() == Reason::no_such_circuit || refusal.reason() == Reason::other;
+        const bool may_be_lost = refusal.reason() == Reason::no_such_circuit || refusal.reason() == Reason::other_key ||
+                                 refusal.reason() == Reason::other;
         if (may_be_lost && refusal.fault() != Fault::input) circuit.origin.check_alive();
         throw;
     }

@@ -31,6 +31,20 @@ struct JobFiles {
 /// Reads the files as what the circuit takes: witnesses, polynomials or Filecoin's payloads.
 Submission prepare_submission(const protocol::CircuitStatus& circuit, const JobFiles& given, SubmitOptions options);
 
+/// Runs `submit`, which describes a circuit, prepares a submission for it and makes it. Polynomials and payloads are
+/// prepared for one key, so if the circuit is replaced in between, it starts again.
+template <class Submit>
+auto across_replacements(const Submit& submit) {
+    constexpr unsigned max_tries = 4;
+    for (unsigned tries = 1;; ++tries) {
+        try {
+            return submit();
+        } catch (const protocol::Refusal& refusal) {
+            if (refusal.reason() != protocol::Reason::other_key || tries == max_tries) throw;
+        }
+    }
+}
+
 struct FilecoinJob {
     /// At least one, each verified as a vanilla proof.
     std::vector<filecoin::Partition> partitions;

@@ -12,9 +12,11 @@
 #include <map>
 #include <sstream>
 
+#include <filesystem>
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
 #include "common/config/keys.hpp"
+#include "common/config/tables.hpp"
 #include "common/os/descriptor.hpp"
 
 namespace millrace {
@@ -69,7 +71,7 @@ YAML::Node only_document(std::string yaml, const std::string& name) {
 
 }  // namespace
 
-Config parse_config(const std::string& yaml, const std::string& name) {
+Config parse_config(const std::string& yaml, const std::string& name, const std::string& folder) {
     const YAML::Node root = only_document(yaml, name);
     Config config;
     if (root.IsNull()) return config;
@@ -82,37 +84,31 @@ Config parse_config(const std::string& yaml, const std::string& name) {
         const int line = entry.first.Mark().line + 1;
         const auto key =
             std::find_if(keys.begin(), keys.end(), [&](const ConfigKey& known) { return known.name == spelling; });
-        if (key == keys.end()) {
+        if (key == keys.end() && !is_table(spelling)) {
             std::string known;
             for (const ConfigKey& other : keys) known += fmt::format("{}{}", known.empty() ? "" : ", ", other.name);
-            fail(Fault::input, "{}, line {}: unknown key '{}'. The keys are: {}", name, line, quotable(spelling),
-                 known);
+            fail(Fault::input, "{}, line {}: unknown key '{}'. The keys are: {}, {}", name, line, quotable(spelling),
+                 known, fmt::join(table_keys, ", "));
         }
         const std::string where = fmt::format("{}, line {}: {}", name, line, spelling);
         if (const auto [first, is_new] = first_lines.emplace(spelling, line); !is_new) {
             fail(Fault::input, "{} was already set on line {}", where, first->second);
         }
+        if (is_table(spelling)) {
+            config.written[spelling] = read_table(spelling, entry.second, {name, folder}, config);
+            continue;
+        }
         if (entry.second.IsNull()) fail(Fault::input, "{} has no value", where);
         if (!entry.second.IsScalar()) fail(Fault::input, "{} takes a single value", where);
         key->read(ConfigValue(entry.second.Scalar(), where), config);
-        config.written[spelling] = entry.second.Scalar();
+        config.written[spelling] = yaml_quoted(entry.second.Scalar());
     }
     return config;
 }
 
 std::string config_to_yaml(const Config& config) {
-    // yaml-cpp's emitter would replace bytes that are not UTF-8, which a path may have.
     std::string yaml;
-    for (const auto& [key, value] : config.written) {
-        yaml += key + ": \"";
-        for (const char& letter : value) {
-            if (letter == '"' || letter == '\\') yaml += '\\';
-            yaml += printable({&letter, 1});
-        }
-        yaml += "\"\n";
-    }
-    // Unescaped, a no-break space would be read as two spaces.
-    for (std::size_t at = 0; (at = yaml.find("\xC2\xA0", at)) != std::string::npos;) yaml.replace(at, 2, "\\xa0");
+    for (const auto& [key, value] : config.written) yaml += fmt::format("{}: {}\n", key, value);
     return yaml;
 }
 
@@ -134,7 +130,7 @@ Config load_config(const std::string& path) {
     if (yaml.size() > max_file_bytes) {
         fail(Fault::input, "{} is too large for a configuration: over {}", name, format_bytes(max_file_bytes));
     }
-    return parse_config(yaml, name);
+    return parse_config(yaml, name, std::filesystem::absolute(chosen).parent_path());
 }
 
 }  // namespace millrace

@@ -4,8 +4,23 @@
 #include <map>
 #include <optional>
 #include <string>
+#include "common/protocol/types.hpp"
 
 namespace millrace {
+
+/// What `circuit add` would be given. Paths are absolute, and empty for a file that the circuit does not have.
+struct DeclaredCircuit {
+    std::string key, r1cs, wasm, witness_program, filecoin;
+    std::optional<protocol::Priority> priority;
+
+    friend bool operator==(const DeclaredCircuit&, const DeclaredCircuit&) = default;
+};
+
+/// What one user may ask for. An empty limit is the default's, or none.
+struct UserLimits {
+    std::optional<protocol::Priority> priority;
+    std::optional<unsigned> queued_partitions;
+};
 
 /// A cluster's settings, one for each key of the YAML file. An empty one is chosen automatically.
 struct Config {
@@ -56,16 +71,21 @@ struct Config {
     /// The addresses and networks that may call over TCP.
     std::string grpc_allow;
 
+    std::map<std::string, DeclaredCircuit> circuits;
+    /// By "default", "user NAME" or "token NAME".
+    std::map<std::string, UserLimits> limits;
+
     [[nodiscard]] bool needs_gateway() const { return !http_listen.empty() || !grpc_listen.empty(); }
 
-    /// The keys that the file sets, with their values as it writes them.
+    /// The keys that the file sets, each with its value as one line of YAML.
     std::map<std::string, std::string> written;
 };
 
 inline constexpr unsigned max_threads = 4096;
 
-/// Anything wrong is a `Fault::input` that names the line and the key. `name` is for messages.
-Config parse_config(const std::string& yaml, const std::string& name);
+/// Anything wrong is a `Fault::input` that names the line and the key. `name` is for messages, and
+/// circuits' relative paths start from `folder`.
+Config parse_config(const std::string& yaml, const std::string& name, const std::string& folder = "/");
 
 /// YAML that gives the same configuration, with nothing else in it.
 std::string config_to_yaml(const Config& config);

@@ -126,4 +126,21 @@ std::string ConfigValue::folder_or_none() const {
     return path;
 }
 
+protocol::Priority ConfigValue::priority() const {
+    const auto& names = protocol::priority_names;
+    const auto* found = std::find(names.begin(), names.end(), one_of({names[0], names[1], names[2], names[3]}));
+    return static_cast<protocol::Priority>(found - names.begin());
+}
+
+std::string yaml_quoted(const std::string& text) {
+    std::string yaml = "\"";
+    for (const char& letter : text) {
+        if (letter == '"' || letter == '\\') yaml += '\\';
+        yaml += printable({&letter, 1});
+    }
+    // Unescaped, a no-break space would be read as two spaces.
+    for (std::size_t at = 0; (at = yaml.find("\xC2\xA0", at)) != std::string::npos;) yaml.replace(at, 2, "\\xa0");
+    return yaml + '"';
+}
+
 }  // namespace millrace

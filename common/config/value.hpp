@@ -4,11 +4,15 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include "common/protocol/types.hpp"
 
 namespace millrace {
 
 /// Makes text safe to quote in a message. A YAML slip can put the store's URL, with its password, in any key or value.
 std::string quotable(const std::string& text);
+
+/// The text as a quoted YAML scalar. yaml-cpp's emitter would replace bytes that are not UTF-8, which a path may have.
+std::string yaml_quoted(const std::string& text);
 
 /// One key's value, read as whatever the key takes. One that does not fit is a `Fault::input`.
 class ConfigValue {
@@ -28,6 +32,7 @@ public:
     [[nodiscard]] std::string text_or_none() const;
     /// Like `text_or_none`, but requires an absolute path, since a cluster's processes have another working folder.
     [[nodiscard]] std::string folder_or_none() const;
+    [[nodiscard]] protocol::Priority priority() const;
 
 private:
     std::string where_, written_, quoted_, text_;

@@ -49,6 +49,7 @@ Settings load_settings(const Config& config) {
         for (const std::string& name : {config.client_group, config.admin_group}) {
             if (!name.empty()) settings.groups.push_back(group_named(name));
         }
+        if (!config.admin_group.empty()) settings.admin_group = settings.groups.back();
     }
     return settings;
 }

@@ -15,6 +15,7 @@ struct Settings {
     unsigned max_connections = 0, timeout_s = 0;
     /// If there are no tokens, these groups' members are admitted, as are root and the cluster's user.
     std::vector<gid_t> groups;
+    std::optional<gid_t> admin_group;
 };
 
 /// Throws `Fault::input` for a bad address, a bad tokens file, or an address off loopback with no tokens file.

@@ -22,13 +22,6 @@ Digest digest_of(std::string_view text) {
     return digest;
 }
 
-protocol::UserId user_named(std::string_view name) {
-    const Digest digest = digest_of(name);
-    protocol::UserId number = 0;
-    for (std::size_t index = 0; index < sizeof(number); ++index) number = number << 8 | digest[index];
-    return protocol::token_user | number;
-}
-
 bool is_made_of(std::string_view word, std::string_view punctuation) {
     return std::all_of(word.begin(), word.end(), [&](char each) {
         return (each >= '0' && each <= '9') || (each >= 'a' && each <= 'z') || (each >= 'A' && each <= 'Z') ||
@@ -68,7 +61,7 @@ std::vector<Token> parse_tokens(std::string_view text, const std::string& file_n
         if (words.empty()) continue;
         if (const char* complaint = token_complaint(words))
             fail(Fault::input, "{}, line {}: {}", file_name, line, complaint);
-        tokens.push_back({std::string(words[0]), user_named(words[0]), words.size() == 3, digest_of(words[1])});
+        tokens.push_back({std::string(words[0]), user_of_token(words[0]), words.size() == 3, digest_of(words[1])});
         if (!secrets.insert(tokens.back().secret_sha256).second)
             fail(Fault::input, "{}, line {}: an earlier line has the same secret", file_name, line);
     }
@@ -82,6 +75,13 @@ const Token* find_token(const std::vector<Token>& tokens, std::string_view secre
         if (memeql_sec(token.secret_sha256.data(), offered.data(), offered.size()) != 0) found = &token;
     }
     return found;
+}
+
+protocol::UserId user_of_token(std::string_view name) {
+    const Digest digest = digest_of(name);
+    protocol::UserId number = 0;
+    for (std::size_t index = 0; index < sizeof(number); ++index) number = number << 8 | digest[index];
+    return protocol::token_user | number;
 }
 
 }  // namespace millrace::http

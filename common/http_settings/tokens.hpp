@@ -10,7 +10,7 @@ namespace millrace::http {
 /// An HTTP token. Only the hash of its secret is kept.
 struct Token {
     std::string name;
-    /// Derived from the name alone, so jobs keep their owner when the secret changes. Stored: never change the formula.
+
     protocol::UserId user = 0;
     /// Whether the holder may see the whole cluster's status, timeline and metrics.
     bool monitors = false;
@@ -23,5 +23,8 @@ std::vector<Token> parse_tokens(std::string_view text, const std::string& file_n
 
 /// Null if none has this secret. The time taken does not depend on how much of a secret was right.
 const Token* find_token(const std::vector<Token>& tokens, std::string_view secret);
+
+/// Derived from the name alone, so jobs keep their owner when the secret changes. Stored: never change the formula.
+protocol::UserId user_of_token(std::string_view name);
 
 }  // namespace millrace::http

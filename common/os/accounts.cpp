@@ -81,6 +81,17 @@ gid_t group_named(const std::string& name) {
     fail(Fault::input, "this host has no group '{}'. Create it with groupadd, or name another", printable(name));
 }
 
+uid_t user_named(const std::string& name) {
+    passwd entry{}, *found = nullptr;
+    std::vector<char> text(4096);
+    while (::getpwnam_r(name.c_str(), &entry, text.data(), text.size(), &found) == ERANGE) text.resize(text.size() * 2);
+    if (found != nullptr) return found->pw_uid;
+    uid_t number = 0;
+    const auto parsed = std::from_chars(name.data(), name.data() + name.size(), number);
+    if (parsed.ec == std::errc{} && parsed.ptr == name.data() + name.size()) return number;
+    fail(Fault::input, "this host has no user '{}'. Name another, or give its number", printable(name));
+}
+
 bool user_in_group(uid_t user, gid_t group) {
     passwd entry{}, *found = nullptr;
     std::vector<char> text(4096);

@@ -10,6 +10,8 @@ namespace millrace {
 
 /// Takes a group's name or number. An unknown name is a `Fault::input`.
 gid_t group_named(const std::string& name);
+/// The same for a user.
+uid_t user_named(const std::string& name);
 
 /// Consults the host's account database, in which the user may have no entry.
 bool user_in_group(uid_t user, gid_t group);

@@ -10,6 +10,7 @@
 #include <bitset>
 #include <cerrno>
 #include <charconv>
+#include <filesystem>
 
 namespace millrace {
 namespace {
@@ -19,6 +20,12 @@ constexpr std::size_t max_cpus = 8192, max_nodes = 1024;
 
 using CpuMask = std::array<cpu_set_t, max_cpus / CPU_SETSIZE>;
 using NodeMask = std::bitset<max_nodes>;
+
+bool set_affinity(pid_t thread, const CpuList& cpus) {
+    CpuMask mask{};
+    for (const unsigned cpu : cpus) CPU_SET_S(cpu, sizeof(mask), mask.data());
+    return ::sched_setaffinity(thread, sizeof(mask), mask.data()) == 0;
+}
 
 /// To the kernel, an empty preference means the local node, so a node that cannot exist must not get that far.
 std::optional<NodeMask> mask_of(int node) {
@@ -72,10 +79,13 @@ CpuList allowed_cpus() {
     return cpus;
 }
 
-bool run_on(const CpuList& cpus) {
-    CpuMask mask{};
-    for (const unsigned cpu : cpus) CPU_SET_S(cpu, sizeof(mask), mask.data());
-    return ::sched_setaffinity(0, sizeof(mask), mask.data()) == 0;
+bool run_on(const CpuList& cpus) { return set_affinity(0, cpus); }
+
+void run_all_threads_on(const CpuList& cpus) {
+    std::error_code error;
+    for (std::filesystem::directory_iterator thread("/proc/self/task", error), end; !error && thread != end;
+         thread.increment(error))
+        set_affinity(std::stoi(thread->path().filename()), cpus);
 }
 
 bool prefer_node(int node) {

@@ -22,6 +22,8 @@ CpuList allowed_cpus();
 
 /// These two apply to the calling thread and to threads that it starts later. False, with errno set, if refused.
 bool run_on(const CpuList& cpus);
+/// The same for every thread of the process.
+void run_all_threads_on(const CpuList& cpus);
 /// A preference, since a strict policy ends in the out-of-memory killer when the node is full.
 bool prefer_node(int node);
 

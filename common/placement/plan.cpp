@@ -147,9 +147,10 @@ void count_processes(const Topology& topology, const Demand& demand, Homes& home
         for (Home& home : homes) home.processes = *demand.synthesis_slots;
     } else if (demand.device_nodes.empty()) {
         // On a CPU, proving takes many times as long as synthesis, and on the same cores.
-        Home& host = homes.front();
-        const double cores = std::min<double>(host.cores.size(), topology.cpu_quota.value_or(HUGE_VAL));
-        host.processes = std::max(demand.workers_per_device, std::clamp(static_cast<unsigned>(cores / 8), 2U, 8U));
+        for (Home& home : homes) {
+            const double cores = std::min<double>(home.cores.size(), topology.cpu_quota.value_or(HUGE_VAL));
+            home.processes = std::max(demand.workers_per_device, std::clamp(static_cast<unsigned>(cores / 8), 2U, 8U));
+        }
     } else {
         one_process_per_core(homes, topology.cpu_quota);
     }
@@ -160,13 +161,19 @@ void count_processes(const Topology& topology, const Demand& demand, Homes& home
 Plan make_plan(const Topology& topology, const Demand& demand) {
     const bool on_cpu = demand.device_nodes.empty();
     Homes homes = find_homes(topology);
-    // The CPU back end needs every core, and so belongs to no one node.
-    if (!demand.bind || (on_cpu && homes.size() > 1)) homes = whole_host(topology);
+    // Under a quota, one worker's threads may take all the time that there is.
+    const bool is_rationed =
+        topology.cpu_quota &&
+        *topology.cpu_quota < static_cast<double>(cpus_of(whole_host(topology).front().cores).size());
+    if (!demand.bind || (on_cpu && homes.size() > 1 && is_rationed)) homes = whole_host(topology);
     MILLRACE_CHECK(!homes.empty() && !homes.front().cores.empty() && demand.workers_per_device > 0);
 
     Plan plan{.spare = !demand.synth_workers};
     if (on_cpu) {
-        plan.devices.emplace_back(demand.workers_per_device, Place{homes.front().id(), cpus_of(homes.front().cores)});
+        for (Home& home : homes) {
+            home.devices = 1;
+            plan.devices.emplace_back(demand.workers_per_device, Place{home.id(), cpus_of(home.cores)});
+        }
     } else {
         plan.devices = place_gpu_workers(topology, demand, homes);
     }

@@ -33,7 +33,7 @@ struct SynthesisGroup {
 
 struct Plan {
     Place coordinator;
-    /// For each device, its workers. The CPU back end is one device.
+    /// For each device, its workers. For the CPU back end, each node's cores are a device.
     std::vector<std::vector<Place>> devices;
     std::vector<SynthesisGroup> synthesis;
     /// Whether each group has one process more than its node needs, for critical work.

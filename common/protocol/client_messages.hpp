@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "common/formats/blinding.hpp"
-#include "common/os/file_origin.hpp"
+#include "common/protocol/status.hpp"
 #include "common/protocol/types.hpp"
 #include "common/segment/partition_shape.hpp"
 
@@ -12,7 +12,8 @@
 /// messages. Each request gets one reply, or a `Failure`; a `Progress` or a `JobLog` may come before it.
 namespace millrace::protocol {
 
-/// Carries the key, then the .r1cs and the witness source if they are named. Answered by `Done`.
+/// Carries the key, then the .r1cs, the witness source and its data if there are any. Answered by `Done`. A working
+/// circuit of that name takes jobs until the new one is ready.
 struct AddCircuit {
     std::string name;
     std::string key_name;
@@ -28,6 +29,10 @@ struct AddCircuit {
     std::string filecoin;
     /// The client's working folder, against which relative file names are resolved.
     std::string working_folder;
+    /// Whether the circuit may get any other key, and not only one from its key's path.
+    bool replaces = false;
+    /// Whether the PROGRAM.dat that circom's generator has beside it follows the witness program.
+    bool has_source_data = false;
 };
 
 /// Carries a key. Answered by the `CircuitStatus` of a circuit that has that file or its content, once it takes jobs.
@@ -59,7 +64,7 @@ struct Submit {
     std::optional<std::uint64_t> deadline_ms;
     /// One of `Blinding::Kind::given` for each partition, or none.
     std::vector<Blinding> blindings;
-    /// If this is set and the circuit has another key, the request fails with `Reason::no_such_circuit`.
+    /// If this is set and the circuit has another key, the request fails with `Reason::other_key`.
     std::string key_sha256;
     /// Keeps the inputs off the disk. The job then stays on this host, takes no idempotency key, and fails if this
     /// connection closes or the coordinator restarts.
@@ -123,7 +128,7 @@ struct AskTimeline {
     Epoch epoch = 0;
 };
 
-/// Answered by `JobList`: the user's own, or everyone's for an administrator, the newest first.
+/// Answered by `JobList`: the user's own, or everyone's for an overseer, the newest first.
 struct ListJobs {
     /// Just that job, finished or not. It is an error if there is none.
     std::optional<std::string> only;
@@ -160,7 +165,8 @@ struct Reload {};
 /// The first request on each of the gateway's connections. The connection then has no administrator's rights, and may
 /// make only the requests that the gateway needs. It has no answer, unless it is refused, which ends the connection.
 struct AsGateway {
-    /// The user that later requests are for. With none, only the status, the timeline and circuits can be read.
+    /// The user that later requests are for. With none, the connection oversees: it reads the status, the timeline,
+    /// circuits and the list of all jobs.
     std::optional<UserId> user;
 };
 
@@ -222,19 +228,30 @@ struct JobSummary {
     std::uint32_t partitions = 0, proved = 0;
     std::int64_t submitted_ms = 0;
     std::optional<std::int64_t> deadline_ms, ended_ms;
-    /// Only the job's own user gets the failure's message.
+    /// Anyone but the job's own user gets a message that quotes no input.
     std::optional<Failure> failure;
     /// The approximate size of the result and the log. Set only if the job was asked for by `ListJobs::only`.
     std::uint64_t result_bytes = 0;
+    /// The key that the job was accepted for. Empty if an older release stored it.
+    std::string key_sha256;
 };
 
 struct JobList {
     std::vector<JobSummary> jobs;
 };
 
-/// The configuration keys that changed.
+/// What a reload did to a circuit that the configuration declares, or no longer does.
+struct CircuitChange {
+    std::string name;
+    /// "added", "replaced", "removed" or "failed".
+    std::string change;
+    std::string error;
+};
+
 struct Reloaded {
+    /// The configuration keys that changed.
     std::vector<std::string> applied, need_restart;
+    std::vector<CircuitChange> circuits;
 };
 
 struct Welcome {
@@ -242,97 +259,6 @@ struct Welcome {
     /// A secret that the worker uses as its ZeroMQ identity.
     std::string token;
     std::uint64_t segment_bytes = 0;
-};
-
-struct WorkerStatus {
-    Role role = Role::synth;
-    std::int32_t pid = 0;
-    /// "starting", "idle", "busy", "draining", "drained", "quarantined" or "exiting".
-    std::string state;
-    std::string device, description;
-    std::uint32_t partitions = 0;
-    std::uint64_t completed = 0;
-    NodeId node = any_node;
-};
-
-struct DeviceStatus {
-    std::string device;
-    bool quarantined = false;
-    std::uint32_t recent_faults = 0;
-    std::string last_fault;
-};
-
-struct CircuitStatus {
-    std::string name;
-    /// "loading", "ready", "evicted" or "failed".
-    std::string state;
-    std::string error;
-    CircuitShape shape;
-    std::string key_sha256;
-    bool has_r1cs = false;
-    Priority priority = Priority::normal;
-    KeyFormat key_format = KeyFormat::zkey;
-    std::optional<WitnessSource> source;
-    /// The circuit's Filecoin id, or empty.
-    std::string filecoin;
-    /// Where the key, the .r1cs and the witness source were read from, as far as that is known.
-    std::vector<FileOrigin> origins;
-};
-
-/// A NUMA node that has synthesis processes.
-struct NodeStatus {
-    NodeId node = any_node;
-    std::uint32_t synthesising = 0, synthesis_limit = 0;
-    std::uint64_t segments = 0;
-};
-
-struct Load {
-    std::uint64_t segment_bytes = 0, segments = 0, leased_segments = 0;
-    std::uint64_t budget_bytes = 0, used_bytes = 0;
-    std::uint64_t unfinished_jobs = 0, proved_jobs = 0, failed_jobs = 0;
-    /// The partitions of unfinished jobs that are not yet proved.
-    std::uint64_t unfinished_partitions = 0;
-};
-
-/// A coordinator that shares a farm's queue.
-struct HostStatus {
-    /// The identity of the host's own store, so it outlasts a restart.
-    std::string id;
-    std::string name, version;
-    /// A `Status::state`; or "stopped" or "lost", once the host has been silent for the length of a lease.
-    std::string state;
-    /// A description for each device that takes work, and the names of the circuits that it offers.
-    std::vector<std::string> devices, circuits;
-    /// The partitions that it holds, and those that it has proved since it started.
-    std::uint64_t claimed = 0, proved = 0;
-    std::uint64_t silent_ms = 0;
-};
-
-/// The farm as of the last heartbeat, about a second ago.
-struct FarmStatus {
-    /// The id of the host that answers.
-    std::string host;
-    std::vector<HostStatus> hosts;
-    std::uint64_t unfinished_jobs = 0, unfinished_partitions = 0;
-    /// Why the database does not answer. The other fields are then from its last answer.
-    std::string error;
-};
-
-struct Status {
-    std::int32_t coordinator_pid = 0;
-    std::string coordinator_version;
-    std::vector<WorkerStatus> workers;
-    std::vector<DeviceStatus> devices;
-    std::vector<CircuitStatus> circuits;
-    Load load;
-    std::vector<NodeStatus> nodes;
-    /// "serving", "draining" or "stopping".
-    std::string state;
-    /// The latest failure to write to the store, until the write has succeeded.
-    std::string store_error;
-    std::optional<FarmStatus> farm;
-    /// Why the unfinished jobs are not being worked on, if the host is the cause.
-    std::string waiting_for;
 };
 
 using Reply = std::variant<Failure, Done, Accepted, JobResult, Progress, Status, Welcome, TimelineText, CircuitStatus,

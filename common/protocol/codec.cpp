@@ -142,6 +142,7 @@ template std::string encode(const Addressed<Report>&);
 template std::string encode(const WitnessRequest&);
 template std::string encode(const WitnessAnswer&);
 template std::string encode(const WitnessOutcome&);
+template std::string encode(const std::vector<std::vector<std::string>>&);
 template Request decode(std::string_view);
 template Reply decode(std::string_view);
 template Addressed<Order> decode(std::string_view);
@@ -149,5 +150,6 @@ template Addressed<Report> decode(std::string_view);
 template WitnessRequest decode(std::string_view);
 template WitnessAnswer decode(std::string_view);
 template WitnessOutcome decode(std::string_view);
+template std::vector<std::vector<std::string>> decode(std::string_view);
 
 }  // namespace millrace::protocol

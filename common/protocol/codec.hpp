@@ -16,8 +16,8 @@ struct Addressed {
     Message message;
 };
 
-/// The protocol's version, then the message. For `Request`, `Reply`, `Addressed<Order>`, `Addressed<Report>` and the
-/// witness messages.
+/// The protocol's version, then the message. For `Request`, `Reply`, `Addressed<Order>`, `Addressed<Report>`, the
+/// witness messages and lists of programs' arguments.
 template <class Message>
 std::string encode(const Message& message);
 

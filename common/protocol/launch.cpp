@@ -49,6 +49,9 @@ std::vector<std::string> Launch::arguments() const {
     if (time_msm_points != 0) words.push_back(fmt::format("time_msm_points={}", time_msm_points));
     if (node >= 0) words.push_back(fmt::format("node={}", node));
     if (!cpus.empty()) words.push_back("cpus=" + format_cpu_list(cpus));
+    if (!all_cpus.empty()) words.push_back("all_cpus=" + format_cpu_list(all_cpus));
+    if (gpu_workers != 0) words.push_back(fmt::format("gpu_workers={}", gpu_workers));
+    if (synth_workers != 0) words.push_back(fmt::format("synth_workers={}", synth_workers));
     if (!huge_pages) words.emplace_back("huge_pages=0");
     if (timeline) words.emplace_back("timeline=1");
     if (synthesis_slots != 0) words.push_back(fmt::format("synthesis_slots={}", synthesis_slots));
@@ -116,10 +119,14 @@ Launch Launch::parse(const std::vector<std::string>& arguments) {
             launch.time_msm_points = number();
         } else if (name == "node") {
             launch.node = static_cast<int>(number());
-        } else if (name == "cpus") {
+        } else if (name == "cpus" || name == "all_cpus") {
             const auto cpus = parse_cpu_list(value);
             if (!cpus) refuse_argument(argument);
-            launch.cpus = *cpus;
+            (name == "cpus" ? launch.cpus : launch.all_cpus) = *cpus;
+        } else if (name == "gpu_workers") {
+            launch.gpu_workers = number();
+        } else if (name == "synth_workers") {
+            launch.synth_workers = number();
         } else if (name == "huge_pages") {
             launch.huge_pages = number() != 0;
         } else if (name == "timeline") {

@@ -43,6 +43,8 @@ struct Launch {
     int node = -1;
     /// Where the program runs; empty for wherever its parent may.
     CpuList cpus;
+    /// For a CPU worker that shares the host with other nodes' workers: the CPUs of them all.
+    CpuList all_cpus;
     bool huge_pages = true;
     /// Whether to write TIMELINE lines.
     bool timeline = false;
@@ -51,6 +53,8 @@ struct Launch {
     unsigned synthesis_slots = 0;
     /// Whether each node has one synthesis process more than ordinary work should use, for critical work.
     bool spare_synthesiser = false;
+    /// How many workers the coordinator should expect.
+    unsigned gpu_workers = 0, synth_workers = 0;
 
     /// For the coordinator and the gateway: `config_to_yaml` of the configuration, and the absolute path to reload it
     /// from, if any.

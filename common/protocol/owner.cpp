@@ -15,6 +15,8 @@ Owner owner_of(const Failure& failure) {
         case Reason::this_host:
             return Owner::host;
         case Reason::no_such_circuit:
+        case Reason::other_key:
+        case Reason::failed_assert:
         case Reason::no_such_job:
         case Reason::id_conflict:
         case Reason::forbidden:
@@ -41,6 +43,13 @@ Owner owner_of(const Failure& failure) {
 Failure on_this_host(Failure failure) {
     if (failure.reason == Reason::other) failure.reason = Reason::this_host;
     return failure;
+}
+
+std::string public_cause(const Failure& failure) {
+    if (failure.reason == Reason::failed_assert)
+        return "an input fails an assert of the circuit. The job's result says which";
+    if (failure.fault != Fault::input || failure.reason != Reason::other) return failure.message;
+    return "an input is malformed, or does not have the circuit's signals. The job's result says where";
 }
 
 }  // namespace millrace::protocol

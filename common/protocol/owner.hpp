@@ -23,4 +23,8 @@ Owner owner_of(const Failure& failure);
 /// Blames the failure on this host, unless it already has a reason.
 Failure on_this_host(Failure failure);
 
+/// Why a job failed, for the log and for anyone but its user. A complaint about an input may quote it, so it is left
+/// out.
+std::string public_cause(const Failure& failure);
+
 }  // namespace millrace::protocol

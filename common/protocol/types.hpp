@@ -22,7 +22,7 @@
 /// order of a variant, means raising `version`.
 namespace millrace::protocol {
 
-inline constexpr std::uint32_t version = 9;
+inline constexpr std::uint32_t version = 10;
 
 /// New each time a coordinator starts, except for the first `epoch_digits` hex digits, which identify its store. The
 /// ids below are unique within one epoch, and job ids within one store.
@@ -108,11 +108,13 @@ enum class Reason : std::uint8_t {
     disk_full,
     forbidden,
     cancelled,
-    restarted,     ///< A producer's job ended with its coordinator.
-    store_away,    ///< A farm's database does not answer.
-    workers_lost,  ///< Too many workers died while they held one of the job's partitions.
-    cannot_start,  ///< The coordinator cannot start or log in to its farm. This says nothing of the request.
-    this_host,     ///< This host's limits or files may be the cause, so another host might succeed.
+    restarted,      ///< A producer's job ended with its coordinator.
+    store_away,     ///< A farm's database does not answer.
+    workers_lost,   ///< Too many workers died while they held one of the job's partitions.
+    cannot_start,   ///< The coordinator cannot start or log in to its farm. This says nothing of the request.
+    this_host,      ///< This host's limits or files may be the cause, so another host might succeed.
+    other_key,      ///< The circuit has been replaced since the client looked it up.
+    failed_assert,  ///< Which assert it was tells something of the witness.
 };
 
 class Refusal : public Error {
@@ -175,6 +177,8 @@ struct JobResult {
     std::vector<PartitionTimings> partitions;
     /// Decides the operation and how a proof is written, through `format_of`.
     KeyFormat key_format = KeyFormat::zkey;
+    /// The key that gave the result. Empty in a private cluster, and if an older release stored the job.
+    std::string key_sha256;
 };
 
 struct Progress {

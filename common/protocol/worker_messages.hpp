@@ -27,6 +27,8 @@ struct OpenCircuit {
     /// For a synthesis process: the id of one of Filecoin's circuits, which it synthesises with no matrices.
     std::string filecoin;
     FileChecksums checksums;
+    /// For a GPU worker's `TIMELINE` lines.
+    std::string name;
 };
 
 struct DropCircuit {
@@ -49,6 +51,8 @@ struct BuildMatrices {
     CircuitId circuit = 0;
     /// Whether to check the files against their checksums first, because they have been on disk since they were read.
     bool verify = false;
+    /// Whether to check that the key's points are on their curves, which is otherwise left until a proof is invalid.
+    bool checks_points = false;
 };
 
 /// Carries the matrices that some synthesis process has built.
@@ -134,6 +138,8 @@ struct Prove {
     std::uint32_t written_attempt = 0;
     /// Partitions of the same circuit, whose witnesses the worker may sum in the same pass over streamed bases.
     std::vector<Upcoming> upcoming;
+    /// Whether a CPU worker may use the other nodes' cores too, since their workers have no use for them.
+    bool on_all_nodes = false;
 };
 
 /// How much of the budget a CPU worker may fill with precomputed tables, until it is told otherwise.

@@ -64,6 +64,16 @@ boost::json::value circuit_to_json(const CircuitStatus& circuit) {
             {"changed_files", array_of(changed)}};
 }
 
+boost::json::value problem_to_json(const Problem& problem) {
+    return {{"fatal", problem.is_fatal}, {"message", problem.text()}};
+}
+
+boost::json::value event_to_json(const ClusterEvent& event) {
+    return {{"time_ms", event.time_ms},
+            {"kind", event_kind_names.at(static_cast<std::size_t>(event.kind))},
+            {"message", event.text}};
+}
+
 boost::json::value host_to_json(const HostStatus& host) {
     return {{"id", host.id},
             {"name", host.name},
@@ -81,6 +91,8 @@ boost::json::value farm_to_json(const FarmStatus& farm) {
             {"error", text_or_null(farm.error)},
             {"unfinished_jobs", farm.unfinished_jobs},
             {"unfinished_partitions", farm.unfinished_partitions},
+            {"proved_jobs", farm.ended.proved},
+            {"failed_jobs", farm.ended.failed},
             {"hosts", array_of(farm.hosts, host_to_json)}};
 }
 
@@ -91,6 +103,10 @@ boost::json::value status_to_json(const Status& status) {
     return {
         {"coordinator", {{"pid", status.coordinator_pid}, {"version", status.coordinator_version}}},
         {"state", status.state},
+        {"health", status.health.name()},
+        {"problems", array_of(status.health.problems, problem_to_json)},
+        {"ready", status.health.is_ready()},
+        {"events", array_of(status.events, event_to_json)},
         {"store_error", text_or_null(status.store_error)},
         {"waiting_for", text_or_null(status.waiting_for)},
         {"workers", array_of(status.workers, worker_to_json)},
@@ -99,8 +115,8 @@ boost::json::value status_to_json(const Status& status) {
         {"circuits", circuits_to_json(status.circuits)},
         {"jobs",
          {{"unfinished", load.unfinished_jobs},
-          {"proved", load.proved_jobs},
-          {"failed", load.failed_jobs},
+          {"proved", status.ended.proved},
+          {"failed", status.ended.failed},
           {"unfinished_partitions", load.unfinished_partitions}}},
         {"segments", {{"leased", load.leased_segments}, {"total", load.segments}, {"size_bytes", load.segment_bytes}}},
         {"memory", {{"used_bytes", load.used_bytes}, {"budget_bytes", load.budget_bytes}}},
@@ -119,6 +135,7 @@ boost::json::value job_to_json(const JobSummary& job) {
             {"uid", value_if(!by_token, job.user)},
             {"token", value_if(by_token, fmt::format("{:016x}", job.user))},
             {"circuit", job.circuit},
+            {"key_sha256", text_or_null(job.key_sha256)},
             {"priority", priority_name(job.priority)},
             {"state", job.state},
             {"partitions", job.partitions},

@@ -91,15 +91,18 @@ std::map<Word, DeviceSpans> sort_by_device(const Spans& spans, PhaseTimes& all_p
     return devices;
 }
 
-/// A job that the log has only a part of counts as that part, if its size is known.
-std::vector<std::uint32_t> partitions_by_job(const Log& log, const Spans& spans) {
-    std::vector<std::uint32_t> partitions(log.jobs.size());
-    for (const Span& span : spans.complete) partitions[log.tasks[span.task].job] += span.stage == Stage::device ? 1 : 0;
+std::vector<JobFacts> find_jobs(const Log& log, const Spans& spans) {
+    std::vector<JobFacts> jobs(log.jobs.size());
+    for (const Span& span : spans.complete)
+        jobs[log.tasks[span.task].job].partitions += span.stage == Stage::device ? 1 : 0;
     for (const Event& event : log.events) {
-        std::uint32_t& count = partitions[log.tasks[event.task].job];
-        if (event.kind == EventKind::job_submit) count = std::max(count, event.number);
+        JobFacts& job = jobs[log.tasks[event.task].job];
+        if (event.kind == EventKind::job_end) job.has_failed = event.number != 0;
+        if (event.kind != EventKind::job_submit) continue;
+        job.partitions = std::max(job.partitions, event.number);
+        job.circuit = event.circuit;
     }
-    return partitions;
+    return jobs;
 }
 
 std::vector<Gap> find_gaps(const Log& log, std::vector<const Span*>& holds) {
@@ -121,8 +124,7 @@ std::vector<Gap> find_gaps(const Log& log, std::vector<const Span*>& holds) {
     return gaps;
 }
 
-Device analyse_device(const Log& log, DeviceSpans& own, const CauseFinder& causes,
-                      const std::vector<std::uint32_t>& job_sizes) {
+Device analyse_device(const Log& log, DeviceSpans& own, const CauseFinder& causes, const std::vector<JobFacts>& jobs) {
     Device device{.name = own.holds.front()->device, .gaps = find_gaps(log, own.holds)};
     std::sort(own.lost_ms.begin(), own.lost_ms.end());
     const Periods uploads(std::move(own.uploads));
@@ -132,7 +134,8 @@ Device analyse_device(const Log& log, DeviceSpans& own, const CauseFinder& cause
     std::vector<Period> held;
     for (const Span* hold : own.holds) {
         held.push_back(hold->period);
-        figures.proofs += 1.0 / job_sizes[log.tasks[hold->task].job];
+        if (const JobFacts& job = jobs[log.tasks[hold->task].job]; !job.has_failed)
+            figures.proofs += 1.0 / job.partitions;
     }
     device.busy = Periods(std::move(held));
     for (const Gap& gap : device.gaps) figures.gaps.add(gap);
@@ -234,10 +237,10 @@ Analysis analyse(Log log) {
     Analysis analysis{.log = std::move(log)};
     analysis.spans = find_spans(analysis.log);
     const CauseFinder causes(analysis.log, analysis.spans);
-    const std::vector<std::uint32_t> job_sizes = partitions_by_job(analysis.log, analysis.spans);
+    analysis.jobs = find_jobs(analysis.log, analysis.spans);
     PhaseTimes phases;
     for (auto& [name, own] : sort_by_device(analysis.spans, phases)) {
-        analysis.devices.push_back(analyse_device(analysis.log, own, causes, job_sizes));
+        analysis.devices.push_back(analyse_device(analysis.log, own, causes, analysis.jobs));
     }
     std::sort(analysis.devices.begin(), analysis.devices.end(), [&](const Device& left, const Device& right) {
         return analysis.log.words[left.name] < analysis.log.words[right.name];

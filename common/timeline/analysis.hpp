@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include <algorithm>
 #include "common/timeline/causes.hpp"
 
 namespace millrace::timeline {
@@ -44,7 +45,7 @@ struct Figures {
     /// Of the busy time outside kernels, the part during which an upload ran.
     Millis upload_stall_ms = 0;
     GapFigures gaps;
-    /// Each partition counts as its share of its job.
+    /// Each partition counts as its share of its job, unless that failed.
     double proofs = 0;
     /// The total length of the runs, each from its first start to its last end, however many devices worked.
     Millis elapsed_ms = 0;
@@ -80,14 +81,27 @@ struct Crowding {
     std::uint64_t needed = 0;
 };
 
+struct JobFacts {
+    /// A job that the log has only a part of counts as that part, unless the log gives its size.
+    std::uint32_t partitions = 0;
+    Word circuit = 0;
+    bool has_failed = false;
+};
+
 struct Analysis {
     Log log;
     Spans spans;
+    /// Parallel to `log.jobs`.
+    std::vector<JobFacts> jobs;
     /// In order of name.
     std::vector<Device> devices;
     Figures total;
     /// Empty without syntheses.
     std::optional<Crowding> crowding;
+
+    [[nodiscard]] std::uint64_t failed_jobs() const {
+        return std::count_if(jobs.begin(), jobs.end(), [](const JobFacts& job) { return job.has_failed; });
+    }
 };
 
 Analysis analyse(Log log);

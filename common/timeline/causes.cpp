@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include "common/timeline/mark.hpp"
 
 namespace millrace::timeline {
 namespace {
@@ -41,6 +42,24 @@ std::vector<Period> find_demand(const Log& log) {
     return periods;
 }
 
+/// Empty if the log does not tell when jobs begin and end, as cuzk's does not.
+std::optional<Periods> find_unfinished(const Log& log) {
+    std::map<std::uint32_t, Period> jobs;
+    bool tells = false;
+    for (const Event& event : log.events) {
+        const Task& task = log.tasks[event.task];
+        if (log.words[log.jobs[task.job]] == no_job) continue;
+        tells |= event.kind == EventKind::job_submit || event.kind == EventKind::job_end;
+        Period& life = jobs.try_emplace(task.job, Period{event.ms, end_of_run(log, event.ms)}).first->second;
+        life.begin_ms = std::min(life.begin_ms, event.ms);
+        if (event.kind == EventKind::job_end) life.end_ms = event.ms;
+    }
+    std::vector<Period> lives;
+    lives.reserve(jobs.size());
+    for (const auto& [job, life] : jobs) lives.push_back(life);
+    return tells ? std::optional(Periods(std::move(lives))) : std::nullopt;
+}
+
 /// From each event that `begins` the state, until the next of these kinds on its node or the end of the run.
 template <class Begins>
 Periods find_state(const Log& log, EventKind first_kind, EventKind last_kind, const Begins& begins) {
@@ -70,6 +89,7 @@ Cause Gap::cause() const {
 CauseFinder::CauseFinder(const Log& log, const Spans& spans)
     : spans_(spans),
       demand_(find_demand(log)),
+      unfinished_(find_unfinished(log)),
       over_budget_(find_state(log, EventKind::memory_wait_start, EventKind::memory_wait_end,
                               [](const Event& event) { return event.kind == EventKind::memory_wait_start; })),
       contended_(
@@ -97,7 +117,9 @@ void CauseFinder::explain(std::vector<Gap>& gaps, const Periods& key_loads, cons
     for (Gap& gap : gaps) {
         const auto lost = std::lower_bound(lost_ms.begin(), lost_ms.end(), gap.period.begin_ms);
         if (lost != lost_ms.end() && *lost <= gap.period.end_ms) {
-            gap.ms_by_cause[static_cast<std::size_t>(Cause::unknown)] = gap.period.length_ms();
+            const Millis unknown_ms = unfinished_ ? unfinished_->total_ms(gap.period) : gap.period.length_ms();
+            gap.ms_by_cause[static_cast<std::size_t>(Cause::unknown)] = unknown_ms;
+            gap.ms_by_cause[static_cast<std::size_t>(Cause::no_jobs)] = gap.period.length_ms() - unknown_ms;
             continue;
         }
         const Millis ready = ready_ms(gap);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include "common/timeline/spans.hpp"
 
 namespace millrace::timeline {
@@ -49,6 +50,8 @@ private:
     const Spans& spans_;
     /// When some job had partitions yet to be synthesised.
     Periods demand_;
+    /// When some job was unfinished, if the log tells.
+    std::optional<Periods> unfinished_;
     Periods over_budget_, contended_;
     bool knows_demand_ = false;
 };

@@ -30,7 +30,7 @@ void Live::add(const Sample& sample, const Log& lines) {
     for (const Event& event : lines.events) {
         known_jobs += event.kind == EventKind::job_submit ? 1 : 0;
         follow_spans(event, lines);
-        follow_jobs(event, lines.words[lines.tasks[event.task].job]);
+        follow_jobs(event, lines);
         follow_memory(event, lines.words[event.label]);
     }
     for (const auto& [key, ms] : std::exchange(ended_, {})) {
@@ -54,16 +54,18 @@ void Live::forget_unfinished() {
     memory_limits_.clear();
 }
 
-void Live::follow_jobs(const Event& event, const std::string& job) {
+void Live::follow_jobs(const Event& event, const Log& lines) {
+    const std::string& job = lines.words[lines.tasks[event.task].job];
     const auto known = jobs_.find(job);
     if (event.kind == EventKind::job_submit && known == jobs_.end()) {
-        jobs_[job] = {event.ms, event.number};
+        jobs_[job] = {event.ms, event.number, lines.circuit_name(event.circuit), ++submitted_jobs_};
         want(event.number, event.ms);
     } else if (event.kind == EventKind::gpu_queue && known != jobs_.end() && known->second.unsynthesised > 0) {
         --known->second.unsynthesised;
         want(-1, event.ms);
     } else if (event.kind == EventKind::job_end) {
         if (known != jobs_.end()) phases_["job"].add(std::max<Millis>(event.ms - known->second.submitted_ms, 0));
+        if (event.number != 0) mark_as_failed(job, event.ms);
         end_job(job, event.ms);
     }
 }
@@ -141,8 +143,7 @@ void Live::draw(const SpanKey& key, Millis begin_ms, std::optional<Millis> end_m
             if (earlier.job != job || earlier.partition != partition) continue;
             for (Bar& bar : earlier.bars) bar.end_ms = bar.end_ms.value_or(begin_ms);
         }
-        if (rows_.size() == max_rows) rows_.pop_front();
-        rows_.push_back({job, partition, attempt});
+        add_row(job, partition, attempt);
         row = rows_.rbegin();
     }
     // Synthesis is reported when it is over. Until then, it is taken to have begun with the lease.
@@ -154,6 +155,22 @@ void Live::draw(const SpanKey& key, Millis begin_ms, std::optional<Millis> end_m
         return bar.stage == stage && bar.begin_ms == begin_ms && !bar.end_ms;
     });
     if (open != row->bars.end()) open->end_ms = end_ms;
+}
+
+Row& Live::add_row(const std::string& job, const std::string& partition, const std::string& attempt) {
+    if (rows_.size() == max_rows) rows_.pop_front();
+    Row& row = rows_.emplace_back(Row{job, partition, attempt});
+    if (const auto known = jobs_.find(job); known != jobs_.end())
+        std::tie(row.circuit, row.job_number) = std::tie(known->second.circuit, known->second.number);
+    return row;
+}
+
+/// A job whose input is bad fails before its first partition has any line, so it gets a row for its whole life.
+void Live::mark_as_failed(const std::string& job, Millis ms) {
+    const auto is_its = [&](const Row& row) { return row.job == job; };
+    if (const auto known = jobs_.find(job); known != jobs_.end() && std::none_of(rows_.begin(), rows_.end(), is_its))
+        add_row(job, "0", "0").bars.push_back({Stage::queue, known->second.submitted_ms, ms});
+    for (Row& row : rows_) row.has_failed |= is_its(row);
 }
 
 void Live::end_job(const std::string& job, Millis ms) {

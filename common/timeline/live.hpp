@@ -46,6 +46,11 @@ struct Bar {
 struct Row {
     std::string job, partition, attempt;
     std::vector<Bar> bars;
+    std::string circuit;
+    /// Tells jobs apart for a reader who may not see their ids. 0 if the job's submission was not seen.
+    std::uint64_t job_number = 0;
+    /// Whether its job has failed.
+    bool has_failed = false;
 };
 
 /// A running cluster's timeline, fed incrementally. Its memory grows with the unfinished jobs, not with uptime.
@@ -72,6 +77,8 @@ private:
     struct Job {
         Millis submitted_ms = 0;
         std::uint32_t unsynthesised = 0;
+        std::string circuit;
+        std::uint64_t number = 0;
     };
     struct Worker {
         std::string device;
@@ -81,13 +88,15 @@ private:
         bool has_partitions = false;
     };
 
-    void follow_jobs(const Event& event, const std::string& job);
+    void follow_jobs(const Event& event, const Log& lines);
     void follow_memory(const Event& event, const std::string& node);
     void follow_spans(const Event& event, const Log& lines);
     void end_span(const SpanKey& key, Period period, const std::string& device, const std::string& worker);
     void draw(const SpanKey& key, Millis begin_ms, std::optional<Millis> end_ms);
     void want(std::int64_t more_partitions, Millis ms);
     void end_job(const std::string& job, Millis ms);
+    Row& add_row(const std::string& job, const std::string& partition, const std::string& attempt);
+    void mark_as_failed(const std::string& job, Millis ms);
     void close_spans(const std::string& job, Millis ms);
     void forget_stale(const Sample& sample);
     void settle(const Sample& sample, Period tick);
@@ -107,6 +116,7 @@ private:
     std::map<SpanKey, Millis> ended_;
 
     std::int64_t unsynthesised_ = 0;
+    std::uint64_t submitted_jobs_ = 0;
     /// Nodes that the pacer holds back, and "budget".
     std::set<std::string> memory_limits_;
     Millis demand_since_ms_ = 0, short_since_ms_ = 0;

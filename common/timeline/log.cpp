@@ -9,6 +9,7 @@
 #include <optional>
 #include <unordered_map>
 
+#include <boost/algorithm/string/replace.hpp>
 #include "common/timeline/runs.hpp"
 
 namespace millrace::timeline {
@@ -106,6 +107,10 @@ private:
             event.worker = word(value);
         } else if (key == "device") {
             event.device = word(value);
+        } else if (key == "name") {
+            event.circuit = word(value);
+        } else if (key == "outcome" && event.kind == EventKind::job_end) {
+            event.number = value == "failed" ? 1 : 0;
         } else if (key == label_key(event.kind)) {
             event.label = word(value);
         } else if (key == "partitions" && event.kind == EventKind::job_submit) {
@@ -152,5 +157,7 @@ Log parse_log(std::string_view text) {
     separate_runs(log);
     return log;
 }
+
+std::string Log::circuit_name(Word word) const { return boost::replace_all_copy(words[word], " ", ","); }
 
 }  // namespace millrace::timeline

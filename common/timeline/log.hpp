@@ -46,7 +46,10 @@ struct Event {
     Word device = 0, worker = 0;
     /// What tells it from others of its kind: a phase, a key load's circuit, or a memory wait's or a pace's node.
     Word label = 0;
-    /// A submitted job's partitions; for a pace, 1 if memory contention was the reason.
+    /// The name of a job's or a key load's circuit.
+    Word circuit = 0;
+    /// A submitted job's partitions; for a job's end, 1 if it failed; for a pace, 1 if memory contention was the
+    /// reason.
     std::uint32_t number = 0;
     EventKind kind{};
 };
@@ -78,6 +81,9 @@ struct Log {
 
     /// TIMELINE lines that have no time or no event, and those whose event is not known.
     std::uint64_t malformed_lines = 0, unknown_events = 0;
+
+    /// Undoes `name_detail`.
+    [[nodiscard]] std::string circuit_name(Word word) const;
 };
 
 /// Takes Millrace's lines and cuzk's, in any order, behind any prefix and among any other text. Never throws for what

@@ -4,6 +4,8 @@
 
 #include <atomic>
 
+#include <boost/algorithm/string/replace.hpp>
+#include "common/base/log.hpp"
 #include "common/os/descriptor.hpp"
 
 namespace millrace::timeline {
@@ -23,9 +25,14 @@ std::string mark(std::string_view event, std::string_view job, std::string_view 
     std::string line =
         fmt::format("TIMELINE,{},{},{}{}{}\n", mark_ms(when), event, job, details.empty() ? "" : ",", details);
     // A log that cannot be written must not cost a proof.
-    if (marks_enabled) static_cast<void>(write_fully(STDERR_FILENO, std::as_bytes(std::span(line))));
+    if (marks_enabled) {
+        const std::string logged = std::string(journal_prefix(LogLevel::detail)) + line;
+        static_cast<void>(write_fully(STDERR_FILENO, std::as_bytes(std::span(logged))));
+    }
     line.pop_back();
     return line;
 }
+
+std::string name_detail(const std::string& name) { return "name=" + boost::replace_all_copy(name, ",", " "); }
 
 }  // namespace millrace::timeline

@@ -24,4 +24,7 @@ void write_marks(bool enabled);
 std::string mark(std::string_view event, std::string_view job, std::string_view details,
                  Clock::time_point when = Clock::now());
 
+/// A circuit's name as a detail of a line. A name has no spaces, so those stand for its commas.
+std::string name_detail(const std::string& name);
+
 }  // namespace millrace::timeline

@@ -15,6 +15,7 @@ struct Edge {
     Word label, device, worker;
     Millis ms;
     bool is_end;
+    Word circuit;
 
     [[nodiscard]] auto track() const { return std::tie(stage, label, device, worker); }
     [[nodiscard]] auto order() const { return std::tie(stage, label, device, worker, ms, is_end); }
@@ -42,7 +43,7 @@ std::vector<Edge> pair_edges(std::vector<Edge>& edges, std::uint32_t task, Spans
             if (open) single.push_back(*open);
             open = edge;
         } else if (open) {
-            spans.complete.push_back({{open->ms, edge.ms}, task, edge.device, edge.label, edge.stage});
+            spans.complete.push_back({{open->ms, edge.ms}, task, edge.device, edge.label, edge.stage, edge.circuit});
             open.reset();
         } else {
             single.push_back(edge);
@@ -73,7 +74,7 @@ void pair_task(std::span<const Event*> events, std::uint32_t task, std::vector<E
         for (const StageEvents& each : stage_events) {
             if (event->kind != each.start && event->kind != each.end) continue;
             edges.push_back({each.stage, event->label, each.by_worker ? event->device : 0,
-                             each.by_worker ? event->worker : 0, event->ms, event->kind == each.end});
+                             each.by_worker ? event->worker : 0, event->ms, event->kind == each.end, event->circuit});
         }
     }
     const std::size_t first = spans.complete.size();

@@ -58,6 +58,8 @@ struct Span {
     std::uint32_t task = 0;
     Word device = 0, label = 0;
     Stage stage{};
+    /// The name of a key load's circuit, if the log has it.
+    Word circuit = 0;
 };
 
 struct Spans {

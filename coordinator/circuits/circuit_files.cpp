@@ -5,8 +5,10 @@
 #include <unistd.h>
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
+#include "common/circuit/witness_data.hpp"
 #include "common/formats/file_kind.hpp"
 #include "common/formats/snarkjs/r1cs.hpp"
+#include "common/os/sandbox.hpp"
 #include "common/segment/partition_shape.hpp"
 
 namespace millrace::coordinator {
@@ -40,21 +42,20 @@ void add_source(CircuitFiles& circuit, const WitnessSource& source, const Mapped
     if (!is_program && kind_of(file) != FileKind::wasm) fail_as_wrong_kind(file, FileKind::wasm);
     circuit.source = source;
     circuit.source_file.emplace(file, working_folder);
-    if (std::error_code absent; is_program && std::filesystem::file_size(source.name + ".dat", absent) > 0 && !absent)
-        circuit.source_data.emplace(MappedFile(source.name + ".dat"));
 }
 
 MappedFile read_again(const CircuitFile& file, std::string_view flag) {
     const std::string& path = file.stored().origin.path;
     if (::access(path.c_str(), R_OK) != 0)
-        fail(Fault::input, "the circuit's {} must be read again, and cannot be. Name it with {}", file.name(), flag);
+        fail(Fault::input, "the circuit's {} must be read again, and cannot be. Name it with {}{}", file.name(), flag,
+             sandbox_hint(path));
     return MappedFile(path);
 }
 
 }  // namespace
 
 CircuitFiles CircuitFiles::inspect(const AddCircuit& request, const std::vector<Descriptor>& files) {
-    if (files.size() != 1U + request.r1cs_name.has_value() + request.source.has_value())
+    if (files.size() != 1U + request.r1cs_name.has_value() + request.source.has_value() + request.has_source_data)
         fail(Fault::input, "a request to add a circuit lacks its files");
     const MappedFile key(files[0].duplicate(), request.key_name);
     CircuitFiles circuit{.key = CircuitFile(key, request.working_folder), .header = inspect_circuit(key)};
@@ -66,13 +67,15 @@ CircuitFiles CircuitFiles::inspect(const AddCircuit& request, const std::vector<
         setup->points = std::clamp<std::uint64_t>(*request.longest_polynomial, 1, setup->points);
     if (request.r1cs_name) add_r1cs(circuit, {files[1].duplicate(), *request.r1cs_name}, request.working_folder);
     if (request.source) {
-        const MappedFile source(files.back().duplicate(), request.source->name);
+        const MappedFile source(files.at(request.r1cs_name ? 2 : 1).duplicate(), request.source->name);
         if (circuit.producers_only()) {
             fail(Fault::input,
                  "{} holds no constraints, so {} is of no use without the circuit's .r1cs. Give that with --r1cs",
                  key.name(), source.name());
         }
         add_source(circuit, *request.source, source, request.working_folder);
+        if (request.has_source_data)
+            circuit.source_data.emplace(MappedFile(files.back().duplicate(), request.source->name + ".dat"));
     }
     return circuit;
 }
@@ -127,9 +130,24 @@ void CircuitFiles::inherit(const CircuitFiles& old) {
     if (old.source_file->is_outdated() || (old.source_data && old.source_data->is_outdated())) {
         const MappedFile file = read_again(*old.source_file, old.has_program() ? "--witness-program" : "--wasm");
         add_source(*this, {old.source->kind, old.has_program() ? old.source->name : file.name()}, file);
+        if (const auto data = old.has_program() ? witness_data_path(old.source->name) : std::nullopt)
+            source_data.emplace(MappedFile(*data));
     } else {
         std::tie(source, source_file, source_data) = std::tie(old.source, old.source_file, old.source_data);
     }
+}
+
+void CircuitFiles::succeed(const CircuitFiles& old, const std::string& name) {
+    if (key.sha256() == old.key.sha256() || is_rebuild_of(old) || (old.filecoin && lacks_constraints()))
+        return inherit(old);
+    const char* const lacking = old.source && !source                       ? "--wasm or --witness-program"
+                                : producers_only() && !old.producers_only() ? "--r1cs"
+                                                                            : nullptr;
+    if (lacking == nullptr) return;
+    fail(Fault::input,
+         "without {}, {} could not take the jobs that circuit '{}' takes now. Give the new key's, or remove the "
+         "circuit first",
+         lacking, key.name(), name);
 }
 
 bool CircuitFiles::is(const CircuitFiles& other) const {

@@ -29,11 +29,12 @@ struct CircuitFiles {
     /// Puts the cluster's own copies in the files' place.
     void keep(const store::KeptFiles& kept, const ShowStage& show);
 
-    /// Whether this key is at the same path as `old`'s, and so may replace it without a `remove`.
+    /// Whether this key is at the same path as `old`'s, and so may replace it without `--replace`.
     [[nodiscard]] bool is_rebuild_of(const CircuitFiles& old) const;
-    /// Takes over the .r1cs, the witness source or the Filecoin circuit that only `old` has. A file that is outdated is
-    /// read again from its origin.
-    void inherit(const CircuitFiles& old);
+    /// For a new version of the circuit `name`. The same key, or a rebuilt one, inherits the files that it was not
+    /// given.
+    /// Those would be stale for any other key, which is refused if it would take fewer kinds of job than `old`.
+    void succeed(const CircuitFiles& old, const std::string& name);
     /// Whether both have the same copies, for the same use.
     [[nodiscard]] bool is(const CircuitFiles& other) const;
     /// The key, and whichever optional files are present.
@@ -55,6 +56,11 @@ struct CircuitFiles {
                (with_source ? "+" + source_file->sha256() : "");
     }
     [[nodiscard]] scheduler::CircuitNeeds needs(const scheduler::Settings& settings) const;
+
+private:
+    /// Takes over the .r1cs, the witness source or the Filecoin circuit that only `old` has. A file that is outdated is
+    /// read again from its origin.
+    void inherit(const CircuitFiles& old);
 };
 
 inline BatchSize largest_batch(const KzgShape& setup) {

@@ -44,72 +44,98 @@ void CircuitRegistry::restore(std::vector<store::StoredCircuit> circuits,
 void CircuitRegistry::check_replacement(const CircuitRecord& old, const CircuitFiles& files) {
     const bool has_same_key = !files.key.sha256().empty() && old.files.key.sha256() == files.key.sha256();
     if (has_same_key || old.obstacle() || (!files.key.sha256().empty() && files.is_rebuild_of(old.files))) return;
-    fail(Fault::job, "circuit '{}' already exists, with another key. Remove it first, or choose another name",
-         old.name);
+    fail(Fault::job, "circuit '{}' already exists, with another key. Give --replace, or choose another name", old.name);
 }
 
-void CircuitRegistry::add(const AddCircuit& request, CircuitFiles files, const Waiter& respond, bool automatic) {
+void CircuitRegistry::add(const AddCircuit& request, CircuitFiles files, const Waiter& respond, NamedBy named_by) {
     // A prover may have found the key before the operator named it. It finds it again under this name.
-    if (CircuitRecord* found = automatic ? nullptr : circuits_.find_automatic(files.key.sha256());
+    if (CircuitRecord* found =
+            named_by == NamedBy::coordinator ? nullptr : circuits_.find_automatic(files.key.sha256());
         found != nullptr && circuits_.find(request.name) == nullptr) {
+        withdraw_successor(found->name);
         circuits_.rename(*found, request.name);
-        found->automatic = false;
     }
     Priority priority = request.priority.value_or(files.usual_priority());
-    CircuitRecord::Waiter restorer;
     if (CircuitRecord* old = circuits_.find(request.name)) {
         const bool becomes_filecoins = files.filecoin && !old->files.filecoin && old->priority == Priority::normal;
         if (!becomes_filecoins) priority = request.priority.value_or(old->priority);
-        check_replacement(*old, files);
-        const bool works = !old->obstacle();
-        if (works && files.is(old->files)) {
-            // The same bytes may now have another origin.
-            if (files.folder_stamp.empty()) files.folder_stamp = old->files.folder_stamp;
-            old->files = std::move(files);
-            old->priority = priority;
-            if (priority == Priority::critical) driver_.feed(CriticalWorkExpected{old->id});
-            const auto answer = store_circuit(*old, respond);
-            return request.await_load ? await(*old, answer) : answer(Done{});
+        if (!request.replaces) check_replacement(*old, files);
+        if (CircuitRecord* same = circuits_.find_successor(request.name); same != nullptr && files.is(same->files)) {
+            std::tie(same->priority, same->named_by) = std::tie(priority, named_by);
+            return same->waiters.push_back(respond);
         }
-        if (works && request.await_load) restorer = restorer_of(*old);
-        remove(*old);
+        withdraw_successor(request.name);
+        if (!old->obstacle() && files.is(old->files)) {
+            old->priority = priority;
+            if (named_by != NamedBy::coordinator) old->named_by = named_by;
+            return update(*old, request, std::move(files), respond);
+        }
+        if (old->obstacle() || !request.await_load) retire(*old);
     }
     CircuitRecord& circuit = circuits_.add(request.name, files);
-    circuit.automatic = automatic;
+    circuit.named_by = named_by;
     circuit.priority = priority;
     circuit.is_new = true;
     log_info("circuit '{}' is loading from {}", circuit.name, files.key.name());
-    const auto answer = store_circuit(circuit, respond);
-    if (restorer) circuit.waiters.push_back(restorer);
+    const auto answer = circuit.is_successor() ? respond : store_circuit(circuit, respond);
     request.await_load ? circuit.waiters.push_back(answer) : answer(Done{});
     start(circuit.id);
 }
 
-/// Returns a waiter that puts `old` back if its replacement fails, so a wrong flag cannot lose a working circuit.
-CircuitRecord::Waiter CircuitRegistry::restorer_of(const CircuitRecord& old) {
-    const AddCircuit request{.name = old.name, .await_load = false, .priority = old.priority};
-    return [this, request, files = old.files, kept = hold_kept_files()](const Reply&) {
-        const CircuitRecord* successor = circuits_.find(request.name);
-        if (successor == nullptr || !successor->failure) return;
-        host_.loop.post([this, request, files, kept] {
-            if (circuits_.find(request.name) == nullptr) add(request, files, [](const Reply&) {});
-        });
-    };
+/// The same bytes may now have another origin.
+void CircuitRegistry::update(CircuitRecord& circuit, const AddCircuit& request, CircuitFiles files,
+                             const Waiter& respond) {
+    if (files.folder_stamp.empty() && circuit.named_by != NamedBy::configuration)
+        files.folder_stamp = circuit.files.folder_stamp;
+    circuit.files = std::move(files);
+    if (circuit.priority == Priority::critical) driver_.feed(CriticalWorkExpected{circuit.id});
+    const auto answer = store_circuit(circuit, respond);
+    request.await_load ? await(circuit, answer) : answer(Done{});
+}
+
+/// One write stores the new version and removes the old, so a crash leaves exactly one of them with the name.
+void CircuitRegistry::store_successor(CircuitRecord& successor) {
+    successor.succession = CircuitRecord::Succession::storing;
+    host_.store->put_circuit(successor.stored(), [this, id = successor.id](const auto& answer) {
+        CircuitRecord& circuit = circuits_.at(id);
+        const std::string name = circuit.name;
+        const auto waiters = std::exchange(circuit.waiters, {});
+        const auto* unstored = std::get_if<Failure>(&answer);
+        const std::optional<Failure> failure = unstored != nullptr ? *unstored : circuit.failure;
+        failure ? retire(circuit) : succeed(circuit);
+        // A request that came during the write may have stored the old version under the name again.
+        if (const CircuitRecord* named = circuits_.find(name))
+            host_.store->put_circuit(named->stored(), [](const auto&) {});
+        for (const auto& respond : waiters) failure ? respond(*failure) : respond(Done{});
+    });
+}
+
+void CircuitRegistry::succeed(CircuitRecord& successor) {
+    if (CircuitRecord* old = circuits_.find(successor.name)) retire(*old);
+    circuits_.promote(successor);
+    host_.record(ClusterEvent::Kind::change, fmt::format("circuit '{}' was replaced, and has the key {:.16}",
+                                                         successor.name, successor.files.key.sha256()));
+}
+
+void CircuitRegistry::withdraw_successor(const std::string& name) {
+    if (CircuitRecord* successor = circuits_.find_successor(name)) retire(*successor);
 }
 
 void CircuitRegistry::start(CircuitId id) {
     const CircuitRecord& circuit = circuits_.at(id);
     const CircuitFiles& files = circuit.files;
     const bool critical = circuit.priority == Priority::critical;
-    driver_.feed(CircuitAdded{.circuit = id,
-                              .needs = files.needs(host_.settings),
-                              .key_name = files.key.name(),
-                              .r1cs_name = files.r1cs ? std::optional(files.r1cs->name()) : std::nullopt,
-                              .needs_decoding = files.lacks_constraints(),
-                              .awaits_densities = files.producers_only(),
-                              .is_setup = files.header.setup() != nullptr,
-                              .filecoin = files.filecoin_id(),
-                              .is_restored = !circuit.is_new});
+    driver_.feed(CircuitAdded{
+        .circuit = id,
+        .needs = files.needs(host_.settings),
+        .key_name = files.key.name(),
+        .r1cs_name = files.r1cs ? std::optional(files.r1cs->name()) : std::nullopt,
+        .needs_decoding = files.lacks_constraints(),
+        .awaits_densities = files.producers_only(),
+        .is_setup = files.header.setup() != nullptr,
+        .filecoin = files.filecoin_id(),
+        .is_restored = !circuit.is_new,
+        .is_successor = circuit.is_successor() || (circuit.is_new && circuit.named_by == NamedBy::configuration)});
     if (critical && circuits_.find(id) != nullptr) driver_.feed(CriticalWorkExpected{id});
 }
 
@@ -125,7 +151,7 @@ CircuitRecord::Waiter CircuitRegistry::store_circuit(const CircuitRecord& circui
                                  CircuitRecord* unstored = circuits_.find(id);
                                  if (unstored == nullptr || !is_new || unstored->removed) return;
                                  for (const auto& waiter : std::exchange(unstored->waiters, {})) waiter(*failure);
-                                 remove(*unstored);
+                                 retire(*unstored);
                              });
     return [this, outcome, respond](const Reply& reply) {
         if (!std::holds_alternative<Done>(reply)) return respond(reply);
@@ -140,8 +166,14 @@ void CircuitRegistry::await(CircuitRecord& circuit, const Waiter& respond) {
 }
 
 void CircuitRegistry::remove(CircuitRecord& circuit) {
+    withdraw_successor(circuit.name);
+    retire(circuit);
+}
+
+/// Takes the circuit's name away. It is dropped once no job needs it.
+void CircuitRegistry::retire(CircuitRecord& circuit) {
     for (const auto& respond : std::exchange(circuit.waiters, {})) {
-        respond(Failure{Fault::job, fmt::format("circuit '{}' was removed while it loaded", circuit.name)});
+        respond(Failure{Fault::job, fmt::format("circuit '{}' was removed or replaced while it loaded", circuit.name)});
     }
     circuits_.unname(circuit);
     if (host_.state) {
@@ -150,7 +182,7 @@ void CircuitRegistry::remove(CircuitRecord& circuit) {
                 log_warning("circuit '{}' may return after a restart: {}", name, failure->message);
         });
     }
-    circuit.lingers = host_.is_in_farm() && !circuit.is_new && !circuit.obstacle();
+    circuit.lingers = host_.is_in_farm() && !circuit.is_new && !circuit.is_successor() && !circuit.obstacle();
     if (circuit.jobs_in_admission == 0 && !circuit.lingers) driver_.feed(CircuitRemoved{circuit.id});
 }
 
@@ -160,7 +192,7 @@ void CircuitRegistry::renew(CircuitRecord& circuit) {
     remove(circuit);
     const AddCircuit request{.name = old.name, .await_load = false, .priority = old.priority};
     add(
-        request, old.files, [](const Reply&) {}, old.automatic);
+        request, old.files, [](const Reply&) {}, old.named_by);
 }
 
 std::shared_ptr<void> CircuitRegistry::hold(CircuitId id) {
@@ -187,6 +219,8 @@ void CircuitRegistry::execute(const CircuitReady& command) {
     circuit.ready = true;
     circuit.is_new = circuit.evicted = false;
     log_info("circuit '{}' is ready", circuit.name);
+    if (circuit.succession == CircuitRecord::Succession::loading && !circuit.removed) store_successor(circuit);
+    if (circuit.is_successor()) return;
     for (const auto& respond : std::exchange(circuit.waiters, {})) respond(Done{});
 }
 
@@ -204,11 +238,14 @@ void CircuitRegistry::execute(const LoadPostponed& command) {
 void CircuitRegistry::execute(const CircuitFailed& command) {
     CircuitRecord& circuit = circuits_.at(command.circuit);
     circuit.failure = command.failure;
-    log_info("circuit '{}' failed: {}", circuit.name, command.failure.message);
+    const std::string text = fmt::format("{}circuit '{}' failed: {}", circuit.is_successor() ? "a new version of " : "",
+                                         circuit.name, command.failure.message);
+    // A private cluster's client reports the failure itself.
+    if (host_.state) host_.record(ClusterEvent::Kind::fault, text);
     const auto waiters = std::exchange(circuit.waiters, {});
     for (const auto& respond : waiters) respond(command.failure);
     // A `circuit add` that fails leaves nothing behind.
-    if (circuit.is_new && !waiters.empty()) remove(circuit);
+    if (circuit.is_new && !waiters.empty()) retire(circuit);
 }
 
 void CircuitRegistry::execute(const CircuitDropped& command) {

@@ -18,12 +18,14 @@ public:
 
     /// Restores the stored circuits. Removed ones are dropped only after `restore_jobs` has given them their jobs.
     void restore(std::vector<store::StoredCircuit> circuits, const std::function<void(const Losses&)>& restore_jobs);
-    /// Replaces any circuit of that name. `automatic` says that no operator chose the name.
-    void add(const protocol::AddCircuit& request, CircuitFiles files, const Waiter& respond, bool automatic = false);
-    /// Throws unless a circuit may get these files without being removed first. It runs on any thread.
+    /// A working circuit of that name takes jobs until the new one is ready and stored, and stays if that fails.
+    void add(const protocol::AddCircuit& request, CircuitFiles files, const Waiter& respond,
+             NamedBy named_by = NamedBy::command);
+    /// Throws unless a circuit may get these files without `AddCircuit::replaces`. It runs on any thread.
     static void check_replacement(const CircuitRecord& old, const CircuitFiles& files);
     /// Loads the circuit if it is evicted, and answers once it is ready.
     void await(CircuitRecord& circuit, const Waiter& respond);
+    /// Also ends a replacement that is under way.
     void remove(CircuitRecord& circuit);
     /// Replaces the circuit with a fresh one made from the same files, unless it has been removed.
     void renew(CircuitRecord& circuit);
@@ -42,7 +44,11 @@ public:
 private:
     void start(protocol::CircuitId id);
     Waiter store_circuit(const CircuitRecord& circuit, const Waiter& respond);
-    Waiter restorer_of(const CircuitRecord& old);
+    void update(CircuitRecord& circuit, const protocol::AddCircuit& request, CircuitFiles files, const Waiter& respond);
+    void store_successor(CircuitRecord& successor);
+    void succeed(CircuitRecord& successor);
+    void withdraw_successor(const std::string& name);
+    void retire(CircuitRecord& circuit);
 
     Host& host_;
     SchedulerDriver& driver_;

@@ -2,22 +2,15 @@
 
 #include <unistd.h>
 #include "common/base/log.hpp"
-#include "common/base/printable.hpp"
+#include "common/circuit/name.hpp"
 
 namespace millrace::coordinator {
 namespace {
 
 using namespace scheduler;
 
-constexpr std::size_t max_name_bytes = 128;
-
 void check_addition(const AddCircuit& request, UserId user) {
-    const std::string& name = request.name;
-    if (name.empty() || name.size() > max_name_bytes || printable(name) != name ||
-        name.find_first_of(" /") != name.npos) {
-        fail(Fault::input, "'{}' cannot name a circuit. Use 1 to {} bytes, with no space, slash or control character",
-             printable(name.substr(0, max_name_bytes + 1)), max_name_bytes);
-    }
+    check_circuit_name(request.name);
     if (request.priority > Priority::critical ||
         (request.source && request.source->kind > WitnessSource::Kind::program)) {
         fail(Fault::input, "a malformed request to add a circuit");
@@ -32,6 +25,7 @@ void check_addition(const AddCircuit& request, UserId user) {
 
 void CircuitRequests::serve(const AddCircuit& request, const Call& call) {
     check_addition(request, call.user);
+    check_is_not_declared(request.name);
     if (host_.state && request.longest_polynomial) fail(Fault::input, "only a private cluster loads part of a setup");
     const CircuitRecord* const named = circuits_.find(request.name);
     host_.prepare(
@@ -41,14 +35,23 @@ void CircuitRequests::serve(const AddCircuit& request, const Call& call) {
             CircuitFiles files = CircuitFiles::inspect(request, *descriptors);
             if (host_.state) files.key.hash();
             if (old) {
-                CircuitRegistry::check_replacement(*old, files);
+                if (!request.replaces) CircuitRegistry::check_replacement(*old, files);
                 // A circuit that has never loaded may have failed for one of those other files.
-                if (!(old->is_new && old->failure) && host_.state) files.inherit(old->files);
+                if (!(old->is_new && old->failure) && host_.state) files.succeed(old->files, old->name);
             }
             if (host_.state) files.keep(host_.state->circuits, showing_stages(respond));
-            return [this, request, respond, files, hold] { registry_.add(request, files, respond); };
+            return [this, request, respond, files, hold] {
+                check_is_not_declared(request.name);
+                registry_.add(request, files, respond);
+            };
         },
         EventLoop::Lane::circuits);
+}
+
+void CircuitRequests::check_is_not_declared(const std::string& name) const {
+    if (!host_.state || !host_.config.circuits.contains(name)) return;
+    fail(Fault::job, "the configuration declares circuit '{}'. Change it there, and run `millrace config reload`",
+         name);
 }
 
 ShowStage CircuitRequests::showing_stages(const Responder& respond) {
@@ -63,6 +66,7 @@ void CircuitRequests::serve(const DescribeCircuit& request, const Call& call) {
 }
 
 void CircuitRequests::serve(const RemoveCircuit& request, const Call& call) {
+    check_is_not_declared(request.name);
     registry_.remove(circuits_.at(request.name));
     log_info("circuit '{}' is removed", request.name);
     host_.store->flush(then_done(call.respond));

@@ -19,6 +19,7 @@ public:
     void serve(const protocol::Evict& request, const Call& call);
 
 private:
+    void check_is_not_declared(const std::string& name) const;
     ShowStage showing_stages(const Responder& respond);
 
     Host& host_;

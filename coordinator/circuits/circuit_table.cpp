@@ -29,8 +29,9 @@ CircuitStatus CircuitRecord::status() const {
 }
 
 store::StoredCircuit CircuitRecord::stored() const {
-    store::StoredCircuit stored{id, name, removed, automatic, priority, files.key.stored()};
+    store::StoredCircuit stored{id, name, removed, named_by == NamedBy::coordinator, priority, files.key.stored()};
     stored.filecoin = files.filecoin_id();
+    stored.declared = named_by == NamedBy::configuration;
     stored.folder_stamp = files.folder_stamp;
     if (files.r1cs) stored.r1cs = files.r1cs->stored();
     if (files.source_file) stored.source = files.source_file->stored();
@@ -55,8 +56,9 @@ Failure CircuitRecord::changed(const CircuitFile& file) const {
 
 CircuitRecord& CircuitTable::add(const std::string& name, CircuitFiles files) {
     const CircuitId id = next_id_++;
-    ids_.emplace(name, id);
-    return records_.emplace(id, CircuitRecord{.id = id, .name = name, .files = std::move(files)}).first->second;
+    CircuitRecord record{.id = id, .name = name, .files = std::move(files)};
+    if (!ids_.emplace(name, id).second) record.succession = CircuitRecord::Succession::loading;
+    return records_.emplace(id, std::move(record)).first->second;
 }
 
 CircuitRecord& CircuitTable::restore(const store::StoredCircuit& stored, CircuitFiles files) {
@@ -64,7 +66,9 @@ CircuitRecord& CircuitTable::restore(const store::StoredCircuit& stored, Circuit
     CircuitRecord record{.id = stored.id,
                          .name = stored.name,
                          .files = std::move(files),
-                         .automatic = stored.automatic,
+                         .named_by = stored.automatic  ? NamedBy::coordinator
+                                     : stored.declared ? NamedBy::configuration
+                                                       : NamedBy::command,
                          .priority = stored.priority,
                          .removed = stored.removed};
     return records_.emplace(stored.id, std::move(record)).first->second;
@@ -96,7 +100,15 @@ CircuitRecord* CircuitTable::find(const std::string& name) {
 CircuitRecord* CircuitTable::find_automatic(const std::string& sha256) {
     for (const auto& [name, id] : ids_) {
         if (CircuitRecord& circuit = records_.at(id);
-            circuit.automatic && !sha256.empty() && circuit.files.key.sha256() == sha256)
+            circuit.named_by == NamedBy::coordinator && !sha256.empty() && circuit.files.key.sha256() == sha256)
+            return &circuit;
+    }
+    return nullptr;
+}
+
+CircuitRecord* CircuitTable::find_successor(const std::string& name) {
+    for (auto& [id, circuit] : records_) {
+        if (circuit.succession == CircuitRecord::Succession::loading && !circuit.removed && circuit.name == name)
             return &circuit;
     }
     return nullptr;
@@ -108,7 +120,8 @@ CircuitRecord* CircuitTable::find_by_key(const FileStamp& stamp, const std::stri
         CircuitRecord& circuit = records_.at(id);
         const bool same =
             circuit.files.key.given_stamp() == stamp || (!sha256.empty() && circuit.files.key.sha256() == sha256);
-        if (same && !circuit.obstacle() && (found == nullptr || found->automatic)) found = &circuit;
+        if (same && !circuit.obstacle() && (found == nullptr || found->named_by == NamedBy::coordinator))
+            found = &circuit;
     }
     return found;
 }

@@ -7,6 +7,9 @@
 
 namespace millrace::coordinator {
 
+/// Who chose a circuit's name.
+enum class NamedBy : std::uint8_t { command, coordinator, configuration };
+
 struct CircuitRecord {
     protocol::CircuitId id = 0;
     std::string name;
@@ -16,8 +19,9 @@ struct CircuitRecord {
     protocol::SharedDescriptor decoded_key, densities;
     /// Whether proofs have borne out a producer's densities. Wrong densities can still have the right counts.
     enum class Densities : std::uint8_t { untried, doubted, confirmed } densities_state = Densities::untried;
-    /// Whether the coordinator chose its name.
-    bool automatic = false;
+    NamedBy named_by = NamedBy::command;
+    /// A new version loads beside the circuit that has its name, is stored, and only then takes the name.
+    enum class Succession : std::uint8_t { none, loading, storing } succession = Succession::none;
     /// The default for jobs that give no priority.
     protocol::Priority priority = protocol::Priority::normal;
     /// True until the circuit is first ready.
@@ -33,6 +37,7 @@ struct CircuitRecord {
     using Waiter = std::function<void(const protocol::Reply&)>;
     std::vector<Waiter> waiters;
 
+    [[nodiscard]] bool is_successor() const { return succession != Succession::none; }
     [[nodiscard]] protocol::CircuitStatus status() const;
     [[nodiscard]] store::StoredCircuit stored() const;
     /// Why it takes no more jobs: it has failed, or a file that it holds open has been written to.
@@ -44,14 +49,19 @@ struct CircuitRecord {
 /// Circuits by id, and by name until they are removed.
 class CircuitTable {
 public:
-    /// The name must be free.
+    /// If another circuit has the name, the new one is its successor.
     CircuitRecord& add(const std::string& name, CircuitFiles files);
     CircuitRecord& restore(const store::StoredCircuit& stored, CircuitFiles files);
     /// No new circuit will have this id or a lower one.
     void reserve_id(protocol::CircuitId id) { next_id_ = std::max(next_id_, id + 1); }
     void unname(CircuitRecord& circuit) {
-        ids_.erase(circuit.name);
+        if (!circuit.is_successor()) ids_.erase(circuit.name);
         circuit.removed = true;
+    }
+    /// Gives a successor its name, which must be free.
+    void promote(CircuitRecord& circuit) {
+        circuit.succession = CircuitRecord::Succession::none;
+        ids_.emplace(circuit.name, circuit.id);
     }
     /// The name must be free.
     void rename(CircuitRecord& circuit, const std::string& name);
@@ -63,6 +73,8 @@ public:
     /// automatic one.
     CircuitRecord* find_by_key(const FileStamp& stamp, const std::string& sha256);
     CircuitRecord* find_automatic(const std::string& sha256);
+    /// The version that is loading to take this name, if any.
+    CircuitRecord* find_successor(const std::string& name);
     /// Throws if there is none.
     CircuitRecord& at(protocol::CircuitId id) { return records_.at(id); }
     CircuitRecord& at(const std::string& name);

@@ -41,12 +41,13 @@ void KeyFinder::serve(const FindCircuit& request, const Call& call) {
                 }
                 const auto describe = describing(files.key.given_stamp(), files.key.sha256());
                 if (!host_.state)
-                    return registry_.add({.name = fmt::format("key-{}", ++automatic_circuits_)}, files, describe, true);
+                    return registry_.add({.name = fmt::format("key-{}", ++automatic_circuits_)}, files, describe,
+                                         NamedBy::coordinator);
                 const std::string name = "key-" + files.key.sha256().substr(0, 16);
                 read_key_once(
                     name, [files] { return files; }, describe,
                     [this, name](const CircuitFiles& kept, const auto& waiter) {
-                        registry_.add({.name = name}, kept, waiter, true);
+                        registry_.add({.name = name}, kept, waiter, NamedBy::coordinator);
                     });
             };
         },

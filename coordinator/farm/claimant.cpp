@@ -93,6 +93,7 @@ void Claimant::claim_if_needed() {
     if (demand.wants.empty()) claim_error_.clear();
     if (demand.wants.empty() || demand.wants == unmet_) return;
     demand.held = held_claims();
+    demand.last_users = last_users_;
     demand.oldest_first =
         std::max(claims_since_oldest_, host_.proved_jobs() - proved_jobs_at_oldest_) >= turns_between_oldest;
     if (demand.oldest_first) demand.partitions = 1;
@@ -111,9 +112,21 @@ void Claimant::claim_if_needed() {
         claims_since_oldest_ = demand.oldest_first ? 0 : claims_since_oldest_ + claims.size();
         if (demand.oldest_first) proved_jobs_at_oldest_ = host_.proved_jobs();
         if (claims.empty() && news == news_) unmet_ = demand.wants;
+        if (!demand.oldest_first) note_turns(claims);
         for (const Claim& claim : claims) take(claim);
         claim_if_needed();
     });
+}
+
+/// Claims come in no order, and the database compares users as signed numbers.
+void Claimant::note_turns(const std::vector<Claim>& claims) {
+    std::map<protocol::Priority, std::int64_t> last;
+    for (const Claim& claim : claims) {
+        const auto user = static_cast<std::int64_t>(claim.user);
+        std::int64_t& highest = last.try_emplace(claim.priority, user).first->second;
+        highest = std::max(highest, user);
+    }
+    for (const auto& [priority, user] : last) last_users_.at(static_cast<std::size_t>(priority)) = user;
 }
 
 void Claimant::take(const Claim& claim) {

@@ -65,6 +65,7 @@ private:
     [[nodiscard]] std::vector<store::ClaimId> held_claims() const;
     void heartbeat();
     void give_back_what_is_held_up();
+    void note_turns(const std::vector<store::Claim>& claims);
     void take(const store::Claim& claim);
     void settle(protocol::JobId id, store::Delivery::Kind kind, store::Ending ending = {});
     void deliver();
@@ -81,6 +82,7 @@ private:
     /// The last request that the queue had nothing for. Cleared when there may be new work.
     std::optional<std::vector<store::ClaimRequest::Want>> unmet_;
     std::uint64_t news_ = 0, proved_ = 0;
+    decltype(store::ClaimRequest::last_users) last_users_{};
     /// Claims made since the oldest partition was last asked for, and the value of `proved_jobs` at that time.
     std::uint64_t claims_since_oldest_ = 0, proved_jobs_at_oldest_ = 0;
     /// Seconds until the host claims again after its own fault, and seconds for which it has had no workers.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/log.hpp"
+#include "common/base/printable.hpp"
 #include "common/os/unnamed_file.hpp"
 #include "common/protocol/owner.hpp"
 
@@ -49,6 +50,16 @@ Farm::Farm(Host& host, SchedulerDriver& driver, CircuitTable& circuits, JobTable
 void Farm::tick() {
     claimant_.tick();
     jobs_.tick();
+    record_lost_hosts();
+}
+
+void Farm::record_lost_hosts() {
+    for (const HostStatus& host : claimant_.status().hosts) {
+        if (host.state == "lost" && lost_hosts_.insert(host.id).second)
+            host_.record(ClusterEvent::Kind::fault, fmt::format("host {} is lost", printable(host.name)));
+        if (host.state != "lost" && lost_hosts_.erase(host.id) > 0)
+            host_.record(ClusterEvent::Kind::change, fmt::format("host {} is back", printable(host.name)));
+    }
 }
 
 void Farm::on_scheduled() {
@@ -62,7 +73,8 @@ void Farm::on_scheduled() {
 std::map<std::string, const CircuitRecord*> Farm::offers() const {
     std::map<std::string, const CircuitRecord*> found;
     for (const auto& [id, circuit] : circuits_.all()) {
-        if (!(circuit.ready || circuit.evicted) || (circuit.removed && !circuit.lingers)) continue;
+        if (!(circuit.ready || circuit.evicted) || (circuit.removed && !circuit.lingers) || circuit.is_successor())
+            continue;
         for (const std::string& content : contents_of(circuit)) found[content] = &circuit;
     }
     return found;
@@ -97,7 +109,7 @@ store::Heartbeat Farm::describe() {
             leaving_.push_back(id);
             heartbeat.removed_contents.insert(heartbeat.removed_contents.end(), contents.begin(), contents.end());
         }
-        if (circuit.removed || contents.empty()) continue;
+        if (circuit.removed || circuit.is_successor() || contents.empty()) continue;
         heartbeat.host.circuits.push_back(circuit.name);
         if (heartbeat.host.state == "serving")
             heartbeat.contents.insert(heartbeat.contents.end(), contents.begin(), contents.end());
@@ -128,8 +140,8 @@ bool Farm::start(JobId id, const store::Claim& claim, SharedDescriptor input) {
     const auto offered = offers();
     const auto circuit = offered.find(claim.content);
     if (circuit == offered.end()) return false;
-    log_info("job {} is partition {} of the farm's job number {}", public_job_id(host_.epoch, id), claim.id.partition,
-             claim.id.job);
+    log_detail("job {} is partition {} of the farm's job number {}", public_job_id(host_.epoch, id), claim.id.partition,
+               claim.id.job);
     runner_.start({.id = id,
                    .user = claim.user,
                    .circuit = circuit->second->id,
@@ -150,7 +162,8 @@ void Farm::execute(const scheduler::JobEnded& command) {
     if (job.origin != JobOrigin::claim) return;
     store::Ending ending = *job.ending;
     // With a file that has been written to, any verdict on the job may be wrong.
-    if (job.failure() != nullptr && circuits_.at(job.circuit).obstacle()) ending.outcome = on_this_host(*job.failure());
+    if (const auto obstacle = circuits_.at(job.circuit).obstacle(); obstacle && job.failure() != nullptr)
+        ending.outcome = on_this_host(*obstacle);
     claimant_.finish(job.id, std::move(ending));
     host_.loop.post([this, id = job.id] { claims_.erase(id); });
 }

@@ -21,6 +21,7 @@ public:
 
 private:
     void on_scheduled();
+    void record_lost_hosts();
     [[nodiscard]] store::ClaimRequest demand() const override;
     [[nodiscard]] store::Heartbeat describe() override;
     void drop_circuits_but(const std::vector<std::string>& needed_contents) override;
@@ -43,6 +44,7 @@ private:
     JobService jobs_;
     Claimant claimant_;
     bool will_claim_ = false;
+    std::set<std::string> lost_hosts_;
     /// The removed circuits that the heartbeat under way asks about.
     std::vector<protocol::CircuitId> leaving_;
 };

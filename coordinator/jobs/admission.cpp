@@ -33,6 +33,19 @@ Accepted accept_again(const std::string& key, const store::Admitted& same, const
 
 }  // namespace
 
+/// A farm's queue checks the limit again, against the jobs of all hosts.
+void Admission::check_user_limit(UserId user, std::size_t partitions) const {
+    const auto limit = host_.limits.of(user).queued_partitions;
+    if (!limit) return;
+    if (partitions > *limit)
+        refuse(Fault::job, Reason::forbidden,
+               "the cluster's limits allow you {} queued partitions, and this one job has {}", *limit, partitions);
+    const auto admitting = in_admission_by_user_.find(user);
+    const std::uint64_t queued = driver_.scheduler().unfinished_partitions_of(user) +
+                                 (admitting != in_admission_by_user_.end() ? admitting->second : 0);
+    if (queued + partitions > *limit) store::over_user_limit(*limit, queued).raise();
+}
+
 template <class Request>
 Admission::Draft Admission::draft_job(const Request& terms, std::size_t partitions, JobOrigin origin, UserId user) {
     if (partitions == 0 || partitions > max_partitions) {
@@ -42,7 +55,7 @@ Admission::Draft Admission::draft_job(const Request& terms, std::size_t partitio
     if (terms.deadline_ms > max_deadline_ms) fail(Fault::input, "a job's deadline is at most a year away");
     const CircuitRecord& circuit = circuits_.at(terms.circuit);
     if (!terms.key_sha256.empty() && terms.key_sha256 != circuit.files.key.sha256()) {
-        refuse(Fault::job, Reason::no_such_circuit, "circuit '{}' now has another key than when it was looked up",
+        refuse(Fault::job, Reason::other_key, "circuit '{}' now has another key than when it was looked up",
                circuit.name);
     }
     if (const auto obstacle = circuit.obstacle()) obstacle->raise();
@@ -60,18 +73,26 @@ Admission::Draft Admission::draft_job(const Request& terms, std::size_t partitio
             host_.config.max_queued_partitions, queued);
     }
 
+    const Priority priority = host_.limits.priority_for(user, terms.priority, circuit.priority);
+    check_user_limit(user, partitions);
     if (host_.state && origin != JobOrigin::submitted) host_.state->root.check_room(0, "another job");
     store::StoredJob draft{.user = user,
                            .circuit = circuit.id,
                            .circuit_name = circuit.name,
-                           .priority = terms.priority.value_or(circuit.priority),
+                           .priority = priority,
                            .submitted_ms = store::unix_now_ms(),
                            .origin = origin,
-                           .input_names = std::vector<std::string>(partitions)};
+                           .input_names = std::vector<std::string>(partitions),
+                           .key_sha256 = circuit.files.key.sha256(),
+                           .user_limit = host_.limits.of(user).queued_partitions};
     if (terms.deadline_ms) draft.deadline_ms = draft.submitted_ms + *terms.deadline_ms;
     partitions_in_admission_ += partitions;
-    return {draft, host_.token([this, partitions] { partitions_in_admission_ -= partitions; }),
-            registry_.hold(circuit.id)};
+    in_admission_by_user_[user] += partitions;
+    const auto place = host_.token([this, partitions, user] {
+        partitions_in_admission_ -= partitions;
+        if ((in_admission_by_user_[user] -= partitions) == 0) in_admission_by_user_.erase(user);
+    });
+    return {draft, place, registry_.hold(circuit.id)};
 }
 
 void Admission::serve(const Produce& request, const Call& call) {
@@ -103,19 +124,22 @@ void Admission::admit_once(const Submit& request, const Call& call, const JobIds
     const auto on_looked_up = [this, request, call, ids](const std::optional<store::Admitted>& same) {
         if (!same) return admit(request, call);
         if (same->content_sha256.empty()) return call.respond(accept_again(*request.idempotency_key, *same, "", ids));
-        if (circuits_.find(request.circuit) == nullptr) {
+        // A request that is repeated across a replacement of its circuit is still the same request.
+        const bool knows_key = same->circuit_name == request.circuit && !same->key_sha256.empty();
+        if (!knows_key && circuits_.find(request.circuit) == nullptr) {
             refuse(
                 Fault::job, Reason::id_conflict,
                 "the id '{}' already belongs to job {}, but there is no circuit named '{}' to compare its content with",
                 printable(*request.idempotency_key), ids.public_id(same->id), printable(request.circuit));
         }
-        host_.prepare(call.respond, [request, same, ids, respond = call.respond, descriptors = call.files,
-                                     files = circuits_.at(request.circuit).files] {
-            const Accepted accepted =
-                accept_again(*request.idempotency_key, *same,
-                             digest_of_content(request, map_inputs(request, *descriptors), files), ids);
-            return [respond, accepted] { respond(accepted); };
-        });
+        host_.prepare(call.respond,
+                      [request, same, ids, respond = call.respond, descriptors = call.files,
+                       key = knows_key ? same->key_sha256 : circuits_.at(request.circuit).files.key.sha256()] {
+                          const Accepted accepted =
+                              accept_again(*request.idempotency_key, *same,
+                                           digest_of_content(request, map_inputs(request, *descriptors), key), ids);
+                          return [respond, accepted] { respond(accepted); };
+                      });
     };
     router_.for_new_job(JobOrigin::submitted)
         .queue()
@@ -133,7 +157,7 @@ void Admission::admit(const Submit& request, const Call& call) {
         Draft checked = draft;
         store::StoredJob& job = checked.job;
         job.idempotency_key = request.idempotency_key;
-        job.content_sha256 = digest_of_content(request, inputs.files, files);
+        job.content_sha256 = digest_of_content(request, inputs.files, job.key_sha256);
         for (std::size_t index = 0; index < inputs.files.size(); ++index)
             job.input_names[index] = inputs.files[index].name();
         job.inputs = std::make_shared<store::GivenInputs>(std::move(inputs));

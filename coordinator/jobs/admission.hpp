@@ -35,6 +35,7 @@ private:
     template <class Request>
     [[nodiscard]] Draft draft_job(const Request& terms, std::size_t partitions, JobOrigin origin,
                                   protocol::UserId user);
+    void check_user_limit(protocol::UserId user, std::size_t partitions) const;
     void admit_once(const protocol::Submit& request, const Call& call, const JobIds& ids);
     void admit(const protocol::Submit& request, const Call& call);
     void enqueue(Draft draft, const Call& call);
@@ -47,6 +48,7 @@ private:
     Producers& producers_;
     std::function<std::uint64_t()> shared_partitions_;
     std::uint64_t partitions_in_admission_ = 0;
+    std::map<protocol::UserId, std::uint64_t> in_admission_by_user_;
 };
 
 }  // namespace millrace::coordinator

@@ -37,10 +37,10 @@ std::vector<MappedFile> map_inputs(const protocol::Submit& request, std::vector<
 }
 
 std::string digest_of_content(const protocol::Submit& request, const std::vector<MappedFile>& inputs,
-                              const CircuitFiles& circuit) {
+                              const std::string& key_sha256) {
     // A client that made up a key, so that it can retry, will send the same content.
     if (!request.idempotency_key || request.idempotency_key->starts_with('\x01')) return "";
-    std::string digests = circuit.key.sha256();
+    std::string digests = key_sha256;
     for (const MappedFile& input : inputs) digests += store::sha256(input);
     for (const Blinding& blinding : request.blindings) {
         for (const Scalar& value : {blinding.r, blinding.s})

@@ -14,7 +14,7 @@ std::vector<MappedFile> check_inputs(const protocol::Submit& request, std::vecto
 
 /// Hashes the key, every input, and any r and s. Empty unless the user chose an idempotency key.
 std::string digest_of_content(const protocol::Submit& request, const std::vector<MappedFile>& inputs,
-                              const CircuitFiles& circuit);
+                              const std::string& key_sha256);
 
 /// The content hash of the circuit files that a host needs in order to prove these inputs.
 std::string content_needed(const std::vector<MappedFile>& inputs, const CircuitFiles& circuit);

@@ -3,7 +3,9 @@
 #include "common/base/check.hpp"
 #include "common/base/log.hpp"
 #include "common/os/random_bytes.hpp"
+#include "common/protocol/owner.hpp"
 #include "common/segment/batch.hpp"
+#include "common/timeline/mark.hpp"
 
 namespace millrace::coordinator {
 
@@ -23,7 +25,8 @@ void JobRunner::start(const store::StoredJob& job, const std::vector<Blinding>& 
                                                      .priority = job.priority,
                                                      .partitions = partitions,
                                                      .submitted_ms = job.submitted_ms,
-                                                     .deadline_ms = job.deadline_ms},
+                                                     .deadline_ms = job.deadline_ms,
+                                                     .key_sha256 = job.key_sha256},
                                          .inputs_name = job.inputs_name,
                                          .open_inputs = std::move(open_inputs),
                                          .input_checksums = job.input_checksums,
@@ -49,8 +52,9 @@ void JobRunner::start(const store::StoredJob& job, const std::vector<Blinding>& 
              setup != nullptr && produced == 0 ? batch_of(record, index, *setup) : BatchSize{}});
     }
     host_.mark("JOB_SUBMIT", job.id,
-               fmt::format("partitions={},priority={},circuit={}", partitions,
-                           priority_names.at(static_cast<std::size_t>(job.priority)), job.circuit));
+               fmt::format("partitions={},priority={},circuit={},{}", partitions,
+                           priority_names.at(static_cast<std::size_t>(job.priority)), job.circuit,
+                           timeline::name_detail(circuits_.at(job.circuit).name)));
     driver_.feed(std::move(event));
 }
 
@@ -73,17 +77,16 @@ void JobRunner::execute(const JobEnded& command) {
 
     const Failure* failure = job.failure();
     if (failure != nullptr) {
-        // A message about a bad input.json may quote it, so keep that out of the log.
-        const bool may_quote = circuit.files.source && failure->reason == Reason::other &&
-                               (failure->fault == Fault::input || failure->fault == Fault::job);
-        log_info("job {} failed: {}", jobs_.public_id(job.id), may_quote ? "its result says why" : failure->message);
+        log_info("job {} of circuit '{}' failed: {}", jobs_.public_id(job.id), circuit.name, public_cause(*failure));
         if (circuit.densities && circuit.densities_state == CircuitRecord::Densities::untried) {
             circuit.densities_state = CircuitRecord::Densities::doubted;
         }
     } else {
-        std::get<JobResult>(job.ending->outcome).key_format = circuit.files.header.format;
+        auto& result = std::get<JobResult>(job.ending->outcome);
+        result.key_format = circuit.files.header.format;
+        result.key_sha256 = circuit.files.key.sha256();
         circuit.densities_state = CircuitRecord::Densities::confirmed;
-        log_info("job {} is proved", jobs_.public_id(job.id));
+        log_detail("job {} is proved", jobs_.public_id(job.id));
     }
     if (command.late_ms > 0) {
         log_warning("job {} ended {:.1f} s after its deadline", jobs_.public_id(job.id), command.late_ms / 1000);

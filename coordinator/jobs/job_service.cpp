@@ -1,4 +1,5 @@
 #include "coordinator/jobs/job_service.hpp"
+#include "common/protocol/owner.hpp"
 
 namespace millrace::coordinator {
 namespace {
@@ -15,7 +16,7 @@ void answer_with(const store::Ending& ending, const Responder& respond) {
 store::JobQuery query_of(const ListJobs& request, const Call& call, const JobIds& ids) {
     store::JobQuery query{.with_finished = request.with_finished || request.only,
                           .limit = std::min(request.limit, max_listed_jobs)};
-    if (!call.is_admin) query.user = call.user;
+    if (!call.sees_all_jobs) query.user = call.user;
     if (request.only) query.only = ids.id_of(*request.only);
     if (request.before) query.before = ids.id_of(*request.before);
     return query;
@@ -26,7 +27,7 @@ JobSummary summary_for(const Call& call, store::ListedJob job, const JobIds& ids
     summary.job = ids.public_id(job.id);
     if (summary.failure) {
         summary.state = summary.failure->reason == Reason::cancelled ? "cancelled" : "failed";
-        if (summary.user != call.user) summary.failure->message.clear();
+        if (summary.user != call.user) summary.failure->message = public_cause(*summary.failure);
     } else if (summary.ended_ms) {
         summary.state = "proved";
         summary.proved = summary.partitions;

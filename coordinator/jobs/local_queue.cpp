@@ -26,6 +26,7 @@ void LocalQueue::restore(const std::vector<store::StoredJob>& jobs, const Circui
         kept_inputs.insert(job.inputs_name);
         const auto give_up = [&](Failure failure) {
             log_info("job {} failed: {}", jobs_.public_id(job.id), failure.message);
+            ++host_.ended_earlier.failed;
             jobs_.add({.id = job.id, .user = job.user, .inputs_name = job.inputs_name}).ending = {
                 .outcome = std::move(failure), .ended_ms = store::unix_now_ms()};
             store_ending(job.id);

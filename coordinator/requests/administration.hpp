@@ -1,43 +1,40 @@
 #pragma once
 
 #include "coordinator/farm/farm.hpp"
+#include "coordinator/requests/reloader.hpp"
 #include "coordinator/workers/workers.hpp"
 
 namespace millrace::coordinator {
 
-/// Serves the requests about the cluster as a whole.
+/// Serves the requests that watch and drain the cluster as a whole.
 class Administration {
 public:
-    /// `farm` is null for a host on its own, and `config_path` is empty if the cluster was started with no file.
-    Administration(Host& host, SchedulerDriver& driver, const CircuitTable& circuits, Workers& workers, Farm* farm,
-                   std::string config_path)
+    /// `farm` is null for a host on its own.
+    Administration(Host& host, SchedulerDriver& driver, const CircuitTable& circuits, const DeclaredCircuits& declared,
+                   const Reloader& reloader, Workers& workers, Farm* farm, const protocol::Launch& launch)
         : host_(host),
           driver_(driver),
           circuits_(circuits),
+          declared_(declared),
+          reloader_(reloader),
           workers_(workers),
           farm_(farm),
-          config_path_(std::move(config_path)) {}
+          planned_gpu_workers_(launch.gpu_workers),
+          planned_synth_workers_(launch.synth_workers) {}
 
     void serve(const protocol::AskStatus& request, const Call& call) const;
     void serve(const protocol::AskTimeline& request, const Call& call) const;
     void serve(const protocol::Drain& request, const Call& call);
-    void serve(const protocol::Reload&, const Call& call) { reload(call.respond); }
-    /// Answers with `Reloaded` once the gateway has taken its part, or with a `Failure` if nothing has changed. Throws
-    /// if the file is bad.
-    void reload(const std::function<void(const protocol::Reply&)>& respond);
-    /// Applies what earlier reloads did. The gateway has that already, so it is not asked.
-    void reload_at_start();
 
 private:
-    [[nodiscard]] std::pair<Config, protocol::Reloaded> read_changes() const;
-    void apply(Config next);
-
     Host& host_;
     SchedulerDriver& driver_;
     const CircuitTable& circuits_;
+    const DeclaredCircuits& declared_;
+    const Reloader& reloader_;
     Workers& workers_;
     Farm* farm_;
-    std::string config_path_;
+    unsigned planned_gpu_workers_, planned_synth_workers_;
 };
 
 }  // namespace millrace::coordinator

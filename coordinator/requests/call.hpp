@@ -27,6 +27,7 @@ struct Call {
     Responder respond;
     protocol::UserId user = 0;
     bool is_admin = false;
+    bool sees_all_jobs = false;
     std::shared_ptr<std::vector<Descriptor>> files;
 };
 

@@ -32,8 +32,8 @@ std::string_view admin_action(const Request& request) {
 
 /// What is not listed here is refused.
 void check_gateway_may(const AsGateway& gateway, const Request& request) {
-    if (is_one_of<AskStatus, DescribeCircuit>(request)) return;
-    if (gateway.user ? is_one_of<Submit, AwaitJob, AskProgress, Cancel, ListJobs, Preload, Evict>(request)
+    if (is_one_of<AskStatus, DescribeCircuit, ListJobs>(request)) return;
+    if (gateway.user ? is_one_of<Submit, AwaitJob, AskProgress, Cancel, Preload, Evict>(request)
                      : is_one_of<AskTimeline>(request))
         return;
     refuse(Fault::job, Reason::forbidden, "the gateway may not make this request{}. Use the `millrace` command",
@@ -47,11 +47,13 @@ Rights::Rights(std::string admin_group) : admin_group_name_(std::move(admin_grou
 }
 
 Call Rights::identify(const std::shared_ptr<Connection>& connection) const {
-    if (connection->gateway) return {Responder(connection), connection->gateway->user.value_or(token_user), false};
+    if (connection->gateway)
+        return {Responder(connection), connection->gateway->user.value_or(token_user), false,
+                !connection->gateway->user};
     const uid_t uid = connection->peer().uid;
     const bool is_admin =
         uid == 0 || uid == ::geteuid() || (admin_group_ && peer_in_group(connection->socket(), *admin_group_));
-    return {Responder(connection), uid, is_admin};
+    return {Responder(connection), uid, is_admin, is_admin};
 }
 
 void Rights::check(const Request& request, const Call& call) const {

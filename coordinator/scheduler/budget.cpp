@@ -108,7 +108,7 @@ std::uint64_t Budget::footprint_bytes(const Circuit& circuit) const {
 }
 
 /// Whether the admitted circuits fit together, and the largest of their partitions beside them.
-bool Budget::circuits_fit(const Circuit* newcomer, bool with_yielding) const {
+bool Budget::circuits_fit(const Circuit* newcomer, bool with_yielding, std::uint64_t freed_bytes) const {
     std::uint64_t bytes = 0, partition = 0, stranded = 0;
     for (const auto& [id, circuit] : state_.circuits) {
         const bool counts = with_yielding ? circuit.has_room() : circuit.residence == Circuit::Residence::admitted;
@@ -118,7 +118,7 @@ bool Budget::circuits_fit(const Circuit* newcomer, bool with_yielding) const {
         if (newcomer != nullptr && state_.is_stranded(circuit))
             stranded += state_.produced_segments(id) * state_.settings.segment_bytes;
     }
-    return bytes + std::max(partition, stranded) <= state_.settings.budget_bytes;
+    return bytes + std::max(partition, stranded) - freed_bytes <= state_.settings.budget_bytes;
 }
 
 std::optional<Failure> Budget::check_fit_alone(const Circuit& circuit) const {

@@ -28,7 +28,7 @@ public:
     [[nodiscard]] std::uint64_t first_key_bytes(const Circuit& circuit) const;
     [[nodiscard]] std::uint64_t unloaded_key_bytes() const;
 
-    [[nodiscard]] bool circuits_fit(const Circuit* newcomer, bool with_yielding) const;
+    [[nodiscard]] bool circuits_fit(const Circuit* newcomer, bool with_yielding, std::uint64_t freed_bytes = 0) const;
     [[nodiscard]] std::optional<Failure> check_fit_alone(const Circuit& circuit) const;
     /// Finds a job of this circuit with a partition that the whole budget is too small for.
     [[nodiscard]] std::optional<JobCancelled> find_oversized_job(const Circuit& circuit) const;

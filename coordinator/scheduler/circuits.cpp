@@ -115,7 +115,8 @@ bool Scheduler::load_circuit(CircuitId id, Circuit& circuit) {
                    pacer_.has_synthesiser_for(circuit.expects_critical)) {
             if (!make_room(circuit.definition.needs.matrices_bytes, circuit)) return false;
             circuit.matrices = Circuit::Matrices::building;
-            send(worker_id, BuildMatrices{id, circuit.has_loaded()});
+            send(worker_id,
+                 BuildMatrices{id, circuit.has_loaded(), circuit.definition.is_successor && !circuit.has_loaded()});
         } else {
             continue;
         }

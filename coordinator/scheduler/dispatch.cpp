@@ -38,13 +38,13 @@ bool Scheduler::start_synthesis() {
         std::map<Turn, Circuit*> heads;
         for (auto& [id, circuit] : state_.circuits) {
             if (!circuit.queue.empty() && circuit.matrices == Circuit::Matrices::built && circuit.may_start_work())
-                heads[*circuit.queue.begin()] = &circuit;
+                heads[next_turn(circuit)] = &circuit;
         }
         for (const auto& [turn, circuit] : heads) {
             const auto place = pacer_.place_synthesis(*circuit, turn);
             if (!place) continue;
             if (!admit(*circuit, turn)) return false;
-            start_synthesis(*circuit, turn, place->first, place->second);
+            start_synthesis(*circuit, book_turn(turn), place->first, place->second);
             started = true;
             break;
         }

@@ -42,6 +42,8 @@ struct CircuitAdded {
     std::string filecoin;
     /// The circuit comes from the store, so it has loaded before, and no client is waiting for it to load.
     bool is_restored = false;
+    /// It may take a working circuit's place, so a damaged key must be found before it is ready.
+    bool is_successor = false;
 };
 
 struct DensitiesArrived {

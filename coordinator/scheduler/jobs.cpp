@@ -66,7 +66,7 @@ void Scheduler::handle(const JobSubmitted& event) {
     jobs_by_arrival_[++arrivals_] = event.job;
     for (const PartitionInput& input : event.partitions) {
         const Turn turn{event.priority, event.deadline, event.job, static_cast<std::uint32_t>(job.partitions.size()),
-                        arrivals_};
+                        arrivals_,      event.user};
         if (!job.is_produced() && !event.proved.contains(turn.partition)) circuit.queue.insert(turn);
         job.partitions.push_back({.input = input, .turn = turn});
     }
@@ -75,7 +75,7 @@ void Scheduler::handle(const JobSubmitted& event) {
     job.result.partitions.resize(job.partitions.size());
     ++circuit.jobs;
     circuit.evicts_when_idle = false;
-    unfinished_partitions_ += job.partitions.size();
+    count_unfinished(job.user, std::ssize(job.partitions));
     produced_jobs_ += job.is_produced() ? 1 : 0;
     for (const auto& [index, proved] : event.proved) record_proof(event.job, index, proved);
     if (circuit.failure && state_.jobs.contains(event.job) && (job.is_produced() || !circuit.keeps_jobs))
@@ -228,7 +228,7 @@ void Scheduler::record_proof(JobId id, std::uint32_t index, const PartitionResul
     for (const Timing& timing : proved.timings.timings) add_timing(result.timings, timing);
     result.uploaded_bytes += proved.timings.uploaded_bytes;
     result.device = proved.timings.device;
-    --unfinished_partitions_;
+    count_unfinished(job.user, -1);
     if (++job.proved < job.partitions.size()) return;
     if (job.awaited_circuit) {
         const std::vector<Timing>& loading = state_.circuits.at(job.circuit).timings;
@@ -302,7 +302,7 @@ void Scheduler::end_job(JobId id, JobOutcome outcome) {
     }
     --circuit.jobs;
     circuit.last_used = state_.now;
-    unfinished_partitions_ -= job.partitions.size() - job.proved;
+    count_unfinished(job.user, job.proved - std::ssize(job.partitions));
     produced_jobs_ -= job.is_produced() ? 1 : 0;
     ++(std::holds_alternative<JobResult>(outcome) ? proved_jobs_ : failed_jobs_);
     commands_.emplace_back(

@@ -11,7 +11,7 @@ constexpr double max_idle_ms = 1000, max_busy_ms = 10'000;
 /// Partitions of a lower priority are not worth waiting for.
 bool more_are_coming(const State& state, CircuitId id, Priority priority) {
     const Circuit& circuit = state.circuits.at(id);
-    if (circuit.may_start_work() && !circuit.queue.empty() && circuit.queue.begin()->priority >= priority) return true;
+    if (circuit.may_start_work() && circuit.queue.highest_priority() >= priority) return true;
     const auto counts = [&](const auto& entry) {
         const auto job = state.jobs.find(entry.first.job);
         return entry.second.circuit == id && job != state.jobs.end() &&

@@ -12,23 +12,19 @@ Gather Scheduler::gather(Circuit& circuit, const TaskId& task_id, Task& task) {
     Gather order{task_id, {}};
     BatchSize size = leader.input.batch;
 
-    auto next = may_merge(job) ? circuit.queue.begin() : circuit.queue.end();
-    // Other users' jobs are passed over, but only so far: this runs for every job of a long queue.
-    for (std::size_t seen = 0; next != circuit.queue.end() && seen < 4 * max_merged_batches; ++seen) {
-        if (next->priority != task.turn.priority || order.followers.size() + 1 == max_merged_batches) break;
-        Job& other = state_.jobs.at(next->job);
+    // Jobs that cannot join are passed over, but only so far: this runs for every job of a long queue.
+    std::size_t left_to_see = may_merge(job) ? 4 * max_merged_batches : 0;
+    for (const Turn& next : circuit.queue.line_of(task.turn)) {
+        if (left_to_see-- == 0 || order.followers.size() + 1 == max_merged_batches) break;
+        Job& other = state_.jobs.at(next.job);
         const BatchSize together = size + other.partitions[0].input.batch;
-        if (other.user != job.user || other.operation != job.operation || !may_merge(other) ||
-            !is_within_limits(together)) {
-            ++next;
-            continue;
-        }
+        if (other.operation != job.operation || !may_merge(other) || !is_within_limits(together)) continue;
         size = together;
         other.partitions[0].reached_device = other.is_following = true;
-        leader.followers.push_back({next->job, other.partitions[0].input.batch.polynomials});
-        order.followers.push_back(next->job);
-        next = circuit.queue.erase(next);
+        leader.followers.push_back({next.job, other.partitions[0].input.batch.polynomials});
+        order.followers.push_back(next.job);
     }
+    for (const JobId follower : order.followers) circuit.queue.erase(state_.jobs.at(follower).partitions[0].turn);
     task.segments = std::min(task.segments, batch_segments(size, state_.settings.segment_bytes));
     if (!order.followers.empty())
         mark("MERGE", task_id, "jobs={},scalars={}", order.followers.size() + 1, size.scalars);

@@ -150,8 +150,8 @@ std::optional<Demand> Pacer::demand_for(CircuitId id) const {
     constexpr double quick_ms = 20;
     const Circuit& circuit = state_.circuits.at(id);
     for (const Priority priority : {Priority::low, Priority::normal, Priority::high, Priority::critical}) {
-        const Turn last{.priority = priority, .arrival = std::numeric_limits<std::uint64_t>::max()};
-        if (!circuit.queue.empty() && *circuit.queue.begin() < last) continue;
+        const Turn last{.priority = priority, .due_ms = std::numeric_limits<double>::infinity()};
+        if (circuit.queue.highest_priority() >= priority) continue;
         std::size_t partitions = 0;
         for (const Supply& supply : supplies(circuit, last)) {
             if (!supply.due || supply.devices.empty()) continue;
@@ -168,7 +168,7 @@ std::optional<Demand> Pacer::demand_for(CircuitId id) const {
 void Pacer::measure_proof(const Worker& worker, const Task& task, const Proved& report) {
     if (task.on_cpu) return;
     // Partitions overlap on a device, so each costs it the time since the one before ended.
-    Instant& last = last_proofs_[worker.traits.device];
+    Instant& last = last_proofs_[{worker.traits.device, worker.traits.node}];
     const double busy_ms = state_.ms_since(std::max(std::exchange(last, state_.now), task.started));
     Pace& pace = paces_[{task.circuit, task.home}];
     pace.device_ms.add(std::max(busy_ms - timing_ms(report, "key_reload"), 0.0));
@@ -188,6 +188,15 @@ void Pacer::measure_proof(const Worker& worker, const Task& task, const Proved& 
 double Pacer::device_ms(CircuitId circuit, NodeId node) const {
     const auto found = paces_.find({circuit, node});
     return found == paces_.end() ? 0 : found->second.device_ms.mean();
+}
+
+double Pacer::booked_ms(CircuitId circuit) const {
+    constexpr double unmeasured_ms = 1, least_ms = 0.01;
+    for (auto pace = paces_.lower_bound({circuit, any_node}); pace != paces_.end() && pace->first.first == circuit;
+         ++pace) {
+        if (pace->second.device_ms.known()) return std::max(pace->second.device_ms.mean(), least_ms);
+    }
+    return unmeasured_ms;
 }
 
 void Pacer::advance_clock(double ms) {

@@ -55,6 +55,8 @@ public:
     [[nodiscard]] std::optional<Demand> demand_for(CircuitId id) const;
     /// What one of the circuit's partitions costs a device of that node, or 0 until it has been measured.
     [[nodiscard]] double device_ms(CircuitId circuit, NodeId node) const;
+    /// The same on any node, and never 0: what the partition takes of its user's share.
+    [[nodiscard]] double booked_ms(CircuitId circuit) const;
 
     void advance_clock(double ms);
     /// Returns why the node's limit changed, if it did.
@@ -74,8 +76,8 @@ private:
     std::map<NodeId, Node> nodes_;
     /// By circuit, and by the node whose devices the partitions are for.
     std::map<std::pair<CircuitId, NodeId>, Pace> paces_;
-    /// When each device last ended a partition.
-    std::map<std::string, Instant> last_proofs_;
+    /// When each device last ended a partition. Each node's CPUs count as a device.
+    std::map<std::pair<std::string, NodeId>, Instant> last_proofs_;
 };
 
 }  // namespace millrace::scheduler

@@ -12,7 +12,7 @@ void Scheduler::handle(const LeaseWanted& event) {
     const std::uint64_t bytes = event.segments * state_.settings.segment_bytes;
     circuit.set_extra_bytes(*partition,
                             bytes - std::min(bytes, budget_.partition_bytes(circuit) - circuit.largest_extra_bytes()));
-    producers_waiting_[partition->turn] = event.segments;
+    producers_waiting_[book_turn(partition->turn)] = event.segments;
     mark("LEASE_WAIT", event.task, "");
 }
 

@@ -35,10 +35,12 @@ struct Scheduler::ProofPass {
                            [this](const auto& entry) { return has_room(entry.first, *entry.second, false); });
     }
 
-    /// Summed over all workers that share the device.
-    [[nodiscard]] std::size_t partitions_on(const std::string& device) const {
+    /// Summed over all workers that share the device. Each node's CPUs count as one.
+    [[nodiscard]] std::size_t partitions_on(const Ready& place) const {
         std::size_t count = 0;
-        for (const auto& [id, worker] : provers) count += worker->traits.device == device ? worker->tasks.size() : 0;
+        for (const auto& [id, worker] : provers)
+            count +=
+                worker->traits.device == place.device && worker->traits.node == place.node ? worker->tasks.size() : 0;
         return count;
     }
 };
@@ -158,7 +160,7 @@ std::optional<WorkerId> Scheduler::choose_prover(const Turn& turn, const FilledP
         const bool resident = worker.has(filled.circuit, Holding::State::resident);
         if (!resident && !worker.has(filled.circuit, Holding::State::loading)) continue;
 
-        const std::size_t partitions = pass.partitions_on(worker.traits.device);
+        const std::size_t partitions = pass.partitions_on(worker.traits);
         const bool remote = worker.traits.node != filled.home, lacks_key = !on_device(entry);
         const bool would_idle = partitions == 0 && (!remote || pass.filled_for[worker.traits.node] == 0);
         // An idle device may as well load the key for all that is still to come.
@@ -184,6 +186,17 @@ std::optional<WorkerId> Scheduler::choose_prover(const Turn& turn, const FilledP
     return std::nullopt;
 }
 
+/// Whether the other nodes' CPU workers are idle, and will stay so: they lack the key, or nothing else is unfinished.
+bool Scheduler::may_use_all_nodes(const Worker& worker, CircuitId circuit) const {
+    return worker.traits.device == cpu_device &&
+           std::all_of(state_.workers.begin(), state_.workers.end(), [&](const auto& entry) {
+               const Worker& other = entry.second;
+               if (other.role != Role::gpu || other.traits.node == worker.traits.node) return true;
+               return other.tasks.empty() &&
+                      (unfinished_partitions_ == 1 || !other.has(circuit, Holding::State::resident));
+           });
+}
+
 void Scheduler::start_proof(WorkerId id, const Turn& turn, FilledPartition filled,
                             const std::vector<Turn>& companions) {
     Worker& worker = state_.workers.at(id);
@@ -191,10 +204,12 @@ void Scheduler::start_proof(WorkerId id, const Turn& turn, FilledPartition fille
     const TaskId task{turn.job, turn.partition, partition.attempt};
     const bool on_cpu = partition.history.needs_cpu_instead_of(worker.traits.device);
     partition.reached_device = true;
+    shares_.advance_to(turn);
     state_.circuits.at(filled.circuit).has_been_served = true;
     if (!on_cpu) worker.holdings.at(filled.circuit).evicted = false;
     Prove order{
         task, filled.circuit, filled.lease, partition.input.blinding, on_cpu, filled.produced ? 0 : task.attempt};
+    order.on_all_nodes = may_use_all_nodes(worker, filled.circuit);
     for (const Turn& other : companions) {
         FilledPartition& companion = state_.filled.at(other);
         companion.summed_by = id;

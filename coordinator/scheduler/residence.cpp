@@ -9,9 +9,7 @@ namespace {
 
 using Residence = Circuit::Residence;
 
-Priority most_urgent(const Circuit& circuit) {
-    return circuit.queue.empty() ? Priority::normal : circuit.queue.begin()->priority;
-}
+Priority most_urgent(const Circuit& circuit) { return circuit.queue.highest_priority().value_or(Priority::normal); }
 
 }  // namespace
 
@@ -51,6 +49,7 @@ void Scheduler::admit_waiting_circuits() {
     };
     const Circuit* first = nullptr;
     for (Circuit* const circuit : waiting) {
+        if (circuit->is_needed() && !any_is_yielding()) drop_spare_keys_for(*circuit);
         if (budget_.circuits_fit(circuit, true) && (first == nullptr || !any_is_yielding())) {
             set_residence(*circuit, Residence::admitted);
         } else if (!circuit->is_needed()) {
@@ -63,6 +62,29 @@ void Scheduler::admit_waiting_circuits() {
             };
             while (!budget_.circuits_fit(first, false) && yield_one(may_yield)) dispatches_again_ = true;
         }
+    }
+}
+
+/// Each CPU worker has its own copy of a key, and one is enough. If that makes room, idle ones give theirs up.
+void Scheduler::drop_spare_keys_for(const Circuit& newcomer) {
+    if (budget_.circuits_fit(&newcomer, true)) return;
+    std::vector<std::pair<WorkerId, CircuitId>> spares;
+    std::uint64_t bytes = 0;
+    for (const auto& [id, circuit] : state_.circuits) {
+        bool is_kept = false;
+        for (const auto& [worker_id, worker] : state_.workers) {
+            if (worker.traits.device != cpu_device || !worker.takes_work() || !worker.has(id, Holding::State::resident))
+                continue;
+            if (!std::exchange(is_kept, true) || !worker.tasks.empty()) continue;
+            spares.emplace_back(worker_id, id);
+            bytes += Budget::host_bytes(circuit.definition.needs, worker);
+        }
+    }
+    if (!budget_.circuits_fit(&newcomer, true, bytes)) return;
+    for (const auto& [worker, circuit] : spares) {
+        if (budget_.circuits_fit(&newcomer, true)) break;
+        state_.workers.at(worker).holdings.erase(circuit);
+        send(worker, DropCircuit{circuit});
     }
 }
 

@@ -53,6 +53,16 @@ Load Scheduler::load() const {
             .unfinished_partitions = unfinished_partitions_};
 }
 
+std::uint64_t Scheduler::unfinished_partitions_of(UserId user) const {
+    const auto found = unfinished_by_user_.find(user);
+    return found != unfinished_by_user_.end() ? found->second : 0;
+}
+
+void Scheduler::count_unfinished(UserId user, std::int64_t more_partitions) {
+    unfinished_partitions_ += more_partitions;
+    if ((unfinished_by_user_[user] += more_partitions) == 0) unfinished_by_user_.erase(user);
+}
+
 std::vector<NodeStatus> Scheduler::nodes() const {
     std::vector<NodeStatus> result;
     for (const auto& [id, node] : pacer_.nodes()) {

@@ -19,6 +19,7 @@ public:
     std::vector<Command> on(const Event& event, Instant now);
 
     [[nodiscard]] Load load() const;
+    [[nodiscard]] std::uint64_t unfinished_partitions_of(UserId user) const;
     [[nodiscard]] std::vector<DeviceStatus> devices(Instant now) const { return state_.health.status(now); }
     [[nodiscard]] std::vector<NodeStatus> nodes() const;
     /// Fills in everything but the pid. The worker must have enlisted and not exited.
@@ -64,6 +65,7 @@ private:
     void set_residence(Circuit& circuit, Circuit::Residence residence);
     bool yield_one(const std::function<bool(const Circuit&)>& may_yield);
     bool yield_idle_circuit();
+    void drop_spare_keys_for(const Circuit& newcomer);
     [[nodiscard]] bool has_had_its_turn(const Circuit& holder, const Circuit& waiter) const;
     void unload_if_unused(CircuitId id, Circuit& circuit);
     bool make_room(std::uint64_t bytes, const Circuit& for_circuit);
@@ -141,6 +143,7 @@ private:
     void requeue(const Turn& turn);
     void record_proof(JobId id, std::uint32_t index, const PartitionResult& proved);
     void end_job(JobId id, JobOutcome outcome);
+    void count_unfinished(UserId user, std::int64_t more_partitions);
     void fail_jobs(const std::function<bool(const Job&)>& is_doomed, const Failure& failure);
 
     // merging.cpp
@@ -160,11 +163,15 @@ private:
     [[nodiscard]] std::uint64_t second_opinion_bytes(const Turn& turn, const Worker& worker) const;
     bool start_second_opinion(WorkerId id, const Turn& turn);
     std::optional<WorkerId> choose_prover(const Turn& turn, const FilledPartition& filled, ProofPass& pass) const;
+    [[nodiscard]] bool may_use_all_nodes(const Worker& worker, CircuitId circuit) const;
     void start_proof(WorkerId id, const Turn& turn, FilledPartition filled, const std::vector<Turn>& companions = {});
 
     // order.cpp
     void prevent_starvation(const Turn& started);
-    void change_turn(const Job& job, Partition& partition, const Turn& turn);
+    [[nodiscard]] std::vector<Turn> overtaken_by(const Turn& turn) const;
+    [[nodiscard]] Turn next_turn(const Circuit& circuit) const;
+    Turn book_turn(Turn turn);
+    void change_turn(const Turn& turn);
 
     // leases.cpp
     [[nodiscard]] std::map<Turn, std::pair<WorkerId, TaskId>> waiting_for_leases() const;
@@ -200,6 +207,9 @@ private:
     State state_;
     Budget budget_{state_};
     Pacer pacer_{state_};
+    Shares shares_;
+    /// Only users who have some.
+    std::map<UserId, std::uint64_t> unfinished_by_user_;
     std::map<std::uint64_t, JobId> jobs_by_arrival_;
     /// How many segments each producer waits for.
     std::map<Turn, std::uint64_t> producers_waiting_;

@@ -26,8 +26,7 @@ void Scheduler::retry_later(Partition& partition, const Failure& failure) {
     Circuit& circuit = state_.circuits.at(state_.jobs.at(partition.turn.job).circuit);
     pause(circuit, failure);
     requeue(partition.turn);
-    if (std::exchange(partition.has_waited, true) && circuit.queue.size() > 1 &&
-        circuit.queue.erase(partition.turn) > 0)
+    if (std::exchange(partition.has_waited, true) && circuit.queue.size() > 1 && circuit.queue.erase(partition.turn))
         set_aside_[{partition.turn.job, partition.turn.partition}] = ticks_aside;
 }
 

@@ -5,27 +5,13 @@
 
 #include "coordinator/scheduler/device_health.hpp"
 #include "coordinator/scheduler/estimate.hpp"
+#include "coordinator/scheduler/queue.hpp"
 #include "coordinator/scheduler/retry_policy.hpp"
 
 /// The scheduler's records. A partition of an unfinished job is in exactly one place: its circuit's queue, the
 /// set-aside list, a worker's task, the filled partitions, or its job's proofs. A producer's partition waits with its
 /// producer instead of in the queue. A partition merged into another's batch moves with that batch.
 namespace millrace::scheduler {
-
-/// A partition's place in every queue: the highest priority first, then the earliest deadline, then the oldest job.
-struct Turn {
-    Priority priority = Priority::normal;
-    Instant deadline = Instant::max();
-    JobId job = 0;
-    std::uint32_t partition = 0;
-    /// How many jobs the scheduler had been given when it got this one.
-    std::uint64_t arrival = 0;
-
-    friend bool operator<(const Turn& left, const Turn& right) {
-        return std::tie(right.priority, left.deadline, left.arrival, left.partition) <
-               std::tie(left.priority, right.deadline, right.arrival, right.partition);
-    }
-};
 
 /// A small commitment job whose batch is merged into that of another job, its leader. The follower may have ended.
 struct Follower {
@@ -105,7 +91,7 @@ struct Circuit {
     /// Workers lost while they loaded it, since the last load that succeeded.
     unsigned losses = 0;
     std::uint64_t jobs = 0;
-    std::set<Turn> queue;
+    Queue queue;
     std::vector<Timing> timings;
 
     /// The fraction of a synthesis's time for which it holds its lease.

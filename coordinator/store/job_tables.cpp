@@ -33,9 +33,11 @@ std::int64_t checksum_of_result(JobId job, std::uint32_t index, const PartitionR
 std::int64_t random_id_gap() { return 1 + (random_value<std::uint64_t>() >> 24); }
 
 std::optional<Admitted> find_by_key(Database& database, UserId user, const std::string& idempotency_key) {
-    const Rows same = database.query("SELECT id, content_sha256 FROM jobs WHERE \"user\" = ? AND idempotency_key = ?",
-                                     user, idempotency_key);
-    return same->next() ? std::optional(Admitted{static_cast<JobId>(same->integer(0)), false, same->text(1)})
+    const Rows same = database.query(
+        "SELECT id, content_sha256, circuit_name, key_sha256 FROM jobs WHERE \"user\" = ? AND idempotency_key = ?",
+        user, idempotency_key);
+    return same->next() ? std::optional(Admitted{static_cast<JobId>(same->integer(0)), false, same->text(1),
+                                                 same->text(2), same->text(3)})
                         : std::nullopt;
 }
 
@@ -85,9 +87,8 @@ void end_job(Database& database, JobId job, const Ending& ending) {
 
 std::optional<FoundJob> find_job(Database& database, JobId job) {
     const Rows rows = database.query(
-        "SELECT \"user\", ended_ms, log, fault, reason, message, timings, key_format, device, description, partitions "
-        "FROM "
-        "jobs WHERE id = ?",
+        "SELECT \"user\", ended_ms, log, fault, reason, message, timings, key_format, device, description, partitions, "
+        "key_sha256 FROM jobs WHERE id = ?",
         job);
     if (!rows->next()) return std::nullopt;
     FoundJob found{.user = static_cast<UserId>(rows->integer(0))};
@@ -100,7 +101,8 @@ std::optional<FoundJob> find_job(Database& database, JobId job) {
     JobResult result{.timings = split_timings(rows->text(6)),
                      .device = rows->text(8),
                      .description = rows->text(9),
-                     .key_format = static_cast<KeyFormat>(rows->integer(7))};
+                     .key_format = static_cast<KeyFormat>(rows->integer(7)),
+                     .key_sha256 = rows->text(11)};
     for (auto& [index, partition] : partitions_of(database, job)) {
         result.uploaded_bytes += partition.timings.uploaded_bytes;
         result.proofs.push_back(std::move(partition.proof));
@@ -117,7 +119,7 @@ std::vector<ListedJob> list_jobs(Database& database, const JobQuery& query) {
     // Each form has an index that gives its rows in order, so none reads more than it must.
 #define MILLRACE_LISTED                                                                                             \
     "SELECT id, \"user\", circuit_name, priority, partitions, submitted_ms, deadline_ms, ended_ms, fault, reason, " \
-    "message FROM jobs "
+    "message, key_sha256 FROM jobs "
 #define MILLRACE_PAGE "id BETWEEN ?2 AND ?3 ORDER BY id DESC LIMIT ?4"
     const char* const sql =
         !query.with_finished ? MILLRACE_LISTED
@@ -135,7 +137,8 @@ std::vector<ListedJob> list_jobs(Database& database, const JobQuery& query) {
                            .partitions = static_cast<std::uint32_t>(rows->integer(4)),
                            .submitted_ms = rows->integer(5),
                            .deadline_ms = rows->optional_integer(6),
-                           .ended_ms = rows->optional_integer(7)};
+                           .ended_ms = rows->optional_integer(7),
+                           .key_sha256 = rows->text(11)};
         if (!rows->is_null(8)) summary.failure = failure_in(rows, 8);
         jobs.push_back({static_cast<JobId>(rows->integer(0)), std::move(summary)});
     }

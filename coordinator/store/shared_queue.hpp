@@ -29,6 +29,8 @@ struct ClaimRequest {
     /// Claims that the host already holds. They are skipped even if their leases have expired, since a new attempt
     /// would fence their proofs.
     std::vector<ClaimId> held;
+    /// By priority, whose partition the host claimed last. Users take turns, in the order of their numbers.
+    std::array<UserId, protocol::priority_names.size()> last_users{};
 };
 
 struct Claim {

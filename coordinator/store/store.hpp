@@ -51,6 +51,8 @@ struct StoredCircuit {
     /// The stamp of the key's file, if the key came from `filecoin_params`.
     std::string folder_stamp;
     std::optional<StoredFile> source_data;
+    /// Whether the configuration declared it.
+    bool declared = false;
 };
 
 /// What a client hands in for a new job.
@@ -85,6 +87,9 @@ struct StoredJob {
     std::shared_ptr<const GivenInputs> inputs;
     /// From `InputFolder::checksums`. Empty for a job that has no stored inputs, or that version 1 stored.
     std::vector<std::uint64_t> input_checksums;
+    std::string key_sha256;
+    /// A shared queue refuses the job if its user would then have more unproved partitions than this.
+    std::optional<unsigned> user_limit;
 };
 
 struct Ending {
@@ -99,6 +104,8 @@ struct Admitted {
     JobId id = 0;
     bool is_new = false;
     std::string content_sha256;
+    /// What an earlier job was accepted for.
+    std::string circuit_name, key_sha256;
 };
 
 struct FoundJob {
@@ -130,7 +137,19 @@ struct Snapshot {
     std::vector<StoredCircuit> circuits;
     /// The unfinished ones, oldest first.
     std::vector<StoredJob> jobs;
+    protocol::JobTotals ended;
+    /// Oldest first.
+    std::vector<protocol::ClusterEvent> events;
 };
+
+inline constexpr std::size_t kept_events = 50;
+
+inline Failure over_user_limit(std::uint64_t limit, std::uint64_t queued) {
+    return {Fault::job,
+            fmt::format("the cluster's limits allow you {} queued partitions, and you have {}. Submit the job later",
+                        limit, queued),
+            protocol::Reason::queue_full};
+}
 
 struct Nothing {};
 
@@ -181,6 +200,8 @@ public:
     virtual void put_partition(JobId job, std::uint32_t index, protocol::PartitionResult result,
                                Then<Nothing> then) = 0;
 
+    /// Only the latest `kept_events` stay.
+    virtual void add_event(protocol::ClusterEvent event, Then<Nothing> then) = 0;
     /// Answers once all earlier calls have been answered.
     virtual void flush(Then<Nothing> then) = 0;
     /// Like `flush`, for shutdown. Unless someone is reading the database, its main file then holds everything.

@@ -84,7 +84,10 @@ void OrderSender::give_key(WorkerId worker, CircuitId id) {
     std::vector descriptors{circuit.decoded_key ? circuit.decoded_key : circuit.files.key.descriptor()};
     if (circuit.densities) descriptors.push_back(circuit.densities);
     hub_.send(worker,
-              OpenCircuit{.circuit = id, .key_name = circuit.files.key.name(), .shape = circuit.files.header.shape()},
+              OpenCircuit{.circuit = id,
+                          .key_name = circuit.files.key.name(),
+                          .shape = circuit.files.header.shape(),
+                          .name = circuit.name},
               std::move(descriptors));
 }
 

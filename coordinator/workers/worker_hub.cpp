@@ -100,11 +100,11 @@ void WorkerHub::on_disconnected(WorkerId id) {
 
 void WorkerHub::on_exited(WorkerId id) {
     const Session& session = sessions_.at(id);
-    log_info("the {} worker {} has exited", role_name(session.role), session.connection->peer().pid);
+    const pid_t pid = session.connection->peer().pid;
     session.connection->close();
     ids_by_token_.erase(session.token);
     sessions_.erase(id);
-    handlers_.on_exited(id);
+    handlers_.on_exited(id, pid);
 }
 
 std::map<WorkerId, pid_t> WorkerHub::count_silent_seconds(unsigned limit) {

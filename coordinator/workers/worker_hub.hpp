@@ -16,7 +16,7 @@ public:
     struct Handlers {
         std::function<void(protocol::WorkerId, protocol::Role)> on_enlisted;
         std::function<void(protocol::WorkerId, protocol::Report, std::vector<Descriptor>)> on_report;
-        std::function<void(protocol::WorkerId)> on_exited;
+        std::function<void(protocol::WorkerId, pid_t)> on_exited;
     };
 
     WorkerHub(EventLoop& loop, Descriptor listener, protocol::Epoch epoch, std::uint64_t segment_bytes,

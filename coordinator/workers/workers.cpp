@@ -23,15 +23,32 @@ Workers::Workers(Host& host, SchedulerDriver& driver, CircuitTable& circuits, Jo
       circuits_(circuits),
       jobs_(jobs),
       hub_(host.loop, std::move(listener), host.epoch, host.settings.segment_bytes,
-           {[this](WorkerId worker, Role role) {
-                driver_.feed(WorkerEnlisted{worker, role});
-            },
-            std::bind_front(&Workers::on_report, this),
-            [this](WorkerId worker) {
-                sender_.forget_worker(worker);
-                derivations_.forget_worker(worker);
-                driver_.feed(WorkerExited{worker});
-            }}) {}
+           {std::bind_front(&Workers::on_enlisted, this), std::bind_front(&Workers::on_report, this),
+            std::bind_front(&Workers::on_exited, this)}) {}
+
+void Workers::on_enlisted(WorkerId worker, Role role) {
+    if (const auto vacancy = vacancies_.find(role); vacancy != vacancies_.end()) {
+        vacancies_.erase(vacancy);
+        host_.record(ClusterEvent::Kind::change,
+                     fmt::format("a {} worker has restarted, as pid {}", role_name(role), hub_.pids().at(worker)));
+    }
+    driver_.feed(WorkerEnlisted{worker, role});
+}
+
+void Workers::on_exited(WorkerId worker, pid_t pid) {
+    const WorkerStatus last = driver_.scheduler().worker_status(worker, std::chrono::steady_clock::now());
+    const std::string who = fmt::format("the {} worker {}", role_name(last.role), pid);
+    if (last.state == "exiting") {
+        log_info("{} has exited", who);
+    } else if (host_.state) {
+        vacancies_.insert(last.role);
+        host_.record(ClusterEvent::Kind::death, fmt::format("{} died, with {} partition{} in hand", who,
+                                                            last.partitions, last.partitions == 1 ? "" : "s"));
+    }
+    sender_.forget_worker(worker);
+    derivations_.forget_worker(worker);
+    driver_.feed(WorkerExited{worker});
+}
 
 std::vector<WorkerStatus> Workers::statuses() const {
     std::vector<WorkerStatus> all;
@@ -59,7 +76,9 @@ void Workers::set_drained(pid_t pid, bool drained) {
 void Workers::tick() {
     for (const auto& [worker, pid] : hub_.count_silent_seconds(host_.config.stall_timeout_s)) {
         if (!driver_.scheduler().is_awaited(worker)) continue;
-        log_warning("worker {} has been stopped or hung for {} s, so it is killed", pid, host_.config.stall_timeout_s);
+        host_.record(ClusterEvent::Kind::fault,
+                     fmt::format("worker {} has been stopped or hung for {} s, so it is killed", pid,
+                                 host_.config.stall_timeout_s));
         hub_.kill(worker);
     }
 }

@@ -23,12 +23,16 @@ public:
     void tick();
 
 private:
+    void on_enlisted(protocol::WorkerId worker, protocol::Role role);
+    void on_exited(protocol::WorkerId worker, pid_t pid);
     void on_report(protocol::WorkerId worker, protocol::Report report, std::vector<Descriptor> descriptors);
 
     Host& host_;
     SchedulerDriver& driver_;
     CircuitTable& circuits_;
     JobTable& jobs_;
+    /// The roles of workers that have died, and that no other has replaced yet.
+    std::multiset<protocol::Role> vacancies_;
     WorkerHub hub_;
     Derivations derivations_{host_, hub_, circuits_};
     OrderSender sender_{host_, driver_, hub_, circuits_, jobs_, derivations_};

@@ -59,7 +59,7 @@ _millrace() {
                      --memory --resident --commit --no-check --filecoin --synthesis --json' ;;
         up) flags='--backend --threads --vectors --config' ;;
         serve) flags='--backend --threads --vectors --config' ;;
-        'circuit add') flags='--r1cs --wasm --witness-program --filecoin --priority' ;;
+        'circuit add') flags='--r1cs --wasm --witness-program --filecoin --priority --replace' ;;
         'circuit list') flags='--json' ;;
         submit) flags='--request --length --check --no-check --id --priority --deadline' ;;
         result) flags='--timings' ;;

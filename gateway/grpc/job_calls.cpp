@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "client/results.hpp"
+#include "client/submission/job_files.hpp"
 #include "common/formats/text_encoding.hpp"
 
 namespace millrace::rpc {
@@ -66,18 +67,22 @@ AwaitProofResponse await_ending(const Caller& caller, const std::string& job,
 }  // namespace
 
 std::string submit(const Caller& caller, const Submission& submission) {
-    const protocol::CircuitStatus circuit = caller.circuit_for(submission.shape.id());
-    client::SubmitOptions options{.priority = submission.priority, .key_sha256 = circuit.key_sha256};
-    // Each attempt at the same request has the next key, so the store alone says which is the latest.
-    for (unsigned attempt = 0;; ++attempt) {
-        if (!submission.identity.empty())
-            options.idempotency_key = fmt::format("cuzk/{}/{}/{}", submission.identity, circuit.key_sha256, attempt);
-        const client::Submission job{circuit.name, submission.inputs, options};
-        const protocol::Submit request = job.request(true);
-        const auto accepted = caller.ask(
-            [&](client::Client& coordinator) { return coordinator.call<protocol::Accepted>(request, job.files()); });
-        if (accepted.is_new || !caller.summary_of(accepted.job).failure) return accepted.job;
-    }
+    return client::across_replacements([&] {
+        const protocol::CircuitStatus circuit = caller.circuit_for(submission.shape.id());
+        client::SubmitOptions options{.priority = submission.priority, .key_sha256 = circuit.key_sha256};
+        // Each attempt at the same request has the next key, so the store alone says which is the latest.
+        for (unsigned attempt = 0;; ++attempt) {
+            if (!submission.identity.empty())
+                options.idempotency_key =
+                    fmt::format("cuzk/{}/{}/{}", submission.identity, circuit.key_sha256, attempt);
+            const client::Submission job{circuit.name, submission.inputs, options};
+            const protocol::Submit request = job.request(true);
+            const auto accepted = caller.ask([&](client::Client& coordinator) {
+                return coordinator.call<protocol::Accepted>(request, job.files());
+            });
+            if (accepted.is_new || !caller.summary_of(accepted.job).failure) return accepted.job;
+        }
+    });
 }
 
 AwaitProofResponse await_proof(const Caller& caller, const std::string& job, std::uint64_t timeout_ms) {

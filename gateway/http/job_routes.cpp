@@ -55,7 +55,7 @@ struct Ended {
     std::string job;
     std::string_view key_format;
     Result result;
-    std::string log;
+    std::string log, key_sha256;
 };
 
 Ended ending_of(const JobSummary& job, const Call& call) {
@@ -63,14 +63,20 @@ Ended ending_of(const JobSummary& job, const Call& call) {
     const std::chrono::milliseconds transfer(job.result_bytes / 16);
     std::string log;
     const auto result = call.ask<JobResult>(protocol::AwaitJob{job.job}, call.patience() + transfer, {}, &log);
-    return {job.job, format_of(result.key_format).name, client::typed_result(result), std::move(log)};
+    return {job.job, format_of(result.key_format).name, client::typed_result(result), std::move(log),
+            result.key_sha256};
 }
 
 Response show_ended(const Call& call, Response (*render)(const Ended&)) {
     const JobSummary job = summary_after_wait(call);
     if (!has_ended(job)) reject(code::unfinished, "job {} is {}. Ask again, with ?wait=30s", job.job, job.state);
     if (job.failure) throw Rejection({job_error_code(*job.failure), code::refused.status}, job.failure->message);
-    const auto respond = [&] { return render(ending_of(job, call)); };
+    const auto respond = [&] {
+        const Ended ended = ending_of(job, call);
+        Response response = render(ended);
+        if (!ended.key_sha256.empty()) response.headers.emplace_back("Millrace-Key-SHA256", ended.key_sha256);
+        return response;
+    };
     return job.result_bytes <= max_unqueued_result_bytes ? respond() : call.service.large_responses.in_turn(respond);
 }
 
@@ -102,9 +108,10 @@ std::string members_of(const Proofs& all, const Ended& ended) {
 Response render_result(const Ended& ended) {
     const std::string members = std::visit([&](const auto& result) { return members_of(result, ended); }, ended.result);
     return {200, "application/json",
-            fmt::format(R"({{"job": {}, "key_format": "{}", {}}})"
+            fmt::format(R"({{"job": {}, "key_format": "{}", "key_sha256": {}, {}}})"
                         "\n",
-                        json_quoted(ended.job), ended.key_format, members)};
+                        json_quoted(ended.job), ended.key_format,
+                        ended.key_sha256.empty() ? "null" : json_quoted(ended.key_sha256), members)};
 }
 
 Response render_proof(const Ended& ended) {
@@ -203,7 +210,7 @@ Response submit_job(const Call& call) {
                            .checking = checking_parameter(call)};
     const bool early = refuses_early(call, terms), needs_setup = given.length || given.checking == Checking::asked;
     if (early && call.status().state != "serving") reject(code::draining, "the cluster takes no new jobs");
-    const protocol::CircuitStatus circuit = circuit_of_job(call, name, early || needs_setup);
+    protocol::CircuitStatus circuit = circuit_of_job(call, name, early || needs_setup);
     const bool commits = operation_of(circuit.shape) == Operation::commit;
     if (needs_setup && !commits)
         reject(code::bad_request, "'length' and 'check' are for a KZG setup, but the circuit has a proving key");
@@ -213,13 +220,17 @@ Response submit_job(const Call& call) {
     // Polynomials and payloads are decoded in memory, so large uploads of them take turns.
     std::unique_lock turn(call.service.uploads.decoding, std::defer_lock);
     if ((commits || !circuit.filecoin.empty()) && upload.size_bytes() > mebibyte) turn.lock();
-    client::Submission job;
-    try {
-        job = client::prepare_submission(circuit, given, terms);
-    } catch (const Error& error) {
-        throw Rejection(error.fault() == Fault::input ? code::bad_input : code::unavailable, error.what());
-    }
-    const auto accepted = call.ask<protocol::Accepted>(job.request(false), submit_patience, job.files());
+    bool is_first_try = true;
+    const auto accepted = client::across_replacements([&] {
+        if (!std::exchange(is_first_try, false)) circuit = circuit_of_job(call, name, true);
+        client::Submission job;
+        try {
+            job = client::prepare_submission(circuit, given, terms);
+        } catch (const Error& error) {
+            throw Rejection(error.fault() == Fault::input ? code::bad_input : code::unavailable, error.what());
+        }
+        return call.ask<protocol::Accepted>(job.request(false), submit_patience, job.files());
+    });
     Response response =
         json_response({{"job", accepted.job}, {"is_new", accepted.is_new}}, accepted.is_new ? 202 : 200);
     // Relative, so that it holds behind a proxy that adds a prefix.

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include <poll.h>
+#include <unistd.h>
 #include "common/base/log.hpp"
 #include "common/base/printable.hpp"
 #include "common/formats/json_output.hpp"
+#include "common/os/accounts.hpp"
 #include "common/os/loopback_peer.hpp"
 #include "common/status_json/status_json.hpp"
 #include "gateway/http/parsers/access.hpp"
@@ -16,11 +18,36 @@ namespace {
 
 constexpr std::chrono::seconds health_patience{5};
 
-Response show_health(const Call& call) {
+/// Anyone may ask, so the answers hold no details.
+protocol::Health health_unless_unavailable(const Call& call) {
     const auto status = call.ask<protocol::Status>(protocol::AskStatus{}, health_patience);
-    if (const std::string why = gateway::why_unhealthy(status); !why.empty())
-        throw Rejection(status.state != "serving" ? code::draining : code::unavailable, why);
-    return json_response({{"state", "serving"}});
+    if (status.health.can_prove()) return status.health;
+    throw Rejection(status.state != "serving" ? code::draining : code::unavailable,
+                    status.health.problems.front().summary);
+}
+
+Response health_response(const protocol::Health& health) {
+    const auto summary = [](const protocol::Problem& problem) { return problem.summary; };
+    return json_response(
+        {{"state", "serving"}, {"health", health.name()}, {"problems", array_of(health.problems, summary)}});
+}
+
+Response show_health(const Call& call) { return health_response(health_unless_unavailable(call)); }
+
+Response show_readiness(const Call& call) {
+    const protocol::Health health = health_unless_unavailable(call);
+    if (!health.is_ready())
+        reject(code::unavailable, "{} of the declared circuits take no jobs yet", health.awaited_circuits.size());
+    return health_response(health);
+}
+
+Response list_recent_jobs(const Call& call) {
+    constexpr std::uint32_t shown = 15;
+    const protocol::ListJobs request{.with_finished = true, .limit = shown};
+    Call asking = call;
+    asking.oversees = call.may_oversee();
+    return json_response(
+        {{"jobs", jobs_to_json(asking.ask<protocol::JobList>(request).jobs)}, {"everyones", asking.oversees}});
 }
 
 Response show_status(const Call& call) { return json_response(status_to_json(call.status())); }
@@ -60,10 +87,12 @@ const std::vector<Route>& all_routes() {
         {"GET", {"v1", "status"}, Audience::monitors, show_status},
         {"GET", {"metrics"}, Audience::monitors, show_metrics},
         {"GET", {"health"}, Audience::anyone, show_health},
+        {"GET", {"ready"}, Audience::anyone, show_readiness},
         {"GET", {}, Audience::anyone, show_page},
         {"GET", {"page", "status.js"}, Audience::anyone, show_script},
         {"GET", {"page", "status.css"}, Audience::anyone, show_style},
         {"GET", {"page", "waterfall"}, Audience::monitors, show_waterfall, {"window"}},
+        {"GET", {"page", "jobs"}, Audience::monitors, list_recent_jobs},
     };
     return routes;
 }
@@ -96,6 +125,11 @@ Response dispatch(Service& service, const Request& request, int client) {
 
 }  // namespace
 
+bool Call::may_oversee() const {
+    if (settings.tokens) return true;
+    return user == 0 || user == ::geteuid() || (settings.admin_group && user_in_group(user, *settings.admin_group));
+}
+
 protocol::Reply Call::exchange(const protocol::Request& question, Deadline deadline,
                                std::vector<protocol::SharedDescriptor> files, std::string* log) const {
     client::Hooks hooks{.wait = [&](int descriptor, client::Timeout) {
@@ -105,7 +139,7 @@ protocol::Reply Call::exchange(const protocol::Request& question, Deadline deadl
     }};
     if (log != nullptr) hooks.on_log = [log](const std::string& text) { *log = text; };
     // A request that names no user may have its descriptor taken back when they are scarce.
-    const bool is_users = !std::holds_alternative<protocol::AskStatus>(question);
+    const bool is_users = !oversees && !std::holds_alternative<protocol::AskStatus>(question);
     // The causes of an absence say where the cluster or its database is, which is for monitors alone.
     try {
         return client::Link(service.address, protocol::AsGateway{is_users ? std::optional(user) : std::nullopt})
@@ -115,6 +149,7 @@ protocol::Reply Call::exchange(const protocol::Request& question, Deadline deadl
     } catch (const protocol::Refusal& refusal) {
         if (refusal.reason() == protocol::Reason::store_away)
             reject(code::unavailable, "the farm's database does not answer. Repeat the request later");
+        if (refusal.reason() == protocol::Reason::other_key) throw;
         throw Rejection(code_of({refusal.fault(), refusal.what(), refusal.reason()}), refusal.what());
     }
 }
@@ -124,6 +159,8 @@ Response answer(Service& service, const Request& request, int client) {
         return dispatch(service, request, client);
     } catch (const Rejection& rejection) {
         return error_response(rejection.code(), rejection.what());
+    } catch (const protocol::Refusal& refusal) {
+        return error_response(code::unavailable, refusal.what());
     } catch (const std::exception& error) {
         log_warning("an HTTP request failed: {}", printable(error.what()));
         return error_response(code::internal, "the server failed; its log says why");

@@ -17,6 +17,11 @@ struct Call {
     const Target& target;
     protocol::UserId user = 0;
     int client = -1;
+    /// Whether the coordinator is asked about everyone's jobs, and not as `user`.
+    bool oversees = false;
+
+    /// On a route for monitors: whether the caller has a token, or else is an administrator.
+    [[nodiscard]] bool may_oversee() const;
 
     [[nodiscard]] std::chrono::seconds patience() const { return std::chrono::seconds(settings.timeout_s); }
     [[nodiscard]] protocol::Status status() const { return ask<protocol::Status>(protocol::AskStatus{}); }

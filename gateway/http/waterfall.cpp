@@ -30,7 +30,7 @@ Response show_waterfall(const Call& call) {
     const auto window_ms = call.target.duration_ms("window", timeline::DeviceAccount::memory_ms).value_or(60'000);
     const Millis column_ms = std::max<Millis>(static_cast<Millis>(window_ms) / strip_columns, 1);
     // With no tokens, any client can ask, and the jobs may be anyone's.
-    const bool names_jobs = call.settings.tokens.has_value();
+    const bool names_jobs = call.may_oversee();
     boost::json::value json;
     call.service.monitor.read([&](const timeline::Live& live) {
         const Millis begin_ms = (live.now_ms() / column_ms + 1 - strip_columns) * column_ms;
@@ -39,7 +39,11 @@ Response show_waterfall(const Call& call) {
         };
         const auto row_to_json = [&](const timeline::Row& row) {
             return boost::json::object{{"job", value_if(names_jobs, row.job)},
+                                       {"circuit", row.circuit},
+                                       {"number", row.job_number},
                                        {"partition", row.partition},
+                                       {"attempt", row.attempt},
+                                       {"failed", row.has_failed},
                                        {"bars", array_of(row.bars, bar_to_json)}};
         };
         json = {{"now_ms", live.now_ms()},

@@ -33,6 +33,9 @@ void expose_load(Exposition& out, const protocol::Status& status) {
     const protocol::Load& load = status.load;
     out.family("gauge", "build_info", "The coordinator's version.")
         .sample(1, {{"version", status.coordinator_version}});
+    out.family("gauge", "health", "1 for the health that the cluster is in.");
+    for (const char* health : {"healthy", "degraded", "unavailable"})
+        out.sample(status.health.name() == health, {{"state", health}});
     out.family("gauge", "draining", "1 if the cluster refuses new jobs.").sample(status.state != "serving");
     out.family("gauge", "store_failing", "1 while the store cannot be written.").sample(!status.store_error.empty());
     out.family("gauge", "unfinished_jobs", "Jobs queued or running.").sample(load.unfinished_jobs);
@@ -76,7 +79,7 @@ void expose_parts(Exposition& out, const protocol::Status& status) {
 
 /// Every host reports all of these, so a series for each host would grow with the square of their number.
 void expose_farm(Exposition& out, const protocol::FarmStatus& farm) {
-    const bool answers = database_answers(farm);
+    const bool answers = farm.answers();
     out.family("gauge", "farm_database_up", "1 if the farm's database answers this host.").sample(answers);
     // A gap in the series is more truthful than stale figures.
     if (!answers) return;

@@ -15,31 +15,19 @@ constexpr std::chrono::milliseconds polling_interval{250}, silence_of_an_unhealt
 timeline::Sample take_sample(client::Client& coordinator, std::atomic<bool>& is_healthy) {
     timeline::Sample sample{.ms = timeline::mark_ms(timeline::Clock::now())};
     const auto status = coordinator.status();
-    is_healthy = why_unhealthy(status).empty();
+    is_healthy = status.health.can_prove();
     sample.unfinished_jobs = status.load.unfinished_jobs;
     sample.loads_a_key = std::any_of(status.circuits.begin(), status.circuits.end(),
                                      [](const auto& circuit) { return circuit.state == "loading"; });
     for (const protocol::WorkerStatus& worker : status.workers) {
         if (worker.role == protocol::Role::gpu && !worker.device.empty())
             sample.workers.push_back(
-                {std::to_string(worker.pid), worker.device, worker.partitions > 0, takes_work(worker)});
+                {std::to_string(worker.pid), worker.device, worker.partitions > 0, worker.takes_work()});
     }
     return sample;
 }
 
 }  // namespace
-
-std::string why_unhealthy(const protocol::Status& status) {
-    if (status.state != "serving") return "the cluster takes no new jobs";
-    if (!status.store_error.empty()) return "the store cannot be written";
-    if (status.farm && !database_answers(*status.farm)) return "the farm's database does not answer";
-    for (const protocol::Role role : {protocol::Role::gpu, protocol::Role::synth}) {
-        if (std::none_of(status.workers.begin(), status.workers.end(),
-                         [&](const auto& worker) { return worker.role == role && takes_work(worker); }))
-            return fmt::format("no {} worker takes work", protocol::role_name(role));
-    }
-    return "";
-}
 
 Monitor::Monitor(protocol::Address address) : address_(std::move(address)) {
     thread_ = std::jthread([this](const std::stop_token& stop) {

@@ -11,16 +11,6 @@
 
 namespace millrace::gateway {
 
-inline bool takes_work(const protocol::WorkerStatus& worker) {
-    return worker.state == "idle" || worker.state == "busy";
-}
-
-/// The list of hosts is empty until the database first answers; from then on it includes this host.
-inline bool database_answers(const protocol::FarmStatus& farm) { return farm.error.empty() && !farm.hosts.empty(); }
-
-/// Why a load balancer should send this host no jobs, or nothing.
-std::string why_unhealthy(const protocol::Status& status);
-
 /// Follows the coordinator's timeline whether or not anyone looks, since the coordinator keeps only its latest lines.
 /// Its totals go on across a restart of the coordinator. Any thread may read it.
 class Monitor {
@@ -28,7 +18,7 @@ public:
     explicit Monitor(protocol::Address address);
 
     void read(const std::function<void(const timeline::Live&)>& reader) const;
-    /// Whether the coordinator answers, and its latest status was healthy.
+    /// Whether the coordinator answers, and by its latest status can prove.
     [[nodiscard]] bool is_healthy() const { return is_healthy_; }
 
 private:

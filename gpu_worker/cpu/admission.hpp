@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "common/parallel/parallel.hpp"
 #include "gpu_worker/cpu/host_buffer.hpp"
 #include "gpu_worker/cpu/repeated_scalars.hpp"
 #include "gpu_worker/cpu/sorted_digits.hpp"
@@ -32,7 +33,10 @@ public:
         Turn& operator=(const Turn&) = delete;
         ~Turn();
 
-        [[nodiscard]] unsigned cores() const { return cores_; }
+        /// A turn that has every core also gets those of a `WidePool` that its thread uses.
+        [[nodiscard]] unsigned cores() const {
+            return cores_ < admission_.cores_ ? cores_ : std::max(cores_, thread_count());
+        }
         [[nodiscard]] Workspace& workspace() const { return admission_.workspaces_[workspace_]; }
 
     private:

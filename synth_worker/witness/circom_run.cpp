@@ -97,15 +97,18 @@ void CircomRun::on_exception(std::uint32_t code) {
             fail(Fault::input, "{} has too many values for the signal {}", input_name_, current_signal_);
         case 4:
             if (!interface_.has(Import::print_error)) add_to_trace(read_message());
-            fail(Fault::job, "{} fails an assert of {}{}", input_name_, name_, trace_);
+            protocol::refuse(Fault::job, protocol::Reason::failed_assert, "{} fails an assert of {}{}", input_name_,
+                             name_, trace_);
         case 5:
             fail_on_this_host(Fault::job,
                               "{} ran out of memory. witness_memory is {}, and no module can use more than 4 GiB",
                               name_, format_bytes(limits_.memory_bytes));
         case 7:
-            fail(Fault::job, "{} makes {} use an index that is out of range{}", input_name_, name_, trace_);
+            protocol::refuse(Fault::job, protocol::Reason::failed_assert,
+                             "{} makes {} use an index that is out of range{}", input_name_, name_, trace_);
         default:
-            fail(Fault::job, "{} stopped with the unknown error {}{}", name_, code, trace_);
+            protocol::refuse(Fault::job, protocol::Reason::failed_assert, "{} stopped with the unknown error {}{}",
+                             name_, code, trace_);
     }
 }
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "common/os/sandbox.hpp"
 #include "common/os/shared_memory.hpp"
 
 namespace millrace::witness {
@@ -34,6 +35,12 @@ bool ProgramFiles::File::is_at(const std::string& path) {
 void ProgramFiles::look_at_original() {
     runs_in_place_ = ::access(path_.c_str(), X_OK) == 0 && program_.is_at(path_) &&
                      (!data_ || data_->is_at(path_.string() + ".dat"));
+}
+
+std::string ProgramFiles::why_neighbours_are_missing() const {
+    if (::access(path_.c_str(), F_OK) == 0) return "";
+    return fmt::format(". The cluster cannot see that path, so it ran its copy without the files that lie beside it{}",
+                       sandbox_hint(path_));
 }
 
 ProgramFiles::Launch::Launch(const ProgramFiles& files, int first_descriptor) : program(files.path_) {

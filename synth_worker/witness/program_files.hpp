@@ -17,6 +17,8 @@ public:
 
     /// Decides where the next run will be. An original is read only if it has been touched since the last call.
     void look_at_original();
+    /// Ends the message about a failure, if the original is hidden or gone. Otherwise empty.
+    [[nodiscard]] std::string why_neighbours_are_missing() const;
 
     /// What to run. Dropping it removes any folder that was made for it.
     class Launch {

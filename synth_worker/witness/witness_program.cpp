@@ -63,8 +63,11 @@ void WitnessProgram::calculate(const MappedFile& input, const Descriptor& output
                          status.describe());
     // Nothing tells a wrong input from a data file that only this host lacks.
     if (status.killed || status.code != 0)
-        fail_on_this_host(Fault::job, "the witness program {} {}", name_, status.describe());
-    if (has_failed()) fail_on_this_host(Fault::job, "the witness program {} wrote no witness", name_);
+        fail_on_this_host(Fault::job, "the witness program {} {}{}", name_, status.describe(),
+                          files_.why_neighbours_are_missing());
+    if (has_failed())
+        fail_on_this_host(Fault::job, "the witness program {} wrote no witness{}", name_,
+                          files_.why_neighbours_are_missing());
     read_witness(MappedFile(output.duplicate(), "the output of " + name_), key_, "the circuit's key");
 }
 

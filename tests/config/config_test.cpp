@@ -157,5 +157,38 @@ TEST(Sizes, TakeBinaryAndDecimalUnits) {
     }
 }
 
+TEST(Config, ReadsCircuitsAndLimitsAndWritesThemBackWithAbsolutePaths) {
+    const Config config = parse_config(
+        "circuits:\n  main:\n    key: v2/../main.zkey\n    wasm: \"/a b/\\\"m\\\".wasm\"\n    priority: High\n  eth: "
+        "setup.txt\n"
+        "limits:\n  default: {priority: normal, queued_partitions: 7}\n  token shop: {priority: critical}\n",
+        "my.yaml", "/etc/m");
+    for (const Config& each : {config, parse(config_to_yaml(config))}) {
+        EXPECT_EQ(each.circuits.at("main"),
+                  (DeclaredCircuit{
+                      .key = "/etc/m/main.zkey", .wasm = "/a b/\"m\".wasm", .priority = protocol::Priority::high}));
+        EXPECT_EQ(each.circuits.at("eth").key, "/etc/m/setup.txt");
+        EXPECT_EQ(each.limits.at("default").queued_partitions, 7U);
+        EXPECT_EQ(each.limits.at("token shop").priority, protocol::Priority::critical);
+        EXPECT_EQ(each.written, config.written);
+    }
+    EXPECT_TRUE(parse("circuits:\n#  main: main.zkey\n").circuits.empty());
+}
+
+TEST(Config, NamesTheLineOfAMistakeInATable) {
+    for (const auto& [yaml, message] : std::vector<std::pair<std::string, std::string>>{
+             {"circuits:\n  - main\n", "line 2: circuits takes indented lines"},
+             {"circuits:\n  main:\n    zkey: a\n", "line 3: circuits: main has the unknown field 'zkey'"},
+             {"circuits:\n  main:\n    wasm: a\n", "line 2: circuits: main needs a key"},
+             {"circuits:\n  main:\n", "line 2: circuits: main needs indented lines"},
+             {"circuits:\n  a: x\n  a: y\n", "line 3: circuits: a is listed twice"},
+             {"circuits:\n  a b: x\n", "line 2: 'a b' cannot name a circuit"},
+             {"circuits:\n  a: {key: x, wasm: y, witness_program: z}\n", "has both"},
+             {"limits:\n  alice: {priority: low}\n", "must be `default`, `user NAME` or `token NAME`"},
+             {"limits:\n  default:\n    priority: urgent\n", "line 3: limits: default: priority is 'urgent'"}}) {
+        EXPECT_THAT([&text = yaml] { parse(text); }, ThrowsMessage<Error>(HasSubstr(message)));
+    }
+}
+
 }  // namespace
 }  // namespace millrace

@@ -20,7 +20,7 @@ public:
     [[nodiscard]] Call call(protocol::UserId user = 1, const std::vector<std::string>& paths = {}) const {
         const auto files = std::make_shared<std::vector<Descriptor>>();
         for (const std::string& path : paths) files->push_back(client::Input::open(path).file->duplicate());
-        return {Responder(connection), user, user == 0, files};
+        return {Responder(connection), user, user == 0, user == 0, files};
     }
 
     /// The next reply, if one has been sent.

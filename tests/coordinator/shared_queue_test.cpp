@@ -244,5 +244,31 @@ TEST_F(SharedQueues, RefuseAnAbsentServerALaterSchemaAndAnotherFarm) {
         testing::fails_with(Fault::system, "cannot reach the store postgresql://", [&] { return claim(host); }));
 }
 
+TEST_F(SharedQueues, GiveUsersTurnsWithinEachPriority) {
+    const UserId many = 5, token = token_user | 9, few = 7;
+    add(50, {.user = many, .deadline_ms = 1});
+    add(2, {.user = token});
+    add(1, {.user = few});
+    add(1, {.user = few, .priority = Priority::low});
+    ClaimRequest demand{{{"x"}}, 1};
+    std::vector<UserId> served;
+    while (served.size() < 7) {
+        const Claim next = claim(a_, demand).at(0);
+        served.push_back(demand.last_users.at(static_cast<std::size_t>(next.priority)) = next.user);
+    }
+    EXPECT_THAT(served, ElementsAre(many, few, token, many, token, many, many));
+}
+
+TEST_F(SharedQueues, HoldAUserToItsLimitUntilItsPartitionsAreProved) {
+    const StoredJob limited{.user = 5, .user_limit = 3};
+    add(2, limited);
+    add(9, {.user = 6}, "y");
+    EXPECT_THAT([&] { add(2, limited); },
+                ::testing::ThrowsMessage<Error>(::testing::HasSubstr("allow you 3 queued partitions, and you have 2")));
+    EXPECT_TRUE(deliver(a_, claim(a_).at(0), proof(1)));
+    add(2, limited);
+    EXPECT_EQ(sql().number("SELECT count(*) FROM jobs"), 3);
+}
+
 }  // namespace
 }  // namespace millrace::store

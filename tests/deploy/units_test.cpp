@@ -294,5 +294,23 @@ TEST_F(Services, AdmitTheTwoGroupsAndOnlyToTheRequestSocket) {
     EXPECT_TRUE(failed(as_member(client_gid, ask), 1, "belongs to another user"));
 }
 
+TEST_F(Services, ProcessesThatRestartAfterARefusedReloadKeepTheClustersConfiguration) {
+    Service& coordinator = start_unit(coordinator_unit);
+    ASSERT_TRUE(coordinator.manager.hears("READY=1"));
+    write_file(config_, "backnd: cpu\n");
+    EXPECT_TRUE(failed(run({"config", "reload"}), 2, "unknown key 'backnd'"));
+    EXPECT_TRUE(
+        failed(run_tool(setting("millrace-check.service", "ExecStart"), environment_of("millrace-check.service")), 2,
+               "unknown key 'backnd'"));
+    coordinator.process->signal(SIGKILL);
+    end_of(coordinator);
+    launch(coordinator);
+    ASSERT_TRUE(coordinator.manager.hears("READY=1", 2));
+    for (const char* unit : {gpu_unit, synth_unit})
+        EXPECT_TRUE(start_unit(unit).manager.hears("STATUS=Serving the coordinator"));
+    add("tiny", copied_);
+    EXPECT_TRUE(succeeded(result(submit({"tiny", copied_.witness}))));
+}
+
 }  // namespace
 }  // namespace millrace::testing

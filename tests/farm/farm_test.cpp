@@ -6,6 +6,7 @@
 #include "common/segment/batch.hpp"
 #include "tests/integration/filecoin_cases.hpp"
 #include "tests/integration/polynomial_cases.hpp"
+#include "tests/integration/versions.hpp"
 #include "tests/postgres/relay.hpp"
 
 namespace millrace::testing {
@@ -291,6 +292,23 @@ TEST_F(Farms, AnotherUserCannotSeeCancelOrCollectAJobAtAnyHost) {
     EXPECT_THAT(run_as(bob, south_, {"jobs", "--all"}).out, ::testing::AllOf(HasSubstr("tiny"), Not(HasSubstr(job))));
     EXPECT_TRUE(succeeded(run_as(alice, south_, {"result", job, proof_, publics_})));
     EXPECT_TRUE(outputs_verify(tiny_));
+}
+
+TEST_F(Farms, HostsReplaceACircuitOneByOneAndEveryJobKeepsTheKeyThatItWasAcceptedFor) {
+    const Case next = with_another_key(tiny_, bin_ / "millrace", scratch_ / "next");
+    join_both_with_tiny();
+    for (const FarmHost* host : {&north_, &south_}) host->set_fault("stall");
+    const std::string before = submit_tiny(north_, 40);
+    north_.ask({"circuit", "add", "tiny", next.key, "--replace"});
+    const std::string new_one = submit_tiny(north_), old_one = submit_tiny(south_);
+    south_.ask({"circuit", "add", "tiny", next.key, "--replace"});
+    for (const FarmHost* host : {&north_, &south_}) host->set_fault("none");
+    for (const auto& [job, circuit] : {std::pair(before, tiny_), std::pair(old_one, tiny_), std::pair(new_one, next),
+                                       std::pair(submit_tiny(south_), next)}) {
+        EXPECT_TRUE(proves(south_, job, circuit));
+        EXPECT_EQ(north_.client().await_job(job).key_sha256, sha256_of(circuit.key));
+    }
+    EXPECT_TRUE(eventually([&] { return north_.status().farm->ended.proved == 4; }));
 }
 
 }  // namespace

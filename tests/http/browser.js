@@ -2,12 +2,14 @@
 // Headless Chromium, driven over its DevTools pipe. It can reach loopback alone.
 const assert = require("node:assert/strict");
 const {spawn} = require("node:child_process");
+const {writeFileSync} = require("node:fs");
 const {setTimeout: sleep} = require("node:timers/promises");
 
 const openPage = async (url, profileFolder) => {
-    const flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--remote-debugging-pipe",
+    const flags = ["--headless", "--disable-gpu", "--disable-dev-shm-usage", "--remote-debugging-pipe",
                    "--disable-background-networking", "--disable-component-update", "--no-first-run", "--no-proxy-server",
                    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--user-data-dir=" + profileFolder];
+    if (process.getuid() === 0) flags.push("--no-sandbox");
     const child = spawn("chromium", [...flags, "about:blank"], {stdio: ["ignore", "ignore", "ignore", "pipe", "pipe"]});
     const exited = new Promise(resolve => child.on("exit", resolve));
     const answers = [], problems = [];
@@ -30,6 +32,17 @@ const openPage = async (url, profileFolder) => {
             if (Date.now() > end) throw new Error(`never true: ${expression}\n${await evaluate("document.body.innerText")}`);
         }
     };
+    const resize = (width, mobile = false) => call("Emulation.setDeviceMetricsOverride", {width, height: 900, deviceScaleFactor: 1, mobile});
+    // With MILLRACE_SCREENSHOTS, pictures at a desktop's and a phone's width go to that folder.
+    const checkWidths = async name => {
+        for (const width of [1280, 390]) {
+            await resize(width, width < 700);
+            await until(`innerWidth === ${width} && document.documentElement.scrollWidth <= ${width}`);
+            if (!process.env.MILLRACE_SCREENSHOTS) continue;
+            const {data} = await call("Page.captureScreenshot", {captureBeyondViewport: true});
+            writeFileSync(`${process.env.MILLRACE_SCREENSHOTS}/${name}-${width}.png`, data, "base64");
+        }
+    };
     const close = () => {
         child.stdio[3].end();
         return exited;
@@ -39,7 +52,7 @@ const openPage = async (url, profileFolder) => {
     ({sessionId} = await call("Target.attachToTarget", {targetId, flatten: true}));
     for (const domain of ["Runtime", "Log", "Network"]) await call(domain + ".enable");
     await call("Page.navigate", {url});
-    return {call, evaluate, until, close, problems};
+    return {call, evaluate, until, checkWidths, close, problems};
 };
 
 exports.element = id => `document.getElementById("${id}")`;

@@ -17,8 +17,11 @@ checkPage(`http://127.0.0.1:${port}/`, profileFolder, async page => {
 
     console.log("ready to lose a host");
     await shows("hosts", "lost");
-    assert.ok(await page.evaluate(`${element("problem")}.hidden`));
+    await shows("state", "degraded");
+    await shows("problem", "A host of the farm is lost");
+    await shows("events", "is lost");
     console.log("ready to lose the database");
     await shows("problem", "The farm's database does not answer");
+    await shows("state", "unavailable");
     await shows("farm-queue", "when the database last answered");
 });

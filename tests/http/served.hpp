@@ -94,7 +94,8 @@ protected:
     [[nodiscard]] Process start_page_check(const std::string& script, Words arguments) const {
         arguments.insert(arguments.begin(), {"node", MILLRACE_SOURCE_DIR "/tests/http/" + script,
                                              std::to_string(port_.number), scratch_ / "browser"});
-        return {"/usr/bin/env", arguments, {}};
+        arguments.insert(arguments.begin(), "MILLRACE_DIR=" + cluster_.string());
+        return {"/usr/bin/env", arguments, environment_};
     }
 
     ReservedPort port_;

@@ -220,7 +220,7 @@ TEST_F(HttpAccess, WithNoTokensOtherSitesAndProxiesAreRefused) {
     ASSERT_TRUE(succeeded(result(unix_job)));
     EXPECT_EQ(get("/v1/jobs/" + unix_job).at({"uid"}), std::to_string(::geteuid()));
     ASSERT_TRUE(eventually([&] { return metric("phase_seconds_count{phase=\"job\"}") == 2; }));
-    EXPECT_THAT(get("/page/waterfall").body, Not(HasSubstr(unix_job)));
+    EXPECT_THAT(get("/page/waterfall").body, HasSubstr(unix_job)) << "the cluster's own user is an administrator";
 }
 
 TEST_F(HttpAccess, WithNoTokensAUserHasTheRightsThatTheCommandsGiveIt) {

@@ -40,7 +40,8 @@ TEST_F(Stored, JobsOutliveTheClusterTheirFilesAndTheirCircuitsRemoval) {
     ASSERT_TRUE(succeeded(result(queued)));
     EXPECT_TRUE(outputs_verify(tiny_));
     EXPECT_TRUE(status().circuits.empty());
-    EXPECT_TRUE(failed(run({"submit", "tiny", tiny_.witness, "--id", "done"}), 1, "belongs to job " + done));
+    EXPECT_EQ(submit({"tiny", tiny_.witness, "--id", "done"}), done);
+    EXPECT_TRUE(failed(run({"submit", "other", tiny_.witness, "--id", "done"}), 1, "belongs to job " + done));
     EXPECT_TRUE(inputs_are_erased());
     EXPECT_TRUE(eventually([&] { return fs::is_empty(cluster_ / "state/circuits"); }));
     EXPECT_EQ(fs::status(cluster_ / "state").permissions(), fs::perms::owner_all);

@@ -98,11 +98,14 @@ TEST(Plan, SharesCoresOnlyWhenTheyRunShort) {
     EXPECT_THAT(groups(single), ElementsAre("2 on 0:0"));
 }
 
-TEST(Plan, GivesTheCpuBackEndEveryCore) {
+TEST(Plan, GivesTheCpuBackEndAWorkerOnEachNode) {
     EXPECT_THAT(workers(make_plan(host_of({0, 4}), {})), ElementsAre("1:0-3"));
-    const Plan plan = make_plan(host_of({48, 48}), {});
-    EXPECT_THAT(workers(plan), ElementsAre("-1:0-95"));
-    EXPECT_THAT(groups(plan), ElementsAre("9 on -1:0-95"));
+    Topology topology = host_of({48, 48});
+    const Plan plan = make_plan(topology, {});
+    EXPECT_THAT(workers(plan), ElementsAre("0:0-47", "1:48-95"));
+    EXPECT_THAT(groups(plan), ElementsAre("7 on 0:0-47", "7 on 1:48-95"));
+    topology.cpu_quota = 8;
+    EXPECT_THAT(workers(make_plan(topology, {})), ElementsAre("-1:0-95"));
 }
 
 TEST(Plan, FillsTheDevicesNodesFirstWithAManualNumberOfProcesses) {
@@ -165,7 +168,10 @@ void check_plan(const Topology& topology, const Demand& demand) {
     EXPECT_EQ(processes, demand.synth_workers.value_or(processes));
     EXPECT_EQ(plan.spare, !demand.synth_workers);
 
-    ASSERT_EQ(plan.devices.size(), std::max<std::size_t>(demand.device_nodes.size(), 1));
+    ASSERT_FALSE(plan.devices.empty());
+    if (!demand.device_nodes.empty()) {
+        ASSERT_EQ(plan.devices.size(), demand.device_nodes.size());
+    }
     for (std::size_t device = 0; device < plan.devices.size(); ++device) {
         ASSERT_EQ(plan.devices[device].size(), demand.workers_per_device);
         for (const Place& place : plan.devices[device]) {

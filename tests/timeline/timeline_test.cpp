@@ -304,5 +304,24 @@ TEST(Reports, AreWellFormedForADamagedLog) {
               0);
 }
 
+TEST(Timeline, AnEmptyQueueAfterACrashLoopIsNotUnknownAndAFailedJobIsNoProof) {
+    const auto job = [](Millis ms, const std::string& name, const std::string& outcome) {
+        return at(ms, "JOB_SUBMIT", name + ",partitions=1") +
+               during(ms, ms + 100, "GPU", name + ",partition=0,attempt=0,device=cpu") +
+               at(ms + 100, "JOB_END", name + ",outcome=" + outcome);
+    };
+    const Analysis analysis =
+        analysed(job(0, "a", "proved") + at(200, "JOB_SUBMIT", "b,partitions=1") +
+                 at(210, "GPU_PICKUP", "b,partition=0,attempt=0,device=cpu") + at(700, "JOB_END", "b,outcome=failed") +
+                 job(40'000, "c", "failed") + job(40'100, "d", "proved"));
+    const auto idle_ms = [&](Cause cause) {
+        return analysis.total.gaps.causes[static_cast<std::size_t>(cause)].total_ms;
+    };
+    EXPECT_EQ(idle_ms(Cause::unknown), 500);
+    EXPECT_EQ(idle_ms(Cause::no_jobs), 39'400);
+    EXPECT_EQ(analysis.total.proofs, 2);
+    EXPECT_THAT(text_report(analysis), HasSubstr("2 failed or cancelled jobs"));
+}
+
 }  // namespace
 }  // namespace millrace::timeline

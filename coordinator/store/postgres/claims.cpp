@@ -11,8 +11,12 @@ namespace {
 
 // A claim that a crash of the database undoes costs only a second proof, so it does not wait for the disk.
 #define MILLRACE_CLAIM(condition, order)                                                                              \
-    "WITH best AS (SELECT job, number FROM unnest(?1::text[], ?2::bigint[]) AS wanted (content, lowest), LATERAL ("   \
-    "SELECT job, number, rank, deadline_ms FROM queue WHERE holder IS NULL AND content = wanted.content AND "         \
+    "WITH top AS (SELECT min((SELECT min(rank) FROM queue WHERE holder IS NULL AND content = wanted.content)) AS "    \
+    "rank "                                                                                                           \
+    "FROM unnest(?1::text[]) AS wanted (content)), "                                                                  \
+    "best AS (SELECT job, number FROM unnest(?1::text[], ?2::bigint[]) AS wanted (content, lowest), LATERAL ("        \
+    "SELECT job, number, rank, \"user\", deadline_ms FROM queue WHERE holder IS NULL AND content = wanted.content "   \
+    "AND "                                                                                                            \
     "?3 <> ALL (failed_at) AND (job, number) NOT IN (SELECT * FROM unnest(?6::bigint[], ?7::bigint[])) " condition    \
     " ORDER BY " order                                                                                                \
     " LIMIT ?4 FOR UPDATE SKIP LOCKED) AS heads WHERE (SELECT key_id FROM farm) = ?8 "                                \
@@ -22,8 +26,12 @@ namespace {
     "WHERE (queue.job, queue.number) = (best.job, best.number) RETURNING queue.job, queue.number, attempt, content, " \
     "\"user\", -rank, deadline_ms, input_name, input_bytes, r_and_s, losses, is_encrypted, "                          \
     "set_config('synchronous_commit', 'off', true)"
-constexpr const char* claim_most_urgent =
-    MILLRACE_CLAIM("AND rank <= -wanted.lowest", "rank, deadline_ms, job, number");
+constexpr const char* claim_for_next_user = MILLRACE_CLAIM(
+    "AND rank <= -wanted.lowest AND rank = (SELECT rank FROM top) AND \"user\" > (SELECT (?9::bigint[])[1 - rank::int] "
+    "FROM top)",
+    "rank, \"user\", deadline_ms, job, number");
+constexpr const char* claim_for_first_user =
+    MILLRACE_CLAIM("AND rank <= -wanted.lowest", "rank, \"user\", deadline_ms, job, number");
 constexpr const char* claim_oldest = MILLRACE_CLAIM("", "job, number");
 #undef MILLRACE_CLAIM
 
@@ -117,19 +125,7 @@ void read_blinding(const Cipher& cipher, std::string r_and_s, Claim& claim) {
     if (!claim.is_damaged) claim.blinding = {Blinding::Kind::given, scalars[0], scalars[1]};
 }
 
-}  // namespace
-
-std::vector<Claim> claim(Database& database, const Cipher& cipher, const QueueSettings& host,
-                         const ClaimRequest& demand) {
-    using Want = ClaimRequest::Want;
-    const std::string contents = array_text(demand.wants, [](const Want& want) { return want.content; });
-    const std::string lowest =
-        array_text(demand.wants, [](const Want& want) { return std::to_string(static_cast<int>(want.lowest)); });
-    const std::string held_jobs = array_of(demand.held, &ClaimId::job);
-    const std::string held_numbers = array_of(demand.held, &ClaimId::partition);
-    const Rows rows = database.query(demand.oldest_first ? claim_oldest : claim_most_urgent, literal(contents),
-                                     literal(lowest), host.epoch, demand.partitions, host.lease.count(),
-                                     literal(held_jobs), literal(held_numbers), cipher.key_id());
+std::vector<Claim> read_claims(const Cipher& cipher, const Rows& rows) {
     std::vector<Claim> claims;
     while (rows->next()) {
         Claim& claim = claims.emplace_back(
@@ -146,6 +142,28 @@ std::vector<Claim> claim(Database& database, const Cipher& cipher, const QueueSe
         read_blinding(cipher, rows->text(9), claim);
     }
     return claims;
+}
+
+}  // namespace
+
+std::vector<Claim> claim(Database& database, const Cipher& cipher, const QueueSettings& host,
+                         const ClaimRequest& demand) {
+    using Want = ClaimRequest::Want;
+    const std::string contents = array_text(demand.wants, [](const Want& want) { return want.content; });
+    const std::string lowest =
+        array_text(demand.wants, [](const Want& want) { return std::to_string(static_cast<int>(want.lowest)); });
+    const std::string held_jobs = array_of(demand.held, &ClaimId::job);
+    const std::string held_numbers = array_of(demand.held, &ClaimId::partition);
+    const auto claim_by = [&](const char* sql, const auto&... more) {
+        return read_claims(cipher, database.query(sql, literal(contents), literal(lowest), host.epoch,
+                                                  demand.partitions, host.lease.count(), literal(held_jobs),
+                                                  literal(held_numbers), cipher.key_id(), more...));
+    };
+    if (demand.oldest_first) return claim_by(claim_oldest);
+    const std::string last_users =
+        array_text(demand.last_users, [](UserId user) { return std::to_string(static_cast<std::int64_t>(user)); });
+    const std::vector<Claim> claims = claim_by(claim_for_next_user, literal(last_users));
+    return claims.empty() ? claim_by(claim_for_first_user) : claims;
 }
 
 std::vector<ClaimId> deliver(Database& database, const Cipher& cipher, const QueueSettings& host,

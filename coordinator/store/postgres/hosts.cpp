@@ -50,6 +50,11 @@ void sweep(Database& database) {
                         WHERE identity IN (
                             SELECT identity FROM farm WHERE swept_at < now() - interval '900 ms' FOR UPDATE SKIP LOCKED))") >
         0) {
+        // A job's end is dated by its transaction's start, so the latest seconds are left until those have committed.
+        database.run(
+            R"(UPDATE farm SET counted_until_ms = greatest(counted_until_ms, now_ms() - 2000), (proved_jobs, failed_jobs) = (
+                            SELECT proved_jobs + count(*) - count(fault), failed_jobs + count(fault) FROM jobs
+                            WHERE ended_ms > counted_until_ms AND ended_ms <= now_ms() - 2000))");
         database.run(
             "DELETE FROM hosts WHERE id IN (SELECT id FROM hosts WHERE alive_until < now() - interval '1 day' "
             "FOR UPDATE SKIP LOCKED)");
@@ -86,9 +91,13 @@ std::vector<std::string> still_needed(Database& database, const std::vector<std:
 
 protocol::FarmStatus read_status(Database& database) {
     protocol::FarmStatus farm;
-    if (const Rows rows = database.query("SELECT unfinished_jobs, unfinished_partitions FROM farm"); rows->next()) {
+    if (const Rows rows =
+            database.query("SELECT unfinished_jobs, unfinished_partitions, proved_jobs, failed_jobs FROM farm");
+        rows->next()) {
         farm.unfinished_jobs = rows->integer(0);
         farm.unfinished_partitions = rows->integer(1);
+        farm.ended.proved = rows->integer(2);
+        farm.ended.failed = rows->integer(3);
     }
     const Rows rows = database.query(
         "SELECT id, name, version, state, devices, circuits, claimed, proved, "

@@ -39,7 +39,7 @@ void skip_ids(Database& database) {
     database.script("COMMIT");
 }
 
-Admitted add_job(Database& database, const Cipher& cipher, const StoredJob& job) {
+std::variant<Failure, Admitted> add_job(Database& database, const Cipher& cipher, const StoredJob& job) {
     const GivenInputs& inputs = *job.inputs;
     // The digest is encrypted, since it would give away an input that can be guessed.
     std::string digest = job.content_sha256;
@@ -49,24 +49,33 @@ Admitted add_job(Database& database, const Cipher& cipher, const StoredJob& job)
     begin_with_key(database, cipher);
     const JobId id = database.number(
         R"(INSERT INTO jobs ("user", circuit_name, priority, submitted_ms, deadline_ms, idempotency_key, content_sha256,
-                             encrypted_digest, partitions)
-           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id)",
+                             encrypted_digest, partitions, key_sha256)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id)",
         job.user, job.circuit_name, job.priority, job.submitted_ms, job.deadline_ms, job.idempotency_key, digest,
-        encrypted_digest, inputs.files.size());
+        encrypted_digest, inputs.files.size(), job.key_sha256);
     if (id == 0) {
         database.script("COMMIT");
         const auto same = find_by_key(database, cipher, job.user, *job.idempotency_key);
-        return same ? *same : add_job(database, cipher, job);  // It may have expired just now.
+        if (same) return *same;
+        return add_job(database, cipher, job);  // It may have expired just now.
+    }
+    if (job.user_limit) {
+        const std::uint64_t queued = database.number(
+            R"(SELECT sum(partitions - proved)::bigint FROM jobs WHERE "user" = ? AND ended_ms IS NULL)", job.user);
+        if (queued > *job.user_limit) {
+            database.script("ROLLBACK");
+            return over_user_limit(*job.user_limit, queued - inputs.files.size());
+        }
     }
     for (std::uint32_t index = 0; index < inputs.files.size(); ++index) enqueue(database, cipher, job, id, index);
     database.script("COMMIT");
     // Waking every host is costly, so skip it when many such partitions already wait: no host is idle then.
     constexpr unsigned long_line = 32;
     database.run(R"(SELECT pg_notify('millrace', '') WHERE (SELECT job FROM queue
-                        WHERE holder IS NULL AND content = ?::text AND rank = -? AND job < ?
+                        WHERE holder IS NULL AND content = ?::text AND rank = -? AND "user" = ? AND job < ?
                         ORDER BY deadline_ms DESC, job DESC, number DESC OFFSET ? LIMIT 1) IS NULL)",
-                 literal(inputs.content), job.priority, id, long_line);
-    return {id, true, job.content_sha256};
+                 literal(inputs.content), job.priority, job.user, id, long_line);
+    return Admitted{id, true, job.content_sha256};
 }
 
 std::optional<Admitted> find_by_key(Database& database, const Cipher& cipher, UserId user, const std::string& key) {

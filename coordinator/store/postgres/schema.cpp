@@ -69,6 +69,15 @@ constexpr std::array steps{R"(
     ALTER TABLE queue RENAME COLUMN blinding TO r_and_s;
     CREATE UNLOGGED TABLE uptime (server_started_at timestamptz PRIMARY KEY, since timestamptz NOT NULL);
     CREATE FUNCTION now_ms() RETURNS bigint LANGUAGE sql STABLE RETURN (extract(epoch FROM now()) * 1000)::bigint;
+)",
+                           R"(
+ALTER TABLE jobs ADD COLUMN key_sha256 bytea NOT NULL DEFAULT '';
+UPDATE jobs SET key_sha256 = convert_to(left(content, 64), 'UTF8') FROM queue WHERE job = id;
+ALTER TABLE farm ADD COLUMN proved_jobs bigint NOT NULL DEFAULT 0, ADD COLUMN failed_jobs bigint NOT NULL DEFAULT 0,
+    ADD COLUMN counted_until_ms bigint NOT NULL DEFAULT 0;
+CREATE INDEX ON jobs ("user") WHERE ended_ms IS NULL;
+DROP INDEX queue_content_rank_deadline_ms_job_number_idx;
+CREATE INDEX ON queue (content, rank, "user", deadline_ms, job, number) WHERE holder IS NULL;
 )"};
 
 }  // namespace

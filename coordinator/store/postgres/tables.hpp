@@ -31,8 +31,8 @@ void begin_with_key(Database& database, const Cipher& cipher);
 UnixMs now_ms(Database& database);
 /// Advances the job ids by `job_tables::random_id_gap`.
 void skip_ids(Database& database);
-/// The job must have an idempotency key.
-Admitted add_job(Database& database, const Cipher& cipher, const StoredJob& job);
+/// The job must have an idempotency key. A refusal is returned, since an exception would cost the connection.
+std::variant<Failure, Admitted> add_job(Database& database, const Cipher& cipher, const StoredJob& job);
 std::optional<Admitted> find_by_key(Database& database, const Cipher& cipher, UserId user, const std::string& key);
 std::vector<ListedJob> list_jobs(Database& database, const Cipher& cipher, const JobQuery& query);
 std::vector<JobId> watch(Database& database, const std::vector<JobId>& jobs);

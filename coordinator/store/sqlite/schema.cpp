@@ -5,6 +5,7 @@
 #include "common/base/error.hpp"
 #include "common/os/random_bytes.hpp"
 #include "coordinator/store/job_tables.hpp"
+#include "coordinator/store/sqlite/tables.hpp"
 
 namespace millrace::store::sqlite {
 namespace {
@@ -46,7 +47,14 @@ constexpr std::array steps{R"(
     ALTER TABLE jobs ADD COLUMN input_checksums BLOB NOT NULL DEFAULT x'';
     ALTER TABLE partitions ADD COLUMN checksum INTEGER;
 )",
-                           "ALTER TABLE circuits ADD COLUMN source_data TEXT"};
+                           "ALTER TABLE circuits ADD COLUMN source_data TEXT",
+                           R"(
+ALTER TABLE circuits ADD COLUMN declared INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE jobs ADD COLUMN key_sha256 TEXT NOT NULL DEFAULT '';
+CREATE TABLE events (id INTEGER PRIMARY KEY, time_ms INTEGER NOT NULL, kind INTEGER NOT NULL, text TEXT NOT NULL) STRICT;
+CREATE TABLE totals (proved INTEGER NOT NULL, failed INTEGER NOT NULL) STRICT;
+INSERT INTO totals SELECT count(ended_ms) - count(fault), count(fault) FROM jobs;
+)"};
 
 }  // namespace
 
@@ -86,6 +94,7 @@ void open_schema(Database& database, const Evidence& evidence) {
     for (std::size_t step = version; step < steps.size(); ++step) database.script(steps.at(step));
     if (empty) database.run("INSERT INTO cluster (identity) VALUES (?)", random_value<std::int64_t>());
     if (version == 1) job_tables::adopt_tokenless_jobs(database);
+    if (version < 4) name_keys_of_unfinished_jobs(database);
     database.script(
         fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT", application_id, steps.size()));
 }

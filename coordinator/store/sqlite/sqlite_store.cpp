@@ -45,9 +45,13 @@ public:
                 }});
     }
     void end_job(JobId job, Ending ending, Then<Nothing> then) override {
-        submit({then,
-                [job, ending = std::move(ending)](Database& database) { job_tables::end_job(database, job, ending); }});
+        submit(
+            {then, [job, ending = std::move(ending)](Database& database) { sqlite::end_job(database, job, ending); }});
     }
+    void add_event(protocol::ClusterEvent event, Then<Nothing> then) override {
+        submit({then, [event = std::move(event)](Database& database) { sqlite::add_event(database, event); }});
+    }
+
     void find_by_key(UserId user, std::string key, Then<std::optional<Admitted>> then) override {
         submit({then, [user, key = std::move(key)](Database& database) {
                     return job_tables::find_by_key(database, user, key);

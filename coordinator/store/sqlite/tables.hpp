@@ -13,4 +13,10 @@ void erase_circuit(Database& database, CircuitId id);
 JobId last_job_id(Database& database);
 Admitted add_job(Database& database, const StoredJob& job, JobId lowest_id);
 
+/// Also counts the job in the totals.
+void end_job(Database& database, JobId job, const Ending& ending);
+void add_event(Database& database, const protocol::ClusterEvent& event);
+/// For the jobs of an older schema. A finished job's circuit may since have given its id to another.
+void name_keys_of_unfinished_jobs(Database& database);
+
 }  // namespace millrace::store::sqlite

@@ -19,6 +19,7 @@ const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number 
 const percent = (part, whole) => whole === 0 ? "\u2013" : part > 0 && part < whole / 100 ? "<1%" : `${Math.round(100 * part / whole)}%`;
 const duration = ms => ms < 1000 ? `${Math.round(ms)} ms` : `${+(ms / 1000).toFixed(1)} s`;
 const age = ms => ms < 3000 ? "now" : ms < 120e3 ? `${Math.floor(ms / 1000)} s ago` : ms < 7200e3 ? `${Math.floor(ms / 60e3)} min ago` : `${Math.floor(ms / 3600e3)} h ago`;
+const clock = ms => new Date(ms).toLocaleString("sv").slice(Date.now() - ms < 43200e3 ? 11 : 0);
 const tally = names => [...new Set(names)].map(name => `${names.filter(other => other === name).length} \u00d7 ${name}`).join(", ");
 
 function bytes(number) {
@@ -44,11 +45,15 @@ function fillLegend(id, entries) {
     }
 }
 
+const shown = new Map();
+function hasChanged(id, content) {
+    const before = shown.get(id);
+    return shown.set(id, JSON.stringify(content)).get(id) !== before;
+}
+
 // A cell is its text, or its text and class. A table that has not changed keeps its selection and its scrolling.
-const shownRows = new Map();
 function fillTable(id, headings, rows, ifEmpty) {
-    if (shownRows.get(id) === JSON.stringify(rows)) return;
-    shownRows.set(id, JSON.stringify(rows));
+    if (!hasChanged(id, rows)) return;
     if (rows.length === 0) return append(emptied(id), "span", ifEmpty, "faint");
     const table = append(emptied(id), "table"), head = append(table, "tr");
     for (const heading of headings) append(head, "th", heading);
@@ -58,11 +63,14 @@ function fillTable(id, headings, rows, ifEmpty) {
     }
 }
 
-function showState(state, className, problem) {
+function showState(state, className, problems) {
     say("state", state);
     byId("state").className = "badge " + className;
-    say("problem", problem ?? "");
-    byId("problem").hidden = !problem;
+    byId("problem").hidden = problems.length === 0;
+    // An alert is read aloud each time that it is written.
+    if (!hasChanged("problem", problems)) return;
+    const parent = emptied("problem");
+    for (const {fatal, message} of problems) append(parent, "p", message[0].toUpperCase() + message.slice(1), fatal ? "fatal" : "");
 }
 
 function showFarm({host, error, unfinished_jobs, unfinished_partitions, hosts}) {
@@ -78,17 +86,27 @@ function showFarm({host, error, unfinished_jobs, unfinished_partitions, hosts}) 
     ]), "The database has not answered yet.");
 }
 
-function showStatus({state, store_error, coordinator, jobs, memory, segments, circuits, workers, nodes, farm}) {
-    const problem = [store_error && "The store cannot be written: " + store_error,
-                     farm?.error && "The farm's database does not answer: " + farm.error].filter(Boolean).join(". ");
-    showState(state, state === "serving" && !problem ? "good" : "", problem);
+function showJobs({jobs, everyones}) {
+    say("jobs-heading", everyones ? "Recent jobs" : "Your recent jobs");
+    fillTable("jobs", ["Job", "Circuit", "State", "Submitted", "Key", "Reason"], jobs.map(each => [
+        each.job, [each.circuit, "long"],
+        [each.state + (each.state === "running" && each.partitions > 1 ? ` ${each.proved}/${each.partitions}` : ""), each.state === "failed" ? "bad" : ""],
+        clock(each.submitted_ms), each.key_sha256?.slice(0, 8) ?? "", [each.error?.message ?? "", "long"],
+    ]), "None yet.");
+}
+
+function showStatus({state, health, problems, events, coordinator, jobs, memory, segments, circuits, workers, nodes, farm}) {
+    showState(health === "healthy" || state !== "serving" ? state : health, {healthy: "good", unavailable: "bad"}[health] ?? "", problems);
+    fillTable("events", ["Time", "Event"], events.reverse().map(each => [
+        clock(each.time_ms), [each.message, each.kind === "death" || each.kind === "fault" ? "long bad" : "long"],
+    ]), "None yet.");
     byId("farm").hidden = !farm;
     if (farm) showFarm(farm);
     say("version", `version ${coordinator.version}, pid ${coordinator.pid}`);
     say("queue", count(jobs.unfinished, "job"));
     say("queue-detail", count(jobs.unfinished_partitions, "partition") + " to prove");
-    say("proved", count(jobs.proved, "job"));
-    say("failed", jobs.failed.toLocaleString("en") + " failed or cancelled");
+    say("proved", count(farm?.proved_jobs ?? jobs.proved, "job"));
+    say("failed", (farm?.failed_jobs ?? jobs.failed).toLocaleString("en") + " failed or cancelled" + (farm ? "; the whole farm's" : ""));
     say("memory", bytes(memory.used_bytes));
     say("memory-detail", `of ${bytes(memory.budget_bytes)}; ${segments.leased} of ${count(segments.total, "segment")} leased`);
     fillTable("circuits", ["Circuit", "State", "Curve", "Wires", "Domain", "Priority", "Key SHA-256"], circuits.map(each => [
@@ -98,7 +116,7 @@ function showStatus({state, store_error, coordinator, jobs, memory, segments, ci
     ]), "None yet. Add one with: millrace circuit add NAME KEY");
     workers.sort((one, other) => one.role.localeCompare(other.role) || one.pid - other.pid);
     fillTable("workers", ["Role", "Pid", "State", "In hand", "Completed", "Node", "Device"], workers.map(each => [
-        each.role, each.pid, [each.state, each.state === "quarantined" ? "bad" : ""], each.partitions,
+        each.role, each.pid, [each.state, each.state === "idle" || each.state === "busy" ? "" : "bad"], each.partitions,
         each.completed.toLocaleString("en"), each.node ?? "any", each.device ?? "",
     ]), "No worker is running.");
     fillTable("nodes", ["Node", "Synthesising", "Limit", "Segments"], nodes.map(each => [
@@ -163,8 +181,13 @@ function showWaterfall({rows, begin_ms, now_ms}) {
     const lastMs = Math.max(firstMs + 1, ...recent.map(endOf));
     const place = ms => 100 * (Math.max(ms, firstMs) - firstMs) / (lastMs - firstMs);
     for (const row of recent) {
-        const track = append(parent, "div", "", "track");
-        const name = (row.job ? `job ${row.job}, ` : "") + "partition " + row.partition;
+        const isRetry = Number(row.attempt) > 0, line = append(parent, "div", "", "row" + (row.failed ? " failed" : isRetry ? " retry" : ""));
+        const caption = append(line, "div", "", "label"), track = append(line, "div", "", "track");
+        const name = (row.job ? `job ${row.job}, ` : "") + (row.circuit ? `circuit ${row.circuit}, ` : "") + "partition " + row.partition;
+        append(caption, "span", row.circuit);
+        append(caption, "span", [row.job ? "\u2026" + row.job.slice(-4) : "job " + (row.number || "?"), "#" + row.partition,
+                                 row.failed ? "failed" : isRetry ? "retry" : ""].join(" ").trim());
+        caption.title = name;
         const bars = [...row.bars].sort((one, other) => order.indexOf(one[0]) - order.indexOf(other[0]));
         for (const [stage, beginMs, endMs] of bars.filter(bar => (bar[2] ?? now_ms) >= firstMs)) {
             const bar = append(track, "i", "", stage + (endMs === null ? " open" : "")), [known, colour] = stages[stage];
@@ -172,9 +195,6 @@ function showWaterfall({rows, begin_ms, now_ms}) {
             Object.assign(bar.style, {left: place(beginMs) + "%", width: place(endMs ?? now_ms) - place(beginMs) + "%", background: colour});
             bar.title = `${name}: ${label}, ${duration(Math.max((endMs ?? now_ms) - beginMs, 0))}${endMs === null ? " so far" : ""}`;
         }
-        const before = place(beginOf(row)), after = place(endOf(row));
-        const label = append(track, "span", (row.job ? `job ${row.job.split("-").pop()} ` : "") + "#" + row.partition);
-        Object.assign(label.style, before > 100 - after ? {right: 100 - before + "%"} : {left: after + "%"});
     }
     appendAxis(parent, now_ms - firstMs, now_ms - lastMs);
 }
@@ -188,23 +208,40 @@ async function get(path) {
     throw Object.assign(new Error(body?.error?.message ?? "status " + response.status), {status: response.status});
 }
 
+const isPaused = () => byId("pause").getAttribute("aria-pressed") === "true";
+
+// The list comes from the store, and the rest of the page must not wait for a store that is away.
+let isListing = false;
+async function refreshJobs() {
+    if (isListing) return;
+    isListing = true;
+    const list = await get("page/jobs").catch(() => null);
+    byId("jobs").classList.toggle("stale", !list);
+    if (list) showJobs(list);
+    isListing = false;
+}
+
 async function refresh() {
     try {
-        const status = await get("v1/status"), timeline = await get("page/waterfall?window=" + byId("window").value);
+        const status = await get("v1/status");
         showStatus(status);
-        showDevices(status, timeline);
-        showWaterfall(timeline);
+        if (!isPaused()) {
+            const timeline = await get("page/waterfall?window=" + byId("window").value);
+            showDevices(status, timeline);
+            showWaterfall(timeline);
+        }
+        refreshJobs();
         Object.assign(byId("cluster"), {hidden: false, className: ""});
         byId("login").hidden = true;
     } catch (error) {
         if (error.status === 401 || error.status === 403) {
-            showState("locked", "", sessionStorage.getItem("token") && "Refused: " + error.message);
+            showState("locked", "", sessionStorage.getItem("token") ? [{fatal: true, message: "refused: " + error.message}] : []);
             sessionStorage.removeItem("token");
             byId("cluster").hidden = true;
             byId("login").hidden = false;
             byId("token").focus();
         } else {
-            showState("unreachable", "bad", `The cluster does not answer (${error.message}). Trying again.`);
+            showState("unreachable", "bad", [{fatal: true, message: `the cluster does not answer (${error.message}). Trying again.`}]);
             byId("cluster").className = "stale";
         }
     }
@@ -212,7 +249,7 @@ async function refresh() {
 }
 
 async function keepRefreshing() {
-    if (!document.hidden && byId("login").hidden && byId("pause").getAttribute("aria-pressed") === "false") await refresh();
+    if (!document.hidden && byId("login").hidden) await refresh();
     setTimeout(keepRefreshing, refreshMs);
 }
 
@@ -228,10 +265,13 @@ byId("leave").addEventListener("click", () => {
     refresh();
 });
 byId("pause").addEventListener("click", ({target}) => {
-    const pausing = target.getAttribute("aria-pressed") === "false";
+    const pausing = !isPaused();
     target.setAttribute("aria-pressed", pausing);
-    target.textContent = pausing ? "Resume" : "Pause";
+    target.textContent = pausing ? "Resume charts" : "Pause charts";
 });
-byId("window").addEventListener("change", refresh);
+byId("window").addEventListener("change", () => {
+    if (isPaused()) byId("pause").click();
+    refresh();
+});
 fillLegend("stages", Object.values(stages));
 keepRefreshing();
