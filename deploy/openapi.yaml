@@ -160,6 +160,10 @@ paths:
                 properties:
                   coordinator: {type: object}
                   state: {type: string, enum: [serving, draining, stopping]}
+                  health: {type: string, enum: [healthy, degraded, unavailable]}
+                  problems: {type: array, items: {type: object}}
+                  ready: {type: boolean}
+                  events: {type: array, items: {type: object}}
                   store_error: {type: string, nullable: true}
                   waiting_for: {type: string, nullable: true, description: "What jobs wait for, if the host is the cause"}
                   workers: {type: array, items: {type: object}}

@@ -72,6 +72,8 @@ std::string advice_for(Cause cause, const Analysis& analysis) {
         case Cause::unknown:
             break;
     }
+    if (is_millraces(analysis.log) && !analysis.spans.without_end.empty())
+        return "Workers were lost with partitions in hand. `millrace status` lists their deaths.";
     return "The log lacks the lines that would explain these gaps. Give it whole, with the synthesis events of every "
            "process.";
 }

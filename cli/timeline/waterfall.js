@@ -65,7 +65,7 @@ function fillSummary() {
         [report.partitions.toLocaleString("en"), "partitions"],
         [percent(report.utilization), "busy by the worker's clock"],
         [report.kernel_ms === null ? "unknown" : percent(report.kernel_utilization), "busy by kernel time"],
-        [duration(report.gap_ms), "idle in " + report.gaps.count.toLocaleString("en") + " gaps"],
+        [duration(report.gap_ms), "idle in " + report.gaps.count.toLocaleString("en") + (report.gaps.count === 1 ? " gap" : " gaps")],
         [seconds(report.seconds_per_proof), "per proof; the ceiling is " + seconds(report.ceiling_seconds_per_proof)],
     ]) {
         const tile = append(byId("tiles"), "div");
@@ -97,11 +97,10 @@ function begin(id, height, [from, to]) {
 }
 
 function label({pen}, text, y, colour = ink) {
-    // The end of a name tells partitions apart, so the middle is what goes.
-    let short = text;
-    for (let keep = 14; pen.measureText(short).width > left - 12 && keep > 2; --keep) {
-        short = text.slice(0, keep) + "\u2026" + text.slice(-keep);
-    }
+    // The end of a name tells partitions apart, so the start is what goes.
+    const whole = text.replace(/ \(attempt \d+\)$/, "");
+    let short = whole;
+    for (let keep = 28; pen.measureText(short).width > left - 12 && keep > 2; --keep) short = "\u2026" + whole.slice(-keep);
     pen.fillStyle = colour;
     pen.textAlign = "right";
     pen.fillText(short, left - 8, y);

@@ -58,6 +58,6 @@ checkPage(`http://127.0.0.1:${port}/`, profileFolder, async page => {
     await badge("unavailable", "badge bad");
 
     await page.evaluate(`${element("pause")}.click()`);
-    process.kill(Number(upPid), "SIGKILL");
+    process.kill(Number(upPid), "SIGTERM");
     await badge("unreachable", "badge bad");
 });
