@@ -60,8 +60,14 @@ fuzz:
 	cmake --build --preset fuzz -j $(JOBS)
 	tests/fuzz/run build-fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
-lint: build-tests
+client/node/node_modules: client/node/package.json
+	@scripts/install-packages test
+	npm install --prefix client/node --no-package-lock --no-audit --no-fund
+	@touch $@
+
+lint: build-tests client/node/node_modules
 	@scripts/install-packages lint
+	npm run --silent --prefix client/node lint
 	scripts/lint $(BUILD)
 
 lint-crate: export MILLRACE_LIB_DIR = $(abspath $(BUILD))/lib

@@ -8,6 +8,7 @@
 
 #include "cli/admin_commands.hpp"
 #include "cli/bench_command.hpp"
+#include "cli/check_command.hpp"
 #include "cli/circuit_commands.hpp"
 #include "cli/commit_command.hpp"
 #include "cli/config_commands.hpp"
@@ -65,10 +66,8 @@ void add_polynomial_flags(CLI::App& command, PolynomialFlags& flags) {
         ->excludes(check);
 }
 
-void add_outputs(CLI::App& command, OutputPaths& paths) {
-    add_file(command, "PROOF", paths.proof, "Where to write the proof");
-    command.add_option("PUBLIC", paths.publics, "Where to write the public signals")->required()->type_name("FILE");
-    add_timings(command, paths.timings);
+void add_symbols(CLI::App& command, std::optional<std::string>& path) {
+    command.add_option("--sym", path, "circom's .sym, to name the signals in an error")->type_name("FILE");
 }
 
 void add_r1cs(CLI::App& command, std::optional<std::string>& path) {
@@ -111,6 +110,14 @@ public:
             app_.parse(argc, argv);
         } catch (const CLI::Success& request) {
             return app_.exit(request);
+        } catch (const CLI::ExtrasError&) {
+            // CLI11's own message lists them backwards.
+            const std::vector<std::string> extras = app_.remaining(true);
+            const bool wants_solidity = std::count(extras.begin(), extras.end(), "solidityverifier") > 0;
+            fail(Fault::input, "not expected: {}. {}See `{} --help`", printable(fmt::to_string(fmt::join(extras, " "))),
+                 wants_solidity ? "Only snarkjs writes a Solidity verifier: `snarkjs zkey export solidityverifier`. "
+                                : "",
+                 chosen_name());
         } catch (const CLI::ParseError& error) {
             fail(Fault::input, "{}. See `{} --help`", printable(error.what()), chosen_name());
         }
@@ -146,28 +153,55 @@ private:
         add_config(command);
     }
 
-    void define_prove() {
-        CLI::App& prove = define(app_, "prove", "Prove one witness", [this] { return run_prove(prove_, cluster_); });
-        add_file(prove, "KEY", prove_.key, "The proving key (.zkey, or .params with --r1cs)");
-        add_file(prove, "WITNESS", prove_.witness, "The witness (.wtns)");
-        add_outputs(prove, prove_.outputs);
-        add_r1cs(prove, prove_.r1cs);
-        add_cluster_flags(prove);
+    void add_proving(CLI::App& command, const std::string& files) {
+        command.add_option("FILES", files_, files)->required()->type_name("FILE");
+        add_timings(command, prove_.outputs.timings);
+        add_r1cs(command, prove_.r1cs);
+        add_symbols(command, prove_.symbols);
+        command
+            .add_option("--circuit", prove_.circuit,
+                        "Use this circuit of the running cluster. Its files may then be left out")
+            ->type_name("NAME");
+        add_cluster_flags(command);
+    }
 
-        CLI::App& full = define(app_, "fullprove", "Compute a witness with circom's .wasm, and prove it",
-                                [this] { return run_prove(prove_, cluster_); });
-        add_file(full, "INPUT", prove_.witness, "The circuit's inputs (.json)");
-        full.add_option("WASM", prove_.wasm, "The circuit (.wasm)")->required()->type_name("FILE");
-        add_file(full, "KEY", prove_.key, "The proving key (.zkey)");
-        add_outputs(full, prove_.outputs);
-        add_r1cs(full, prove_.r1cs);
-        add_cluster_flags(full);
+    [[nodiscard]] ProveOptions proving_options(bool from_input) const {
+        ProveOptions options = prove_;
+        const bool has_key = !options.circuit || files_.size() != 3;
+        const std::size_t wanted = !has_key ? 3 : from_input ? 5 : 4;
+        if (files_.size() != wanted) {
+            fail(Fault::input, "the command needs the files {}, and got {}. See `{} --help`",
+                 from_input ? "INPUT WASM KEY PROOF PUBLIC" : "KEY WITNESS PROOF PUBLIC", files_.size(), chosen_name());
+        }
+        if (std::count(files_.begin(), files_.end() - 2, "") > 0) fail(Fault::input, "an input file's name is empty");
+        options.witness = files_[has_key && !from_input ? 1 : 0];
+        if (has_key) options.key = files_[from_input ? 2 : 0];
+        if (has_key && from_input) options.wasm = files_[1];
+        options.outputs.proof = files_[wanted - 2];
+        options.outputs.publics = files_[wanted - 1];
+        return options;
+    }
+
+    void define_prove() {
+        add_proving(
+            define(app_, "prove", "Prove one witness", [this] { return run_prove(proving_options(false), cluster_); }),
+            "KEY (.zkey, or .params with --r1cs) WITNESS (.wtns) PROOF PUBLIC");
+        add_proving(define(app_, "fullprove", "Compute a witness with circom's .wasm, and prove it",
+                           [this] { return run_prove(proving_options(true), cluster_); }),
+                    "INPUT (.json) WASM KEY (.zkey) PROOF PUBLIC");
 
         CLI::App& witness = define(app_, "witness", "Compute a witness with circom's .wasm",
                                    [this] { return run_witness(witness_, cluster_); });
         add_file(witness, "WASM", witness_.wasm, "The circuit (.wasm)");
         add_file(witness, "INPUT", witness_.input, "The circuit's inputs (.json)");
         add_file(witness, "WITNESS", witness_.output, "Where to write the witness (.wtns)");
+        add_symbols(witness, witness_.symbols);
+
+        CLI::App& check =
+            define(app_, "check", "Check a witness against its circuit", [this] { return run_check(check_); });
+        add_file(check, "R1CS", check_.r1cs, "The circuit (.r1cs)");
+        add_file(check, "WITNESS", check_.witness, "The witness (.wtns)");
+        add_symbols(check, check_.symbols);
     }
 
     void define_commit() {
@@ -313,6 +347,8 @@ private:
             ->type_name("ID")
             ->excludes("--r1cs", "--wasm", "--witness-program");
         add_priority(add, circuit_.priority, "For its jobs that name none (default: normal, but higher for a PoSt)");
+        add.add_option("--sample", circuit_.sample, "An input that must give a proof before the circuit takes jobs")
+            ->type_name("FILE");
         add.add_flag("--replace", circuit_.replace, "Switch a circuit of that name to this key once it has loaded");
         add_json(define(circuit, "list", "List the circuits", [this] { return run_circuit_list(json_); }));
         const auto by_name = [&](const char* name, const char* help, int (*run)(const std::string&)) {
@@ -440,6 +476,8 @@ private:
     DrainOptions drain_;
     TimelineOptions timeline_;
     WitnessOptions witness_;
+    CheckOptions check_;
+    std::vector<std::string> files_;
     std::string job_, exported_, role_;
     unsigned instance_ = 0;
     OutputPaths result_;

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "cli/proof_outputs.hpp"
-#include "cli/verify/exports.hpp"
+#include "common/proof_files/exports.hpp"
 
 namespace millrace {
 namespace {

@@ -71,7 +71,8 @@ int run_filecoin_prove(const FilecoinOptions& options, const ClusterFlags& flags
     outputs.check_distinct_from(*key.file);
     const FilecoinJob job = FilecoinJob::read(client::JobFiles::at(options.payloads, options.request), std::nullopt,
                                               [&](const Descriptor& file) { outputs.check_distinct_from(file); });
-    prove_privately({.key = key, .filecoin = job.shape().id()}, header, job.inputs(), config, flags, outputs);
+    outputs.check_distinct_from_config(flags.config);
+    outputs.commit(prove_privately({.key = key, .filecoin = job.shape().id()}, header, job.inputs(), config));
     return 0;
 }
 

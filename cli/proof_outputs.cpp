@@ -4,9 +4,11 @@
 #include <filesystem>
 #include <fstream>
 
+#include <fcntl.h>
 #include "cli/command_io.hpp"
 #include "client/results.hpp"
 #include "common/base/printable.hpp"
+#include "common/config/config.hpp"
 #include "common/formats/bellman/params.hpp"
 #include "common/formats/json_output.hpp"
 
@@ -81,6 +83,10 @@ std::vector<OutputFile*> ProofOutputs::files() {
 
 void ProofOutputs::check_distinct_from(const Descriptor& input) {
     for (const OutputFile* file : files()) file->check_distinct_from(FileStamp::of(input));
+}
+
+void ProofOutputs::check_distinct_from_config(const std::string& flag) {
+    if (const Descriptor file(::open(config_path(flag).c_str(), O_PATH | O_CLOEXEC)); file) check_distinct_from(file);
 }
 
 void ProofOutputs::commit(const protocol::JobResult& result) {

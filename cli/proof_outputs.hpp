@@ -24,6 +24,9 @@ public:
     /// Throws if one cannot be written, or if two are the same file.
     explicit ProofOutputs(const OutputPaths& paths);
 
+    /// `flag` is the value of --config, if any.
+    void check_distinct_from_config(const std::string& flag);
+
     void check_distinct_from(const Descriptor& input);
     void commit(const protocol::JobResult& result);
 

@@ -1,19 +1,55 @@
 #include "cli/prove_command.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
+#include "cli/command_io.hpp"
 #include "cli/private_cluster.hpp"
+#include "cli/resident_proof.hpp"
+#include "cli/witness_command.hpp"
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
 #include "common/formats/format_table.hpp"
 #include "common/formats/key_header.hpp"
+#include "common/matrices/violation.hpp"
 #include "common/os/page.hpp"
+#include "common/os/shared_memory.hpp"
+#include "common/protocol/owner.hpp"
 #include "common/segment/partition_shape.hpp"
 
 namespace millrace::cli {
 namespace {
+
+using client::Input;
+
+struct ProveFiles {
+    std::optional<Input> key;
+    /// An input.json, if there is a module.
+    Input witness;
+    std::optional<Input> r1cs, wasm, symbols;
+
+    [[nodiscard]] Input wtns(const Config& config) const {
+        if (!wasm) return witness;
+        Input calculated{protocol::share(create_memory_file("millrace-witness")), "the witness for " + witness.name};
+        calculate_witness(*wasm, witness, symbols, *calculated.file, config);
+        return calculated;
+    }
+};
+
+/// Does the failed step again with the .sym, which no cluster ever reads. It throws if that finds the cause.
+void name_signals(const ProveFiles& files, const protocol::Refusal& refusal, const Config& config) {
+    using protocol::Reason;
+    const bool may_lack_signal = refusal.fault() == Fault::input && refusal.reason() == Reason::other;
+    const bool is_unsatisfied = refusal.fault() == Fault::job &&
+                                (refusal.reason() == Reason::other || refusal.reason() == Reason::unfit_source);
+    if (!may_lack_signal && !(is_unsatisfied && files.r1cs)) return;
+    const Input wtns = files.wtns(config);
+    if (!is_unsatisfied) return;
+    const MappedFile r1cs = files.r1cs->map(), witness = wtns.map(), symbols = files.symbols->map();
+    const auto violation = find_violation(r1cs, witness);
+    if (!violation) return;
+    const protocol::Failure failure{Fault::job, violation->describe(r1cs, witness, &symbols)};
+    (files.wasm ? as_unfit_source(failure, files.wasm->name) : failure).raise();
+}
 
 /// A segment gets all of its pages when it is first written, and packed vectors may take a thirtieth of the worst
 /// case. So the worst case is cut in 32, as far as that leaves segments of a useful size.
@@ -26,46 +62,53 @@ std::uint64_t segment_bytes_for(const KeyHeader& key, const Config& config) {
 }  // namespace
 
 int run_prove(const ProveOptions& options, const ClusterFlags& flags) {
-    using client::Input;
     const Config config = flags.resolve();
-    const Input key = Input::open(options.key);
-    const KeyHeader header = read_key_header(MappedFile(key.file->duplicate(), key.name));
-    if (!format_of(header.format).holds_constraints && !options.r1cs) {
+    const ProveFiles files{options.key.empty() ? std::nullopt : Input::open_if(options.key),
+                           Input::open(options.witness), Input::open_if(options.r1cs), Input::open_if(options.wasm),
+                           Input::open_if(options.symbols)};
+    const std::optional<KeyHeader> header = files.key ? std::optional(read_key_header(files.key->map())) : std::nullopt;
+    if (header && !format_of(header->format).holds_constraints && !options.r1cs) {
         fail(Fault::input,
              "{} is a bellperson key, which holds no constraints. Name the circuit's .r1cs with --r1cs, or for one of "
              "Filecoin's keys use `millrace filecoin prove`",
-             printable(key.name));
+             printable(options.key));
     }
-    const Input witness = Input::open(options.witness);
-    const auto r1cs = options.r1cs ? std::optional(Input::open(*options.r1cs)) : std::nullopt;
-    const auto wasm = options.wasm ? std::optional(Input::open(*options.wasm)) : std::nullopt;
-
     ProofOutputs outputs(options.outputs);
-    outputs.check_distinct_from(*key.file);
-    outputs.check_distinct_from(*witness.file);
-    if (r1cs) outputs.check_distinct_from(*r1cs->file);
-    if (wasm) outputs.check_distinct_from(*wasm->file);
-    prove_privately({key, r1cs, wasm}, header, {witness}, config, flags, outputs);
+    for (const auto& file : {files.key, std::optional(files.witness), files.r1cs, files.wasm, files.symbols}) {
+        if (file) outputs.check_distinct_from(*file->file);
+    }
+    outputs.check_distinct_from_config(flags.config);
+    protocol::JobResult result;
+    try {
+        if (!header) {
+            result = with_client([&](client::Client& client) {
+                return client.await_job(client.submit(*options.circuit, {files.witness}, {}));
+            });
+        } else if (options.circuit) {
+            const Input witness = files.wtns(config);
+            auto resident = prove_with_resident_key(*files.key, witness, *options.circuit);
+            result =
+                resident ? std::move(*resident) : prove_privately({*files.key, files.r1cs}, *header, {witness}, config);
+        } else {
+            result = prove_privately({*files.key, files.r1cs, files.wasm}, *header, {files.witness}, config);
+        }
+    } catch (const protocol::Refusal& refusal) {
+        if (files.symbols && (files.wasm || header)) name_signals(files, refusal, config);
+        throw;
+    }
+    outputs.commit(result);
     return 0;
 }
 
-void prove_privately(const client::CircuitInputs& circuit, const KeyHeader& header,
-                     const std::vector<client::Input>& inputs, const Config& config, const ClusterFlags& flags,
-                     ProofOutputs& outputs) {
-    if (const Descriptor file(::open(config_path(flags.config).c_str(), O_PATH | O_CLOEXEC)); file)
-        outputs.check_distinct_from(file);
-
+protocol::JobResult prove_privately(const client::CircuitInputs& circuit, const KeyHeader& header,
+                                    const std::vector<client::Input>& inputs, const Config& config) {
     protocol::Launch launch = make_launch(protocol::Address::make_private(), config, segment_bytes_for(header, config));
     launch.curve = header.curve;
-    protocol::JobResult result;
-    {
-        ProgressMeter progress;
-        PrivateCluster cluster(launch, progress);
-        client::Client client = cluster.connect();
-        client.add_circuit("circuit", circuit, client::Client::Until::accepted);
-        result = client.await_job(client.submit("circuit", inputs, {}));
-    }
-    outputs.commit(result);
+    ProgressMeter progress;
+    PrivateCluster cluster(launch, progress);
+    client::Client client = cluster.connect();
+    client.add_circuit("circuit", circuit, client::Client::Until::accepted);
+    return client.await_job(client.submit("circuit", inputs, {}));
 }
 
 }  // namespace millrace::cli

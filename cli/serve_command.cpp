@@ -7,6 +7,8 @@
 #include "cli/gpu_tunings.hpp"
 #include "common/base/log.hpp"
 #include "common/base/printable.hpp"
+#include "common/http_settings/settings.hpp"
+#include "common/limits/limits.hpp"
 #include "common/os/service_manager.hpp"
 #include "common/protocol/channel.hpp"
 #include "common/protocol/codec.hpp"
@@ -38,9 +40,12 @@ void leave_plan(const Address& address, Role role, const std::vector<Launch>& la
 }
 
 /// A mistake in the file must not keep down a process that has died in a running cluster.
-Config resolve_or_resume(const Address& address, const ClusterFlags& flags, bool may_resume) {
+Config resolve_or_resume(const Address& address, const ClusterFlags& flags, bool may_resume,
+                         const std::function<void(const Config&)>& check) {
     try {
-        return flags.resolve();
+        Config config = flags.resolve();
+        check(config);
+        return config;
     } catch (const Error& error) {
         const auto yaml = may_resume ? Note::configuration(address).read() : std::nullopt;
         if (!yaml) throw;
@@ -51,12 +56,14 @@ Config resolve_or_resume(const Address& address, const ClusterFlags& flags, bool
 
 [[noreturn]] void serve_coordinator(const Address& address, const Config& config, const std::string& config_path,
                                     std::map<std::string, Descriptor> stored) {
+    const bool resumes = !stored.empty();
     const Listeners listeners(address, socket_groups(config), std::move(stored));
     listeners.store();
     const ClusterPlan plan = plan_cluster(config);
     check_devices(plan, config);
     ClusterLaunches launches = plan_launches(address, config, plan);
-    Note::configuration(address).write(config_to_yaml(config));
+    // A coordinator that resumes writes this itself, once it has accepted the file.
+    if (!resumes) Note::configuration(address).write(config_to_yaml(config));
     leave_plan(address, Role::gpu, launches.gpu);
     leave_plan(address, Role::synth, launches.synth);
     Note::worker_counts(address).write(
@@ -72,7 +79,7 @@ Config resolve_or_resume(const Address& address, const ClusterFlags& flags, bool
 
 /// The gateway waits for no coordinator, since it outlives them.
 int serve_gateway(const Address& address, const ClusterFlags& flags) {
-    const Config config = resolve_or_resume(address, flags, true);
+    const Config config = resolve_or_resume(address, flags, true, [](const Config& read) { http::check_config(read); });
     if (!config.needs_gateway()) {
         log_warning("the gateway is not needed: the configuration has no address to listen on");
         notify_service_manager("READY=1\nSTATUS=Not in the plan");
@@ -153,7 +160,13 @@ int run_serve(const std::string& role, unsigned instance, const ClusterFlags& fl
     if (role == "coordinator") {
         auto stored = take_stored_descriptors();
         telling_clients_of_failure(Listeners::requests_among(stored), [&] {
-            const Config config = resolve_or_resume(address, flags, !stored.empty());
+            const Config config = resolve_or_resume(address, flags, !stored.empty(), [&](const Config& read) {
+                if (stored.empty()) return;
+                static_cast<void>(Limits(read));
+                static_cast<void>(socket_groups(read));
+                http::check_config(read);
+                check_devices(plan_cluster(read), read);
+            });
             serve_coordinator(address, config, flags.reloadable_path(), std::move(stored));
         });
     }

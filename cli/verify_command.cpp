@@ -1,6 +1,6 @@
 #include "cli/verify_command.hpp"
 
-#include "cli/verify/verify_files.hpp"
+#include "common/proof_files/verify_files.hpp"
 
 namespace millrace {
 

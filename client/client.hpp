@@ -3,6 +3,7 @@
 #include "client/link.hpp"
 #include "client/retries.hpp"
 #include "common/formats/kzg/polynomials.hpp"
+#include "common/os/mapped_file.hpp"
 #include "common/segment/checking.hpp"
 
 namespace millrace::client {
@@ -13,6 +14,11 @@ struct Input {
     std::string name;
 
     static Input open(const std::string& path);
+    static std::optional<Input> open_if(const std::optional<std::string>& path) {
+        return path ? std::optional(open(*path)) : std::nullopt;
+    }
+
+    [[nodiscard]] MappedFile map() const { return {file->duplicate(), name}; }
 };
 
 struct SubmitOptions {
@@ -43,6 +49,7 @@ struct CircuitInputs {
     bool replaces = false;
     /// The PROGRAM.dat beside a witness program.
     std::optional<Input> source_data;
+    std::optional<Input> sample;
 
     /// Throws unless the file is one that this user may run.
     void set_witness_program(const std::string& path);

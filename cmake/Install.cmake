@@ -1,9 +1,10 @@
-# `cmake --install`: the five programs, the three C libraries, what finds them, and what runs them as a service. The
+# `cmake --install`: the programs, the three C libraries, what finds them, and what runs them as a service. The
 # result can be moved, but for the units. The component "service" is enough to run a cluster.
 include(CMakePackageConfigHelpers)
 
 set(deploy ${PROJECT_SOURCE_DIR}/deploy)
 install(TARGETS millrace millrace-coordinator millrace-synth millrace-gpu millrace-gateway COMPONENT service)
+install(TARGETS millrace-prover)
 install(PROGRAMS ${deploy}/systemd/start-workers DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/millrace COMPONENT service)
 install(FILES ${deploy}/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME millrace.conf COMPONENT service)
 configure_file(${CMAKE_CURRENT_LIST_DIR}/InstallService.cmake.in ${PROJECT_BINARY_DIR}/package/InstallService.cmake @ONLY)

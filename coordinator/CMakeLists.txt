@@ -6,7 +6,7 @@ millrace_library(millrace_postgres store/postgres millrace_store millrace_http_s
                  PkgConfig::zstd ${CMAKE_DL_LIBS})
 target_include_directories(millrace_postgres SYSTEM PUBLIC ${libpq_INCLUDE_DIRS})
 millrace_library(millrace_coordinator . millrace_scheduler millrace_sqlite millrace_postgres millrace_http_settings
-                 millrace_config millrace_limits millrace_formats millrace_segment millrace_filecoin)
+                 millrace_config millrace_limits millrace_verify millrace_formats millrace_segment millrace_filecoin)
 foreach(folder requests circuits jobs workers farm)
   millrace_sources(sources ${folder})
   target_sources(millrace_coordinator PRIVATE ${sources})

@@ -104,7 +104,7 @@ void Coordinator::execute(const Command& command) {
     std::visit(
         [&](const auto& kind) {
             execute_by_all(kind, driver_, workers_, workers_.sender(), workers_.derivations(), registry_, runner_,
-                           producers_, local_queue_);
+                           producers_, local_queue_, samples_);
         },
         command);
     if (const auto* ended = std::get_if<JobEnded>(&command); ended != nullptr && farm_) farm_->execute(*ended);

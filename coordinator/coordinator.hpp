@@ -3,6 +3,7 @@
 #include "coordinator/circuits/circuit_requests.hpp"
 #include "coordinator/jobs/admission.hpp"
 #include "coordinator/jobs/local_queue.hpp"
+#include "coordinator/jobs/samples.hpp"
 #include "coordinator/requests/administration.hpp"
 #include "coordinator/requests/listener.hpp"
 
@@ -37,13 +38,14 @@ private:
     Rights rights_{host_.state ? host_.config.admin_group : ""};
 
     CircuitTable circuits_;
-    CircuitRegistry registry_{host_, driver_, circuits_};
+    JobTable jobs_{host_.epoch};
+    JobRunner runner_{host_, driver_, circuits_, jobs_};
+    Samples samples_{host_, jobs_, runner_};
+    CircuitRegistry registry_{host_, driver_, circuits_, std::bind_front(&Samples::prove, &samples_)};
     KeyFinder key_finder_{host_, circuits_, registry_};
     CircuitRequests circuit_requests_{host_, driver_, rights_, circuits_, registry_, key_finder_};
     DeclaredCircuits declared_circuits_{host_, circuits_, registry_};
 
-    JobTable jobs_{host_.epoch};
-    JobRunner runner_{host_, driver_, circuits_, jobs_};
     Workers workers_{host_, driver_, circuits_, jobs_, Descriptor(protocol::orders_descriptor)};
     Producers producers_{host_, driver_, circuits_, registry_, jobs_, workers_.sender()};
     LocalQueue local_queue_{

@@ -11,6 +11,80 @@ security:
   - token: []
   - {}
 paths:
+  /v1/prove:
+    post:
+      operationId: prove
+      summary: Prove an input, and answer with the proof. 422 is the input's fault, and 5xx the service's.
+      parameters:
+        - {name: circuit, in: query, required: true, schema: {type: string}}
+        - {name: priority, in: query, schema: {$ref: "#/components/schemas/Priority"}}
+        - {name: deadline, in: query, description: A time from now, schema: {type: string, example: 90s}}
+        - {name: wait, in: query, description: After this the answer is 409, schema: {type: string, default: 300s}}
+        - {name: Idempotency-Key, in: header, schema: {type: string, minLength: 1, maxLength: 1024}}
+      requestBody:
+        required: true
+        description: An input.json or a .wtns, or any other body that /v1/jobs takes for a proof
+        content:
+          application/json:
+            schema: {type: object}
+          application/octet-stream:
+            schema: {type: string, format: binary}
+      responses:
+        "200":
+          description: The proof
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [job, key_sha256, proof, public, log]
+                properties:
+                  job: {type: string}
+                  key_sha256: {type: string}
+                  proof:
+                    description: snarkjs's proof.json, or a list of them. For other keys, the proof file in hexadecimal.
+                    oneOf: [{type: object}, {type: array, items: {type: object}}, {type: string}]
+                  public: {type: array, items: {oneOf: [{type: string}, {type: array, items: {type: string}}]}}
+                  log: {type: string, description: What the circuit printed}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/verify:
+    post:
+      operationId: verify
+      summary: Verify a proof
+      requestBody:
+        required: true
+        content:
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                part:
+                  description: The verification key, the public signals and the proof, in this order
+                  type: array
+                  minItems: 3
+                  maxItems: 3
+                  items: {type: string, format: binary}
+      responses:
+        "200":
+          description: The verdict
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [valid, reason]
+                properties: {valid: {type: boolean}, reason: {type: string, nullable: true}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/circuits/{circuit}/vkey:
+    get:
+      operationId: getVerificationKey
+      summary: A circuit's verification key
+      parameters: [{name: circuit, in: path, required: true, schema: {type: string}}]
+      responses:
+        "200":
+          description: snarkjs's verification_key.json
+          content:
+            application/json:
+              schema: {type: object}
+        default: {$ref: "#/components/responses/Error"}
   /v1/jobs:
     post:
       operationId: submitJob
@@ -255,7 +329,7 @@ components:
           enum: [bad_request, unauthorized, forbidden, no_such_route, no_such_circuit, no_such_job, method_not_allowed,
                  too_slow, id_conflict, unfinished, too_large, unsupported_encoding, bad_input, refused, job_failed,
                  cancelled, restarted, queue_full, uploads_busy, headers_too_large, internal, draining, disk_full,
-                 too_many_connections, unavailable]
+                 too_many_connections, unavailable, unsatisfied, prover_failed]
         message: {type: string, description: For people. Its wording may change.}
     Job:
       type: object

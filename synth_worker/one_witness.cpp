@@ -14,8 +14,12 @@ int calculate_one_witness(const protocol::Launch& launch) {
     witness::OwnerLog log;
     try {
         const witness::CircomModule module({Descriptor(module_descriptor), launch.module_name}, witness_limits(launch));
-        witness::Confinement().enter({STDERR_FILENO, module_descriptor, input_descriptor, witness_descriptor});
-        module.calculate({Descriptor(input_descriptor), launch.input_name}, Descriptor(witness_descriptor), log);
+        std::optional<MappedFile> symbols;
+        if (!launch.symbols_name.empty()) symbols.emplace(Descriptor(symbols_descriptor), launch.symbols_name);
+        witness::Confinement().enter(
+            {STDERR_FILENO, module_descriptor, input_descriptor, witness_descriptor, symbols_descriptor});
+        module.calculate({Descriptor(input_descriptor), launch.input_name}, Descriptor(witness_descriptor), log,
+                         symbols ? &*symbols : nullptr);
     } catch (const std::exception&) {
         const Failure failure = Failure::current("calculating the witness");
         std::fprintf(stderr, "%serror: %s\n", log.finish().c_str(), failure.message.c_str());

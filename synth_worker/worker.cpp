@@ -6,6 +6,7 @@
 
 #include "common/os/checksum.hpp"
 #include "common/parallel/parallel.hpp"
+#include "common/protocol/owner.hpp"
 #include "common/protocol/worker_link.hpp"
 #include "common/segment/batch.hpp"
 #include "synth_worker/circuit.hpp"
@@ -47,6 +48,7 @@ private:
         std::vector<MappedFile> batches;
         /// Null until work on the task begins.
         std::unique_ptr<SynthesisSpan> span;
+        bool is_calculated = false;
     };
 
     std::unique_ptr<SynthesisSpan> begin_span(const TaskId& task) {
@@ -143,6 +145,7 @@ private:
                     return link_.send(NeedsMemory{order.task, bytes});
                 task.span = begin_span(order.task);
                 task.witness = calculate_witness(circuit, *task.witness, log);
+                task.is_calculated = true;
                 // A module gives the same witness every time.
                 if (circuit.names().source->kind == WitnessSource::Kind::program)
                     task.witness_checksum = checksum_of(*task.witness);
@@ -187,7 +190,7 @@ private:
             const auto work = link_.heartbeat().work(lease.segments.size() * link_.segment_bytes());
             const SegmentUsage usage = write(task, segments, link_.tag_of(lease.task));
             task.span->end(fmt::format("bytes={}", usage.bytes));
-            link_.send(Filled{lease.task, usage.segments, usage.bytes, task.witness_checksum});
+            link_.send(Filled{lease.task, usage.segments, usage.bytes, task.witness_checksum, task.is_calculated});
         } catch (const std::exception&) {
             task.span->end("outcome=failed");
             link_.send(TaskFailed{lease.task, Failure::current("synthesising " + task.order.witness_name)});
@@ -207,6 +210,7 @@ private:
 
     void obey(const Diagnose& order, Files& files) {
         Circuit& circuit = circuits_.at(order.circuit);
+        bool is_calculated = false;
         try {
             const auto work = link_.heartbeat().work(circuit.size_bytes());
             circuit.verify();
@@ -214,13 +218,21 @@ private:
             if (const auto r1cs = circuit.map_r1cs()) {
                 MappedFile witness(std::move(files.at(0)), order.witness_name);
                 std::string already_sent;
-                if (circuit.takes_as_input(witness)) witness = calculate_witness(circuit, witness, already_sent);
+                if (circuit.takes_as_input(witness)) {
+                    witness = calculate_witness(circuit, witness, already_sent);
+                    is_calculated = true;
+                }
                 check_witness_satisfies(*r1cs, witness, key);
             }
             check_key_points(key);
             link_.send(NoCauseFound{order.task});
         } catch (const std::exception&) {
-            link_.send(TaskFailed{order.task, Failure::current("finding why the proof is invalid")});
+            Failure failure = Failure::current("finding why the proof is invalid");
+            // The witness has been read before, so a malformed file is one of the circuit's.
+            if (failure.fault == Fault::input) failure = on_this_host(failure);
+            if (is_calculated && failure.fault == Fault::job && failure.reason == Reason::other)
+                failure = as_unfit_source(failure, circuit.names().source->name);
+            link_.send(TaskFailed{order.task, failure});
         }
     }
 

@@ -8,10 +8,10 @@
 
 #include "cli/bench/resident_cluster.hpp"
 #include "cli/bench/scratch.hpp"
-#include "cli/verify/verify_files.hpp"
 #include "common/base/printable.hpp"
 #include "common/base/progress_line.hpp"
 #include "common/formats/json.hpp"
+#include "common/proof_files/verify_files.hpp"
 
 namespace millrace {
 namespace {

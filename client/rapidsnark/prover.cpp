@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "client/rapidsnark/compact_json.hpp"
 #include "client/rapidsnark/file_counts.hpp"
 #include "client/rapidsnark/loaded_key.hpp"
 #include "common/base/printable.hpp"
@@ -94,15 +95,6 @@ std::shared_ptr<LoadedKey> load_unless_last(const Source& key, const char* name)
         last.key = load(key, name);
     }
     return last.key;
-}
-
-/// snarkjs's JSON as rapidsnark spells it: on one line, and with no name for its only curve.
-std::string compact(std::string_view json) {
-    std::string text(json);
-    std::erase_if(text, [](char letter) { return letter == ' ' || letter == '\n'; });
-    constexpr std::string_view curve = R"(,"curve":"bn128")";
-    if (const std::size_t place = text.find(curve); place != std::string::npos) text.erase(place, curve.size());
-    return text;
 }
 
 struct Output {

@@ -35,7 +35,7 @@ std::string_view advice(FileKind found, FileKind wanted) {
     if (found == FileKind::html) return "Did its download fail?";
     if (found == FileKind::archive) return "Unpack it first.";
     if (found == FileKind::json && wanted == FileKind::wtns) {
-        return "If it holds the circuit's inputs, run `snarkjs wtns calculate` on it first.";
+        return "If it holds the circuit's inputs, use `millrace fullprove`, or run `millrace witness` on it first.";
     }
     if (found == FileKind::ptau && wanted == FileKind::zkey) return "`snarkjs groth16 setup` makes a key from it.";
     if (found == FileKind::trusted_setup && wanted == FileKind::zkey) return "`millrace commit` uses it.";

@@ -126,7 +126,9 @@ const Json* Json::find(std::string_view key) const {
 Json read_json(const MappedFile& file) {
     const FileKind kind = kind_of(file);
     if (kind != FileKind::json && kind != FileKind::unknown) fail_as_wrong_kind(file, FileKind::json);
-    const std::string text = to_utf8(file.bytes());
+    std::string text = to_utf8(file.bytes());
+    // Older releases of rapidsnark wrote their whole buffer.
+    text.erase(text.find_last_not_of('\0') + 1);
     file.check_unchanged();
     return parse_json(text, file.name());
 }

@@ -11,6 +11,7 @@
 #include <cerrno>
 
 #include <sys/syscall.h>
+#include <optional>
 #include "common/base/printable.hpp"
 #include "common/os/page.hpp"
 #include "common/os/shared_memory.hpp"
@@ -83,12 +84,13 @@ Descriptor open_input(const std::string& path) {
 
 class MappedFile::Mapping {
 public:
-    Mapping(std::byte* address, std::size_t size_bytes)
-        : pages(address, Unmap{size_bytes}), guard({address, size_bytes}) {}
+    Mapping(std::byte* address, std::size_t size_bytes, bool can_shrink) : pages(address, Unmap{size_bytes}) {
+        if (can_shrink) guard.emplace(std::span(address, size_bytes));
+    }
 
     std::unique_ptr<std::byte, Unmap> pages;
     /// Declared second, so that it never outlives the addresses that it covers.
-    TruncationGuard guard;
+    std::optional<TruncationGuard> guard;
 };
 
 MappedFile::MappedFile(const std::string& path) : MappedFile(open_input(path), path) {}
@@ -100,7 +102,7 @@ MappedFile::MappedFile(Descriptor file, std::string name) : file_(std::move(file
     // Private, because kernels before 6.7 refuse any shared mapping of a frozen memfd. Nothing is ever copied.
     void* address = mmap(nullptr, stamp_.size_bytes, PROT_READ, MAP_PRIVATE, file_.get(), 0);
     if (address == MAP_FAILED) fail_with_errno(Fault::input, "map", name_);
-    mapping_ = std::make_unique<Mapping>(static_cast<std::byte*>(address), stamp_.size_bytes);
+    mapping_ = std::make_unique<Mapping>(static_cast<std::byte*>(address), stamp_.size_bytes, !is_frozen(file_));
     bytes_ = {mapping_->pages.get(), stamp_.size_bytes};
 }
 
@@ -116,7 +118,9 @@ void MappedFile::drop_pages(std::span<const std::byte> part) const {
     if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, MADV_DONTNEED);
 }
 
-bool MappedFile::changed() const { return mapping_->guard.tripped() || FileStamp::of(file_) != stamp_; }
+bool MappedFile::changed() const {
+    return (mapping_->guard && mapping_->guard->tripped()) || FileStamp::of(file_) != stamp_;
+}
 
 void MappedFile::check_unchanged() const {
     if (changed()) fail(Fault::input, "{} was changed or truncated while it was in use", name_);

@@ -83,7 +83,7 @@ private:
 
 OutputFile::OutputFile(const std::string& path, Readers readers) : name_(printable(path)) {
     if (path.empty()) fail(Fault::input, "an output file's name is empty");
-    const Destination destination = resolve(path, name_);
+    const Destination destination = resolve(path == "-" ? "/proc/self/fd/1" : path, name_);
     target_ = destination.path;
     if (destination.inherited >= 0) {
         const int flags = fcntl(destination.inherited, F_GETFL);

@@ -23,8 +23,8 @@ struct Appender {
 /// A file that appears whole or not at all. Until `commit` it has no name, so nothing is left if the process dies;
 /// on a file system without O_TMPFILE it has a hidden name, which only a kill can leave behind.
 ///
-/// A symbolic link is followed, and a replaced file's permissions are kept. What cannot be replaced (/dev/stdout,
-/// a FIFO, a device, a file that is a mount point) gets its bytes at `commit`.
+/// A symbolic link is followed, and a replaced file's permissions are kept. "-" is standard output. What cannot be
+/// replaced (/dev/stdout, a FIFO, a device, a file that is a mount point) gets its bytes at `commit`.
 class OutputFile {
 public:
     /// With `owner`, the file's mode is always 0600, whatever the mode of the file that it replaces.

@@ -33,12 +33,22 @@ struct AddCircuit {
     bool replaces = false;
     /// Whether the PROGRAM.dat that circom's generator has beside it follows the witness program.
     bool has_source_data = false;
+    /// An input that comes last, and that must give a proof before the circuit takes jobs.
+    std::optional<std::string> sample_name;
 };
 
 /// Carries a key. Answered by the `CircuitStatus` of a circuit that has that file or its content, once it takes jobs.
-/// If there is none, one is added under a name of the coordinator's choosing.
 struct FindCircuit {
     std::string key_name;
+    /// If there is none, whether one is added under a name of the coordinator's choosing.
+    bool adds = true;
+    /// If this circuit has the key, it is chosen before any other.
+    std::string preferred;
+};
+
+/// Answered by `VerifyingKeyText`.
+struct AskVerifyingKey {
+    std::string name;
 };
 
 /// Answered by its `CircuitStatus`. If there is none, one of Filecoin's is first added from `filecoin_params`.
@@ -185,7 +195,7 @@ struct Optimise {
 
 using Request = std::variant<AddCircuit, RemoveCircuit, Submit, AwaitJob, AskProgress, AskStatus, Enlist, AskTimeline,
                              FindCircuit, Produce, AskLease, Commit, Cancel, ListJobs, Drain, Preload, Evict, Reload,
-                             AsGateway, DescribeCircuit, Optimise>;
+                             AsGateway, DescribeCircuit, Optimise, AskVerifyingKey>;
 
 struct Done {};
 
@@ -236,6 +246,12 @@ struct JobSummary {
     std::string key_sha256;
 };
 
+struct VerifyingKeyText {
+    /// As snarkjs writes it.
+    std::string json;
+    std::string key_sha256;
+};
+
 struct JobList {
     std::vector<JobSummary> jobs;
 };
@@ -262,6 +278,6 @@ struct Welcome {
 };
 
 using Reply = std::variant<Failure, Done, Accepted, JobResult, Progress, Status, Welcome, TimelineText, CircuitStatus,
-                           Leased, JobLog, JobList, Reloaded, Optimisation>;
+                           Leased, JobLog, JobList, Reloaded, Optimisation, VerifyingKeyText>;
 
 }  // namespace millrace::protocol

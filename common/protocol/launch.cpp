@@ -65,6 +65,7 @@ std::vector<std::string> Launch::arguments() const {
     if (witness_timeout_s != 0) words.push_back(fmt::format("witness_timeout_s={}", witness_timeout_s));
     if (witness_process) words.emplace_back("witness_process=1");
     if (!module_name.empty()) words.insert(words.end(), {"module=" + module_name, "input=" + input_name});
+    if (!symbols_name.empty()) words.push_back("symbols=" + symbols_name);
     if (!filecoin.empty()) {
         words.insert(words.end(), {"filecoin=" + filecoin, "wtns=" + wtns_name, "r1cs=" + r1cs_name,
                                    fmt::format("timed_runs={}", timed_runs)});
@@ -156,6 +157,8 @@ Launch Launch::parse(const std::vector<std::string>& arguments) {
             launch.module_name = value;
         } else if (name == "input") {
             launch.input_name = value;
+        } else if (name == "symbols") {
+            launch.symbols_name = value;
         } else if (name == "filecoin") {
             launch.filecoin = value;
         } else if (name == "wtns") {

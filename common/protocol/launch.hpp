@@ -74,6 +74,8 @@ struct Launch {
     /// If they are set, a synthesis process joins no cluster. It calculates one witness, from and to the descriptors
     /// below, and exits as a command does. The names are for messages.
     std::string module_name, input_name;
+    /// Set if circom's .sym is at `symbols_descriptor`.
+    std::string symbols_name;
 
     /// With the id of one of Filecoin's circuits, a synthesis process joins no cluster either. It writes the files that
     /// are named, or else times so many syntheses and prints the figures. Only the .r1cs needs no partition file.
@@ -89,7 +91,8 @@ inline constexpr std::string_view no_device_prefix = "none: ";
 /// The descriptors on which the coordinator finds its `Listeners`.
 inline constexpr int requests_descriptor = 3, orders_descriptor = 4;
 /// The descriptors of a synthesis process that joins no cluster.
-inline constexpr int module_descriptor = 3, input_descriptor = 4, witness_descriptor = 5, r1cs_descriptor = 6;
+inline constexpr int module_descriptor = 3, input_descriptor = 4, witness_descriptor = 5, r1cs_descriptor = 6,
+                     symbols_descriptor = r1cs_descriptor;
 
 /// The coordinator is gone, or the program was asked to stop and has finished its work.
 inline constexpr int exit_coordinator_gone = 0;

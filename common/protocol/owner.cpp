@@ -1,4 +1,5 @@
 #include "common/protocol/owner.hpp"
+#include "common/base/printable.hpp"
 
 namespace millrace::protocol {
 
@@ -13,10 +14,12 @@ Owner owner_of(const Failure& failure) {
         case Reason::restarted:
         case Reason::workers_lost:
         case Reason::this_host:
+        case Reason::program_failed:
             return Owner::host;
         case Reason::no_such_circuit:
         case Reason::other_key:
         case Reason::failed_assert:
+        case Reason::unfit_source:
         case Reason::no_such_job:
         case Reason::id_conflict:
         case Reason::forbidden:
@@ -50,6 +53,14 @@ std::string public_cause(const Failure& failure) {
         return "an input fails an assert of the circuit. The job's result says which";
     if (failure.fault != Fault::input || failure.reason != Reason::other) return failure.message;
     return "an input is malformed, or does not have the circuit's signals. The job's result says where";
+}
+
+Failure as_unfit_source(const Failure& failure, const std::string& source_name) {
+    return {Fault::job,
+            fmt::format("{} That witness was computed by {}, so the two may not belong together: were they built from "
+                        "the same circuit?",
+                        failure.message, printable(source_name)),
+            Reason::unfit_source};
 }
 
 }  // namespace millrace::protocol

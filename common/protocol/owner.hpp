@@ -27,4 +27,7 @@ Failure on_this_host(Failure failure);
 /// out.
 std::string public_cause(const Failure& failure);
 
+/// Adds what it means that a witness source computed the witness that `failure` complains of.
+Failure as_unfit_source(const Failure& failure, const std::string& source_name);
+
 }  // namespace millrace::protocol

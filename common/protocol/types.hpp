@@ -108,13 +108,15 @@ enum class Reason : std::uint8_t {
     disk_full,
     forbidden,
     cancelled,
-    restarted,      ///< A producer's job ended with its coordinator.
-    store_away,     ///< A farm's database does not answer.
-    workers_lost,   ///< Too many workers died while they held one of the job's partitions.
-    cannot_start,   ///< The coordinator cannot start or log in to its farm. This says nothing of the request.
-    this_host,      ///< This host's limits or files may be the cause, so another host might succeed.
-    other_key,      ///< The circuit has been replaced since the client looked it up.
-    failed_assert,  ///< Which assert it was tells something of the witness.
+    restarted,       ///< A producer's job ended with its coordinator.
+    store_away,      ///< A farm's database does not answer.
+    workers_lost,    ///< Too many workers died while they held one of the job's partitions.
+    cannot_start,    ///< The coordinator cannot start or log in to its farm. This says nothing of the request.
+    this_host,       ///< This host's limits or files may be the cause, so another host might succeed.
+    other_key,       ///< The circuit has been replaced since the client looked it up.
+    failed_assert,   ///< Which assert it was tells something of the witness.
+    program_failed,  ///< A witness program failed, whether for its input or for something that only this host lacks.
+    unfit_source,    ///< The witness source's own witness does not satisfy the circuit.
 };
 
 class Refusal : public Error {

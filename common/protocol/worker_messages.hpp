@@ -259,6 +259,8 @@ struct Filled {
     std::uint64_t bytes = 0;
     /// Set if a witness program made the witness, since another run of it may give another.
     std::uint64_t witness_checksum = 0;
+    /// Whether the circuit's witness source made the witness.
+    bool is_calculated = false;
 };
 
 struct NoCauseFound {

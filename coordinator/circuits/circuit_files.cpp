@@ -10,6 +10,7 @@
 #include "common/formats/snarkjs/r1cs.hpp"
 #include "common/os/sandbox.hpp"
 #include "common/segment/partition_shape.hpp"
+#include "coordinator/jobs/job_inputs.hpp"
 
 namespace millrace::coordinator {
 
@@ -55,16 +56,18 @@ MappedFile read_again(const CircuitFile& file, std::string_view flag) {
 }  // namespace
 
 CircuitFiles CircuitFiles::inspect(const AddCircuit& request, const std::vector<Descriptor>& files) {
-    if (files.size() != 1U + request.r1cs_name.has_value() + request.source.has_value() + request.has_source_data)
+    if (files.size() != 1U + request.r1cs_name.has_value() + request.source.has_value() + request.has_source_data +
+                            request.sample_name.has_value())
         fail(Fault::input, "a request to add a circuit lacks its files");
     const MappedFile key(files[0].duplicate(), request.key_name);
     CircuitFiles circuit{.key = CircuitFile(key, request.working_folder), .header = inspect_circuit(key)};
     auto* const setup = std::get_if<KzgShape>(&circuit.header.sizes);
     if (!request.filecoin.empty()) circuit.filecoin = filecoin_shape(request, circuit);
     if (setup != nullptr && files.size() > 1)
-        fail(Fault::input, "{} is a KZG setup, which takes no .r1cs and no witness generator", key.name());
+        fail(Fault::input, "{} is a KZG setup, which takes no .r1cs, witness generator or sample", key.name());
     if (setup != nullptr && !setup->takes_blobs && request.longest_polynomial)
         setup->points = std::clamp<std::uint64_t>(*request.longest_polynomial, 1, setup->points);
+    if (request.sample_name) circuit.sample.emplace(MappedFile(files.back().duplicate(), *request.sample_name));
     if (request.r1cs_name) add_r1cs(circuit, {files[1].duplicate(), *request.r1cs_name}, request.working_folder);
     if (request.source) {
         const MappedFile source(files.at(request.r1cs_name ? 2 : 1).duplicate(), request.source->name);
@@ -75,7 +78,8 @@ CircuitFiles CircuitFiles::inspect(const AddCircuit& request, const std::vector<
         }
         add_source(circuit, *request.source, source, request.working_folder);
         if (request.has_source_data)
-            circuit.source_data.emplace(MappedFile(files.back().duplicate(), request.source->name + ".dat"));
+            circuit.source_data.emplace(
+                MappedFile(files.at(request.r1cs_name ? 3 : 2).duplicate(), request.source->name + ".dat"));
     }
     return circuit;
 }
@@ -148,6 +152,14 @@ void CircuitFiles::succeed(const CircuitFiles& old, const std::string& name) {
          "without {}, {} could not take the jobs that circuit '{}' takes now. Give the new key's, or remove the "
          "circuit first",
          lacking, key.name(), name);
+}
+
+void CircuitFiles::check_sample(const std::string& name) const {
+    if (!sample) return;
+    if (filecoin) fail(Fault::input, "Filecoin's circuits take no sample");
+    std::vector<Descriptor> input;
+    input.push_back(sample->descriptor()->duplicate());
+    check_inputs({.circuit = name, .witness_names = {sample->name()}}, input, *this, true);
 }
 
 bool CircuitFiles::is(const CircuitFiles& other) const {

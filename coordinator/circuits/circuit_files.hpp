@@ -21,6 +21,8 @@ struct CircuitFiles {
     /// If the key came from `filecoin_params`: that file's stamp, which shows when the file has been replaced.
     std::string folder_stamp;
     CircuitHeader header;
+    /// An input that must give a proof before the circuit takes jobs. It is never kept.
+    std::optional<CircuitFile> sample;
 
     /// Takes the files that `AddCircuit` carries, and reads their headers.
     static CircuitFiles inspect(const protocol::AddCircuit& request, const std::vector<Descriptor>& files);
@@ -35,6 +37,8 @@ struct CircuitFiles {
     /// given.
     /// Those would be stale for any other key, which is refused if it would take fewer kinds of job than `old`.
     void succeed(const CircuitFiles& old, const std::string& name);
+    /// Throws unless the circuit `name` could take its sample as a job, or has none.
+    void check_sample(const std::string& name) const;
     /// Whether both have the same copies, for the same use.
     [[nodiscard]] bool is(const CircuitFiles& other) const;
     /// The key, and whichever optional files are present.

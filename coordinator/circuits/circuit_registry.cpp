@@ -60,18 +60,20 @@ void CircuitRegistry::add(const AddCircuit& request, CircuitFiles files, const W
         const bool becomes_filecoins = files.filecoin && !old->files.filecoin && old->priority == Priority::normal;
         if (!becomes_filecoins) priority = request.priority.value_or(old->priority);
         if (!request.replaces) check_replacement(*old, files);
-        if (CircuitRecord* same = circuits_.find_successor(request.name); same != nullptr && files.is(same->files)) {
+        if (CircuitRecord* same = circuits_.find_successor(request.name);
+            same != nullptr && files.is(same->files) && !files.sample) {
             std::tie(same->priority, same->named_by) = std::tie(priority, named_by);
             return same->waiters.push_back(respond);
         }
-        withdraw_successor(request.name);
         if (!old->obstacle() && files.is(old->files)) {
+            withdraw_successor(request.name);
             old->priority = priority;
             if (named_by != NamedBy::coordinator) old->named_by = named_by;
             return update(*old, request, std::move(files), respond);
         }
         if (old->obstacle() || !request.await_load) retire(*old);
     }
+    withdraw_successor(request.name);
     CircuitRecord& circuit = circuits_.add(request.name, files);
     circuit.named_by = named_by;
     circuit.priority = priority;
@@ -87,10 +89,30 @@ void CircuitRegistry::update(CircuitRecord& circuit, const AddCircuit& request, 
                              const Waiter& respond) {
     if (files.folder_stamp.empty() && circuit.named_by != NamedBy::configuration)
         files.folder_stamp = circuit.files.folder_stamp;
+    const auto sample = std::exchange(files.sample, std::nullopt);
     circuit.files = std::move(files);
     if (circuit.priority == Priority::critical) driver_.feed(CriticalWorkExpected{circuit.id});
     const auto answer = store_circuit(circuit, respond);
+    if (sample)
+        return prove_sample_(circuit, *sample,
+                             [answer](const auto& failure) { failure ? answer(*failure) : answer(Done{}); });
     request.await_load ? await(circuit, answer) : answer(Done{});
+}
+
+void CircuitRegistry::try_successor(CircuitRecord& successor) {
+    const auto sample = std::exchange(successor.files.sample, std::nullopt);
+    if (!sample) return store_successor(successor);
+    successor.succession = CircuitRecord::Succession::sampling;
+    for (const auto& respond : successor.waiters) respond(Progress{.stage = "proving " + sample->name()});
+    prove_sample_(successor, *sample, [this, id = successor.id](const std::optional<Failure>& failure) {
+        CircuitRecord* const circuit = circuits_.find(id);
+        if (circuit == nullptr || circuit->removed) return;
+        if (!failure) return store_successor(*circuit);
+        for (const auto& respond : std::exchange(circuit->waiters, {}))
+            respond(Failure{failure->fault, "the sample gave no proof, so nothing has changed: " + failure->message,
+                            failure->reason});
+        retire(*circuit);
+    });
 }
 
 /// One write stores the new version and removes the old, so a crash leaves exactly one of them with the name.
@@ -111,8 +133,10 @@ void CircuitRegistry::store_successor(CircuitRecord& successor) {
 }
 
 void CircuitRegistry::succeed(CircuitRecord& successor) {
-    if (CircuitRecord* old = circuits_.find(successor.name)) retire(*old);
+    CircuitRecord* const old = circuits_.find(successor.name);
+    if (old != nullptr) retire(*old);
     circuits_.promote(successor);
+    if (old == nullptr) return;
     host_.record(ClusterEvent::Kind::change, fmt::format("circuit '{}' was replaced, and has the key {:.16}",
                                                          successor.name, successor.files.key.sha256()));
 }
@@ -135,7 +159,8 @@ void CircuitRegistry::start(CircuitId id) {
         .is_setup = files.header.setup() != nullptr,
         .filecoin = files.filecoin_id(),
         .is_restored = !circuit.is_new,
-        .is_successor = circuit.is_successor() || (circuit.is_new && circuit.named_by == NamedBy::configuration)});
+        .is_successor = circuit.is_successor() || (circuit.is_new && circuit.named_by == NamedBy::configuration),
+        .source_name = files.source ? files.source->name : ""});
     if (critical && circuits_.find(id) != nullptr) driver_.feed(CriticalWorkExpected{id});
 }
 
@@ -219,7 +244,7 @@ void CircuitRegistry::execute(const CircuitReady& command) {
     circuit.ready = true;
     circuit.is_new = circuit.evicted = false;
     log_info("circuit '{}' is ready", circuit.name);
-    if (circuit.succession == CircuitRecord::Succession::loading && !circuit.removed) store_successor(circuit);
+    if (circuit.succession == CircuitRecord::Succession::loading && !circuit.removed) try_successor(circuit);
     if (circuit.is_successor()) return;
     for (const auto& respond : std::exchange(circuit.waiters, {})) respond(Done{});
 }

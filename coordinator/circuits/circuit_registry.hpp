@@ -13,8 +13,12 @@ public:
     /// Why each circuit that could not be restored after a restart was lost.
     using Losses = std::map<protocol::CircuitId, protocol::Failure>;
 
-    CircuitRegistry(Host& host, SchedulerDriver& driver, CircuitTable& circuits)
-        : host_(host), driver_(driver), circuits_(circuits) {}
+    /// Proves the input with the circuit, and later tells why not, if it could not.
+    using ProveSample = std::function<void(const CircuitRecord&, const CircuitFile&,
+                                           std::function<void(const std::optional<protocol::Failure>&)>)>;
+
+    CircuitRegistry(Host& host, SchedulerDriver& driver, CircuitTable& circuits, ProveSample prove_sample = nullptr)
+        : host_(host), driver_(driver), circuits_(circuits), prove_sample_(std::move(prove_sample)) {}
 
     /// Restores the stored circuits. Removed ones are dropped only after `restore_jobs` has given them their jobs.
     void restore(std::vector<store::StoredCircuit> circuits, const std::function<void(const Losses&)>& restore_jobs);
@@ -45,6 +49,7 @@ private:
     void start(protocol::CircuitId id);
     Waiter store_circuit(const CircuitRecord& circuit, const Waiter& respond);
     void update(CircuitRecord& circuit, const protocol::AddCircuit& request, CircuitFiles files, const Waiter& respond);
+    void try_successor(CircuitRecord& successor);
     void store_successor(CircuitRecord& successor);
     void succeed(CircuitRecord& successor);
     void withdraw_successor(const std::string& name);
@@ -53,6 +58,7 @@ private:
     Host& host_;
     SchedulerDriver& driver_;
     CircuitTable& circuits_;
+    ProveSample prove_sample_;
     std::uint64_t kept_file_holds_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 #include "common/base/log.hpp"
 #include "common/circuit/name.hpp"
+#include "common/proof_files/exports.hpp"
 
 namespace millrace::coordinator {
 namespace {
@@ -39,6 +40,7 @@ void CircuitRequests::serve(const AddCircuit& request, const Call& call) {
                 // A circuit that has never loaded may have failed for one of those other files.
                 if (!(old->is_new && old->failure) && host_.state) files.succeed(old->files, old->name);
             }
+            files.check_sample(request.name);
             if (host_.state) files.keep(host_.state->circuits, showing_stages(respond));
             return [this, request, respond, files, hold] {
                 check_is_not_declared(request.name);
@@ -63,6 +65,15 @@ ShowStage CircuitRequests::showing_stages(const Responder& respond) {
 void CircuitRequests::serve(const DescribeCircuit& request, const Call& call) {
     finder_.with_circuit(request.name, call,
                          [respond = call.respond](CircuitRecord& circuit) { respond(circuit.status()); });
+}
+
+void CircuitRequests::serve(const AskVerifyingKey& request, const Call& call) {
+    const CircuitFiles& files = circuits_.at(request.name).files;
+    if (files.header.key() == nullptr)
+        fail(Fault::job, "circuit '{}' is a KZG setup, which has no verification key", request.name);
+    host_.prepare(call.respond, [key = files.key, respond = call.respond] {
+        return [respond, text = VerifyingKeyText{export_verifying_key(key.map()), key.sha256()}] { respond(text); };
+    });
 }
 
 void CircuitRequests::serve(const RemoveCircuit& request, const Call& call) {

@@ -14,6 +14,7 @@ public:
 
     void serve(const protocol::AddCircuit& request, const Call& call);
     void serve(const protocol::DescribeCircuit& request, const Call& call);
+    void serve(const protocol::AskVerifyingKey& request, const Call& call);
     void serve(const protocol::RemoveCircuit& request, const Call& call);
     void serve(const protocol::Preload& request, const Call& call);
     void serve(const protocol::Evict& request, const Call& call);

@@ -57,7 +57,7 @@ Failure CircuitRecord::changed(const CircuitFile& file) const {
 CircuitRecord& CircuitTable::add(const std::string& name, CircuitFiles files) {
     const CircuitId id = next_id_++;
     CircuitRecord record{.id = id, .name = name, .files = std::move(files)};
-    if (!ids_.emplace(name, id).second) record.succession = CircuitRecord::Succession::loading;
+    if (record.files.sample || !ids_.emplace(name, id).second) record.succession = CircuitRecord::Succession::loading;
     return records_.emplace(id, std::move(record)).first->second;
 }
 
@@ -108,19 +108,23 @@ CircuitRecord* CircuitTable::find_automatic(const std::string& sha256) {
 
 CircuitRecord* CircuitTable::find_successor(const std::string& name) {
     for (auto& [id, circuit] : records_) {
-        if (circuit.succession == CircuitRecord::Succession::loading && !circuit.removed && circuit.name == name)
+        if (circuit.is_successor() && circuit.succession != CircuitRecord::Succession::storing && !circuit.removed &&
+            circuit.name == name)
             return &circuit;
     }
     return nullptr;
 }
 
-CircuitRecord* CircuitTable::find_by_key(const FileStamp& stamp, const std::string& sha256) {
+CircuitRecord* CircuitTable::find_by_key(const FileStamp& stamp, const std::string& sha256,
+                                         const std::string& preferred) {
     CircuitRecord* found = nullptr;
     for (const auto& [name, id] : ids_) {
         CircuitRecord& circuit = records_.at(id);
         const bool same =
             circuit.files.key.given_stamp() == stamp || (!sha256.empty() && circuit.files.key.sha256() == sha256);
-        if (same && !circuit.obstacle() && (found == nullptr || found->named_by == NamedBy::coordinator))
+        if (same && !circuit.obstacle() &&
+            (found == nullptr || name == preferred ||
+             (found->named_by == NamedBy::coordinator && found->name != preferred)))
             found = &circuit;
     }
     return found;

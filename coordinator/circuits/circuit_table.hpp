@@ -20,8 +20,9 @@ struct CircuitRecord {
     /// Whether proofs have borne out a producer's densities. Wrong densities can still have the right counts.
     enum class Densities : std::uint8_t { untried, doubted, confirmed } densities_state = Densities::untried;
     NamedBy named_by = NamedBy::command;
-    /// A new version loads beside the circuit that has its name, is stored, and only then takes the name.
-    enum class Succession : std::uint8_t { none, loading, storing } succession = Succession::none;
+    /// A new version loads beside the circuit that has its name, proves any sample, is stored, and only then takes the
+    /// name.
+    enum class Succession : std::uint8_t { none, loading, sampling, storing } succession = Succession::none;
     /// The default for jobs that give no priority.
     protocol::Priority priority = protocol::Priority::normal;
     /// True until the circuit is first ready.
@@ -49,7 +50,7 @@ struct CircuitRecord {
 /// Circuits by id, and by name until they are removed.
 class CircuitTable {
 public:
-    /// If another circuit has the name, the new one is its successor.
+    /// If another circuit has the name, or this one has a sample, it begins as a successor.
     CircuitRecord& add(const std::string& name, CircuitFiles files);
     CircuitRecord& restore(const store::StoredCircuit& stored, CircuitFiles files);
     /// No new circuit will have this id or a lower one.
@@ -71,7 +72,7 @@ public:
     CircuitRecord* find(const std::string& name);
     /// Finds a named, working circuit whose key has this stamp or this hash. Prefers an operator's circuit to an
     /// automatic one.
-    CircuitRecord* find_by_key(const FileStamp& stamp, const std::string& sha256);
+    CircuitRecord* find_by_key(const FileStamp& stamp, const std::string& sha256, const std::string& preferred = "");
     CircuitRecord* find_automatic(const std::string& sha256);
     /// The version that is loading to take this name, if any.
     CircuitRecord* find_successor(const std::string& name);

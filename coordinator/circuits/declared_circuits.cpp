@@ -50,8 +50,9 @@ void DeclaredCircuits::apply(const std::function<void(const Changes&)>& then) {
     std::erase_if(errors_, is_undeclared);
     std::erase_if(applied_, is_undeclared);
     const auto list = std::make_shared<Changes>();
+    latest_ = list;
     const auto token = host_.token([this, list, then] {
-        if (errors_.empty()) remove_undeclared(*list);
+        if (is_latest(*list) && errors_.empty()) remove_undeclared(*list);
         std::sort(list->begin(), list->end(),
                   [](const auto& left, const auto& right) { return left.name < right.name; });
         host_.store->flush([list, then](const auto&) { then(*list); });
@@ -72,12 +73,15 @@ void DeclaredCircuits::apply_one(const std::string& name, const DeclaredCircuit&
                 CircuitFiles files = inspect_declared(name, declared);
                 Version version{declared};
                 for (const CircuitFile* file : files.all()) version.stamps.push_back(file->given_stamp());
-                if (version == applied) return [this, name, changes] { errors_.erase(name); };
+                if (version == applied)
+                    return [this, name, changes] {
+                        if (is_latest(*changes)) errors_.erase(name);
+                    };
                 files.keep(host_.state->circuits, [](const std::string&) {});
                 return [this, name, version, files, changes, hold] { add(name, version, files, changes); };
             } catch (const std::exception&) {
                 return [=, this, failure = Failure::current("reading its files")] {
-                    note_failure(name, declared, failure.message, *changes);
+                    note_failure(name, failure.message, *changes);
                 };
             }
         },
@@ -86,27 +90,26 @@ void DeclaredCircuits::apply_one(const std::string& name, const DeclaredCircuit&
 
 void DeclaredCircuits::add(const std::string& name, const Version& version, const CircuitFiles& files,
                            const std::shared_ptr<Changes>& changes) {
-    if (!is_declared(name, version.declared)) return;
+    if (!is_latest(*changes)) return;
     applied_.erase(name);
     const CircuitRecord* const old = circuits_.find(name);
     const std::string change = old == nullptr ? "added" : old->obstacle() || !files.is(old->files) ? "replaced" : "";
     const auto on_loaded = [=, this](const Reply& reply) {
-        if (const auto* failure = std::get_if<Failure>(&reply))
-            return note_failure(name, version.declared, failure->message, *changes);
-        if (!std::holds_alternative<Done>(reply) || !is_declared(name, version.declared)) return;
+        if (const auto* failure = std::get_if<Failure>(&reply)) return note_failure(name, failure->message, *changes);
+        if (!std::holds_alternative<Done>(reply)) return;
+        if (!change.empty()) changes->push_back({name, change});
+        if (!is_latest(*changes)) return;
         applied_[name] = version;
         errors_.erase(name);
-        if (!change.empty()) changes->push_back({name, change});
     };
     const AddCircuit request{
         .name = name, .priority = version.declared.priority.value_or(files.usual_priority()), .replaces = true};
     registry_.add(request, files, on_loaded, NamedBy::configuration);
 }
 
-void DeclaredCircuits::note_failure(const std::string& name, const DeclaredCircuit& declared, const std::string& error,
-                                    Changes& changes) {
+void DeclaredCircuits::note_failure(const std::string& name, const std::string& error, Changes& changes) {
     changes.push_back({name, "failed", error});
-    if (!is_declared(name, declared)) return;
+    if (!is_latest(changes)) return;
     errors_[name] = error;
     log_warning("circuit '{}' is not as the configuration declares it: {}", name, error);
 }
@@ -119,12 +122,6 @@ void DeclaredCircuits::remove_undeclared(Changes& changes) {
                      fmt::format("circuit '{}' is no longer declared, and is removed", circuit->name));
         registry_.remove(circuits_.at(circuit->id));
     }
-}
-
-/// False once a later reload has taken over.
-bool DeclaredCircuits::is_declared(const std::string& name, const DeclaredCircuit& declared) const {
-    const auto found = host_.config.circuits.find(name);
-    return found != host_.config.circuits.end() && found->second == declared;
 }
 
 std::vector<std::string> DeclaredCircuits::awaited() const {

@@ -36,14 +36,15 @@ private:
     void apply_one(const std::string& name, const DeclaredCircuit& declared, const std::shared_ptr<Changes>& changes);
     void add(const std::string& name, const Version& version, const CircuitFiles& files,
              const std::shared_ptr<Changes>& changes);
-    void note_failure(const std::string& name, const DeclaredCircuit& declared, const std::string& error,
-                      Changes& changes);
+    void note_failure(const std::string& name, const std::string& error, Changes& changes);
     void remove_undeclared(Changes& changes);
-    [[nodiscard]] bool is_declared(const std::string& name, const DeclaredCircuit& declared) const;
+    /// False once a later reload has taken over. Only the latest one changes circuits.
+    [[nodiscard]] bool is_latest(const Changes& changes) const { return latest_.get() == &changes; }
 
     Host& host_;
     CircuitTable& circuits_;
     CircuitRegistry& registry_;
+    std::shared_ptr<const Changes> latest_;
     std::map<std::string, Version> applied_;
     std::map<std::string, std::string> errors_;
 };

@@ -1,5 +1,6 @@
 #include "coordinator/circuits/key_finder.hpp"
 
+#include "common/base/printable.hpp"
 #include "coordinator/circuits/filecoin_params.hpp"
 
 namespace millrace::coordinator {
@@ -8,27 +9,36 @@ using namespace protocol;
 
 void KeyFinder::serve(const FindCircuit& request, const Call& call) {
     // Answers once the circuit has loaded. It may have been renamed by then.
-    const auto describing = [this, respond = call.respond](const FileStamp& stamp, const std::string& sha256) {
-        return [this, respond, stamp, sha256](const Reply& reply) {
+    const auto describing = [this, preferred = request.preferred, respond = call.respond](const FileStamp& stamp,
+                                                                                          const std::string& sha256) {
+        return [this, preferred, respond, stamp, sha256](const Reply& reply) {
             if (!std::holds_alternative<Done>(reply)) return respond(reply);
-            const CircuitRecord* circuit = circuits_.find_by_key(stamp, sha256);
+            const CircuitRecord* circuit = circuits_.find_by_key(stamp, sha256, preferred);
             respond(circuit != nullptr
                         ? Reply{circuit->status()}
                         : Failure{Fault::job, "the key's circuit was removed just now", Reason::no_such_circuit});
         };
     };
-    const auto answer_if_known = [this, describing](const FileStamp& stamp, const std::string& sha256) {
-        CircuitRecord* circuit = circuits_.find_by_key(stamp, sha256);
+    const auto answer_if_known = [this, preferred = request.preferred, describing](const FileStamp& stamp,
+                                                                                   const std::string& sha256) {
+        CircuitRecord* circuit = circuits_.find_by_key(stamp, sha256, preferred);
         if (circuit == nullptr) return false;
         registry_.await(*circuit, describing(stamp, sha256));
         return true;
     };
     if (call.files->size() != 1) fail(Fault::input, "a request to find a circuit lacks its key");
     if (answer_if_known(FileStamp::of(call.files->front()), "")) return;
+    // Hashing takes longer than some proofs, so a key of no known size is not read.
+    const auto has_its_size = [bytes = FileStamp::of(call.files->front()).size_bytes](const CircuitRecord* circuit) {
+        return circuit->files.header.key() != nullptr && circuit->files.header.key()->file_bytes == bytes;
+    };
+    if (const auto named = circuits_.named(); !request.adds && std::none_of(named.begin(), named.end(), has_its_size))
+        refuse(Fault::job, Reason::no_such_circuit, "the cluster has no circuit for {}", printable(request.key_name));
 
     host_.prepare(
         call.respond,
-        [this, request, describing, answer_if_known, descriptors = call.files, may_add = call.is_admin] {
+        [this, request, describing, answer_if_known, descriptors = call.files,
+         may_add = call.is_admin && request.adds] {
             CircuitFiles files = CircuitFiles::inspect({.key_name = request.key_name}, *descriptors);
             if (host_.state) files.key.set_sha256(known_digests_.sha256(files.key.map()));
             return [this, describing, answer_if_known, files, may_add] {

@@ -53,7 +53,7 @@ std::vector<MappedFile> check_inputs(const protocol::Submit& request, std::vecto
                                      const CircuitFiles& circuit, bool named_by_user) {
     if (circuit.producers_only()) {
         fail(Fault::input,
-             "{} is a .params, which holds no constraints. To prove a witness with it, give the circuit's .r1cs with "
+             "{} is a .params, which holds no constraints. To prove a witness with it, add the circuit with "
              "--r1cs. If it is one of Filecoin's keys, add it with --filecoin",
              circuit.key.name());
     }

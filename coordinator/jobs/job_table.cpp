@@ -17,7 +17,7 @@ JobRecord* JobTable::find_unfinished(JobId id) {
 
 JobRecord* JobTable::find_own(JobId id) {
     JobRecord* job = find(id);
-    return job != nullptr && job->origin != JobOrigin::claim ? job : nullptr;
+    return job != nullptr && job->origin != JobOrigin::claim && job->origin != JobOrigin::sample ? job : nullptr;
 }
 
 JobRecord& JobTable::add(JobRecord record) {

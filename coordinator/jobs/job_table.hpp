@@ -50,7 +50,7 @@ public:
 
     JobRecord& at(protocol::JobId id) { return records_.at(id); }
     JobRecord* find(protocol::JobId id);
-    /// Like `find`, but null for a farm's claim, which clients must not see.
+    /// Like `find`, but null for a farm's claim and a sample, which clients must not see.
     JobRecord* find_own(protocol::JobId id);
     /// Null if the job is unknown or has ended.
     JobRecord* find_unfinished(protocol::JobId id);

@@ -117,17 +117,19 @@ void Reloader::reload(const std::function<void(const Reply&)>& respond) {
 }
 
 void Reloader::start() {
-    const auto take = [this](const Config& read) {
-        const Config next = changes_in(read).first;
-        http::check_config(next);
-        apply(next, Limits(next));
-    };
+    const auto yaml = Note::configuration(host_.address).read();
+    const auto last = yaml ? std::optional(parse_config(*yaml, "the configuration")) : std::nullopt;
     try {
-        if (!config_path_.empty()) take(load_config(config_path_));
+        if (!config_path_.empty()) {
+            const Config next = changes_in(load_config(config_path_)).first;
+            http::check_config(next);
+            // A restart must not apply what a reload would refuse.
+            if (last && last->circuits != next.circuits) DeclaredCircuits::check(next);
+            apply(next, Limits(next));
+        }
     } catch (const Error&) {
         refuse(Failure::current("reloading"));
-        if (const auto yaml = Note::configuration(host_.address).read())
-            host_.config = changes_in(parse_config(*yaml, "the configuration")).first;
+        if (last) host_.config = changes_in(*last).first;
         apply(host_.config, Limits(host_.config));
     }
     declared_.apply([](const auto&) {});

@@ -16,7 +16,7 @@ bool is_one_of(const Request& request) {
 /// Empty if any client may make the request. One that is not listed here is for administrators.
 std::string_view admin_action(const Request& request) {
     if (is_one_of<Submit, Produce, AskLease, Commit, AwaitJob, AskProgress, Cancel, ListJobs, FindCircuit,
-                  DescribeCircuit, AskStatus>(request))
+                  DescribeCircuit, AskVerifyingKey, AskStatus>(request))
         return "";
     // These two check for the cluster's own user themselves.
     if (is_one_of<Enlist, AsGateway>(request)) return "";
@@ -32,7 +32,7 @@ std::string_view admin_action(const Request& request) {
 
 /// What is not listed here is refused.
 void check_gateway_may(const AsGateway& gateway, const Request& request) {
-    if (is_one_of<AskStatus, DescribeCircuit, ListJobs>(request)) return;
+    if (is_one_of<AskStatus, DescribeCircuit, AskVerifyingKey, ListJobs>(request)) return;
     if (gateway.user ? is_one_of<Submit, AwaitJob, AskProgress, Cancel, Preload, Evict>(request)
                      : is_one_of<AskTimeline>(request))
         return;

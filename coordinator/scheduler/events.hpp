@@ -44,6 +44,8 @@ struct CircuitAdded {
     bool is_restored = false;
     /// It may take a working circuit's place, so a damaged key must be found before it is ready.
     bool is_successor = false;
+    /// Empty if it has no witness source.
+    std::string source_name;
 };
 
 struct DensitiesArrived {

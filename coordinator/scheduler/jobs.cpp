@@ -3,6 +3,7 @@
 
 #include <array>
 #include "common/base/check.hpp"
+#include "common/protocol/owner.hpp"
 #include "coordinator/scheduler/scheduler.hpp"
 
 namespace millrace::scheduler {
@@ -18,7 +19,8 @@ std::string device_of(const Task& task, const Worker& worker) {
     return task.on_cpu ? std::string(cpu_device) : worker.traits.device;
 }
 
-Failure unsatisfied(const std::string& witness, const CircuitAdded& circuit, const Job& job) {
+Failure unsatisfied(const Partition& partition, const CircuitAdded& circuit, const Job& job) {
+    const std::string& witness = partition.input.witness_name;
     if (job.operation == Operation::commit) {
         return {Fault::job,
                 fmt::format("the commitments failed their check twice, with the same result. Is {} intact, "
@@ -43,13 +45,19 @@ Failure unsatisfied(const std::string& witness, const CircuitAdded& circuit, con
         return {Fault::job,
                 fmt::format("{} satisfies {}, but not the circuit in {}. Was the key built from that .r1cs, "
                             "and is it intact?",
-                            witness, *circuit.r1cs_name, circuit.key_name)};
+                            witness, *circuit.r1cs_name, circuit.key_name),
+                Reason::this_host};
     }
-    return {Fault::job,
-            fmt::format(
-                "{} does not satisfy the circuit in {}, unless that key was altered in a way that left its "
-                "points valid. Give the circuit's .r1cs with --r1cs to tell which, and to learn which constraint fails",
-                witness, circuit.key_name)};
+    if (partition.is_calculated)
+        return as_unfit_source({Fault::job, fmt::format("the witness for {} does not satisfy the circuit in {}.",
+                                                        witness, circuit.key_name)},
+                               circuit.source_name);
+    return {
+        Fault::job,
+        fmt::format(
+            "{} does not satisfy the circuit in {}, unless that key was altered in a way that left its "
+            "points valid. `millrace check` with the circuit's .r1cs tells which, and names the constraint that fails",
+            witness, circuit.key_name)};
 }
 
 }  // namespace
@@ -104,6 +112,7 @@ void Scheduler::handle(WorkerId id, Worker& worker, const Filled& report) {
     }
     if (Partition* partition = current_partition(report.task)) {
         partition->history.record_witness(report.witness_checksum);
+        partition->is_calculated = report.is_calculated;
         const auto used_end = task->lease.begin() + report.segments;
         state_.filled[task->turn] = {task->circuit, task->home, {task->lease.begin(), used_end},
                                      report.bytes,  false,      state_.now};
@@ -183,7 +192,7 @@ void Scheduler::follow(AttemptHistory::Next next, const Task& task, const Proved
         partition.needs_diagnosis = next == Next::diagnose && !job.is_produced() && job.operation == Operation::prove;
         requeue(task.turn);
     } else if (next == Next::unsatisfied) {
-        end_job(job_id, unsatisfied(partition.input.witness_name, circuit.definition, job));
+        end_job(job_id, unsatisfied(partition, circuit.definition, job));
     } else if (next == Next::no_agreement && partition.history.witness_has_changed()) {
         end_job(job_id,
                 Failure{Fault::job,

@@ -113,8 +113,8 @@ bool Scheduler::start_second_opinion(WorkerId id, const Turn& turn) {
             Failure{Fault::memory,
                     fmt::format(
                         "the proof of {} is invalid. To tell a wrong witness from a faulty device "
-                        "it must be proved again on the CPU, which needs {} that the memory budget lacks. Give the "
-                        "circuit's .r1cs with --r1cs, or raise memory_budget in the configuration",
+                        "it must be proved again on the CPU, which needs {} that the memory budget lacks. Try the "
+                        "witness with `millrace check`, or raise memory_budget in the configuration",
                         state_.jobs.at(turn.job).partitions[turn.partition].input.witness_name, format_bytes(bytes)),
                     Reason::this_host});
         return true;

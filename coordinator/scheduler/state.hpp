@@ -25,6 +25,8 @@ struct Partition {
     /// The current attempt. A task with another attempt number is stale.
     std::uint32_t attempt = 0;
     bool needs_diagnosis = false;
+    /// As in `Filled`.
+    bool is_calculated = false;
     /// Whether an attempt has met a shortage.
     bool has_waited = false;
     /// Memory needed beyond an ordinary partition's, for a large input or a producer's plain vectors.

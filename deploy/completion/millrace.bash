@@ -26,8 +26,8 @@ _millrace() {
         word=${COMP_WORDS[index]}
         case $word in
             -h | --help | --version) ;;
-            --all | --check | --commit | --insecure | --json | --memory | --no-check | --resident | --synthesis | \
-                --wait | --watch) ;;
+            --all | --check | --commit | --insecure | --json | --memory | --no-check | --replace | --resident | \
+                --synthesis | --wait | --watch) ;;
             --*)
                 [[ ${COMP_WORDS[index + 1]} == = ]] && ((++index))
                 ((++index)) ;;
@@ -43,14 +43,16 @@ _millrace() {
     case $command in
         '')
             flags='--config --version'
-            choices='prove fullprove filecoin witness commit verify setup export bench up serve circuit submit result
+            choices='prove fullprove filecoin witness check commit verify setup export bench up serve circuit submit result
                      cancel jobs status drain resume config timeline doctor tune' ;;
         export) choices='vkey calldata' ;;
         filecoin) choices='prove export' ;;
         circuit) choices='add list remove preload evict optimise' ;;
         config) choices='check reload' ;;
-        prove) flags='--timings --r1cs --backend --threads --vectors --config' ;;
-        fullprove) flags='--timings --r1cs --backend --threads --vectors --config' ;;
+        prove) flags='--timings --r1cs --sym --circuit --backend --threads --vectors --config' ;;
+        fullprove) flags='--timings --r1cs --sym --circuit --backend --threads --vectors --config' ;;
+        witness) flags='--sym' ;;
+        check) flags='--sym' ;;
         'filecoin prove') flags='--request --public --timings --backend --threads --config' ;;
         'filecoin export') flags='--request --partition --wtns --r1cs' ;;
         commit) flags='--length --check --no-check --circuit --timings --backend --threads --config' ;;
@@ -59,7 +61,7 @@ _millrace() {
                      --memory --resident --commit --no-check --filecoin --synthesis --json' ;;
         up) flags='--backend --threads --vectors --config' ;;
         serve) flags='--backend --threads --vectors --config' ;;
-        'circuit add') flags='--r1cs --wasm --witness-program --filecoin --priority --replace' ;;
+        'circuit add') flags='--r1cs --wasm --witness-program --filecoin --priority --replace --sample' ;;
         'circuit list') flags='--json' ;;
         submit) flags='--request --length --check --no-check --id --priority --deadline' ;;
         result) flags='--timings' ;;
@@ -79,7 +81,7 @@ _millrace() {
             --backend) choices='auto cuda cpu' ;;
             --vectors) choices='packed plain' ;;
             --circuit)
-                [[ $command == commit ]] && { _millrace_offer < <(_millrace_column circuit list); return; }
+                [[ $command != bench ]] && { _millrace_offer < <(_millrace_column circuit list); return; }
                 choices='bits dense' ;;
             --curve) choices='bn254 bls12-381' ;;
             --filecoin) choices=$(echo {porep,snap,wpost,winning}-{2k,8m,512m,32g,64g}) ;;

@@ -1,5 +1,5 @@
 millrace_library(millrace_http_parsers parsers millrace_http_settings millrace_status_json)
-millrace_library(millrace_http . millrace_http_parsers millrace_storage millrace_monitor millrace_submission)
+millrace_library(millrace_http . millrace_http_parsers millrace_storage millrace_monitor millrace_submission millrace_verify)
 
 # The page's files become strings in the program.
 foreach(kind html css js)

@@ -40,12 +40,15 @@ struct Call {
 };
 
 Response submit_job(const Call& call);
+Response prove_now(const Call& call);
 Response list_jobs(const Call& call);
 Response show_job(const Call& call);
 Response cancel_job(const Call& call);
 Response show_result(const Call& call);
 Response show_proof(const Call& call);
 Response show_publics(const Call& call);
+Response show_verifying_key(const Call& call);
+Response verify_proof(const Call& call);
 Response show_metrics(const Call& call);
 Response show_waterfall(const Call& call);
 

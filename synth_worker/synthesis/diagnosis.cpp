@@ -7,6 +7,7 @@
 #include "common/formats/snarkjs/r1cs.hpp"
 #include "common/formats/snarkjs/wtns.hpp"
 #include "common/formats/snarkjs/zkey.hpp"
+#include "common/matrices/violation.hpp"
 #include "common/parallel/parallel.hpp"
 
 namespace millrace {
@@ -48,26 +49,11 @@ Fr fingerprint_of_key(const MappedFile& key) {
 }
 
 template <class Fr>
-void check_constraints(const MappedFile& r1cs, const MappedFile& witness_file, const Witness& witness,
-                       const MappedFile& key) {
-    for (std::uint64_t wire = 0; wire < witness.values.size(); ++wire) {
-        if (!Fr{witness.values[wire]}.is_reduced()) fail_as_unreduced(witness_file, wire, witness.curve);
-    }
-    // A product of two plain values is theirs divided by R; `from_int` multiplies by R.
-    const auto evaluate = [&](const std::vector<Term>& terms) {
-        Fr sum = Fr::zero();
-        for (const Term& term : terms) sum += Fr{term.coefficient} * Fr{witness.values[term.wire]};
-        return Fr::from_int(Fr::from_int(sum.montgomery).montgomery);
-    };
-
+void check_constraints(const MappedFile& r1cs, const MappedFile& witness, const MappedFile& key) {
     Fingerprint<Fr> fingerprint;
-    std::uint64_t first_violated = 0, violated = 0;
-    for_each_constraint(r1cs, [&](std::uint64_t index, const Constraint& constraint) {
+    const auto violation = find_violation(r1cs, witness, [&](std::uint64_t index, const Constraint& constraint) {
         for (const Term& term : constraint.a) fingerprint.add(2 * index, term.wire, term.coefficient);
         for (const Term& term : constraint.b) fingerprint.add(2 * index + 1, term.wire, term.coefficient);
-        if (evaluate(constraint.a) * evaluate(constraint.b) != evaluate(constraint.c) && violated++ == 0) {
-            first_violated = index;
-        }
     });
     const R1csHeader header = read_r1cs_header(r1cs);
     for (std::uint32_t wire = 0; wire <= header.publics; ++wire) {
@@ -76,17 +62,14 @@ void check_constraints(const MappedFile& r1cs, const MappedFile& witness_file, c
     // A .params has no matrices to compare with.
     const bool same_circuit = !detect_format(key).holds_constraints || fingerprint.sum() == fingerprint_of_key<Fr>(key);
 
-    for (const MappedFile* file : {&r1cs, &witness_file, &key}) file->check_unchanged();
+    key.check_unchanged();
     if (!same_circuit) {
         fail(Fault::input,
              "{} does not match {}: their constraints differ. Were they built from the same circuit, and is the key "
              "undamaged?",
              r1cs.name(), key.name());
     }
-    if (violated > 0) {
-        fail(Fault::job, "{} does not satisfy constraint {} of {} (counting from 0). In all it violates {} of {}.",
-             witness_file.name(), first_violated, r1cs.name(), violated, header.constraints);
-    }
+    if (violation) throw Error(Fault::job, violation->describe(r1cs, witness));
 }
 
 template <class F>
@@ -134,9 +117,8 @@ void check_points(const MappedFile& file) {
 void check_witness_satisfies(const MappedFile& r1cs, const MappedFile& witness, const MappedFile& key) {
     const KeyHeader header = read_key_header(key);
     check_r1cs_fits_key(r1cs, header, key.name());
-    const Witness values = read_witness(witness, header, key.name());
-    with_curve(header.curve,
-               [&]<class Curve>(Curve) { check_constraints<typename Curve::Fr>(r1cs, witness, values, key); });
+    read_witness(witness, header, key.name());
+    with_curve(header.curve, [&]<class Curve>(Curve) { check_constraints<typename Curve::Fr>(r1cs, witness, key); });
 }
 
 void check_key_points(const MappedFile& key) {

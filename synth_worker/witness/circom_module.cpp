@@ -2,6 +2,7 @@
 
 #include "common/formats/integer_text.hpp"
 #include "common/formats/primes.hpp"
+#include "synth_worker/witness/circom05_run.hpp"
 #include "synth_worker/witness/circom_run.hpp"
 #include "synth_worker/witness/field_library.hpp"
 
@@ -19,29 +20,39 @@ std::string describe_field(const Scalar& prime) {
 
 CircomModule::CircomModule(MappedFile file, const Limits& limits)
     : limits_(limits),
-      module_(std::move(file)),
-      interface_(module_),
+      module_(std::move(file), limits.memory_bytes),
+      interface_(module_.imports_memory ? decltype(interface_)(Circom05Interface(module_)) : CircomInterface(module_)),
       code_(module_, field_shortcuts(module_), limits.memory_bytes) {}
+
+std::unique_ptr<ModuleRun> CircomModule::start_run(OwnerLog& log) const {
+    if (const auto* old = std::get_if<Circom05Interface>(&interface_))
+        return std::make_unique<Circom05Run>(module_, *old, code_, limits_, log);
+    return std::make_unique<CircomRun>(module_, std::get<CircomInterface>(interface_), code_, limits_, log);
+}
 
 void CircomModule::check_fits(const KeyHeader& key, std::string_view key_name) const {
     OwnerLog unread;
-    CircomRun run(module_, interface_, code_, limits_, unread);
-    if (run.prime() != scalar_modulus(key.curve)) {
+    const auto run = start_run(unread);
+    if (run->prime() != scalar_modulus(key.curve)) {
         fail(Fault::input, "{} is for {}, but {} is for the curve {}. Were they built from the same circuit?",
-             module_.file.name(), describe_field(run.prime()), printable(key_name), curve_name(key.curve));
+             module_.file.name(), describe_field(run->prime()), printable(key_name), curve_name(key.curve));
     }
-    if (const std::uint32_t wires = run.wires(); wires != key.wires) {
+    if (const std::uint32_t wires = run->wires(); wires != key.wires) {
         fail(Fault::input, "{} calculates {} values, but {} expects {}. Were they built from the same circuit?",
              module_.file.name(), wires, printable(key_name), key.wires);
     }
 }
 
-void CircomModule::calculate(const MappedFile& input, const Descriptor& output, OwnerLog& log) const {
-    CircomRun run(module_, interface_, code_, limits_, log);
-    run.set_inputs(InputJson(input, run.prime(), limits_, log).signals(), input.name());
-    run.write_witness(output);
+void CircomModule::calculate(const MappedFile& input, const Descriptor& output, OwnerLog& log,
+                             const MappedFile* symbols) const {
+    const auto run = start_run(log);
+    run->calculate(InputJson(input, run->prime(), limits_, log).signals(), input.name(), symbols);
+    run->write_witness(output);
 }
 
-std::uint64_t CircomModule::memory_bytes() const { return module_.initial_memory_bytes + code_.size_bytes(); }
+std::uint64_t CircomModule::memory_bytes() const {
+    return (module_.imports_memory ? Circom05Run::used_bytes(module_) : module_.initial_memory_bytes) +
+           code_.size_bytes();
+}
 
 }  // namespace millrace::witness

@@ -13,28 +13,20 @@ using Import = CircomInterface::Import;
 
 constexpr std::size_t max_message_bytes = 256, max_trace_bytes = 2048;
 
-/// FNV-1a.
-std::uint64_t name_hash(std::string_view name) {
-    std::uint64_t hash = 0xcbf29ce484222325;
-    for (const char letter : name) hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
-    return hash;
-}
-
 }  // namespace
 
 CircomRun::CircomRun(const wasm::Module& module, const CircomInterface& interface, const wasm::MachineCode& code,
                      const Limits& limits, OwnerLog& log)
-    : name_(module.file.name()),
+    : ModuleRun(module.file.name()),
       interface_(interface),
       limits_(limits),
       log_(log),
-      instance_(module, code, limits.memory_bytes, limits.time, [this](std::uint32_t import, std::uint32_t argument) {
-          on_import(interface_.imports.at(import), argument);
-      }) {
+      instance_(module, code, limits.memory_bytes, limits.time,
+                [this](std::uint32_t import, wasm::ImportArguments arguments) {
+                    on_import(interface_.imports.at(import), arguments[0]);
+                }) {
     const std::uint64_t words = instance_.call(interface.value_words);
-    if (4 * words > sizeof(Scalar))
-        fail(Fault::input, "{} is for a field of {} bits, and the most is 256", name_, 32 * words);
-    value_words_ = words;
+    set_value_words(words);
     instance_.call(interface.get_prime);
     prime_ = read_value();
     if (prime_ < Scalar{2}) fail(Fault::input, "{} is damaged: its field has no prime", name_);
@@ -43,6 +35,7 @@ CircomRun::CircomRun(const wasm::Module& module, const CircomInterface& interfac
     const auto memory = instance_.memory();
     if (address + 4 * words <= memory.size() && std::memcmp(&memory[address], &prime_, 4 * words) == 0)
         shared_address_ = address;
+    if (!interface.input_size) early_sizes_ = read_early_signal_table();
 }
 
 Scalar CircomRun::read_value() {
@@ -79,6 +72,7 @@ void CircomRun::add_to_trace(std::string message) {
 
 void CircomRun::on_import(Import import, std::uint32_t argument) {
     if (import == Import::exception) on_exception(argument);
+    if (import == Import::debug) return;
     if (import == Import::print_error) return add_to_trace(read_message());
     const std::string item = import == Import::show_value ? to_decimal(read_value()) : read_message();
     if (item != "\n" && log_.in_a_line()) log_.write(" ");
@@ -117,7 +111,7 @@ void CircomRun::on_exception(std::uint32_t code) {
 std::optional<CircomRun::SignalSizes> CircomRun::read_early_signal_table() {
     constexpr std::size_t entries = 256, entry_bytes = 12;
     if (!shared_address_) return std::nullopt;
-    const std::uint32_t total = instance_.call(interface_.input_count);
+    const std::uint32_t total = input_count();
     const std::uint64_t table = std::uint64_t{*shared_address_} + 4 * value_words_ + 8;
     const auto memory = instance_.memory();
     if (table + entries * entry_bytes > memory.size()) return std::nullopt;
@@ -140,41 +134,45 @@ std::optional<CircomRun::SignalSizes> CircomRun::read_early_signal_table() {
     return sizes;
 }
 
-// Before any value is set: for an unknown name the module reads a size from scratch memory, which is zero until then.
-void CircomRun::check_inputs(const std::vector<InputSignal>& signals) {
-    std::optional<SignalSizes> early_sizes = interface_.input_size ? std::nullopt : read_early_signal_table();
-    std::uint64_t given = 0;
-    for (const auto& [name, values] : signals) {
-        given += values.size();
-        if (!interface_.input_size && !early_sizes) continue;
-        const std::uint64_t hash = name_hash(name);
-        const auto size = static_cast<std::int32_t>(
-            early_sizes ? (*early_sizes)[hash] : instance_.call(*interface_.input_size, hash >> 32, hash & UINT32_MAX));
-        if (size >= 0 && values.size() == static_cast<std::size_t>(size)) continue;
-        if (size <= 0) {
-            const bool in_bus = name.find_first_of(".[") != std::string::npos;
-            fail(Fault::input, "{} gives {}, but {} has no such input signal{}", input_name_, quoted_signal(name),
-                 name_,
-                 in_bus ? ". A bus that is written with objects must follow its declaration throughout, with an object "
-                          "for each bus in it"
-                        : "");
-        }
-        fail(Fault::input, "{} gives {} value{} for the signal {}, but {} expects {}", input_name_, values.size(),
-             values.size() == 1 ? "" : "s", quoted_signal(name), name_, size);
-    }
-    const std::uint64_t wanted = instance_.call(interface_.input_count);
-    if (given > wanted) fail(Fault::input, "{} gives {} values, but {} expects {}", input_name_, given, name_, wanted);
-    if (given == wanted) return;
-    fail(Fault::input,
-         "a signal is missing from {}: it gives {} of {} values. {} holds no names, so compare with the "
-         "inputs of the circuit's main template",
-         input_name_, given, wanted, name_);
+std::optional<std::uint32_t> CircomRun::input_size(std::string_view name) {
+    const std::uint64_t hash = name_hash(name);
+    if (interface_.input_size)
+        return std::max(
+            static_cast<std::int32_t>(instance_.call(*interface_.input_size, hash >> 32, hash & UINT32_MAX)), 0);
+    if (!early_sizes_) return std::nullopt;
+    const auto found = early_sizes_->find(hash);
+    return found != early_sizes_->end() ? found->second : 0;
 }
 
-void CircomRun::set_inputs(const std::vector<InputSignal>& signals, const std::string& input_name) {
-    input_name_ = input_name;
-    check_inputs(signals);
+std::uint32_t CircomRun::input_count() {
+    return interface_.input_count ? instance_.call(*interface_.input_count) : interface_.inputs_by_init;
+}
+
+Scalar CircomRun::read_wire(std::uint32_t wire) {
+    instance_.call(interface_.get_wire, wire);
+    return read_value();
+}
+
+/// Before 2.1.4, only setting the last input runs the circuit. Without one, every signal stays zero.
+void CircomRun::check_has_run() {
+    if (interface_.minor_version && interface_.patch_version &&
+        std::pair(instance_.call(*interface_.minor_version), instance_.call(*interface_.patch_version)) >=
+            std::pair<std::uint64_t, std::uint64_t>(1, 4))
+        return;
+    const std::uint32_t count = std::min<std::uint64_t>(wires(), memory_bytes());
+    for (std::uint32_t wire = 1; wire < count; ++wire) {
+        if (!read_wire(wire).is_zero()) return;
+    }
+    if (count <= 1) return;
+    fail(Fault::input,
+         "{} never runs its circuit, which has no inputs: that is a fault of circom before 2.1.4. Compile it with a "
+         "later one",
+         name_);
+}
+
+void CircomRun::set_inputs(const std::vector<InputSignal>& signals) {
     instance_.call(interface_.init, 0);
+    if (input_count() == 0) check_has_run();
     for (const auto& [name, values] : signals) {
         current_signal_ = quoted_signal(name);
         const std::uint64_t hash = name_hash(name);
@@ -185,39 +183,6 @@ void CircomRun::set_inputs(const std::vector<InputSignal>& signals, const std::s
             instance_.call(interface_.set_input, hash >> 32, hash & UINT32_MAX, position);
         }
     }
-}
-
-void CircomRun::write_witness(const Descriptor& output) {
-    const std::uint32_t count = wires(), value_bytes = 4 * value_words_;
-    // Each wire is a signal, which takes more than its value's bytes in the module.
-    if (std::uint64_t{count} * value_bytes > instance_.memory().size()) {
-        fail(Fault::input, "{} is damaged: it claims {} wires, more than its memory holds", name_, count);
-    }
-    std::vector<std::byte> buffer(64 * kibibyte);
-    std::size_t used = 0;
-    const auto flush = [&] {
-        if (!write_fully(output.get(), std::span(buffer).first(used)))
-            fail_with_errno(Fault::system, "write", "the witness");
-        used = 0;
-    };
-    const auto append = [&](const auto& value, std::size_t bytes) {
-        if (used + bytes > buffer.size()) flush();
-        std::memcpy(&buffer[used], &value, bytes);
-        used += bytes;
-    };
-    constexpr std::uint32_t version = 2, sections = 2, header_section = 1, value_section = 2;
-    append("wtns", 4);
-    for (const std::uint32_t word : {version, sections, header_section}) append(word, 4);
-    append(std::uint64_t{8} + value_bytes, 8);
-    append(value_bytes, 4);
-    append(prime_, value_bytes);
-    for (const std::uint32_t word : {count, value_section}) append(word, 4);
-    append(std::uint64_t{count} * value_bytes, 8);
-    for (std::uint32_t wire = 0; wire < count; ++wire) {
-        instance_.call(interface_.get_wire, wire);
-        append(read_value(), value_bytes);
-    }
-    flush();
 }
 
 }  // namespace millrace::witness

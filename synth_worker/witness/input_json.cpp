@@ -107,6 +107,9 @@ Reading read_value(const Json& node, const Scalar& prime) {
     if (text.empty()) return {.problem = "is an empty string, and needs an integer"};
     const bool negative = text.starts_with('-');
     if (negative || text.starts_with('+')) text.remove_prefix(1);
+    if (node.kind == Json::Kind::string && text.find_first_not_of("0123456789eE") == text.npos &&
+        text.find_first_of("eE") != text.npos)
+        return {.problem = "is a string of digits with an e in it. If it is hexadecimal, write 0x before it"};
     Reading reading = read_magnitude(text, prime);
     if (negative && !reading.value.is_zero()) reading.value = prime - reading.value;
     return reading;

@@ -6,7 +6,9 @@
 
 #include <csignal>
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <thread>
+#include "common/base/units.hpp"
 #include "common/formats/primes.hpp"
 #include "common/formats/snarkjs/wtns.hpp"
 #include "common/os/child_process.hpp"
@@ -22,6 +24,16 @@ namespace {
 constexpr std::uint64_t program_bytes_per_wire = 160;
 /// A failure is believed at once with `ample_processes` to spare, and after `max_tries` with `few_processes`.
 constexpr unsigned ample_processes = 16, few_processes = 4, max_tries = 4;
+
+/// The limit makes allocations fail, and only the program sees that. These are the words of C, C++, Python, Rust, Go
+/// and Node.
+bool complains_of_memory(const std::string& printed) {
+    constexpr std::array complaints{"cannot allocate",      "bad_alloc",     "MemoryError",
+                                    "memory allocation of", "out of memory", "memory exhausted",
+                                    "failed to map segment"};
+    return std::any_of(complaints.begin(), complaints.end(),
+                       [&](const char* words) { return boost::icontains(printed, words); });
+}
 
 /// Moves what a pipe holds into the log, with one read. Closes the pipe at its end.
 void relay_output(Descriptor& pipe, OwnerLog& log) {
@@ -61,13 +73,20 @@ void WitnessProgram::calculate(const MappedFile& input, const Descriptor& output
     if (status.killed && status.code == SIGKILL)
         protocol::refuse(Fault::job, protocol::Reason::workers_lost, "the witness program {} {}", name_,
                          status.describe());
+    if (has_failed() && complains_of_memory(OwnerLog(log).finish()))
+        fail_on_this_host(Fault::job, "the witness program {} ran out of memory, which witness_memory limits to {}",
+                          name_, format_bytes(limits_.memory_bytes));
     // Nothing tells a wrong input from a data file that only this host lacks.
-    if (status.killed || status.code != 0)
-        fail_on_this_host(Fault::job, "the witness program {} {}{}", name_, status.describe(),
-                          files_.why_neighbours_are_missing());
-    if (has_failed())
-        fail_on_this_host(Fault::job, "the witness program {} wrote no witness{}", name_,
-                          files_.why_neighbours_are_missing());
+    if (has_failed()) {
+        // A program that does not check its allocations crashes when one is refused.
+        const bool has_crashed = status.killed && status.code == SIGSEGV;
+        protocol::refuse(Fault::job, protocol::Reason::program_failed, "the witness program {} {}{}{}", name_,
+                         status.killed || status.code != 0 ? status.describe() : "wrote no witness",
+                         has_crashed ? fmt::format(". It may need more than witness_memory, which is {}",
+                                                   format_bytes(limits_.memory_bytes))
+                                     : "",
+                         files_.why_neighbours_are_missing());
+    }
     read_witness(MappedFile(output.duplicate(), "the output of " + name_), key_, "the circuit's key");
 }
 

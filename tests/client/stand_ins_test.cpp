@@ -152,6 +152,13 @@ TEST_F(Rapidsnark, ItsCallersUseTheRunningCluster) {
     EXPECT_TRUE(failed(call(wrong).finish(), 1, "is not a .zkey"));
 }
 
+TEST_F(Rapidsnark, ItsCallersCanVerify) {
+    environment_.push_back("VERIFICATION_KEY=" + read_file(tiny_.vkey));
+    const Outcome outcome = call(tiny_).finish();
+    EXPECT_TRUE(succeeded(outcome));
+    EXPECT_EQ(outcome.out, "verified\n");
+}
+
 TEST_F(Rapidsnark, AWitnessNeverReachesTheDiskAndItsCallOutlastsARestart) {
     use_fake_gpu();
     up();

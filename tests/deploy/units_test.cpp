@@ -306,6 +306,13 @@ TEST_F(Services, ProcessesThatRestartAfterARefusedReloadKeepTheClustersConfigura
     end_of(coordinator);
     launch(coordinator);
     ASSERT_TRUE(coordinator.manager.hears("READY=1", 2));
+    // This one parses, and is still of no use.
+    write_file(config_, "backend: cpu\nlimits: {user no-such-user: {priority: low}}\n");
+    EXPECT_TRUE(failed(run({"config", "reload"}), 2, "no-such-user"));
+    coordinator.process->signal(SIGKILL);
+    end_of(coordinator);
+    launch(coordinator);
+    ASSERT_TRUE(coordinator.manager.hears("READY=1", 3));
     for (const char* unit : {gpu_unit, synth_unit})
         EXPECT_TRUE(start_unit(unit).manager.hears("STATUS=Serving the coordinator"));
     add("tiny", copied_);

@@ -141,7 +141,7 @@ TEST(Wtns, RefusesAWitnessThatDoesNotFitTheKey) {
         fails_with(Fault::input, "curve BLS12-381", reading(sample("witness.wtns", "edge/one_constraint_bls"))));
     EXPECT_TRUE(fails_with(Fault::input, "wire 0, must be 1", reading(sample("wire0_zero.wtns", "bad"))));
     EXPECT_TRUE(fails_with(Fault::input, "header", reading(sample("headerless.wtns", "bad"))));
-    EXPECT_TRUE(fails_with(Fault::input, "wtns calculate", reading(R"({"a": 3})")));
+    EXPECT_TRUE(fails_with(Fault::input, "millrace witness", reading(R"({"a": 3})")));
 }
 
 TEST(Wtns, IsWrittenAsSnarkjsWritesIt) {

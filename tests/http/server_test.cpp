@@ -332,7 +332,9 @@ TEST_F(HttpMonitoring, TheOpenApiFileAndTheManualMatchTheServer) {
     for (const auto& path : api["paths"]) {
         auto target = path.first.as<std::string>();
         if (const std::size_t at = target.find("{job}"); at != std::string::npos) target.replace(at, 5, job);
-        EXPECT_EQ((path.second["get"] ? get(target) : post(target, "")).status, 200) << target;
+        if (const std::size_t at = target.find("{circuit}"); at != std::string::npos) target.replace(at, 9, "tiny");
+        const bool needs_body = !path.second["get"] && path.second["post"]["requestBody"];
+        EXPECT_EQ((path.second["get"] ? get(target) : post(target, "")).status, needs_body ? 400 : 200) << target;
     }
     for (const auto& name : api["components"]["schemas"]["Error"]["properties"]["code"]["enum"])
         EXPECT_THAT(manual, HasSubstr("`" + name.as<std::string>() + "`"));

@@ -16,7 +16,7 @@ set_target_properties(fake_gpu emulated_gpu PROPERTIES RUNTIME_OUTPUT_DIRECTORY 
 add_library(millrace_harness STATIC harness.cpp)
 target_link_libraries(millrace_harness PUBLIC millrace_test_support millrace_client millrace_bench)
 target_compile_options(millrace_harness PRIVATE -O1)
-add_dependencies(millrace_harness millrace millrace-coordinator millrace-synth millrace-gpu millrace-gateway fake_gpu)
+add_dependencies(millrace_harness millrace millrace-prover millrace-coordinator millrace-synth millrace-gpu millrace-gateway fake_gpu)
 
 millrace_test(integration_test . millrace_harness millrace_filecoin)
 target_compile_definitions(integration_test PRIVATE MILLRACE_ORACLE_DIR="${PROJECT_SOURCE_DIR}/tests/oracle"

@@ -111,7 +111,7 @@ TEST_F(Prove, FallsBackToTheCpuOnlyIfAllowedTo) {
 TEST_F(Prove, AnswersBadUsageWithStatusTwo) {
     EXPECT_TRUE(failed(run({}), 2, "millrace --help"));
     EXPECT_TRUE(failed(run({"circuit"}), 2, "millrace circuit --help"));
-    EXPECT_TRUE(failed(run({"prove", tiny_.key}), 2, "WITNESS is required"));
+    EXPECT_TRUE(failed(run({"prove", tiny_.key}), 2, "needs the files KEY WITNESS PROOF PUBLIC"));
     EXPECT_TRUE(failed(run(prove(tiny_, {"--backend", "opencl"})), 2, "--backend"));
     configure("thraeds: 2");
     EXPECT_TRUE(failed(run(prove(tiny_)), 2, "line 3: unknown key 'thraeds'"));

@@ -163,14 +163,38 @@ TEST_F(Declaring, ACoordinatorThatRestartsOnABadFileKeepsTheLastReload) {
     up_and_ready();
     declare({{"main", next_.key}});
     ASSERT_TRUE(succeeded(reload()));
-    configure("circuts:\n");
-    const pid_t coordinator = status().coordinator_pid;
-    ::kill(coordinator, SIGKILL);
-    ASSERT_TRUE(eventually([&] { return !is_running(coordinator) && status().health.is_ready(); }));
-    EXPECT_TRUE(proves_with(next_));
+    for (const bool is_misspelt : {false, true}) {
+        is_misspelt ? configure("circuts:\n") : declare({{"renamed", "missing.zkey"}});
+        const pid_t coordinator = status().coordinator_pid;
+        ::kill(coordinator, SIGKILL);
+        ASSERT_TRUE(eventually([&] { return !is_running(coordinator) && status().health.is_ready(); }));
+        EXPECT_TRUE(proves_with(next_));
+    }
     const std::string report = run({"status"}).out;
     EXPECT_THAT(report, HasSubstr("the configuration file was refused"));
     EXPECT_THAT(report, HasSubstr("the last coordinator died"));
+}
+
+TEST_F(Declaring, AnEarlierReloadRemovesNothingForALaterOne) {
+    declare({{"main", tiny_.key}, {"other", tiny_.key}});
+    up_and_ready();
+    const auto is_loading = [&](const std::string& name) {
+        const auto circuits = status().circuits;
+        return std::ranges::any_of(circuits, [&](const auto& circuit) { return circuit.name == name; });
+    };
+    const pid_t synth = pids(protocol::Role::synth).at(0);
+    ::kill(synth, SIGSTOP);
+    declare({{"main", tiny_.key}, {"other", next_.key}, {"mark", next_.key}});
+    Process first = start({"config", "reload"});
+    ASSERT_TRUE(eventually([&] { return is_loading("mark"); }));
+    declare({{"renamed", damaged_key()}, {"other", tiny_.key}});
+    Process second = start({"config", "reload"});
+    ASSERT_TRUE(eventually([&] { return is_loading("renamed"); }));
+    ::kill(synth, SIGCONT);
+    EXPECT_THAT(first.finish().out, ::testing::Not(HasSubstr("removed")));
+    EXPECT_TRUE(failed(second.finish(), 1, "did not load"));
+    EXPECT_TRUE(proves_with(tiny_));
+    EXPECT_TRUE(proves_with(tiny_, "other"));
 }
 
 }  // namespace

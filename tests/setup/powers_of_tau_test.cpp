@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
-#include "cli/verify/verify_files.hpp"
 #include "common/algebra/pairing.hpp"
 #include "common/formats/key_header.hpp"
 #include "common/formats/kzg/kzg_setup.hpp"
 #include "common/os/child_process.hpp"
+#include "common/proof_files/verify_files.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/files.hpp"
 

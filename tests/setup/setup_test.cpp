@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "cli/setup/fixed_base.hpp"
-#include "cli/verify/verify_files.hpp"
 #include "common/algebra/curves.hpp"
 #include "common/os/child_process.hpp"
+#include "common/proof_files/verify_files.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/random.hpp"

@@ -1,9 +1,9 @@
-#include "cli/verify/verify_files.hpp"
+#include "common/proof_files/verify_files.hpp"
 
 #include <unistd.h>
 
-#include "cli/verify/exports.hpp"
 #include "common/os/child_process.hpp"
+#include "common/proof_files/exports.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/files.hpp"
 

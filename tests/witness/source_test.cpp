@@ -87,7 +87,8 @@ TEST_F(InputFile, RefusesWhatIsNoIntegerAndNamesTheSignal) {
                                                          {"[[1],[2,1e-3]]", R"("a[1][1]" is a fraction)"},
                                                          {"9.007199254740993e15", "past 2^53"},
                                                          {"1e300", "past 2^53"},
-                                                         {R"("1e99999999999")", "past 2^53"},
+
+                                                         {R"("1e3")", "write 0x before it"},
                                                          {R"({"x":null})", R"("a.x" is null)"},
                                                          {R"(" ")", "empty string"},
                                                          {R"("0x")", "not an integer"},
@@ -181,8 +182,8 @@ TEST_F(Circom, RefusesOtherModulesByName) {
     const auto open = [](const std::string& content) { CircomModule(file_with(content), usual_limits); };
     const std::string six_parameters = "\1\12\1\140\6\177\177\177\177\177\177\0"s;
     const std::string start = "\0asm\1\0\0\0"s;
-    EXPECT_TRUE(
-        fails_with(Fault::input, "circom 0.5", [&] { open(start + six_parameters + "\2\17\1\3env\6memory\2\0\1"s); }));
+    EXPECT_TRUE(fails_with(Fault::input, "no function init",
+                           [&] { open(start + six_parameters + "\2\17\1\3env\6memory\2\0\1"s); }));
     EXPECT_TRUE(fails_with(Fault::input, "no function init", [&] { open(start + "\5\3\1\0\1"s); }));
     EXPECT_TRUE(fails_with(Fault::input, "truncated", [&] { open(data("inputs/circuit.wasm").substr(0, 20000)); }));
     EXPECT_TRUE(fails_with(Fault::input, "is JSON", [&] { open("{}"); }));

@@ -235,6 +235,13 @@ KeyHeader read_decoded_header(const MappedFile& decoded) {
     fail(Fault::input, "the decoded form of {} is incomplete or damaged", decoded.name());
 }
 
+VerifyingKey<Bls12381> read_decoded_vk(const MappedFile& decoded) {
+    const KeyHeader sizes = read_decoded_header(decoded);
+    const ParamsHeaderPoints points = UnalignedSpan<DecodedHeader>(decoded.bytes().data(), 1)[0].points;
+    const auto* ic = reinterpret_cast<const G1Point*>(decoded.bytes().data() + DecodedOffsets(sizes).ic);
+    return {points.alpha, points.beta2, points.gamma, points.delta2, {ic, ic + sizes.publics + 1}};
+}
+
 ProvingKey<Bls12381> read_decoded_key(const MappedFile& decoded, const MappedFile& densities) {
     const std::span<const std::byte> bytes = decoded.bytes();
     const KeyHeader sizes = read_decoded_header(decoded);
@@ -243,12 +250,11 @@ ProvingKey<Bls12381> read_decoded_key(const MappedFile& decoded, const MappedFil
     Densities wires = read_densities(densities, sizes, decoded.name());
 
     const ParamsHeaderPoints& points = header.points;
-    const auto* ic = reinterpret_cast<const G1Point*>(bytes.data() + offsets.ic);
     return {.basis = QuotientBasis::coefficients,
             .wires = sizes.wires,
             .publics = sizes.publics,
             .domain = params_domain<Bls12381>(std::countr_zero(sizes.domain_size)),
-            .verifying_key = {points.alpha, points.beta2, points.gamma, points.delta2, {ic, ic + sizes.publics + 1}},
+            .verifying_key = read_decoded_vk(decoded),
             .beta1 = points.beta1,
             .delta1 = points.delta1,
             .omits_unused_wires = true,

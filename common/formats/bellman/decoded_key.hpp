@@ -25,6 +25,7 @@ void check_params_points(const MappedFile& key);
 bool is_decoded_key(const MappedFile& file);
 /// The header of the .params that the file was decoded from.
 KeyHeader read_decoded_header(const MappedFile& decoded);
+VerifyingKey<Bls12381> read_decoded_vk(const MappedFile& decoded);
 
 /// The key borrows `decoded`, which must stay where it is.
 ProvingKey<Bls12381> read_decoded_key(const MappedFile& decoded, const MappedFile& densities);

@@ -12,6 +12,9 @@ namespace {
 constexpr std::string_view key_role = "a verification key", proof_role = "a proof",
                            publics_role = "a list of public signals";
 
+/// snarkjs 0.1 spelt it differently.
+std::string_view alpha_name(const Json& key) { return key.find("vk_alfa_1") != nullptr ? "vk_alfa_1" : "vk_alpha_1"; }
+
 /// One of snarkjs's JSON files. Each `where` names a value for messages.
 class Document {
 public:
@@ -19,7 +22,7 @@ public:
         const bool is_list = root_.kind == Json::Kind::array;
         const Json& first = is_list && !root_.items.empty() ? root_.items.front() : root_;
         std::string_view found = role;
-        if (first.find("vk_alpha_1") != nullptr) {
+        if (first.find(alpha_name(first)) != nullptr) {
             found = key_role;
         } else if (first.find("pi_a") != nullptr) {
             found = proof_role;
@@ -128,7 +131,7 @@ private:
 CurveId read_verifying_key_curve(const MappedFile& file) {
     const Document document(file, key_role);
     if (const std::optional<CurveId> curve = document.labelled_curve(document.root())) return *curve;
-    return document.curve_of_point(document.root(), "vk_alpha_1");
+    return document.curve_of_point(document.root(), alpha_name(document.root()));
 }
 
 CurveId read_proofs_curve(const MappedFile& file) {
@@ -146,7 +149,7 @@ VerifyingKey<Curve> read_verifying_key_json(const MappedFile& file) {
     const Document document(file, key_role);
     const Json& object = document.root();
     document.check_labels(object, Curve::id);
-    VerifyingKey<Curve> key{.alpha = document.member_point<Fp>(object, "vk_alpha_1"),
+    VerifyingKey<Curve> key{.alpha = document.member_point<Fp>(object, alpha_name(object)),
                             .beta = document.member_point<Fp2>(object, "vk_beta_2"),
                             .gamma = document.member_point<Fp2>(object, "vk_gamma_2"),
                             .delta = document.member_point<Fp2>(object, "vk_delta_2")};

@@ -9,15 +9,16 @@
 namespace millrace::store::postgres {
 namespace {
 
+#define MILLRACE_CLAIMABLE                                                   \
+    "holder IS NULL AND content = wanted.content AND ?3 <> ALL (failed_at) " \
+    "AND (job, number) NOT IN (SELECT * FROM unnest(?6::bigint[], ?7::bigint[])) "
 // A claim that a crash of the database undoes costs only a second proof, so it does not wait for the disk.
 #define MILLRACE_CLAIM(condition, order)                                                                              \
-    "WITH top AS (SELECT min((SELECT min(rank) FROM queue WHERE holder IS NULL AND content = wanted.content)) AS "    \
-    "rank "                                                                                                           \
+    "WITH top AS (SELECT min((SELECT min(rank) FROM queue WHERE " MILLRACE_CLAIMABLE                                  \
+    ")) AS rank "                                                                                                     \
     "FROM unnest(?1::text[]) AS wanted (content)), "                                                                  \
     "best AS (SELECT job, number FROM unnest(?1::text[], ?2::bigint[]) AS wanted (content, lowest), LATERAL ("        \
-    "SELECT job, number, rank, \"user\", deadline_ms FROM queue WHERE holder IS NULL AND content = wanted.content "   \
-    "AND "                                                                                                            \
-    "?3 <> ALL (failed_at) AND (job, number) NOT IN (SELECT * FROM unnest(?6::bigint[], ?7::bigint[])) " condition    \
+    "SELECT job, number, rank, \"user\", deadline_ms FROM queue WHERE " MILLRACE_CLAIMABLE condition                  \
     " ORDER BY " order                                                                                                \
     " LIMIT ?4 FOR UPDATE SKIP LOCKED) AS heads WHERE (SELECT key_id FROM farm) = ?8 "                                \
     "ORDER BY " order                                                                                                 \
@@ -34,6 +35,7 @@ constexpr const char* claim_for_first_user =
     MILLRACE_CLAIM("AND rank <= -wanted.lowest", "rank, \"user\", deadline_ms, job, number");
 constexpr const char* claim_oldest = MILLRACE_CLAIM("", "job, number");
 #undef MILLRACE_CLAIM
+#undef MILLRACE_CLAIMABLE
 
 // A claim that has run out still counts until another is made. One that is given back ends with its attempt.
 #define MILLRACE_FENCE " WHERE job = ?1 AND number = ?2 AND attempt = ?3 AND coalesce(holder, ?4) = ?4"

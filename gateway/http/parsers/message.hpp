@@ -61,6 +61,7 @@ inline constexpr ErrorCode bad_request{"bad_request", 400}, unauthorized{"unauth
     no_such_job{"no_such_job", 404}, method_not_allowed{"method_not_allowed", 405}, too_slow{"too_slow", 408},
     id_conflict{"id_conflict", 409}, unfinished{"unfinished", 409, 1}, too_large{"too_large", 413},
     unsupported_encoding{"unsupported_encoding", 415}, bad_input{"bad_input", 422}, refused{"refused", 422},
+    unsatisfied{"unsatisfied", 422}, job_failed{"job_failed", 422}, prover_failed{"prover_failed", 500},
     queue_full{"queue_full", 429, 5}, uploads_busy{"uploads_busy", 429, 5}, headers_too_large{"headers_too_large", 431},
     internal{"internal", 500}, draining{"draining", 503, 30}, disk_full{"disk_full", 503, 30},
     too_many_connections{"too_many_connections", 503, 1}, unavailable{"unavailable", 503, 5};

@@ -15,7 +15,7 @@ struct PlainAllocator : Xbyak::Allocator {
 
 /// The x86-64 for single operations. All translated code keeps to these rules:
 /// - rbx holds the `MachineState`, r15 its memory and r14 that memory's size. No other register outlives a call.
-/// - Arguments come in rsi, rdx, rcx, r8 and r9, and a result in rax. An i32 has zeros in its upper half.
+/// - Arguments come in rsi, rdx, rcx, r8, r9 and r11, and a result in rax. An i32 has zeros in its upper half.
 /// - An operation takes its operands in rax and rcx, leaves its result in rax, and may change rdx.
 class Assembler : private PlainAllocator, public Xbyak::CodeGenerator {
 public:
@@ -29,7 +29,7 @@ public:
         mov(rbx, rdi);
         mov(state(offsetof(MachineState, entry_stack)), rsp);
         reload_memory();
-        call(r8);
+        call(r9);
         Xbyak::Label leave;
         L(leave);
         for (const auto& kept : {r15, r14, rbx}) pop(kept);
@@ -51,8 +51,11 @@ public:
 
     /// Emits a whole function that calls the host's import.
     void import_function(std::uint32_t import) {
+        const std::array arguments{rsi, rdx, rcx, r8, r9, r11};
+        for (std::size_t index = 0; index < arguments.size(); ++index)
+            mov(dword[rbx + offsetof(MachineState, import_arguments) + 4 * index], arguments.at(index).cvt32());
         push(rax);
-        mov(edx, import);
+        mov(esi, import);
         call_host(offsetof(MachineState, call_import));
         pop(rcx);
         test(al, al);

@@ -56,7 +56,7 @@ public:
 
     /// For what WebAssembly allows and circom never writes.
     [[noreturn]] void foreign(std::string_view feature) const {
-        fail(Fault::input, "{} is not a witness generator from circom 2: it has {}", name_, feature);
+        fail(Fault::input, "{} is not a witness generator from circom: it has {}", name_, feature);
     }
 
 private:

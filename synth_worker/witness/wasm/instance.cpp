@@ -66,9 +66,10 @@ Instance::Instance(const Module& module, const MachineCode& code, std::uint64_t 
     });
 }
 
-std::uint64_t Instance::call(std::uint32_t function, std::uint64_t first, std::uint64_t second, std::uint64_t third) {
+std::uint64_t Instance::call(std::uint32_t function, std::uint64_t first, std::uint64_t second, std::uint64_t third,
+                             std::uint64_t fourth) {
     const std::uintptr_t outer_entry = state_.entry_stack;
-    const std::uint64_t result = code_.entry()(&state_, first, second, third, code_.function(function));
+    const std::uint64_t result = code_.entry()(&state_, first, second, third, fourth, code_.function(function));
     state_.entry_stack = outer_entry;
     if (state_.trap != Trap::none && host_lacks_memory_)
         fail(Fault::memory, "the host has too little memory for {}", module_.file.name());
@@ -76,13 +77,13 @@ std::uint64_t Instance::call(std::uint32_t function, std::uint64_t first, std::u
     return result;
 }
 
-bool Instance::call_import(MachineState* state, std::uint32_t argument, std::uint32_t import) noexcept {
+bool Instance::call_import(MachineState* state, std::uint32_t import) noexcept {
     auto& self = *static_cast<Instance*>(state->owner);
     try {
         // An import that is also an export can call itself with no translated function between.
         if (reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) < state->stack_limit)
             self.fail_for(Trap::stack);
-        self.on_import_(import, argument);
+        self.on_import_(import, state->import_arguments);
         return true;
     } catch (...) {
         self.import_failure_ = std::current_exception();

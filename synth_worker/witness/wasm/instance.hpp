@@ -16,7 +16,7 @@ std::uintptr_t lowest_stack_address();
 class Instance {
 public:
     /// May call into the instance, and may throw: the exception leaves the outer `call`.
-    using ImportHandler = std::function<void(std::uint32_t import, std::uint32_t argument)>;
+    using ImportHandler = std::function<void(std::uint32_t import, ImportArguments arguments)>;
 
     /// Past `max_memory_bytes` the module's requests for more fail. The time limit counts from now.
     Instance(const Module& module, const MachineCode& code, std::uint64_t max_memory_bytes,
@@ -24,15 +24,15 @@ public:
     Instance(const Instance&) = delete;
     Instance& operator=(const Instance&) = delete;
 
-    /// For a function of up to three parameters. A trap, the time limit among them, is a `Fault::job`.
+    /// For a function of up to four parameters. A trap, the time limit among them, is a `Fault::job`.
     std::uint64_t call(std::uint32_t function, std::uint64_t first = 0, std::uint64_t second = 0,
-                       std::uint64_t third = 0);
+                       std::uint64_t third = 0, std::uint64_t fourth = 0);
 
     /// Valid until the next `call`.
     [[nodiscard]] std::span<std::byte> memory() const { return {state_.memory, state_.memory_bytes}; }
 
 private:
-    static bool call_import(MachineState* state, std::uint32_t argument, std::uint32_t import) noexcept;
+    static bool call_import(MachineState* state, std::uint32_t import) noexcept;
     static std::uint32_t grow_memory(MachineState* state, std::uint32_t pages) noexcept;
     [[noreturn]] void fail_for(Trap trap);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -18,6 +19,9 @@ struct TableEntry {
     std::uint64_t signature_id = 0;
 };
 
+/// Those past the import's last parameter mean nothing.
+using ImportArguments = std::array<std::uint32_t, 6>;
+
 /// All that translated code can reach, beside its own stack frames.
 struct MachineState {
     std::byte* memory = nullptr;
@@ -28,9 +32,10 @@ struct MachineState {
     std::uintptr_t entry_stack = 0;
     Trap trap = Trap::none;
     const TableEntry* table = nullptr;
+    ImportArguments import_arguments{};
 
     // Neither may throw, and either may move the memory.
-    bool (*call_import)(MachineState*, std::uint32_t argument, std::uint32_t import) = nullptr;
+    bool (*call_import)(MachineState*, std::uint32_t import) = nullptr;
     std::uint32_t (*grow_memory)(MachineState*, std::uint32_t pages) = nullptr;
     void* owner = nullptr;
 };

@@ -45,29 +45,6 @@ Signature read_signature(ByteReader& reader) {
     return signature;
 }
 
-/// Looks ahead, because such a module's types would be refused first, and less helpfully.
-void refuse_circom_05(ByteReader sections, const std::string& name) {
-    while (!sections.at_end()) {
-        const auto section = static_cast<Section>(sections.byte());
-        const std::string_view content = sections.text();
-        if (section != Section::import || content.find("\3env\6memory\2") == std::string_view::npos) continue;
-        fail(Fault::input,
-             "{} imports its memory, as circom 0.5 modules do, and only circom 2 modules can be run. Compile the "
-             "circuit with circom 2, or name a witness program for it: `millrace circuit add --witness-program`",
-             name);
-    }
-}
-
-void read_import(ByteReader& reader, Module& module) {
-    std::string name(reader.text());
-    name.append(".").append(reader.text());
-    const bool is_function = reader.byte() == 0;
-    const Signature signature = is_function ? module.signatures[reader.index(module.signatures.size())] : Signature{};
-    if (!is_function || signature.result != Type::none) reader.foreign("the import " + printable(name.substr(0, 80)));
-    module.imports.push_back(std::move(name));
-    module.functions.push_back({signature, {}});
-}
-
 struct Limits {
     std::uint32_t initial, most;
 };
@@ -77,6 +54,31 @@ Limits read_limits(ByteReader& reader) {
     if (has_most > 1) reader.foreign("a shared or 64-bit memory");
     const std::uint32_t initial = reader.number();
     return {initial, has_most != 0 ? reader.number() : UINT32_MAX};
+}
+
+/// Such a module never grows its memory, and takes all that it finds for its stack. So it gets what snarkjs gives it,
+/// if the limit in `max_memory_bytes` allows: untouched pages cost nothing.
+void import_memory(ByteReader& reader, Module& module) {
+    constexpr std::uint64_t snarkjs_pages = 32767;
+    const Limits pages = read_limits(reader);
+    const std::uint64_t given =
+        std::min({snarkjs_pages, module.max_memory_bytes / memory_page_bytes, std::uint64_t{pages.most}});
+    if (pages.initial > max_memory_pages) reader.invalid("its memory is too large");
+    module.initial_memory_bytes = module.max_memory_bytes =
+        std::max<std::uint64_t>(pages.initial, given) * memory_page_bytes;
+    module.imports_memory = true;
+}
+
+void read_import(ByteReader& reader, Module& module) {
+    std::string name(reader.text());
+    name.append(".").append(reader.text());
+    const std::uint8_t kind = reader.byte();
+    if (kind == 2 && name == "env.memory" && !module.imports_memory) return import_memory(reader, module);
+    const bool is_function = kind == 0;
+    const Signature signature = is_function ? module.signatures[reader.index(module.signatures.size())] : Signature{};
+    if (!is_function || signature.result != Type::none) reader.foreign("the import " + printable(name.substr(0, 80)));
+    module.imports.push_back(std::move(name));
+    module.functions.push_back({signature, {}});
 }
 
 /// Where an element or data segment goes.
@@ -102,7 +104,7 @@ void read_entry(Section section, std::uint32_t position, ByteReader& reader, Mod
             return module.table.resize(size.initial);
         }
         case Section::memory: {
-            if (position > 0) reader.foreign("several memories");
+            if (position > 0 || module.imports_memory) reader.foreign("several memories");
             const Limits pages = read_limits(reader);
             module.initial_memory_bytes = pages.initial * memory_page_bytes;
             module.max_memory_bytes = std::min(pages.most, max_memory_pages) * memory_page_bytes;
@@ -134,7 +136,9 @@ void read_entry(Section section, std::uint32_t position, ByteReader& reader, Mod
         case Section::data: {
             const std::uint32_t address = read_place(reader);
             const auto bytes = reader.part().rest();
-            if (address + bytes.size() > module.initial_memory_bytes) reader.invalid("data lies outside its memory");
+            if (address + bytes.size() > module.initial_memory_bytes)
+                reader.invalid(module.imports_memory ? "data lies outside the memory that witness_memory allows"
+                                                     : "data lies outside its memory");
             return module.data.push_back({address, bytes});
         }
         default:
@@ -146,7 +150,9 @@ void read_entry(Section section, std::uint32_t position, ByteReader& reader, Mod
 
 std::uint32_t Signature::id() const {
     std::uint32_t id = 4 + static_cast<std::uint32_t>(result);
-    for (const Type type : parameters) id = id * 4 + static_cast<std::uint32_t>(type);
+    // The fingerprints of circom's field library cover these numbers, so they must not depend on `max_parameters`.
+    for (const Type type : std::span(parameters).first(std::max<std::size_t>(5, parameter_count)))
+        id = id * 4 + static_cast<std::uint32_t>(type);
     return id;
 }
 
@@ -155,14 +161,15 @@ Type value_type(std::uint8_t code, const ByteReader& reader) {
     return code == 0x7f ? Type::i32 : Type::i64;
 }
 
-Module::Module(MappedFile source) : file(std::move(source)) {
+Module::Module(MappedFile source, std::uint64_t memory_bytes)
+    : file(std::move(source)), max_memory_bytes(memory_bytes) {
     if (kind_of(file) != FileKind::wasm) fail_as_wrong_kind(file, FileKind::wasm);
     ByteReader reader(file.bytes(), file.name());
     reader.take(4);
     for (const std::uint8_t expected : {1, 0, 0, 0}) {
         if (reader.byte() != expected) reader.invalid("its format's version is not 1");
     }
-    refuse_circom_05(reader, file.name());
+
     Section previous = Section::custom;
     while (!reader.at_end()) {
         const auto section = static_cast<Section>(reader.byte());

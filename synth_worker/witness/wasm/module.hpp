@@ -13,7 +13,7 @@
 namespace millrace::wasm {
 
 inline constexpr std::uint64_t memory_page_bytes = 65536;
-inline constexpr std::size_t max_parameters = 5;
+inline constexpr std::size_t max_parameters = 6;
 
 enum class Type : std::uint8_t { none, i32, i64 };
 
@@ -40,8 +40,8 @@ struct DataSegment {
 /// A module's sections, with every index and address in them checked. Bodies are checked as they are translated, and
 /// custom sections are skipped unread.
 struct Module {
-    /// Faults are `Fault::input`.
-    explicit Module(MappedFile source);
+    /// Faults are `Fault::input`. A module that imports its memory is given up to `memory_bytes`.
+    explicit Module(MappedFile source, std::uint64_t memory_bytes = UINT32_MAX);
 
     /// The spans below borrow this file.
     MappedFile file;
@@ -52,6 +52,7 @@ struct Module {
     std::map<std::string, std::uint32_t, std::less<>> exports;
     std::vector<std::optional<std::uint32_t>> table;
     std::uint64_t initial_memory_bytes = 0, max_memory_bytes = 0;
+    bool imports_memory = false;
     std::vector<DataSegment> data;
 };
 

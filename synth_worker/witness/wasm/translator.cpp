@@ -101,7 +101,7 @@ private:
     };
 
     static const Xbyak::Reg64& argument(std::size_t index) {
-        static const std::array<Xbyak::Reg64, max_parameters> registers{rsi, rdx, rcx, r8, r9};
+        static const std::array<Xbyak::Reg64, max_parameters> registers{rsi, rdx, rcx, r8, r9, r11};
         return registers.at(index);
     }
 

@@ -8,7 +8,8 @@
 namespace millrace::wasm {
 
 /// Runs a translated function. If that traps, the state says so.
-using Entry = std::uint64_t (*)(MachineState*, std::uint64_t, std::uint64_t, std::uint64_t, const std::byte* function);
+using Entry = std::uint64_t (*)(MachineState*, std::uint64_t, std::uint64_t, std::uint64_t, std::uint64_t,
+                                const std::byte* function);
 
 /// The x86-64 code of some neighbouring functions. It begins with an `Entry`, and can lie at any address.
 struct Translation {

@@ -1,4 +1,4 @@
-/* Uses every call of rapidsnark's prover.h, and nothing of Millrace's. Exits with the code of a call that fails.
+/* Uses every call of rapidsnark's headers, and nothing of Millrace's. Exits with the code of a call that fails.
  * Usage: rapidsnark_caller KEY WITNESS PROOF PUBLIC [again]
  * With "again" it then stops itself, and proves once more each time that it is continued. */
 #define _POSIX_C_SOURCE 200809L
@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <verifier.h>
 
 typedef unsigned long long Size;
 
@@ -105,6 +106,13 @@ int main(int argc, char** argv) {
     } while (argc > 5 && raise(SIGSTOP) == 0);
     groth16_prover_destroy(prover);
 
+    if (getenv("VERIFICATION_KEY") != NULL) {
+        const char* verification_key = getenv("VERIFICATION_KEY");
+        expect(groth16_verify(proof, publics, verification_key, error, sizeof error) == VERIFIER_VALID_PROOF, "a valid proof");
+        expect(groth16_verify(proof, "[\"1\"]", verification_key, error, sizeof error) == VERIFIER_INVALID_PROOF, "an invalid proof");
+        expect(groth16_verify("{", publics, verification_key, error, sizeof error) == VERIFIER_ERROR && strstr(error, "the proof") != NULL, "an error");
+        puts("verified");
+    }
     expect(handler_of(SIGBUS) == on_bus_error && handler_of(SIGPIPE) == on_broken_pipe, "signals left alone");
     return 0;
 }

@@ -49,7 +49,8 @@ void run_module(std::string_view input) {
     const wasm::Module module(file_of(input));
     const wasm::MachineCode code(module, {}, wasm_memory_bytes);
     const auto results = [&] {
-        wasm::Instance instance(module, code, wasm_memory_bytes, short_time, [](std::uint32_t, std::uint32_t) {});
+        wasm::Instance instance(module, code, wasm_memory_bytes, short_time,
+                                [](std::uint32_t, wasm::ImportArguments) {});
         std::vector<std::uint64_t> values;
         for (const auto& exported : module.exports) {
             const wasm::Signature& signature = module.functions.at(exported.second).signature;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/formats/bellman/decoded_key.hpp"
 #include "common/formats/bellman/params.hpp"
 #include "common/formats/file_kind.hpp"
 #include "common/formats/snarkjs/snarkjs_json.hpp"
@@ -20,6 +21,7 @@ auto with_verifying_key(const MappedFile& file, const Visitor& visit) {
         }
         return visit(key);
     };
+    if (is_decoded_key(file)) return visit_checked(read_decoded_vk(file));
     const FileKind kind = kind_of(file);
     if (kind == FileKind::params) return visit_checked(read_vk(file));
     const bool is_zkey = kind == FileKind::zkey;

@@ -1,8 +1,8 @@
-#include "cli/verify/verify_files.hpp"
+#include "common/proof_files/verify_files.hpp"
 
-#include "cli/verify/key_files.hpp"
 #include "common/formats/bellman/compressed_proof.hpp"
 #include "common/parallel/parallel.hpp"
+#include "common/proof_files/key_files.hpp"
 
 namespace millrace {
 namespace {

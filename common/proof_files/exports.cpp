@@ -1,9 +1,9 @@
-#include "cli/verify/exports.hpp"
+#include "common/proof_files/exports.hpp"
 
 #include <fmt/format.h>
 
-#include "cli/verify/key_files.hpp"
 #include "common/formats/integer_text.hpp"
+#include "common/proof_files/key_files.hpp"
 
 namespace millrace {
 namespace {

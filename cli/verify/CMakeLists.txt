@@ -1,1 +1,0 @@
-millrace_library(millrace_verify . millrace_formats millrace_verifier)
