@@ -28,6 +28,7 @@ enum class FieldFunction : std::uint32_t {
     quotient = 55,
     remainder = 56,
     invert = 57,
+    power = 59,
     shift_left = 68,
     shift_right = 69,
     bit_and = 71,

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <functional>
 
+#include <bit>
+#include <vector>
 #include "common/algebra/curves.hpp"
 #include "synth_worker/witness/field_element.hpp"
 #include "synth_worker/witness/field_library.hpp"
@@ -146,6 +148,22 @@ struct NativeField {
         }
     };
 
+    /// The library squares 256 times for any exponent, and circuits mostly ask for small powers of two.
+    struct Power {
+        static bool on_short(Element result, std::int64_t a, std::int64_t exponent) {
+            if (a < 0 || exponent < 0 || std::bit_width(static_cast<std::uint64_t>(a >> 1) * 2) * exponent > 62)
+                return false;
+            std::int64_t value = a == 0 && exponent > 0 ? 0 : 1;
+            for (; a > 1 && exponent > 0; --exponent) value *= a;
+            result.set_integer(value);
+            return true;
+        }
+        static bool on_any(Element result, Element a, Element b) {
+            result.set_montgomery(power(a.montgomery(), b.plain()));
+            return true;
+        }
+    };
+
     /// Not inlined, so that the short form needs no stack frame.
     template <class Operation>
     [[gnu::noinline]] static std::int64_t binary_on_any(Element result, Element a, Element b) {
@@ -158,6 +176,20 @@ struct NativeField {
         const Element result(state->memory + to), a(state->memory + left), b(state->memory + right);
         if (a.is_short() && b.is_short() && Operation::on_short(result, a.short_value(), b.short_value())) return 0;
         return binary_on_any<Operation>(result, a, b);
+    }
+
+    /// The library writes its result while it still reads the operands, so it keeps any overlap.
+    static std::int64_t raise(State state, Address to, Address base, Address exponent) noexcept {
+        return to == base || to == exponent ? declined : binary<Power>(state, to, base, exponent);
+    }
+
+    /// Comparisons of indices invert the same few values again and again.
+    static Fr remembered_inverse(const Fr& value) {
+        constexpr std::size_t slots = 2048;
+        thread_local std::vector<std::pair<Fr, Fr>> known(slots);
+        auto& [last, inverse] = known[value.montgomery.limb[1] % slots];
+        if (last != value) inverse = (last = value).inverse();
+        return inverse;
     }
 
     static std::int64_t is_true(State state, Address at, Address, Address) noexcept {
@@ -178,7 +210,7 @@ struct NativeField {
         if (!inside(state, std::max(to, from))) return declined;
         const Element a(state->memory + from);
         if (!a.is_reduced()) return declined;
-        Element(state->memory + to).set_montgomery(a.montgomery().inverse());
+        Element(state->memory + to).set_montgomery(remembered_inverse(a.montgomery()));
         return 0;
     }
 
@@ -230,6 +262,7 @@ struct NativeField {
                 {FieldFunction::quotient, binary<Division<std::divides<>>>},
                 {FieldFunction::remainder, binary<Division<std::modulus<>>>},
                 {FieldFunction::invert, invert},
+                {FieldFunction::power, raise},
                 {FieldFunction::shift_left, binary<ShiftLeft>},
                 {FieldFunction::shift_right, binary<ShiftRight>},
                 {FieldFunction::bit_and, binary<Bitwise<std::bit_and<>>>},

@@ -271,7 +271,7 @@ TEST_P(NativeField, GivesTheValuesOfTheModulesOwnFunctions) {
         const FieldFunction function{place};
         const bool is_slow = place >= 57 && place <= 59;
         const bool may_overwrite = place < 55 && place != 41;
-        for (int round = 0; round < (is_slow ? 150 : 3000); ++round) {
+        for (int round = 0; round < (is_slow ? 600 : 3000); ++round) {
             draw(first);
             draw(second);
             const std::uint32_t to =
