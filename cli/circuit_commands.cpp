@@ -17,6 +17,7 @@ int run_circuit_add(const CircuitAddOptions& options) {
     if (options.filecoin) inputs.filecoin = filecoin::Shape::parse(*options.filecoin).id();
     if (options.r1cs) inputs.r1cs = Input::open(*options.r1cs);
     if (options.wasm) inputs.source = Input::open(*options.wasm);
+    inputs.vkey = Input::open_if(options.vkey);
     if (options.sample) inputs.sample = Input::open(*options.sample);
     if (options.witness_program) inputs.set_witness_program(*options.witness_program);
     with_client([&](Client& client) { client.add_circuit(options.name, inputs, Client::Until::loaded); });

@@ -8,7 +8,7 @@ namespace millrace::cli {
 
 struct CircuitAddOptions {
     std::string name, key;
-    std::optional<std::string> r1cs, wasm, witness_program, filecoin, sample;
+    std::optional<std::string> r1cs, wasm, witness_program, filecoin, sample, vkey;
     /// One of `protocol::priority_names`, or empty.
     std::string priority;
     bool replace = false;

@@ -70,6 +70,10 @@ void add_symbols(CLI::App& command, std::optional<std::string>& path) {
     command.add_option("--sym", path, "circom's .sym, to name the signals in an error")->type_name("FILE");
 }
 
+void add_vkey(CLI::App& command, std::optional<std::string>& path) {
+    command.add_option("--vkey", path, "The verifying key, which a proving key of gnark's needs")->type_name("FILE");
+}
+
 void add_r1cs(CLI::App& command, std::optional<std::string>& path) {
     command.add_option("--r1cs", path, "The circuit's .r1cs, to name the constraint that a bad witness fails")
         ->type_name("FILE");
@@ -158,6 +162,7 @@ private:
         add_timings(command, prove_.outputs.timings);
         add_r1cs(command, prove_.r1cs);
         add_symbols(command, prove_.symbols);
+        add_vkey(command, prove_.vkey);
         command
             .add_option("--circuit", prove_.circuit,
                         "Use this circuit of the running cluster. Its files may then be left out")
@@ -185,7 +190,7 @@ private:
     void define_prove() {
         add_proving(
             define(app_, "prove", "Prove one witness", [this] { return run_prove(proving_options(false), cluster_); }),
-            "KEY (.zkey, or .params with --r1cs) WITNESS (.wtns) PROOF PUBLIC");
+            "KEY (.zkey; or with --r1cs, a .params or gnark's) WITNESS (.wtns) PROOF PUBLIC");
         add_proving(define(app_, "fullprove", "Compute a witness with circom's .wasm, and prove it",
                            [this] { return run_prove(proving_options(true), cluster_); }),
                     "INPUT (.json) WASM KEY (.zkey) PROOF PUBLIC");
@@ -349,6 +354,7 @@ private:
         add_priority(add, circuit_.priority, "For its jobs that name none (default: normal, but higher for a PoSt)");
         add.add_option("--sample", circuit_.sample, "An input that must give a proof before the circuit takes jobs")
             ->type_name("FILE");
+        add_vkey(add, circuit_.vkey);
         add.add_flag("--replace", circuit_.replace, "Switch a circuit of that name to this key once it has loaded");
         add_json(define(circuit, "list", "List the circuits", [this] { return run_circuit_list(json_); }));
         const auto by_name = [&](const char* name, const char* help, int (*run)(const std::string&)) {

@@ -38,7 +38,8 @@ bool may_check(const std::string& secrets) {
 /// No error, since a cluster goes on with its own copies.
 void warn_of_missing_files(const Config& config) {
     for (const auto& [name, circuit] : config.circuits) {
-        for (const std::string& path : {circuit.key, circuit.r1cs, circuit.wasm, circuit.witness_program}) {
+        for (const std::string& path :
+             {circuit.key, circuit.r1cs, circuit.wasm, circuit.witness_program, circuit.vkey}) {
             if (path.empty() || ::access(path.c_str(), F_OK) == 0 || errno == EACCES) continue;
             fmt::print(stderr, "warning: circuit '{}' needs {}, which is not there\n", name, printable(path));
         }

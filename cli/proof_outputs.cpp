@@ -10,6 +10,8 @@
 #include "common/base/printable.hpp"
 #include "common/config/config.hpp"
 #include "common/formats/bellman/params.hpp"
+#include "common/formats/gnark/key_layout.hpp"
+#include "common/formats/gnark/verifying_key.hpp"
 #include "common/formats/json_output.hpp"
 
 namespace millrace::cli {
@@ -57,7 +59,12 @@ const std::string& unless_precious(const std::string& path, std::string_view rep
     std::string start(examined_bytes, ' ');
     if (std::filesystem::is_regular_file(path, absent))
         std::ifstream(path, std::ios::binary).read(start.data(), examined_bytes);
-    const std::string kind = starts_like_params(std::as_bytes(std::span(start))) ? "params or .vk" : start.substr(0, 4);
+    const auto bytes = std::as_bytes(std::span(start));
+    if (gnark::starts_like_proving_key(bytes) || (gnark::verifying_key_curve(bytes) && !starts_like_params(bytes)))
+        fail(Fault::input,
+             "{} is an output here, and that would overwrite a key of gnark's. Are the arguments in the right order?",
+             printable(path));
+    const std::string kind = starts_like_params(bytes) ? "params or .vk" : start.substr(0, 4);
     if (kind == replaceable) return path;
     if (kind == "zkey" || kind == "wtns" || kind == "r1cs" || kind == "ptau" || kind == "params or .vk") {
         fail(Fault::input,

@@ -25,7 +25,7 @@ struct ProveFiles {
     std::optional<Input> key;
     /// An input.json, if there is a module.
     Input witness;
-    std::optional<Input> r1cs, wasm, symbols;
+    std::optional<Input> r1cs, wasm, symbols, vkey;
 
     [[nodiscard]] Input wtns(const Config& config) const {
         if (!wasm) return witness;
@@ -64,17 +64,21 @@ std::uint64_t segment_bytes_for(const KeyHeader& key, const Config& config) {
 int run_prove(const ProveOptions& options, const ClusterFlags& flags) {
     const Config config = flags.resolve();
     const ProveFiles files{options.key.empty() ? std::nullopt : Input::open_if(options.key),
-                           Input::open(options.witness), Input::open_if(options.r1cs), Input::open_if(options.wasm),
-                           Input::open_if(options.symbols)};
+                           Input::open(options.witness),
+                           Input::open_if(options.r1cs),
+                           Input::open_if(options.wasm),
+                           Input::open_if(options.symbols),
+                           Input::open_if(options.vkey)};
     const std::optional<KeyHeader> header = files.key ? std::optional(read_key_header(files.key->map())) : std::nullopt;
     if (header && !format_of(header->format).holds_constraints && !options.r1cs) {
-        fail(Fault::input,
-             "{} is a bellperson key, which holds no constraints. Name the circuit's .r1cs with --r1cs, or for one of "
-             "Filecoin's keys use `millrace filecoin prove`",
-             printable(options.key));
+        fail(Fault::input, "{} is a {} key, which holds no constraints. Name the circuit's .r1cs with --r1cs, or {}",
+             printable(options.key), header->format == KeyFormat::params ? "bellperson" : "gnark",
+             header->format == KeyFormat::params ? "for one of Filecoin's keys use `millrace filecoin prove`"
+                                                 : "prove from Go, with Millrace's package");
     }
     ProofOutputs outputs(options.outputs);
-    for (const auto& file : {files.key, std::optional(files.witness), files.r1cs, files.wasm, files.symbols}) {
+    for (const auto& file :
+         {files.key, std::optional(files.witness), files.r1cs, files.wasm, files.symbols, files.vkey}) {
         if (file) outputs.check_distinct_from(*file->file);
     }
     outputs.check_distinct_from_config(flags.config);
@@ -87,10 +91,12 @@ int run_prove(const ProveOptions& options, const ClusterFlags& flags) {
         } else if (options.circuit) {
             const Input witness = files.wtns(config);
             auto resident = prove_with_resident_key(*files.key, witness, *options.circuit);
-            result =
-                resident ? std::move(*resident) : prove_privately({*files.key, files.r1cs}, *header, {witness}, config);
+            result = resident ? std::move(*resident)
+                              : prove_privately({.key = *files.key, .r1cs = files.r1cs, .vkey = files.vkey}, *header,
+                                                {witness}, config);
         } else {
-            result = prove_privately({*files.key, files.r1cs, files.wasm}, *header, {files.witness}, config);
+            result = prove_privately({.key = *files.key, .r1cs = files.r1cs, .source = files.wasm, .vkey = files.vkey},
+                                     *header, {files.witness}, config);
         }
     } catch (const protocol::Refusal& refusal) {
         if (files.symbols && (files.wasm || header)) name_signals(files, refusal, config);

@@ -13,7 +13,7 @@ struct ProveOptions {
     /// With a module, `witness` is an input.json.
     std::optional<std::string> wasm;
     OutputPaths outputs;
-    std::optional<std::string> symbols;
+    std::optional<std::string> symbols, vkey;
     /// The running cluster's circuit to prove with. `key` and `wasm` may then be empty.
     std::optional<std::string> circuit;
 };

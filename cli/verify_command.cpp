@@ -11,10 +11,9 @@ int run_verify(const VerifyOptions& options) {
     const Verdict verdict = verify_files(key, publics, proofs);
     if (verdict.fault) {
         fmt::print("invalid: {}\n", *verdict.fault);
-    } else if (verdict.partitions > 1) {
-        fmt::print("valid: all {} partitions\n", verdict.partitions);
     } else {
-        fmt::print("valid\n");
+        fmt::print("valid{}{}\n", verdict.partitions > 1 ? fmt::format(": all {} partitions", verdict.partitions) : "",
+                   verdict.is_for_solidity ? " (with Solidity's hash of the commitments)" : "");
     }
     return verdict.fault ? 1 : 0;
 }

@@ -29,6 +29,7 @@ AddCircuit CircuitInputs::request(const std::string& name) const {
     request.working_folder = std::filesystem::current_path(ignored);
     request.replaces = replaces;
     request.has_source_data = source_data.has_value();
+    if (vkey) request.vkey_name = vkey->name;
     if (sample) request.sample_name = sample->name;
     if (r1cs) request.r1cs_name = r1cs->name;
     if (source)
@@ -41,6 +42,7 @@ std::vector<SharedDescriptor> CircuitInputs::files() const {
     if (r1cs) files.push_back(r1cs->file);
     if (source) files.push_back(source->file);
     if (source_data) files.push_back(source_data->file);
+    if (vkey) files.push_back(vkey->file);
     if (sample) files.push_back(sample->file);
     return files;
 }

@@ -49,7 +49,7 @@ struct CircuitInputs {
     bool replaces = false;
     /// The PROGRAM.dat beside a witness program.
     std::optional<Input> source_data;
-    std::optional<Input> sample;
+    std::optional<Input> sample, vkey;
 
     /// Throws unless the file is one that this user may run.
     void set_witness_program(const std::string& path);
@@ -90,11 +90,12 @@ public:
 
     protocol::JobResult await_job(const std::string& job);
 
+    enum class Storing : std::uint8_t { if_small, never };
     /// Waits for the commitments to polynomials that have passed `check_polynomial`. A small job is submitted, so that
     /// it can be merged with others. A large one goes straight into segments, and again if the coordinator restarts.
     /// `options` has no idempotency key. After any exception but a `Refusal`, the connection is of no more use.
     protocol::JobResult commit(const std::string& setup, std::span<const Polynomial> polynomials, Checking checking,
-                               const SubmitOptions& options = {});
+                               const SubmitOptions& options = {}, Storing storing = Storing::if_small);
 
     void cancel(const std::string& job);
     std::vector<protocol::JobSummary> list_jobs(const protocol::ListJobs& request);

@@ -15,8 +15,8 @@ constexpr std::uint64_t max_submitted_scalars = 1 << 15;
 }  // namespace
 
 JobResult Client::commit(const std::string& setup, std::span<const Polynomial> polynomials, Checking checking,
-                         const SubmitOptions& options) {
-    const bool is_small = size_of(polynomials).scalars <= max_submitted_scalars;
+                         const SubmitOptions& options, Storing storing) {
+    const bool is_small = storing == Storing::if_small && size_of(polynomials).scalars <= max_submitted_scalars;
     for (unsigned attempts = 1;; ++attempts) {
         std::string job;
         try {

@@ -2,10 +2,21 @@
 
 #include "common/formats/bellman/compressed_proof.hpp"
 #include "common/formats/format_table.hpp"
+#include "common/formats/gnark/proofs.hpp"
 #include "common/formats/kzg/commitments.hpp"
 #include "common/formats/snarkjs/snarkjs_json.hpp"
 
 namespace millrace::client {
+
+namespace {
+
+void refuse_commitments(const Proofs& result) {
+    const ProofBytes& proof = result.proofs.at(0);
+    if (with_curve(proof.curve, [&]<class Curve>(Curve) { return proof.commitments<Curve>().points.empty(); })) return;
+    fail(Fault::input, "the proof has commitments, which only gnark's form can hold");
+}
+
+}  // namespace
 
 Result typed_result(const protocol::JobResult& result) {
     const Format& format = format_of(result.key_format);
@@ -27,13 +38,19 @@ std::string render(const Proofs& result, ProofForm form) {
     std::string raw;
     switch (form) {
         case ProofForm::usual:
+            if (result.encoding == ProofEncoding::gnark || result.encoding == ProofEncoding::gnark_08)
+                return render(result, ProofForm::gnark);
             return render(
                 result, result.encoding == ProofEncoding::compressed ? ProofForm::compressed : ProofForm::snarkjs_json);
+        case ProofForm::gnark:
+            return gnark::proofs_to_raw(result.proofs, result.encoding == ProofEncoding::gnark_08);
         case ProofForm::compressed:
+            refuse_commitments(result);
             if (const CurveId curve = result.proofs.at(0).curve; curve != CurveId::bls12_381)
                 fail(Fault::input, "a proof on {} has no compressed form", curve_name(curve));
             return proofs_to_compressed(result.proofs);
         case ProofForm::snarkjs_json:
+            refuse_commitments(result);
             return proofs_to_json(result.proofs);
         case ProofForm::publics_json:
             return publics_to_json(result.publics);

@@ -11,7 +11,7 @@ namespace millrace::client {
 Result typed_result(const protocol::JobResult& result);
 
 enum class ProofForm : std::uint8_t {
-    /// `snarkjs_json` or `compressed`, whichever the key's users expect.
+    /// The form that the key's users expect.
     usual,
     /// Each partition's points, in Montgomery form.
     raw,
@@ -21,6 +21,8 @@ enum class ProofForm : std::uint8_t {
     snarkjs_json,
     raw_publics,
     publics_json,
+    /// What gnark's `WriteRawTo` writes, for each partition.
+    gnark,
 };
 
 std::string render(const Proofs& result, ProofForm form);

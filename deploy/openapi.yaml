@@ -185,7 +185,7 @@ paths:
       parameters: [$ref: "#/components/parameters/job", $ref: "#/components/parameters/wait"]
       responses:
         "200":
-          description: For a .zkey, proof.json, or an array of them. For a .params, 192 bytes a partition.
+          description: For a .zkey, proof.json, or an array of them. For a .params, 192 bytes a partition. Or gnark's raw proofs.
           content:
             application/json:
               schema: {oneOf: [{type: object}, {type: array, items: {type: object}}]}
@@ -359,7 +359,7 @@ components:
       required: [job, key_format, partitions, log]
       properties:
         job: {type: string}
-        key_format: {type: string, enum: [zkey, params]}
+        key_format: {type: string, enum: [zkey, params, gnark, gnark-0.8]}
         key_sha256: {$ref: "#/components/schemas/KeyHash"}
         log: {type: string, description: What the circuit printed}
         partitions:
@@ -371,7 +371,7 @@ components:
               proof:
                 oneOf:
                   - {type: object, description: "For a .zkey, snarkjs's proof.json"}
-                  - {type: string, pattern: "^[0-9a-f]{384}$", description: "For a .params, bellperson's bytes"}
+                  - {type: string, pattern: "^[0-9a-f]+$", description: "For other keys, bellperson's bytes or gnark's raw proof"}
               public: {type: array, items: {type: string}}
     Commitments:
       type: object
@@ -399,7 +399,7 @@ components:
         key_sha256: {type: string}
         has_r1cs: {type: boolean}
         priority: {$ref: "#/components/schemas/Priority"}
-        key_format: {type: string, enum: [zkey, params, ptau, blobs]}
+        key_format: {type: string, enum: [zkey, params, ptau, blobs, gnark, gnark-0.8]}
         witness_source: {type: string, nullable: true, enum: [wasm, program, null]}
         filecoin: {type: string, nullable: true, example: porep-32g, description: Which of Filecoin's circuits it is}
         changed_files: {type: array, items: {type: string}, description: The originals that have changed since it was added}

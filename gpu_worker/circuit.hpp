@@ -15,7 +15,7 @@ struct Circuit {
     std::string key_name;
     /// Taken before the first load, after which the coordinator checks that the file is still the one added.
     FileStamp stamp;
-    /// Only for a key that holds no constraints.
+    /// Only for a format that needs them.
     Descriptor densities;
     CircuitShape shape;
     std::string name;

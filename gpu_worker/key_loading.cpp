@@ -29,7 +29,7 @@ std::unique_ptr<Prover> load_any(Backend& backend, const AnyProvingKey& key, con
 
 AnyProvingKey read_any_key(const MappedFile& key, const MappedFile* densities) {
     const Format& format = detect_format(key);
-    if (format.load == nullptr || format.holds_constraints != (densities == nullptr) ||
+    if (format.load == nullptr || format.needs_densities != (densities != nullptr) ||
         format.inspect(key).decoded_bytes > 0)
         fail(Fault::input, "{} is not a proving key that is ready to be loaded", key.name());
     return format.load(key, densities);

@@ -7,7 +7,7 @@
 
 namespace millrace::gpu_worker {
 
-/// The key borrows the files. Only a decoded key that holds no constraints has `densities`.
+/// The key borrows the files. `densities` is null unless its format needs them.
 AnyProvingKey read_any_key(const MappedFile& key, const MappedFile* densities);
 
 /// Makes a proving key resident, whatever its format and curve. Throws if the file changes meanwhile.

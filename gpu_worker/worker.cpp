@@ -323,7 +323,7 @@ private:
         ProofOutcome outcome =
             key->run({bytes, tag_of(order.task, order.written_attempt), order.blinding, order.task.attempt > 0,
                       [&] { link_.send(Released{order.task}); }, allow_for_check, upcoming, inputs.earlier_sums});
-        if (outcome.valid && !order.on_cpu && !link_.is_private())
+        if (outcome.valid && outcome.is_proof && !order.on_cpu && !link_.is_private())
             optimiser_.record(circuit.id, {key->is_derived(), kernel_ms(outcome), outcome.wide_share, is_settled});
         mark_partition(marks, outcome);
         return report_of(order.task, std::move(outcome), clock);

@@ -62,6 +62,7 @@ millrace_status millrace_add_circuit(millrace_cluster* cluster, const char* name
         const auto chosen = read_options(options);
         client::CircuitInputs inputs{.key = read_input(key, "key"), .priority = read_priority(chosen.priority)};
         if (chosen.r1cs != nullptr) inputs.r1cs = read_input(chosen.r1cs, "r1cs");
+        if (chosen.vkey != nullptr) inputs.vkey = read_input(chosen.vkey, "vkey");
         if (chosen.wasm != nullptr) inputs.source = read_input(chosen.wasm, "wasm");
         if (chosen.program != nullptr) {
             if (inputs.source) fail(Fault::input, "a circuit takes `wasm` or `program`, but not both");
@@ -112,6 +113,7 @@ millrace_status millrace_describe_circuit(const millrace_circuit* circuit, millr
         if (const auto* key = std::get_if<Groth16Shape>(&status.shape)) {
             std::tie(known.wires, known.publics, known.domain_size) =
                 std::tie(key->wires, key->publics, key->domain_size);
+            std::tie(known.commitments, known.committed) = std::tie(key->commitments, key->committed);
         } else {
             known.points = std::get<KzgShape>(status.shape).points;
             known.commitment_bytes = commitment_bytes(curve_of(status.shape));

@@ -232,8 +232,7 @@ millrace_status millrace_cancel(millrace_job* job) {
 millrace_status millrace_result(millrace_job* job, int kind, const char** bytes, size_t* size_bytes) {
     return guarded([&] {
         auto& start = cleared(bytes, "bytes");
-        const std::string& text =
-            required(job, "job")->job->result(read_choice(kind, MILLRACE_RESULT_COMMITMENT_LINES, "kind"));
+        const std::string& text = required(job, "job")->job->result(read_choice(kind, MILLRACE_RESULT_GNARK, "kind"));
         start = text.c_str();
         if (size_bytes != nullptr) *size_bytes = text.size();
     });

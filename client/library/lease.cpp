@@ -1,7 +1,9 @@
 #include "client/leased_segments.hpp"
 #include "client/library/arguments.hpp"
+#include "client/library/committed_witness.hpp"
 #include "client/library/job.hpp"
 #include "client/library/partition_filler.hpp"
+#include "common/circuit/witness_layout.hpp"
 #include "common/formats/bellman/densities.hpp"
 
 using namespace millrace;
@@ -21,11 +23,12 @@ public:
           filler_(segments_.writable(), grant_.terms.tag, shape, reader) {}
 
     PartitionFiller& filler() { return filler_; }
+    [[nodiscard]] const Groth16Shape& shape() const { return std::get<Groth16Shape>(job_->circuit().shape); }
     [[nodiscard]] bool needs_densities() const { return grant_.terms.needs_densities; }
 
     void set_densities(const std::uint64_t* a_aux, const std::uint64_t* b_input, const std::uint64_t* b_aux) {
         if (!needs_densities()) return;
-        const auto& key = std::get<Groth16Shape>(job_->circuit().shape);
+        const Groth16Shape& key = shape();
         const std::uint64_t inputs = key.publics + 1, aux = key.wires - inputs;
         const auto bitmap = [](const std::uint64_t* words, std::uint64_t bits, const char* name) {
             return std::span(bits != 0 ? required(words, name) : words, bitmap_words(bits));
@@ -83,7 +86,7 @@ millrace_status millrace_lease_partition(millrace_job* job, size_t partition, ui
         const ScalarReader reader(circuit.curve, chosen.scalars);
         const auto form = static_cast<VectorForm>(read_choice(chosen.vectors, MILLRACE_VECTORS_PLAIN, "vectors"));
         Job::Grant grant = job->job->lease(partition, form, Deadline(timeout_ms));
-        handle = new millrace_lease(job->job, std::move(grant), {circuit.wires, rows, form}, reader);
+        handle = new millrace_lease(job->job, std::move(grant), {WitnessLayout(circuit).size, rows, form}, reader);
     });
 }
 
@@ -112,6 +115,18 @@ int millrace_lease_needs_densities(const millrace_lease* lease) {
 millrace_status millrace_write_densities(millrace_lease* lease, const uint64_t* a_aux, const uint64_t* b_input,
                                          const uint64_t* b_aux) {
     return guarded([&] { required(lease, "lease")->set_densities(a_aux, b_input, b_aux); });
+}
+
+millrace_status millrace_write_committed_witness(millrace_lease* lease, const void* wires, uint64_t wire_count,
+                                                 const uint64_t* apart, uint64_t apart_count, int hash,
+                                                 const millrace_commitment* commitments) {
+    return guarded([&] {
+        const Groth16Shape& shape = required(lease, "lease")->shape();
+        write_committed_witness(
+            lease->filler(), shape, {static_cast<const std::byte*>(required(wires, "wires")), wire_count},
+            {required(apart, "apart"), apart_count}, read_choice(hash, MILLRACE_HASH_SOLIDITY, "hash"),
+            {required(commitments, "commitments"), shape.commitments});
+    });
 }
 
 millrace_status millrace_commit(millrace_lease* lease) {

@@ -14,6 +14,8 @@ public:
     PartitionFiller(WritableSegments segments, const SegmentTag& tag, const PartitionShape& shape,
                     const ScalarReader& reader);
 
+    [[nodiscard]] const ScalarReader& reader() const { return reader_; }
+
     void write(VectorId vector, std::uint64_t first, const std::byte* values, std::uint64_t count);
     /// Asking again for a block gives the same memory. Its values are checked and converted by `finish`.
     std::span<Scalar> lend_block(VectorId vector, std::uint64_t block);

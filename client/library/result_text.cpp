@@ -20,7 +20,7 @@ std::string result_text(const protocol::JobResult& result, int kind) {
     // In the order of the constants, from MILLRACE_RESULT_RAW on.
     constexpr std::array forms{ProofForm::raw, ProofForm::compressed, ProofForm::snarkjs_json, ProofForm::raw_publics,
                                ProofForm::publics_json};
-    return client::render(std::get<Proofs>(typed), forms.at(kind));
+    return client::render(std::get<Proofs>(typed), kind == MILLRACE_RESULT_GNARK ? ProofForm::gnark : forms.at(kind));
 }
 
 }  // namespace millrace::library

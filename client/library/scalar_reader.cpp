@@ -94,6 +94,11 @@ std::optional<std::size_t> ScalarReader::read(const std::byte* values, std::size
     });
 }
 
+Scalar ScalarReader::in_callers_form(const Scalar& plain) const {
+    return montgomery_ ? with_curve(curve_, [&]<class Curve>(Curve) { return Curve::Fr::from_int(plain).montgomery; })
+                       : plain;
+}
+
 std::optional<std::size_t> ScalarReader::convert(const std::byte* values, std::span<Scalar> plain) const {
     return read(values, plain.size(), ToPlain{plain.data()});
 }

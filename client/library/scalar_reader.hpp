@@ -16,6 +16,8 @@ public:
     ScalarReader(CurveId curve, std::int64_t form);
 
     [[nodiscard]] const Scalar& modulus() const { return modulus_; }
+    /// A plain value as the caller would write it.
+    [[nodiscard]] Scalar in_callers_form(const Scalar& plain) const;
 
     /// `values` may be the same memory as `plain`.
     std::optional<std::size_t> convert(const std::byte* values, std::span<Scalar> plain) const;

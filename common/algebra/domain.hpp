@@ -3,6 +3,7 @@
 #include <bit>
 #include <vector>
 
+#include "common/algebra/curve_id.hpp"
 #include "common/algebra/field.hpp"
 
 namespace millrace {
@@ -45,13 +46,13 @@ Domain<typename Curve::Fr> zkey_domain(unsigned log_size) {
     return {log_size, shift.square(), shift};
 }
 
-/// A .params's domain: powers of 7, shifted by 7 itself, which generates the whole group on BLS12-381.
+/// bellperson's and gnark's domain: powers of the least generator of the field's group, shifted by that generator.
 template <class Curve>
 Domain<typename Curve::Fr> params_domain(unsigned log_size) {
     using Fr = typename Curve::Fr;
     MILLRACE_CHECK(log_size <= Curve::two_adicity);
-    const Fr seven = Fr::from_u64(7);
-    return {log_size, power(seven, (Fr::modulus() - typename Fr::Int{1}) >> log_size), seven};
+    const Fr generator = Fr::from_u64(Curve::id == CurveId::bn254 ? 5 : 7);
+    return {log_size, power(generator, (Fr::modulus() - typename Fr::Int{1}) >> log_size), generator};
 }
 
 }  // namespace millrace

@@ -9,7 +9,7 @@
 namespace millrace {
 
 /// How the users of a key's format expect its proofs to be written.
-enum class ProofEncoding : std::uint8_t { snarkjs_json, compressed };
+enum class ProofEncoding : std::uint8_t { snarkjs_json, compressed, gnark, gnark_08 };
 
 /// What `Operation::prove` gives: a verified proof and its public signals, for each partition.
 struct Proofs {

@@ -14,6 +14,8 @@ struct Groth16Shape {
     std::uint64_t wires = 0, publics = 0;
     /// A power of two, and a bound on the rows.
     std::uint64_t domain_size = 0;
+    /// How many commitments a gnark circuit makes, and how many private wires they cover together.
+    std::uint64_t commitments = 0, committed = 0;
 };
 
 /// A file with more points than this is read as if it ended there.

@@ -10,7 +10,7 @@ namespace millrace {
 
 /// What `circuit add` would be given. Paths are absolute, and empty for a file that the circuit does not have.
 struct DeclaredCircuit {
-    std::string key, r1cs, wasm, witness_program, filecoin;
+    std::string key, r1cs, wasm, witness_program, vkey, filecoin;
     std::optional<protocol::Priority> priority;
 
     friend bool operator==(const DeclaredCircuit&, const DeclaredCircuit&) = default;

@@ -88,9 +88,10 @@ DeclaredCircuit read_circuit(Entry& entry, const YAML::Node& fields, const Confi
     if (fields.IsScalar()) {
         entry.add("key", fields, entry.line());
     } else {
-        entry.read_fields(fields, {"key", "r1cs", "wasm", "witness_program", "filecoin", "priority"});
+        entry.read_fields(fields, {"key", "r1cs", "wasm", "witness_program", "vkey", "filecoin", "priority"});
     }
-    DeclaredCircuit circuit{entry.path("key"), entry.path("r1cs"), entry.path("wasm"), entry.path("witness_program")};
+    DeclaredCircuit circuit{entry.path("key"), entry.path("r1cs"), entry.path("wasm"), entry.path("witness_program"),
+                            entry.path("vkey")};
     if (const auto id = entry.value("filecoin")) circuit.filecoin = id->text_or_none();
     if (const auto priority = entry.value("priority")) circuit.priority = priority->priority();
     if (circuit.key.empty()) entry.refuse("needs a key");

@@ -4,6 +4,8 @@
 #include <string_view>
 
 #include "common/formats/bellman/params.hpp"
+#include "common/formats/gnark/key_layout.hpp"
+#include "common/formats/gnark/verifying_key.hpp"
 #include "common/formats/kzg/trusted_setup.hpp"
 
 namespace millrace {
@@ -69,6 +71,10 @@ std::string_view describe(FileKind kind) {
             return "a key of bellperson's (.params or .vk)";
         case FileKind::trusted_setup:
             return "a KZG setup for blobs (trusted_setup.txt)";
+        case FileKind::gnark_key:
+            return "a proving key of gnark's";
+        case FileKind::gnark_vkey:
+            return "a verifying key of gnark's";
         case FileKind::unknown:
             break;
     }
@@ -84,6 +90,8 @@ FileKind kind_of(const MappedFile& file) {
     }
     // Before the text formats, whose first bytes a coordinate can have by chance.
     if (starts_like_params(file.bytes())) return FileKind::params;
+    if (gnark::starts_like_proving_key(file.bytes())) return FileKind::gnark_key;
+    if (gnark::verifying_key_curve(file.bytes())) return FileKind::gnark_vkey;
     if (start.starts_with("\xef\xbb\xbf")) start.remove_prefix(3);
     start.remove_prefix(std::min(start.size(), start.find_first_not_of(" \t\r\n")));
     for (const Signature& signature : text_signatures) {
@@ -101,8 +109,8 @@ void fail_as_wrong_kind(const MappedFile& file, FileKind wanted) {
     }
     if (found == FileKind::unknown && wanted == FileKind::zkey) {
         fail(Fault::input,
-             "{} is not {}: it does not start with that format's header, nor as bellperson's .params does", file.name(),
-             describe(wanted));
+             "{} is not {}: it does not start with that format's header, nor as bellperson's or gnark's keys do",
+             file.name(), describe(wanted));
     }
     if (found == FileKind::unknown) {
         fail(Fault::input, "{} is not {}: it does not start with that format's header", file.name(), describe(wanted));

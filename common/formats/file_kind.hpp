@@ -20,7 +20,9 @@ enum class FileKind : std::uint8_t {
     lfs_pointer,
     archive,
     params,
-    trusted_setup
+    trusted_setup,
+    gnark_key,
+    gnark_vkey
 };
 
 FileKind kind_of(const MappedFile& file);

@@ -5,6 +5,7 @@
 #include "common/formats/bellman/decoded_key.hpp"
 #include "common/formats/bellman/params.hpp"
 #include "common/formats/file_kind.hpp"
+#include "common/formats/gnark/decoded_key.hpp"
 #include "common/formats/proving_key.hpp"
 #include "common/formats/snarkjs/zkey.hpp"
 
@@ -16,7 +17,29 @@ bool is_of_kind(const MappedFile& file) {
     return kind_of(file) == Kind;
 }
 
-constexpr std::array<Format, 4> formats{{
+/// The two layouts differ in their proofs, and `inspect` tells them apart.
+constexpr Format gnark_format(KeyFormat id, std::string_view name, ProofEncoding encoding) {
+    return {
+        .id = id,
+        .name = name,
+        .operation = Operation::prove,
+        .detect =
+            [](const MappedFile& file) { return gnark::is_decoded_key(file) || kind_of(file) == FileKind::gnark_key; },
+        .inspect = gnark::inspect_key,
+        .has_input_rows = false,
+        .check_vkey = gnark::check_key_pair,
+        .decode = [](const MappedFile& file, const MappedFile* vkey, const Descriptor& out,
+                     const DecodeProgress& progress) { gnark::decode_key(file, *vkey, out, progress); },
+        .load =
+            [](const MappedFile& file, const MappedFile*) {
+                return with_curve(gnark::inspect_key(file).key()->curve, [&]<class Curve>(Curve) {
+                    return AnyProvingKey(gnark::read_decoded_key<Curve>(file));
+                });
+            },
+        .encoding = encoding};
+}
+
+constexpr std::array<Format, 6> formats{{
     {.id = KeyFormat::zkey,
      .name = "zkey",
      .operation = Operation::prove,
@@ -42,7 +65,9 @@ constexpr std::array<Format, 4> formats{{
              const KeyHeader header = read_params_layout(file).header;
              return CircuitHeader{KeyFormat::params, header, decoded_key_bytes(header)};
          },
-     .decode = decode_params,
+     .needs_densities = true,
+     .decode = [](const MappedFile& file, const MappedFile*, const Descriptor& out,
+                  const DecodeProgress& progress) { decode_params(file, out, progress); },
      .load = [](const MappedFile& file,
                 const MappedFile* densities) { return AnyProvingKey(read_decoded_key(file, *densities)); },
      .encoding = ProofEncoding::compressed},
@@ -62,6 +87,8 @@ constexpr std::array<Format, 4> formats{{
          [](const MappedFile& file) {
              return CircuitHeader{KeyFormat::blobs, read_setup_header(file)};
          }},
+    gnark_format(KeyFormat::gnark, "gnark", ProofEncoding::gnark),
+    gnark_format(KeyFormat::gnark_08, "gnark-0.8", ProofEncoding::gnark_08),
 }};
 
 }  // namespace

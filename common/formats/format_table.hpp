@@ -43,11 +43,18 @@ struct Format {
 
     // The rest is for proving keys.
 
-    /// If false, the circuit needs an .r1cs, Filecoin's code or a producer, and the key loads only with its densities.
+    /// If false, the circuit needs an .r1cs, Filecoin's code or a producer.
     bool holds_constraints = false;
-    /// Writes the form that back ends read. Null if they read the file as it is.
-    void (*decode)(const MappedFile& file, const Descriptor& out, const DecodeProgress& progress) = nullptr;
-    /// The key borrows both files. `densities` is null if the format holds its constraints.
+    /// Whether the key has a row for each public wire, after those of the constraints.
+    bool has_input_rows = true;
+    /// Whether the key loads only with densities, which say what wires its points belong to.
+    bool needs_densities = false;
+    /// Throws unless the verifying key belongs to the key. Null if the key holds its own.
+    void (*check_vkey)(const MappedFile& file, const MappedFile& vkey) = nullptr;
+    /// Writes the form that back ends read, which holds any `vkey`. Null if they read the file as it is.
+    void (*decode)(const MappedFile& file, const MappedFile* vkey, const Descriptor& out,
+                   const DecodeProgress& progress) = nullptr;
+    /// The key borrows both files. `densities` is null unless the format needs them.
     AnyProvingKey (*load)(const MappedFile& file, const MappedFile* densities) = nullptr;
     ProofEncoding encoding = ProofEncoding::snarkjs_json;
 };

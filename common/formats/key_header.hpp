@@ -25,8 +25,10 @@ struct KeyHeader {
     /// The bases of the five MSMs together, as the file stores them.
     std::uint64_t point_bytes = 0;
     std::uint64_t file_bytes = 0;
+    /// As in `Groth16Shape`.
+    std::uint64_t commitments = 0, committed = 0;
 
-    [[nodiscard]] Groth16Shape shape() const { return {curve, wires, publics, domain_size}; }
+    [[nodiscard]] Groth16Shape shape() const { return {curve, wires, publics, domain_size, commitments, committed}; }
 
     friend bool operator==(const KeyHeader&, const KeyHeader&) = default;
 };

@@ -4,6 +4,10 @@
 
 namespace millrace::encoding {
 
+/// Gives the point the larger or the smaller y that its x has, on either curve. False if it has none.
+template <class F>
+bool recover_y(Affine<F>& point, bool is_larger);
+
 /// Writes `sizeof(F)` bytes: x and the flags. F is `Fp` or `Fp2`.
 template <class F>
 void compress_point(const Affine<F>& point, std::byte* bytes);

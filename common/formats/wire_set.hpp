@@ -6,6 +6,8 @@
 
 namespace millrace {
 
+constexpr std::uint64_t bitmap_words(std::uint64_t bits) { return bits / 64 + (bits % 64 != 0 ? 1 : 0); }
+
 /// The wires that have a point in one of a key's arrays. Their points lie in the order of the wires.
 class WireSet {
 public:

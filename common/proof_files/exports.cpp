@@ -51,7 +51,11 @@ std::string solidity_of(const std::vector<Scalar>& signals, const MappedFile& fi
 }  // namespace
 
 std::string export_verifying_key(const MappedFile& key) {
-    std::string text = with_verifying_key(key, [](const auto& points) { return verifying_key_to_json(points); });
+    std::string text = with_verifying_key(key, [&](const auto& points) {
+        if (!points.commitments.empty())
+            fail(Fault::input, "{} has commitments, which snarkjs's JSON cannot hold", key.name());
+        return verifying_key_to_json(points);
+    });
     text.pop_back();
     return text;
 }

@@ -1,6 +1,8 @@
 #include "common/proof_files/verify_files.hpp"
 
 #include "common/formats/bellman/compressed_proof.hpp"
+#include "common/formats/gnark/points.hpp"
+#include "common/formats/gnark/proofs.hpp"
 #include "common/parallel/parallel.hpp"
 #include "common/proof_files/key_files.hpp"
 
@@ -36,59 +38,94 @@ bool holds_compressed_proofs(const MappedFile& proofs, const MappedFile& key) {
 }
 
 /// Each partition's proof, or why its bytes are none.
-template <class Curve>
-std::vector<std::variant<Proof<Curve>, std::string>> read_either_proofs(const MappedFile& file, const MappedFile& key) {
-    if (!holds_compressed_proofs(file, key)) {
-        const std::vector<Proof<Curve>> proofs = read_proofs_json<Curve>(file);
-        return {proofs.begin(), proofs.end()};
+using ReadProofs = std::vector<std::variant<ProofBytes, std::string>>;
+
+ReadProofs read_bellperson_proofs(const MappedFile& file) {
+    if (file.bytes().size() % compressed_proof_bytes != 0) {
+        fail(Fault::input, "{} has {} bytes, but bellperson's proofs have {} for each partition", file.name(),
+             file.bytes().size(), compressed_proof_bytes);
     }
-    if constexpr (Curve::id == CurveId::bls12_381) {
-        if (file.bytes().size() % compressed_proof_bytes != 0) {
-            fail(Fault::input, "{} has {} bytes, but bellperson's proofs have {} for each partition", file.name(),
-                 file.bytes().size(), compressed_proof_bytes);
+    ReadProofs proofs(file.bytes().size() / compressed_proof_bytes);
+    parallel_for(proofs.size(), [&](std::size_t index) {
+        const auto read =
+            decompress_proof(file.bytes().subspan(index * compressed_proof_bytes).first<compressed_proof_bytes>());
+        if (const auto* proof = std::get_if<Proof<Bls12381>>(&read)) {
+            proofs[index] = ProofBytes::of(*proof);
+        } else {
+            proofs[index] = std::get<std::string>(read);
         }
-        std::vector<std::variant<Proof<Curve>, std::string>> proofs(file.bytes().size() / compressed_proof_bytes);
-        parallel_for(proofs.size(), [&](std::size_t index) {
-            proofs[index] =
-                decompress_proof(file.bytes().subspan(index * compressed_proof_bytes).first<compressed_proof_bytes>());
-        });
-        file.check_unchanged();
-        return proofs;
-    } else {
-        fail(Fault::input, "{} looks like bellperson's proof, on BLS12-381, but {} is for {}", file.name(), key.name(),
-             curve_name(Curve::id));
+    });
+    file.check_unchanged();
+    return proofs;
+}
+
+/// On BLS12-381 bellperson's key and proof are also those of gnark 0.8, so only gnark's other forms count here.
+bool holds_gnark_proofs(const MappedFile& proofs, const MappedFile& key, std::size_t partitions) {
+    const auto bytes = proofs.bytes();
+    const bool is_text = std::all_of(bytes.begin(), bytes.end(), [](std::byte byte) { return byte < std::byte{0x80}; });
+    const bool has_mark =
+        bytes.size() > 2 && (bytes[0] == std::byte{0xef} || bytes[0] >= std::byte{0xfe}) &&
+        std::count_if(bytes.begin(), bytes.end(), [](std::byte byte) { return byte >= std::byte{0x80}; }) <= 4;
+    if (is_text || has_mark || !is_gnark_vkey(key)) return false;
+    if (kind_of(key) != FileKind::params) return true;
+    const std::size_t each = bytes.size() / partitions;
+    return gnark::form_of(bytes[0]) == gnark::PointForm::raw
+               ? each >= 2 * compressed_proof_bytes
+               : each > compressed_proof_bytes && each % 48 == sizeof(std::uint32_t);
+}
+
+template <class Curve>
+ReadProofs read_any_proofs(const MappedFile& file, const VerifyingKey<Curve>& key, const MappedFile& key_file,
+                           std::size_t partitions) {
+    if (holds_gnark_proofs(file, key_file, partitions))
+        return gnark::read_proofs<Curve>(file, key.commitments.size(), partitions);
+    if (holds_compressed_proofs(file, key_file)) {
+        if (Curve::id == CurveId::bls12_381) return read_bellperson_proofs(file);
+        fail(Fault::input, "{} looks like bellperson's proof, on BLS12-381, but {} is for {}", file.name(),
+             key_file.name(), curve_name(Curve::id));
     }
+    ReadProofs proofs;
+    for (const Proof<Curve>& proof : read_proofs_json<Curve>(file)) proofs.emplace_back(ProofBytes::of(proof));
+    return proofs;
 }
 
 template <class Curve>
 Verdict verify_on(const VerifyingKey<Curve>& key, const MappedFile& key_file, const MappedFile& publics_file,
                   const MappedFile& proofs_file) {
-    const std::vector<std::vector<Scalar>> publics = read_publics_json(publics_file);
-    const auto proofs = read_either_proofs<Curve>(proofs_file, key_file);
+    const auto witness = gnark::read_public_witness(publics_file);
+    const std::vector<std::vector<Scalar>> publics =
+        witness ? std::vector<std::vector<Scalar>>{*witness} : read_publics_json(publics_file);
+    const ReadProofs proofs = read_any_proofs(proofs_file, key, key_file, publics.size());
     if (publics.size() != proofs.size()) {
         fail(Fault::input, "{} and {} have different numbers of partitions: {} and {}", publics_file.name(),
              proofs_file.name(), publics.size(), proofs.size());
     }
     for (const std::vector<Scalar>& signals : publics) {
-        if (signals.size() + 1 == key.ic.size()) continue;
+        if (signals.size() == key.publics()) continue;
         fail(Fault::input, "{} has {} public signals, but {} expects {}. Are they for the same circuit?",
-             publics_file.name(), signals.size(), key_file.name(), key.ic.size() - 1);
+             publics_file.name(), signals.size(), key_file.name(), key.publics());
     }
 
     const PreparedVerifyingKey<Curve> prepared(key);
+    const auto holds = [&](std::size_t index, CommitmentHash hash) {
+        const auto* proof = std::get_if<ProofBytes>(&proofs[index]);
+        return proof != nullptr &&
+               prepared.verify(proof->as<Curve>(), publics[index], proof->commitments<Curve>(), hash);
+    };
+    // Nothing but the proof says which hash was used, and all partitions must use the same.
+    const bool is_for_solidity = !key.commitments.empty() && holds(0, CommitmentHash::solidity);
     std::vector<std::uint8_t> valid(proofs.size());
     parallel_for(proofs.size(), [&](std::size_t index) {
-        const auto* proof = std::get_if<Proof<Curve>>(&proofs[index]);
-        valid[index] = proof != nullptr && prepared.verify(*proof, publics[index]);
+        valid[index] = holds(index, is_for_solidity ? CommitmentHash::solidity : CommitmentHash::by_default);
     });
     for (std::size_t index = 0; index < proofs.size(); ++index) {
         if (valid[index] != 0) continue;
-        const auto* proof = std::get_if<Proof<Curve>>(&proofs[index]);
-        const std::string reason =
-            proof != nullptr ? explain_invalid(*proof, publics[index]) : std::get<std::string>(proofs[index]);
+        const auto* proof = std::get_if<ProofBytes>(&proofs[index]);
+        const std::string reason = proof != nullptr ? explain_invalid(proof->as<Curve>(), publics[index])
+                                                    : std::get<std::string>(proofs[index]);
         return {proofs.size(), proofs.size() == 1 ? reason : fmt::format("partition {}: {}", index, reason)};
     }
-    return {proofs.size(), std::nullopt};
+    return {proofs.size(), std::nullopt, is_for_solidity};
 }
 
 }  // namespace

@@ -35,6 +35,8 @@ struct AddCircuit {
     bool has_source_data = false;
     /// An input that comes last, and that must give a proof before the circuit takes jobs.
     std::optional<std::string> sample_name;
+    /// The verifying key, for a format that keeps it apart. It comes just before the sample.
+    std::optional<std::string> vkey_name;
 };
 
 /// Carries a key. Answered by the `CircuitStatus` of a circuit that has that file or its content, once it takes jobs.
@@ -99,7 +101,7 @@ struct AskLease {
     std::string job;
     std::uint32_t partition = 0;
     VectorForm form = VectorForm::packed;
-    /// The size of the batch to be written. Only for a KZG setup.
+    /// The size of the batch to be written. Only for a KZG setup, or for a commitment that gnark's solver needs.
     BatchSize batch;
 };
 

@@ -31,6 +31,9 @@ SegmentUsage write_batch(std::span<const Polynomial> polynomials, Checking check
 /// The files' polynomials become one batch, which is checked unless all of them waive that.
 SegmentUsage write_batch(std::span<const MappedFile> files, const WritableSegments& segments, const SegmentTag& tag);
 
+/// Whether the segments begin as those of a batch do, and not as those of a proof.
+bool holds_batch(std::span<const std::span<const std::byte>> segments);
+
 /// Trusts nothing in the segments. Damage is a `Fault::system`.
 BatchView read_batch(std::span<const std::span<const std::byte>> segments, const SegmentTag& tag);
 

@@ -105,6 +105,11 @@ BatchSize batch_file_size(const Descriptor& file) {
     return {header.polynomials, header.scalars};
 }
 
+bool holds_batch(std::span<const std::span<const std::byte>> segments) {
+    return !segments.empty() && segments[0].size() >= sizeof(SegmentHeader) &&
+           std::memcmp(segments[0].data(), &segment_magic, sizeof(segment_magic)) == 0;
+}
+
 BatchView read_batch(std::span<const std::span<const std::byte>> segments, const SegmentTag& tag) {
     RecordReader reader(Fault::system, "a segment of the batch");
     for (std::uint64_t index = 0, count = 1; index < count; ++index) {

@@ -62,4 +62,8 @@ struct PartitionView {
 /// Writes a block's `count` values, given the scalar field's modulus.
 void unpack_block(const PartitionView& partition, const Block& block, const Scalar& modulus, std::span<Scalar> values);
 
+/// A vector's values from `first` up to `end`, which is within it.
+std::vector<Scalar> unpack_values(const PartitionView& partition, VectorId vector, std::uint64_t first,
+                                  std::uint64_t end, const Scalar& modulus);
+
 }  // namespace millrace

@@ -24,11 +24,18 @@ public:
     explicit PreparedVerifyingKey(const VerifyingKey<Curve>& key);
 
     /// False also for a point outside its group, a signal past the modulus, or a wrong count of signals.
-    [[nodiscard]] bool verify(const Proof<Curve>& proof, std::span<const Scalar> publics) const;
+    [[nodiscard]] bool verify(const Proof<Curve>& proof, std::span<const Scalar> publics,
+                              const ProofCommitments<Curve>& commitments = {},
+                              CommitmentHash hash = CommitmentHash::by_default) const;
 
 private:
+    /// Whether the prover knows what it committed to.
+    [[nodiscard]] bool shows_knowledge(const ProofCommitments<Curve>& commitments,
+                                       const typename Curve::Fr& challenge) const;
+
     bool sound_;
     std::vector<G1Affine<Curve>> ic_;
+    std::vector<CommitmentKey<Curve>> commitment_keys_;
     typename Pairing<Curve>::Lines gamma_, delta_;
     /// The Miller loop of alpha and beta.
     typename Pairing<Curve>::Target alpha_beta_;

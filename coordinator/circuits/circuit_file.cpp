@@ -1,6 +1,7 @@
 #include "coordinator/circuits/circuit_file.hpp"
 
 #include "common/os/checksum.hpp"
+#include "common/os/shared_memory.hpp"
 #include "coordinator/store/digest.hpp"
 
 namespace millrace::coordinator {
@@ -38,15 +39,29 @@ void CircuitFile::hash() {
     if (sha256().empty()) set_sha256(store::sha256(map()));
 }
 
-void CircuitFile::keep(const store::KeptFiles& kept, const ShowStage& show, const Format* encoded) {
+void CircuitFile::keep(const store::KeptFiles& kept, const ShowStage& show, const Format* encoded, CircuitFile* vkey) {
     if (!stored_.kept_name.empty()) return;
     show("storing " + name());
     hash();
-    const auto copy = kept.keep(map(), sha256(), encoded,
-                                [&](unsigned percent) { show(fmt::format("decoding {}: {}%", name(), percent)); });
+    if (vkey != nullptr) vkey->hash();
+    const auto second = vkey != nullptr ? std::optional(vkey->map()) : std::nullopt;
+    // A copy that holds another verifying key is not the same.
+    const auto copy = kept.keep(map(), vkey != nullptr ? sha256() + "-" + vkey->sha256() : sha256(), encoded,
+                                showing_progress(show), second ? &*second : nullptr);
     stored_.kept_name = copy.name;
     stored_.checksum = copy.checksum;
     hold(copy.file);
+}
+
+void CircuitFile::decode_in_memory(const ShowStage& show, const Format& format, const CircuitFile& vkey) {
+    Descriptor decoded = create_memory_file("millrace-key");
+    const MappedFile second = vkey.map();
+    format.decode(map(), &second, decoded, showing_progress(show));
+    hold({std::move(decoded), name()});
+}
+
+DecodeProgress CircuitFile::showing_progress(const ShowStage& show) const {
+    return [this, show](unsigned percent) { show(fmt::format("decoding {}: {}%", name(), percent)); };
 }
 
 bool CircuitFile::is_outdated() const {

@@ -23,7 +23,9 @@ public:
 
     /// Both read the whole file; `keep` hashes it only if needed. `encoded` is the format of a key to decode first.
     void hash();
-    void keep(const store::KeptFiles& kept, const ShowStage& show, const Format* encoded = nullptr);
+    void keep(const store::KeptFiles& kept, const ShowStage& show, const Format* encoded = nullptr,
+              CircuitFile* vkey = nullptr);
+    void decode_in_memory(const ShowStage& show, const Format& format, const CircuitFile& vkey);
     void set_sha256(std::string sha256) { stored_.sha256 = std::move(sha256); }
 
     [[nodiscard]] const store::StoredFile& stored() const { return stored_; }
@@ -46,6 +48,7 @@ public:
 private:
     CircuitFile() = default;
     void hold(const MappedFile& file);
+    [[nodiscard]] DecodeProgress showing_progress(const ShowStage& show) const;
 
     store::StoredFile stored_;
     protocol::SharedDescriptor descriptor_;

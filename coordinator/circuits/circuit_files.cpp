@@ -6,6 +6,7 @@
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
 #include "common/circuit/witness_data.hpp"
+#include "common/circuit/witness_layout.hpp"
 #include "common/formats/file_kind.hpp"
 #include "common/formats/snarkjs/r1cs.hpp"
 #include "common/os/sandbox.hpp"
@@ -24,7 +25,8 @@ filecoin::Shape filecoin_shape(const AddCircuit& request, const CircuitFiles& ci
     const auto shape = filecoin::Shape::parse(request.filecoin);
     if (request.r1cs_name || request.source)
         fail(Fault::input, "Filecoin's circuits are built in, so they take no .r1cs and no witness generator");
-    if (!circuit.lacks_constraints()) fail(Fault::input, "{} is not a .params, as Filecoin's keys are", key_name);
+    if (!format_of(circuit.header.format).needs_densities)
+        fail(Fault::input, "{} is not a .params, as Filecoin's keys are", key_name);
     if (const KeyHeader& key = *circuit.header.key(); key.publics + 1 != shape.inputs()) {
         fail(Fault::input, "{} is not a key for {}: it has {} public inputs, and that circuit has {}", key_name,
              shape.id(), key.publics, shape.inputs() - 1);
@@ -35,6 +37,20 @@ filecoin::Shape filecoin_shape(const AddCircuit& request, const CircuitFiles& ci
 void add_r1cs(CircuitFiles& circuit, const MappedFile& r1cs, const std::string& working_folder = "") {
     check_r1cs_fits_key(r1cs, *circuit.header.key(), circuit.key.name());
     circuit.r1cs.emplace(r1cs, working_folder);
+}
+
+void add_vkey(CircuitFiles& circuit, const MappedFile& key, const AddCircuit& request,
+              const std::vector<Descriptor>& files) {
+    const Format& format = format_of(circuit.header.format);
+    const bool needs_vkey = format.check_vkey != nullptr && circuit.header.decoded_bytes > 0;
+    if (needs_vkey && !request.vkey_name)
+        fail(Fault::input, "{} does not hold its verifying key, and every proof is verified. Name that with --vkey",
+             key.name());
+    if (!request.vkey_name) return;
+    if (!needs_vkey) fail(Fault::input, "{} holds its own verifying key. Leave out --vkey", key.name());
+    const MappedFile vkey(files.at(files.size() - (request.sample_name ? 2 : 1)).duplicate(), *request.vkey_name);
+    format.check_vkey(key, vkey);
+    circuit.vkey.emplace(vkey, request.working_folder);
 }
 
 void add_source(CircuitFiles& circuit, const WitnessSource& source, const MappedFile& file,
@@ -57,16 +73,17 @@ MappedFile read_again(const CircuitFile& file, std::string_view flag) {
 
 CircuitFiles CircuitFiles::inspect(const AddCircuit& request, const std::vector<Descriptor>& files) {
     if (files.size() != 1U + request.r1cs_name.has_value() + request.source.has_value() + request.has_source_data +
-                            request.sample_name.has_value())
+                            request.sample_name.has_value() + request.vkey_name.has_value())
         fail(Fault::input, "a request to add a circuit lacks its files");
     const MappedFile key(files[0].duplicate(), request.key_name);
     CircuitFiles circuit{.key = CircuitFile(key, request.working_folder), .header = inspect_circuit(key)};
     auto* const setup = std::get_if<KzgShape>(&circuit.header.sizes);
     if (!request.filecoin.empty()) circuit.filecoin = filecoin_shape(request, circuit);
     if (setup != nullptr && files.size() > 1)
-        fail(Fault::input, "{} is a KZG setup, which takes no .r1cs, witness generator or sample", key.name());
+        fail(Fault::input, "{} is a KZG setup, which takes no other file", key.name());
     if (setup != nullptr && !setup->takes_blobs && request.longest_polynomial)
         setup->points = std::clamp<std::uint64_t>(*request.longest_polynomial, 1, setup->points);
+    add_vkey(circuit, key, request, files);
     if (request.sample_name) circuit.sample.emplace(MappedFile(files.back().duplicate(), *request.sample_name));
     if (request.r1cs_name) add_r1cs(circuit, {files[1].duplicate(), *request.r1cs_name}, request.working_folder);
     if (request.source) {
@@ -100,10 +117,19 @@ CircuitFiles CircuitFiles::reopen(const store::StoredCircuit& stored, const stor
 }
 
 void CircuitFiles::keep(const store::KeptFiles& kept, const ShowStage& show) {
-    key.keep(kept, show, std::exchange(header.decoded_bytes, 0) > 0 ? &format_of(header.format) : nullptr);
+    key.keep(kept, show, std::exchange(header.decoded_bytes, 0) > 0 ? &format_of(header.format) : nullptr,
+             vkey ? &*vkey : nullptr);
+    vkey.reset();
     if (r1cs) r1cs->keep(kept, show);
     if (source_file) source_file->keep(kept, show);
     if (source_data) source_data->keep(kept, show);
+}
+
+void CircuitFiles::decode_with_vkey(const ShowStage& show) {
+    if (!vkey) return;
+    key.decode_in_memory(show, format_of(header.format), *vkey);
+    header.decoded_bytes = 0;
+    vkey.reset();
 }
 
 bool CircuitFiles::is_rebuild_of(const CircuitFiles& old) const {
@@ -142,7 +168,8 @@ void CircuitFiles::inherit(const CircuitFiles& old) {
 }
 
 void CircuitFiles::succeed(const CircuitFiles& old, const std::string& name) {
-    if (key.sha256() == old.key.sha256() || is_rebuild_of(old) || (old.filecoin && lacks_constraints()))
+    if (key.sha256() == old.key.sha256() || is_rebuild_of(old) ||
+        (old.filecoin && format_of(header.format).needs_densities))
         return inherit(old);
     const char* const lacking = old.source && !source                       ? "--wasm or --witness-program"
                                 : producers_only() && !old.producers_only() ? "--r1cs"
@@ -198,8 +225,8 @@ scheduler::CircuitNeeds CircuitFiles::needs(const scheduler::Settings& settings)
     // real circuits have a few thousand. A CPU back end works on three vectors, the quotient and tables of the domain's
     // size, and on the witness in a few forms. Synthesis holds the witness, and its small values as integers.
     constexpr std::uint64_t usual_coefficients = 8192;
-    const PartitionShape shape{sizes.wires, sizes.domain_size,
-                               settings.packed ? VectorForm::packed : VectorForm::plain};
+    const std::uint64_t values = WitnessLayout(sizes.shape()).size;
+    const PartitionShape shape{values, sizes.domain_size, settings.packed ? VectorForm::packed : VectorForm::plain};
     constexpr std::uint64_t r1cs_term_bytes = 36;
     const bool is_bare = lacks_constraints();
     const std::uint64_t entries = is_bare && r1cs ? r1cs->stamp().size_bytes / r1cs_term_bytes : sizes.matrix_entries;
@@ -208,7 +235,8 @@ scheduler::CircuitNeeds CircuitFiles::needs(const scheduler::Settings& settings)
     // For Filecoin's circuits, a partition's needs are reported once the circuit has been prepared.
     return {.matrices_bytes = matrices + header.decoded_bytes,
             .key_bytes = sizes.point_bytes,
-            .working_bytes = sizeof(Scalar) * (5 * sizes.domain_size + 3 * sizes.wires),
+            .working_bytes = sizeof(Scalar) * (5 * sizes.domain_size + 3 * values + 6 * sizes.committed) +
+                             (sizes.commitments > 0 ? 32 * mebibyte : 0),
             .segments = filecoin ? 1 : worst_case_segments(shape, settings.segment_bytes),
             .witness_bytes = filecoin ? 0 : (sizeof(Scalar) + sizeof(std::int32_t)) * sizes.wires};
 }

@@ -23,6 +23,8 @@ struct CircuitFiles {
     CircuitHeader header;
     /// An input that must give a proof before the circuit takes jobs. It is never kept.
     std::optional<CircuitFile> sample;
+    /// Until the key has been decoded, after which that holds it.
+    std::optional<CircuitFile> vkey;
 
     /// Takes the files that `AddCircuit` carries, and reads their headers.
     static CircuitFiles inspect(const protocol::AddCircuit& request, const std::vector<Descriptor>& files);
@@ -30,6 +32,8 @@ struct CircuitFiles {
     static CircuitFiles reopen(const store::StoredCircuit& stored, const store::KeptFiles& kept);
     /// Puts the cluster's own copies in the files' place.
     void keep(const store::KeptFiles& kept, const ShowStage& show);
+    /// What a private cluster does instead, since no worker gets a `vkey`.
+    void decode_with_vkey(const ShowStage& show);
 
     /// Whether this key is at the same path as `old`'s, and so may replace it without `--replace`.
     [[nodiscard]] bool is_rebuild_of(const CircuitFiles& old) const;
@@ -50,6 +54,7 @@ struct CircuitFiles {
     }
     /// Whether the constraints are unknown, so that the cluster cannot synthesise and only producers can give it work.
     [[nodiscard]] bool producers_only() const { return lacks_constraints() && !r1cs && !filecoin; }
+    [[nodiscard]] bool awaits_densities() const { return producers_only() && format_of(header.format).needs_densities; }
     /// Empty unless it is one of Filecoin's.
     [[nodiscard]] std::string filecoin_id() const { return filecoin ? filecoin->id() : ""; }
     /// The default priority of the circuit's jobs. A PoSt's is higher, because a late one costs its miner money.

@@ -155,7 +155,7 @@ void CircuitRegistry::start(CircuitId id) {
         .key_name = files.key.name(),
         .r1cs_name = files.r1cs ? std::optional(files.r1cs->name()) : std::nullopt,
         .needs_decoding = files.lacks_constraints(),
-        .awaits_densities = files.producers_only(),
+        .awaits_densities = files.awaits_densities(),
         .is_setup = files.header.setup() != nullptr,
         .filecoin = files.filecoin_id(),
         .is_restored = !circuit.is_new,

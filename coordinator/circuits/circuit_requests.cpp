@@ -41,7 +41,8 @@ void CircuitRequests::serve(const AddCircuit& request, const Call& call) {
                 if (!(old->is_new && old->failure) && host_.state) files.succeed(old->files, old->name);
             }
             files.check_sample(request.name);
-            if (host_.state) files.keep(host_.state->circuits, showing_stages(respond));
+            host_.state ? files.keep(host_.state->circuits, showing_stages(respond))
+                        : files.decode_with_vkey(showing_stages(respond));
             return [this, request, respond, files, hold] {
                 check_is_not_declared(request.name);
                 registry_.add(request, files, respond);

@@ -30,6 +30,7 @@ CircuitFiles inspect_declared(const std::string& name, const DeclaredCircuit& de
         request.has_source_data = data.has_value();
         if (data) open(*data);
     }
+    if (!declared.vkey.empty()) request.vkey_name = open(declared.vkey);
     return CircuitFiles::inspect(request, files);
 }
 
@@ -73,6 +74,7 @@ void DeclaredCircuits::apply_one(const std::string& name, const DeclaredCircuit&
                 CircuitFiles files = inspect_declared(name, declared);
                 Version version{declared};
                 for (const CircuitFile* file : files.all()) version.stamps.push_back(file->given_stamp());
+                if (files.vkey) version.stamps.push_back(files.vkey->given_stamp());
                 if (version == applied)
                     return [this, name, changes] {
                         if (is_latest(*changes)) errors_.erase(name);

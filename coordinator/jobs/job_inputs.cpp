@@ -51,6 +51,10 @@ std::string digest_of_content(const protocol::Submit& request, const std::vector
 
 std::vector<MappedFile> check_inputs(const protocol::Submit& request, std::vector<Descriptor>& files,
                                      const CircuitFiles& circuit, bool named_by_user) {
+    if (circuit.producers_only() && !circuit.awaits_densities()) {
+        fail(Fault::input, "{} holds no constraints. Prove from Go, with Millrace's package{}", circuit.key.name(),
+             circuit.header.key()->commitments == 0 ? ", or add the circuit with --r1cs" : "");
+    }
     if (circuit.producers_only()) {
         fail(Fault::input,
              "{} is a .params, which holds no constraints. To prove a witness with it, add the circuit with "

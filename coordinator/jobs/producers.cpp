@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/circuit/witness_layout.hpp"
 #include "common/formats/bellman/densities.hpp"
 #include "common/os/child_process.hpp"
 #include "common/os/shared_memory.hpp"
@@ -41,18 +42,21 @@ void Producers::serve(const AskLease& request, const Call& call) {
     const CircuitFiles& files = circuits_.at(job.circuit).files;
     const KeyHeader* key = files.header.key();
     const BatchSize& batch = request.batch;
-    if ((key == nullptr) != (batch.polynomials > 0)) {
+    const bool is_batch = batch.polynomials > 0;
+    if (is_batch ? key != nullptr && key->commitments == 0 : key == nullptr) {
         fail(Fault::input, "{} is {}", files.key.name(),
              key == nullptr ? "a KZG setup, which takes polynomials" : "a proving key, which takes no polynomials");
     }
-    if (key == nullptr && (!is_within_limits(batch) || batch.scalars > largest_batch(*files.header.setup()).scalars))
+    if (is_batch && (!is_within_limits(batch) ||
+                     batch.scalars > (key != nullptr ? key->committed : largest_batch(*files.header.setup()).scalars)))
         fail(Fault::input, "a batch of {} scalars is too large for {}", batch.scalars, files.key.name());
     job.asked[request.partition] = true;
     producer.lease = {job.id, request.partition, 0};
     const std::uint64_t bytes = host_.settings.segment_bytes;
     driver_.feed(LeaseWanted{
-        *producer.lease, key == nullptr ? batch_segments(batch, bytes)
-                                        : worst_case_segments({key->wires, key->domain_size, request.form}, bytes)});
+        *producer.lease,
+        is_batch ? batch_segments(batch, bytes)
+                 : worst_case_segments({WitnessLayout(key->shape()).size, key->domain_size, request.form}, bytes)});
 }
 
 void Producers::execute(const GrantLease& command) {
@@ -68,7 +72,7 @@ void Producers::execute(const GrantLease& command) {
         const CircuitRecord& circuit = circuits_.at(job->circuit);
         asker->first->reply(
             Leased{segment_tag(host_.epoch, lease.task), host_.settings.segment_bytes, lease.node,
-                   circuit.files.producers_only() && circuit.densities_state != CircuitRecord::Densities::confirmed},
+                   circuit.files.awaits_densities() && circuit.densities_state != CircuitRecord::Densities::confirmed},
             sender_.open_segments(lease));
         asker->second.segments = lease.segments.size();
     } catch (const Error&) {
@@ -115,7 +119,7 @@ void Producers::answer_unless_failed(JobId id, const Call& call, const Reply& re
 
 /// A circuit keeps the first densities that fit its key. Others replace them only if they have given only failures.
 void Producers::take_densities(CircuitRecord& circuit, std::vector<Descriptor>& files) {
-    if (!circuit.files.producers_only() || (files.empty() && circuit.densities)) return;
+    if (!circuit.files.awaits_densities() || (files.empty() && circuit.densities)) return;
     const std::string& key_name = circuit.files.key.name();
     if (files.size() != 1 || !is_frozen(files[0])) {
         fail(Fault::input, "{} does not say which wires its points belong to, so a partition must come with densities",

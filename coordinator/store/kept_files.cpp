@@ -26,14 +26,15 @@ std::optional<KeptFiles::Copy> KeptFiles::find(const std::string& sha256, const 
 }
 
 KeptFiles::Copy KeptFiles::keep(const MappedFile& file, const std::string& sha256, const Format* encoded,
-                                const DecodeProgress& progress) const {
+                                const DecodeProgress& progress, const MappedFile* vkey) const {
     if (auto same = find(sha256, file.name())) return std::move(*same);
     const std::string draft = "new-" + random_token();
     try {
         if (encoded != nullptr) {
             folder_.write(
                 draft, encoded->inspect(file).decoded_bytes,
-                [&](const Descriptor& out) { encoded->decode(file, out, progress); }, file.name() + " as decoded");
+                [&](const Descriptor& out) { encoded->decode(file, vkey, out, progress); },
+                file.name() + " as decoded");
         } else {
             folder_.copy(draft, file);
         }

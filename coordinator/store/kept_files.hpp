@@ -26,7 +26,7 @@ public:
     /// Makes a copy unless `find` has one. A key that must be decoded is kept in that form, and `encoded` is then its
     /// format. Durable on return.
     [[nodiscard]] Copy keep(const MappedFile& file, const std::string& sha256, const Format* encoded = nullptr,
-                            const DecodeProgress& progress = nullptr) const;
+                            const DecodeProgress& progress = nullptr, const MappedFile* vkey = nullptr) const;
     /// Empty if it is gone.
     [[nodiscard]] Descriptor open(const std::string& kept_name) const { return folder_.open(kept_name); }
     /// No `keep` may be under way.

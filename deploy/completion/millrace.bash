@@ -49,8 +49,8 @@ _millrace() {
         filecoin) choices='prove export' ;;
         circuit) choices='add list remove preload evict optimise' ;;
         config) choices='check reload' ;;
-        prove) flags='--timings --r1cs --sym --circuit --backend --threads --vectors --config' ;;
-        fullprove) flags='--timings --r1cs --sym --circuit --backend --threads --vectors --config' ;;
+        prove) flags='--timings --r1cs --vkey --sym --circuit --backend --threads --vectors --config' ;;
+        fullprove) flags='--timings --r1cs --vkey --sym --circuit --backend --threads --vectors --config' ;;
         witness) flags='--sym' ;;
         check) flags='--sym' ;;
         'filecoin prove') flags='--request --public --timings --backend --threads --config' ;;
@@ -61,7 +61,7 @@ _millrace() {
                      --memory --resident --commit --no-check --filecoin --synthesis --json' ;;
         up) flags='--backend --threads --vectors --config' ;;
         serve) flags='--backend --threads --vectors --config' ;;
-        'circuit add') flags='--r1cs --wasm --witness-program --filecoin --priority --replace --sample' ;;
+        'circuit add') flags='--r1cs --wasm --witness-program --filecoin --priority --replace --sample --vkey' ;;
         'circuit list') flags='--json' ;;
         submit) flags='--request --length --check --no-check --id --priority --deadline' ;;
         result) flags='--timings' ;;

@@ -23,6 +23,8 @@ struct ProofOutcome {
     std::vector<Activity> activities;
     /// For a proof: the share of the domain in which a or b is more than a byte, at least.
     double wide_share = 0;
+    /// False for a commitment that a solver asked of a proving key.
+    bool is_proof = true;
 };
 
 /// A later partition, whose witness may be summed along with the one in hand.

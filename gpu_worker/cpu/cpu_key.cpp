@@ -25,6 +25,7 @@ struct CpuKey final : ResidentKey<Curve> {
     CpuKey(const ProvingKey<Curve>& key, Admission& cores, TableStore& store)
         : admission(cores),
           wires(key.wires),
+          own_wires(key.commitments ? key.commitments->shape.wires : key.wires),
           rows(key.domain.size()),
           scalar_count(key.wires + key.h.size() + 1),
           borrowed_file(key.lasting_file),
@@ -72,7 +73,8 @@ struct CpuKey final : ResidentKey<Curve> {
     }
 
     Admission& admission;
-    std::uint64_t wires, rows, scalar_count;
+    /// Any values past the circuit's own wires repeat them, for other bases, so there is nothing to share with those.
+    std::uint64_t wires, own_wires, rows, scalar_count;
     std::shared_ptr<const void> borrowed_file;
     std::unique_ptr<CpuQuotient<typename Curve::Fr>> quotient;
     ResidentBases<Fp> a;
@@ -140,7 +142,7 @@ private:
         const bool with_b1 = b1_sum_ == B1Sum::compute;
         Workspace& workspace = turn_->workspace();
         const unsigned cores = turn_->cores();
-        auto repeats = RepeatedScalars::take_from(scalars_, key_.wires, workspace.repeats);
+        auto repeats = RepeatedScalars::take_from(scalars_, key_.own_wires, workspace.repeats);
         WitnessSum a(key_.a, scalars_, workspace.a_sum, key_.a.tables(), repeats, cores);
         WitnessSum b2(key_.b2, scalars_, workspace.b2_sum, key_.b2.tables(), repeats, cores);
         WitnessSum c(key_.c, scalars_, workspace.c_sum, key_.c.tables(), repeats, cores);

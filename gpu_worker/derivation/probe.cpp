@@ -63,7 +63,10 @@ template std::span<const std::byte> write_probe<Bls12381::Fr>(std::span<std::byt
 ProofBytes prove_probe(LoadedKey& key, std::span<const std::byte> probe) {
     // With this blinding the proof also depends on delta, which tells apart the keys of one circuit.
     const Blinding blinding{Blinding::Kind::given, Scalar{0}, Scalar{1}};
-    return key.run({.segments = {&probe, 1}, .blinding = blinding, .on_input_read = [] {}, .is_typical = false}).proof;
+    const ProofBytes proof =
+        key.run({.segments = {&probe, 1}, .blinding = blinding, .on_input_read = [] {}, .is_typical = false}).proof;
+    // Only A, B and C count. Deriving a key does not change any commitments that follow them.
+    return with_curve(proof.curve, [&]<class Curve>(Curve) { return ProofBytes::of(proof.as<Curve>()); });
 }
 
 }  // namespace millrace

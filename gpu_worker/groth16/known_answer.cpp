@@ -78,7 +78,6 @@ TransparentKey<Curve>::TransparentKey(std::size_t wires, std::size_t publics, un
     key_.omits_unused_wires = basis == QuotientBasis::coefficients;
     key_.domain = zkey_domain<Curve>(log_size);
     if (basis == QuotientBasis::coefficients) {
-        MILLRACE_CHECK(Curve::id == CurveId::bls12_381);
         key_.domain = params_domain<Curve>(log_size);
         key_.a_wires = WireSet(std::vector<std::uint64_t>(wires / 64 + 1, 0xfff7'ffff'7ffd'ff7f));
         key_.b_wires = WireSet(std::vector<std::uint64_t>(wires / 64 + 1, 0x8412'00f0'4c01'9a26));

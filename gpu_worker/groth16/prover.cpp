@@ -1,8 +1,10 @@
 #include "gpu_worker/groth16/prover.hpp"
 
+#include "common/segment/batch.hpp"
 #include "common/verifier/verifier.hpp"
 #include "gpu_worker/backend/phase_clock.hpp"
 #include "gpu_worker/groth16/assembly.hpp"
+#include "gpu_worker/groth16/commitment_sums.hpp"
 
 namespace millrace {
 namespace {
@@ -15,6 +17,10 @@ public:
           publics_(key.publics),
           max_rows_(key.domain.size()),
           is_derived_(key.basis == QuotientBasis::derivatives),
+          // These come first, since a key takes what memory it finds.
+          commitments_(key.commitments ? std::make_unique<CommitmentSums<Curve>>(backend, *key.commitments,
+                                                                                 key.verifying_key.commitments)
+                                       : nullptr),
           resident_(backend.load(key)),
           assembler_(key),
           verifying_key_(key.verifying_key) {}
@@ -25,6 +31,8 @@ public:
     }
 
     ProofOutcome run(const Work& work) override {
+        if (commitments_ && holds_batch(work.segments))
+            return commitments_->commit(read_batch(work.segments, work.tag), work.on_input_read);
         PartitionView partition = read_partition(work.segments, work.tag);
         partition.is_typical = work.is_typical;
         return prove_work(partition, work);
@@ -59,7 +67,8 @@ private:
     ProofOutcome prove_work(const PartitionView& partition, const Work& work) {
         check_sizes(partition);
         ProofOutcome outcome;
-        outcome.publics = read_publics(partition);
+        outcome.publics = unpack_values(partition, VectorId::witness, 1, 1 + publics_, Curve::Fr::modulus());
+        const auto committed = commitments_ ? commitments_->read(partition) : CommitmentInput<Curve>{};
         outcome.wide_share =
             static_cast<double>(std::max(count_wide(partition[VectorId::a]), count_wide(partition[VectorId::b]))) /
             max_rows_;
@@ -86,15 +95,20 @@ private:
             (*taker++)->sums->set_value(EarlierSums{sums, b1, is_derived_});
         const Sums<Curve> sums = computation->await_sums();
         outcome.started = sums.started;
-        outcome.ended = std::chrono::steady_clock::now();
         computation.reset();
 
         PhaseClock clock;
+        ProofCommitments<Curve> commitments;
+        if (commitments_) {
+            commitments = commitments_->prove_knowledge(committed, outcome.publics);
+            clock.end("knowledge", Activity::Kind::kernel);
+        }
+        outcome.ended = std::chrono::steady_clock::now();
         const Proof<Curve> proof = assembler_.assemble(sums, work.blinding);
         clock.end("assemble", Activity::Kind::host);
-        outcome.valid = verifying_key_.verify(proof, outcome.publics);
+        outcome.valid = verifying_key_.verify(proof, outcome.publics, commitments, committed.hash);
         clock.end("verify", Activity::Kind::host);
-        outcome.proof = ProofBytes::of(proof);
+        outcome.proof = ProofBytes::of(proof, commitments);
         outcome.phases = sums.phases;
         outcome.phases.insert(outcome.phases.end(), clock.phases().begin(), clock.phases().end());
         outcome.activities = sums.activities;
@@ -110,17 +124,9 @@ private:
         }
     }
 
-    [[nodiscard]] std::vector<Scalar> read_publics(const PartitionView& partition) const {
-        std::vector<Scalar> values;
-        for (auto block = partition[VectorId::witness].blocks.begin(); values.size() <= publics_; ++block) {
-            values.resize(values.size() + block->count);
-            unpack_block(partition, *block, Curve::Fr::modulus(), std::span(values).last(block->count));
-        }
-        return {values.begin() + 1, values.begin() + 1 + publics_};
-    }
-
     std::uint64_t wires_, publics_, max_rows_;
     bool is_derived_;
+    std::unique_ptr<CommitmentSums<Curve>> commitments_;
     std::unique_ptr<ResidentKey<Curve>> resident_;
     Assembler<Curve> assembler_;
     PreparedVerifyingKey<Curve> verifying_key_;

@@ -20,8 +20,8 @@ void self_test(Backend& backend, CurveId curve) {
     const auto is_right = [&](QuotientBasis basis) {
         return with_curve(curve, [&]<class Curve>(Curve) { return gives_known_answer<Curve>(backend, basis); });
     };
-    // A .params has a kernel of its own on a GPU. On the CPU it has none.
-    const bool with_params = curve == CurveId::bls12_381 && backend.device() != "cpu";
+    // bellperson's and gnark's keys have a kernel of their own on a GPU. On the CPU they have none.
+    const bool with_params = backend.device() != "cpu";
     if (!is_right(QuotientBasis::coset_values) || (with_params && !is_right(QuotientBasis::coefficients))) {
         fail(Fault::device, "{} got a known {} proof wrong", backend.description(), curve_name(curve));
     }

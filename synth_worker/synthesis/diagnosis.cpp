@@ -122,7 +122,9 @@ void check_witness_satisfies(const MappedFile& r1cs, const MappedFile& witness, 
 }
 
 void check_key_points(const MappedFile& key) {
-    if (is_decoded_key(key)) return;  // Decoding has checked them.
+    // Decoding has checked them.
+    if (const Format& format = detect_format(key); format.decode != nullptr && format.inspect(key).decoded_bytes == 0)
+        return;
     const KeyHeader header = read_key_header(key);
     if (header.format == KeyFormat::params) return check_params_points(key);
     with_curve(header.curve, [&]<class Curve>(Curve) { check_points<Curve>(key); });

@@ -20,11 +20,12 @@ std::vector<Descriptor> prepare_key(const MappedFile& key, const MappedFile* r1c
         if (progress) progress("reading " + r1cs->name());
         CircuitMatrices built = build_matrices(*r1cs, *header.key(), key.name());
         files.push_back(std::move(built.matrices));
-        files.push_back(std::move(built.densities));
+        if (built.densities) files.push_back(std::move(built.densities));
     }
     if (header.decoded_bytes == 0) return files;
-    if (decoded == nullptr) fail(Fault::system, "there is no file to decode {} into", key.name());
-    format.decode(key, *decoded, [&](unsigned percent) {
+    if (decoded == nullptr || format.check_vkey != nullptr)
+        fail(Fault::system, "there is no file to decode {} into", key.name());
+    format.decode(key, nullptr, *decoded, [&](unsigned percent) {
         if (progress) progress(fmt::format("decoding {}: {}%", key.name(), percent));
     });
     return files;

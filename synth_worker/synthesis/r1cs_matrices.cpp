@@ -2,6 +2,7 @@
 
 #include "common/algebra/curves.hpp"
 #include "common/formats/bellman/densities.hpp"
+#include "common/formats/format_table.hpp"
 #include "common/formats/snarkjs/r1cs.hpp"
 #include "common/os/shared_memory.hpp"
 #include "synth_worker/synthesis/dictionary.hpp"
@@ -54,7 +55,10 @@ struct WireMarks {
 class R1csBuilder {
 public:
     R1csBuilder(const MappedFile& r1cs, const KeyHeader& key)
-        : r1cs_(r1cs), layout_{.key = key, .rows = read_r1cs_header(r1cs).key_rows()}, a_(key), b_(key) {}
+        : r1cs_(r1cs),
+          layout_{.key = key, .rows = read_r1cs_header(r1cs).key_rows(format_of(key.format).has_input_rows)},
+          a_(key),
+          b_(key) {}
 
     CircuitMatrices build() {
         const KeyHeader& key = layout_.key;
@@ -63,7 +67,8 @@ public:
             add_line(constraint.a, a_);
             add_line(constraint.b, b_);
         });
-        for (std::uint32_t wire = 0; wire <= key.publics; ++wire) {
+        const std::uint64_t input_rows = format_of(key.format).has_input_rows ? key.publics + 1 : 0;
+        for (std::uint32_t wire = 0; wire < input_rows; ++wire) {
             const Term input{wire, Scalar{1}};
             add_line({&input, 1}, a_);
             add_line({}, b_);
@@ -79,7 +84,6 @@ public:
 private:
     /// One term for each wire. Terms that cancel must not count towards the densities.
     std::span<const Term> merged(std::span<const Term> terms) {
-        using Fr = Bls12381::Fr;
         const auto out_of_order = [](const Term& left, const Term& right) { return left.wire >= right.wire; };
         if (std::adjacent_find(terms.begin(), terms.end(), out_of_order) == terms.end()) return terms;
         sorted_.assign(terms.begin(), terms.end());
@@ -88,7 +92,10 @@ private:
         std::size_t last = 0;
         for (const Term& term : std::span(sorted_).subspan(1)) {
             if (term.wire == sorted_[last].wire) {
-                sorted_[last].coefficient = (Fr{sorted_[last].coefficient} + Fr{term.coefficient}).montgomery;
+                sorted_[last].coefficient = with_curve(layout_.key.curve, [&]<class Curve>(Curve) {
+                    using Fr = typename Curve::Fr;
+                    return (Fr{sorted_[last].coefficient} + Fr{term.coefficient}).montgomery;
+                });
             } else {
                 sorted_[++last] = term;
             }
@@ -124,7 +131,11 @@ private:
 CircuitMatrices build_matrices(const MappedFile& r1cs, const KeyHeader& key, std::string_view key_name) {
     check_r1cs_fits_key(r1cs, key, key_name);
     CircuitMatrices built = R1csBuilder(r1cs, key).build();
-    check_densities(MappedFile(built.densities.duplicate(), r1cs.name()), key, key_name);
+    if (format_of(key.format).needs_densities) {
+        check_densities(MappedFile(built.densities.duplicate(), r1cs.name()), key, key_name);
+    } else {
+        built.densities = {};
+    }
     return built;
 }
 

@@ -25,6 +25,7 @@ function(millrace_fuzz_target name)
 endfunction()
 
 millrace_fuzz_target(keys millrace_formats)
+millrace_fuzz_target(gnark millrace_formats)
 millrace_fuzz_target(circuits millrace_synthesis)
 millrace_fuzz_target(json millrace_witness)
 millrace_fuzz_target(wasm millrace_witness)

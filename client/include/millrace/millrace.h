@@ -87,9 +87,10 @@ typedef struct millrace_circuit_options {
     const millrace_input* wasm; /* circom's, for input.json files. */
     const char* program;        /* Or the path of a witness program. */
     int64_t priority;
+    const millrace_input* vkey; /* gnark's verifying key, which its proving key needs. */
 } millrace_circuit_options;
 
-/* Loads a .zkey, a .params or a KZG setup under a name, as `millrace circuit add` does. `circuit` may be null. */
+/* Loads a proving key or a KZG setup under a name, as `millrace circuit add` does. `circuit` may be null. */
 millrace_status millrace_add_circuit(millrace_cluster* cluster, const char* name, const millrace_input* key,
                                      const millrace_circuit_options* options, int64_t timeout_ms,
                                      millrace_circuit** circuit);
@@ -105,6 +106,7 @@ enum { MILLRACE_CURVE_BN254 = 1, MILLRACE_CURVE_BLS12_381 = 2 };
 enum { MILLRACE_KEY_ZKEY = 1, MILLRACE_KEY_PARAMS = 2 };
 /* KZG setups: snarkjs's .ptau, for coefficients, and Ethereum's trusted_setup.txt, for blobs. */
 enum { MILLRACE_KEY_PTAU = 3, MILLRACE_KEY_BLOBS = 4 };
+enum { MILLRACE_KEY_GNARK = 5, MILLRACE_KEY_GNARK_08 = 6 };
 
 typedef struct millrace_circuit_info {
     size_t size;
@@ -117,6 +119,8 @@ typedef struct millrace_circuit_info {
     /* For a setup these two are set, and the three above are zero. For a key it is the reverse. */
     uint64_t points; /* The longest polynomial. A blob has exactly this many scalars. */
     uint64_t commitment_bytes;
+    /* How many commitments a gnark circuit makes, and how many private wires they cover together. */
+    uint64_t commitments, committed;
 } millrace_circuit_info;
 
 millrace_status millrace_describe_circuit(const millrace_circuit* circuit, millrace_circuit_info* info);
@@ -171,6 +175,9 @@ enum {
     MILLRACE_RESULT_COMMITMENTS = 6,     /* Joined, as millrace_commit_polynomials writes them. */
     MILLRACE_RESULT_COMMITMENT_LINES = 7 /* What `millrace commit` prints. */
 };
+
+/* What gnark's WriteRawTo writes, for each partition. Only this and the raw form hold a proof's commitments. */
+enum { MILLRACE_RESULT_GNARK = 8 };
 
 /* After millrace_wait has seen the job end. The bytes are followed by a NUL, and are good until the handle is freed.
  * `size_bytes` may be null. */
@@ -249,6 +256,28 @@ int millrace_lease_needs_densities(const millrace_lease* lease);
  * after those. Does nothing if they are not needed. */
 millrace_status millrace_write_densities(millrace_lease* lease, const uint64_t* a_aux, const uint64_t* b_input,
                                          const uint64_t* b_aux);
+
+/* For producers whose gnark circuit has commitments. */
+
+enum { MILLRACE_HASH_DEFAULT = 0, MILLRACE_HASH_SOLIDITY = 1 };
+
+/* A commitment's point, for millrace_write_committed_witness alone. */
+typedef struct millrace_commitment {
+    unsigned char opaque[96];
+} millrace_commitment;
+
+/* What the solver's hint needs: a commitment, and the `value` of its wire. `values` holds the `hashed` public values
+ * and then the `committed` private ones. `earlier` is how many private values the earlier commitments cover. These
+ * scalars are plain and big-endian. The sum is a job of the circuit, whose values reach no disk. */
+millrace_status millrace_commit_wires(millrace_circuit* circuit, int hash, uint64_t earlier, const void* values,
+                                      uint64_t hashed, uint64_t committed, int64_t timeout_ms,
+                                      millrace_commitment* commitment, void* value);
+
+/* Writes the whole witness, in place of millrace_write. `apart` lists the private wires that each commitment covers, in
+ * turn, and then each commitment's own wire. The counts must be those of millrace_circuit_info. */
+millrace_status millrace_write_committed_witness(millrace_lease* lease, const void* wires, uint64_t wire_count,
+                                                 const uint64_t* apart, uint64_t apart_count, int hash,
+                                                 const millrace_commitment* commitments);
 
 /* Hands the partition over and frees the lease, whatever it returns. If it fails, so does the job. */
 millrace_status millrace_commit(millrace_lease* lease);

@@ -1,17 +1,15 @@
 #include "common/formats/bellman/decoded_key.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
-#include <mutex>
 
 #include "common/algebra/domain.hpp"
-#include "common/base/units.hpp"
 #include "common/formats/bellman/densities.hpp"
 #include "common/formats/bellman/params.hpp"
+#include "common/formats/decoded_output.hpp"
 #include "common/formats/point_encoding.hpp"
 #include "common/os/page.hpp"
 #include "common/parallel/parallel.hpp"
@@ -51,32 +49,28 @@ static_assert(sizeof(DecodedHeader) == 928 && page_bytes == 4096);
 
 struct DecodedOffsets {
     explicit DecodedOffsets(const KeyHeader& key)
-        : h(after<G1Point>(ic, key.publics + 1)),
-          l(after<G1Point>(h, key.domain_size)),
-          a(after<G1Point>(l, key.wires - key.publics - 1)),
-          b1(after<G1Point>(a, key.a_points)),
-          b2(after<G1Point>(b1, key.b_points)),
-          end(after<G2Point>(b2, key.b_points)) {}
-
-    template <class Point>
-    static std::uint64_t after(std::uint64_t offset, std::uint64_t points) {
-        return (offset + points * sizeof(Point) + page_bytes - 1) / page_bytes * page_bytes;
-    }
+        : h(DecodedOutput::after<G1Point>(ic, key.publics + 1)),
+          l(DecodedOutput::after<G1Point>(h, key.domain_size)),
+          a(DecodedOutput::after<G1Point>(l, key.wires - key.publics - 1)),
+          b1(DecodedOutput::after<G1Point>(a, key.a_points)),
+          b2(DecodedOutput::after<G1Point>(b1, key.b_points)),
+          end(DecodedOutput::after<G2Point>(b2, key.b_points)) {}
 
     std::uint64_t ic = page_bytes, h, l, a, b1, b2, end;
 };
 
-/// Reads and writes by system call: nothing faults, the key never counts as this process's memory, and a full disk is
-/// an error code.
+/// Reads by system call: nothing faults, and the key never counts as this process's memory.
 class ParamsDecoder {
 public:
     /// With a null `out`, it only checks.
     ParamsDecoder(const MappedFile& key, const Descriptor* out, const DecodeProgress& progress)
-        : key_(key), out_(out), progress_(progress), layout_(read_params_layout(key)), offsets_(layout_.header) {}
+        : key_(key),
+          layout_(read_params_layout(key)),
+          offsets_(layout_.header),
+          out_(key, out, offsets_.end, layout_.header.point_bytes, progress) {}
 
     void run() {
         const auto header = DecodedHeader::of(layout_.header, read_params_header_points(key_));
-        if (out_ != nullptr) reserve();
         decode_in_order<encoding::Fp>(layout_.ic, offsets_.ic);
         decode_h();
         decode_in_order<encoding::Fp>(layout_.l, offsets_.l);
@@ -84,7 +78,7 @@ public:
         decode_in_order<encoding::Fp>(layout_.b1, offsets_.b1);
         decode_in_order<encoding::Fp2>(layout_.b2, offsets_.b2);
         key_.check_unchanged();
-        store<DecodedHeader>({&header, 1}, 0);
+        out_.store<DecodedHeader>({&header, 1}, 0);
     }
 
 private:
@@ -93,27 +87,6 @@ private:
     static constexpr std::size_t chunk_points = 1024;
     /// Reversing H reads and writes runs of 2^this points, which are six whole pages, through a square of them.
     static constexpr unsigned max_run_bits = 8;
-
-    [[noreturn]] void fail_to_write() const {
-        const int cause = errno;
-        const std::string subject =
-            fmt::format("the decoded form of {}, which takes {}", key_.name(), format_bytes(offsets_.end));
-        const bool is_full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
-        errno = cause;
-        fail_with_errno(is_full ? Fault::memory : Fault::system, "write", subject);
-    }
-
-    /// Allocates the file first, so that a lack of room shows before the work, where the file system can tell.
-    void reserve() const {
-        const auto size = static_cast<off_t>(offsets_.end);
-        if (fallocate(out_->get(), 0, 0, size) != 0 && errno != EOPNOTSUPP && errno != EINTR) fail_to_write();
-        if (ftruncate(out_->get(), size) != 0) fail_to_write();
-    }
-
-    template <class T>
-    void store(std::span<const T> values, std::uint64_t offset) const {
-        if (out_ != nullptr && !write_fully_at(out_->get(), std::as_bytes(values), offset)) fail_to_write();
-    }
 
     void fetch(std::span<std::byte> bytes, std::uint64_t offset) const {
         while (!bytes.empty()) {
@@ -142,14 +115,7 @@ private:
             }
             points[i] = *point;
         }
-        if (progress_ && array.offset != layout_.ic.offset) advance(points.size_bytes());
-    }
-
-    void advance(std::uint64_t bytes) {
-        const auto percent = static_cast<unsigned>(100 * (done_bytes_ += bytes) / layout_.header.point_bytes);
-        if (percent <= reported_percent_) return;
-        const std::lock_guard lock(progress_mutex_);
-        if (percent > reported_percent_) progress_(reported_percent_ = percent);
+        if (array.offset != layout_.ic.offset) out_.advance(points.size_bytes());
     }
 
     void refuse_bad_point(const ParamsArray& array, std::size_t point_bytes) const {
@@ -162,7 +128,7 @@ private:
         parallel_ranges(array.count, chunk_points, [&](std::size_t begin, std::size_t end) {
             std::vector<Affine<F>> points(end - begin);
             load<F>(array, begin, points);
-            if (first_bad_ == no_point) store<Affine<F>>(points, offset + begin * sizeof(Affine<F>));
+            if (first_bad_ == no_point) out_.store<Affine<F>>(points, offset + begin * sizeof(Affine<F>));
         });
         refuse_bad_point(array, sizeof(Affine<F>));
     }
@@ -189,7 +155,7 @@ private:
             }
             for (std::size_t column = 0; column < side && first_bad_ == no_point; ++column) {
                 for (std::size_t row = 0; row < side; ++row) run[reversed[row]] = square[row * side + column];
-                store<G1Point>(
+                out_.store<G1Point>(
                     run, offsets_.h + start_of(reversed[column], reversed_bits(middle, middle_bits)) * sizeof(G1Point));
             }
         });
@@ -197,15 +163,11 @@ private:
     }
 
     const MappedFile& key_;
-    const Descriptor* out_;
-    const DecodeProgress& progress_;
     ParamsLayout layout_;
     DecodedOffsets offsets_;
+    DecodedOutput out_;
     /// The index of the first bad point in the array that is being decoded.
     std::atomic<std::uint64_t> first_bad_ = no_point;
-    std::atomic<std::uint64_t> done_bytes_ = 0;
-    std::atomic<unsigned> reported_percent_ = 0;
-    std::mutex progress_mutex_;
 };
 
 }  // namespace

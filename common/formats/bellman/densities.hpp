@@ -13,8 +13,6 @@ namespace millrace {
 // bitmaps of u64 words, lowest bit first, over the inputs (which count the constant wire) and over the other wires.
 // Every input is in A.
 
-constexpr std::uint64_t bitmap_words(std::uint64_t bits) { return bits / 64 + (bits % 64 != 0 ? 1 : 0); }
-
 /// A frozen memfd. Bits past a bitmap's end are ignored, so equal densities give equal bytes. A bitmap with too few
 /// words is a `Fault::input`.
 Descriptor write_densities(std::uint64_t inputs, std::uint64_t aux, std::span<const std::uint64_t> a_aux,

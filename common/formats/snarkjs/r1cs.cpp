@@ -49,6 +49,11 @@ R1csHeader read_r1cs_header(const MappedFile& file) {
 
 void check_r1cs_fits_key(const MappedFile& file, const KeyHeader& key, std::string_view key_name) {
     const R1csHeader header = read_r1cs_header(file);
+    const std::uint64_t rows = header.key_rows(format_of(key.format).has_input_rows);
+    if (key.commitments > 0)
+        fail(Fault::input,
+             "{} has commitments, and {} cannot say which wires they cover. Prove from Go, with Millrace's package",
+             key_name, file.name());
     std::string difference;
     if (header.curve != key.curve) {
         difference = fmt::format("its curve is {}, not {}", curve_name(header.curve), curve_name(key.curve));
@@ -56,9 +61,9 @@ void check_r1cs_fits_key(const MappedFile& file, const KeyHeader& key, std::stri
         difference = fmt::format("it has {} wires, not {}", header.wires, key.wires);
     } else if (header.publics != key.publics) {
         difference = fmt::format("it has {} public signals, not {}", header.publics, key.publics);
-    } else if (header.key_rows() > key.domain_size) {
+    } else if (rows > key.domain_size) {
         difference = fmt::format("its {} constraints do not fit a domain of {}", header.constraints, key.domain_size);
-    } else if (!format_of(key.format).holds_constraints && 2 * header.key_rows() <= key.domain_size) {
+    } else if (!format_of(key.format).holds_constraints && 2 * rows <= key.domain_size) {
         difference =
             fmt::format("its {} constraints are too few for a domain of {}", header.constraints, key.domain_size);
     } else {

@@ -20,8 +20,10 @@ struct R1csHeader {
     /// Custom gates are for PLONK. Groth16 does not enforce them.
     bool uses_custom_gates = false;
 
-    /// A key has a row for each constraint, then one for the constant wire and each public signal.
-    [[nodiscard]] std::uint64_t key_rows() const { return constraints + publics + 1; }
+    /// A key has a row for each constraint, and most then have one for the constant wire and each public signal.
+    [[nodiscard]] std::uint64_t key_rows(bool has_input_rows = true) const {
+        return constraints + (has_input_rows ? publics + 1 : 0);
+    }
 };
 
 struct Term {
