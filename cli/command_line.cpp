@@ -53,15 +53,29 @@ void add_timings(CLI::App& command, std::string& path) {
     command.add_option("--timings", path, "Where to write each phase's time, as JSON")->type_name("FILE");
 }
 
-void add_polynomial_flags(CLI::App& command, PolynomialFlags& flags) {
+void add_length(CLI::App& command, PolynomialFlags& flags) {
     command.add_option("--length", flags.length, "Cut each file into polynomials of this many scalars")
         ->type_name("N")
         ->check(CLI::Range(std::uint64_t{1}, max_polynomial_scalars).description(""));
+}
+
+CLI::Option* add_point(CLI::App& command, PolynomialFlags& flags) {
+    return command.add_option("--at", flags.at, "Open each polynomial here: a decimal number, or 0x and 64 hex digits")
+        ->type_name("Z");
+}
+
+std::array<CLI::Option*, 2> add_blob_flags(CLI::App& command, PolynomialFlags& flags) {
+    return {command.add_flag("--cells", flags.cells, "Also give each blob's cells"),
+            command.add_flag("--blob-proof", flags.blob_proof, "Also give EIP-4844's proof of each blob")};
+}
+
+void add_polynomial_flags(CLI::App& command, PolynomialFlags& flags) {
+    add_length(command, flags);
     const auto add_checking = [&](const char* name, Checking checking, const char* description) {
         return command.add_flag_callback(
             name, [&flags, checking] { flags.checking = checking; }, description);
     };
-    auto* check = add_checking("--check", Checking::asked, "Verify the commitments on the CPU, which is the default");
+    auto* check = add_checking("--check", Checking::asked, "Verify the commitments, which is the default");
     add_checking("--no-check", Checking::waived, "Trust the device, and do not verify the commitments")
         ->excludes(check);
 }
@@ -157,8 +171,13 @@ private:
         add_config(command);
     }
 
-    void add_proving(CLI::App& command, const std::string& files) {
-        command.add_option("FILES", files_, files)->required()->type_name("FILE");
+    /// With --circuit, fewer files may be given, so their roles are decided after parsing.
+    void add_proving(CLI::App& command, std::initializer_list<std::pair<const char*, const char*>> files) {
+        for (const auto& [name, description] : files)
+            command
+                .add_option_function<std::string>(
+                    name, [this](const std::string& path) { files_.push_back(path); }, description)
+                ->type_name("FILE");
         add_timings(command, prove_.outputs.timings);
         add_r1cs(command, prove_.r1cs);
         add_symbols(command, prove_.symbols);
@@ -190,10 +209,17 @@ private:
     void define_prove() {
         add_proving(
             define(app_, "prove", "Prove one witness", [this] { return run_prove(proving_options(false), cluster_); }),
-            "KEY (.zkey; or with --r1cs, a .params or gnark's) WITNESS (.wtns) PROOF PUBLIC");
+            {{"KEY", "The proving key (.zkey; or with --r1cs, a .params or gnark's)"},
+             {"WITNESS", "The witness (.wtns)"},
+             {"PROOF", "Where to write the proof"},
+             {"PUBLIC", "Where to write the public signals"}});
         add_proving(define(app_, "fullprove", "Compute a witness with circom's .wasm, and prove it",
                            [this] { return run_prove(proving_options(true), cluster_); }),
-                    "INPUT (.json) WASM KEY (.zkey) PROOF PUBLIC");
+                    {{"INPUT", "The circuit's inputs (.json)"},
+                     {"WASM", "The circuit (.wasm)"},
+                     {"KEY", "The proving key (.zkey)"},
+                     {"PROOF", "Where to write the proof"},
+                     {"PUBLIC", "Where to write the public signals"}});
 
         CLI::App& witness = define(app_, "witness", "Compute a witness with circom's .wasm",
                                    [this] { return run_witness(witness_, cluster_); });
@@ -209,21 +235,35 @@ private:
         add_symbols(check, check_.symbols);
     }
 
-    void define_commit() {
-        CLI::App& commit = define(app_, "commit", "Print KZG commitments to polynomials",
-                                  [this] { return run_commit(commit_, cluster_); });
-        commit
+    CLI::App& define_kzg(const char* name, const char* summary, bool is_for_blobs = false) {
+        CLI::App& command = define(app_, name, summary, [this, is_for_blobs] {
+            commit_.polynomials.blob = is_for_blobs;
+            return run_commit(commit_, cluster_);
+        });
+        command
             .add_option("FILES", commit_.files,
-                        "The setup (.ptau or trusted_setup.txt), then files of 32-byte big-endian scalars, raw or hex")
+                        "The setup (.ptau, or Ethereum's), then files of 32-byte big-endian scalars, raw or hex")
             ->required()
             ->type_name("FILE");
-        add_polynomial_flags(commit, commit_.polynomials);
-        add_timings(commit, commit_.timings);
-        add_backend_flags(commit, cluster_.backend, cluster_.threads);
-        add_config(commit);
-        commit.add_option("--circuit", commit_.circuit, "Use this setup of the running cluster, instead of a file")
+        add_timings(command, commit_.timings);
+        add_backend_flags(command, cluster_.backend, cluster_.threads);
+        add_config(command);
+        command.add_option("--circuit", commit_.circuit, "Use this setup of the running cluster, instead of a file")
             ->type_name("NAME")
             ->excludes("--backend", "--threads");
+        return command;
+    }
+
+    void define_commit() {
+        add_polynomial_flags(define_kzg("commit", "Print KZG commitments to polynomials"), commit_.polynomials);
+
+        CLI::App& open = define_kzg("open", "Print KZG proofs of polynomials' values at a point");
+        add_length(open, commit_.polynomials);
+        add_point(open, commit_.polynomials)->required();
+
+        CLI::App& blob = define_kzg("blob", "Print the commitments and cell proofs of Ethereum's blobs", true);
+        add_length(blob, commit_.polynomials);
+        add_blob_flags(blob, commit_.polynomials);
     }
 
     void define_filecoin() {
@@ -385,6 +425,9 @@ private:
             ->type_name("FILE");
         add_request(submit, submit_.request);
         add_polynomial_flags(submit, submit_.polynomials);
+        CLI::Option* const blob = submit.add_flag("--blob", submit_.polynomials.blob, "Give each blob's cell proofs")
+                                      ->excludes(add_point(submit, submit_.polynomials));
+        for (CLI::Option* const option : add_blob_flags(submit, submit_.polynomials)) option->needs(blob);
         submit.add_option("--id", submit_.id, "Submitting the same content with the same key gives the same job")
             ->type_name("KEY");
         add_priority(submit, submit_.priority, "Higher priorities go first (default: the circuit's)");

@@ -8,6 +8,7 @@
 #include "cli/private_cluster.hpp"
 #include "cli/proof_outputs.hpp"
 #include "client/polynomials.hpp"
+#include "common/base/printable.hpp"
 #include "common/base/units.hpp"
 #include "common/formats/key_header.hpp"
 #include "common/os/page.hpp"
@@ -19,14 +20,16 @@ namespace {
 using client::Client;
 using client::PolynomialSet;
 
-PolynomialSet read_polynomials(std::span<const std::string> paths, const KzgShape& setup, const PolynomialFlags& flags,
-                               const CommitmentOutputs& outputs) {
+PolynomialSet read_polynomials(std::span<const std::string> paths, const KzgShape& setup, const std::string& setup_name,
+                               const PolynomialFlags& flags, const CommitmentOutputs& outputs) {
+    check_request(flags.request(), setup, printable(setup_name));
     PolynomialSet polynomials(setup, flags.length);
     for (const std::string& path : paths) {
         MappedFile file(path);
         outputs.check_distinct_from(file.descriptor());
         polynomials.add(std::move(file));
     }
+    client::check_job(flags.request(), polynomials.all().size(), setup, setup_name);
     return polynomials;
 }
 
@@ -43,8 +46,7 @@ std::uint64_t segment_bytes_for_batches(std::span<const Polynomial> polynomials)
 
 protocol::JobResult commit_privately(const CommitOptions& options, const ClusterFlags& flags,
                                      const CommitmentOutputs& outputs) {
-    if (options.files.size() < 2)
-        fail(Fault::input, "name a setup, and then at least one file of polynomials. See `millrace commit --help`");
+    if (options.files.size() < 2) fail(Fault::input, "name a setup, and then at least one file of polynomials");
     const Config config = flags.resolve();
     const auto setup = client::Input::open(options.files.front());
     outputs.check_distinct_from(*setup.file);
@@ -52,7 +54,7 @@ protocol::JobResult commit_privately(const CommitOptions& options, const Cluster
         outputs.check_distinct_from(file);
     const KzgShape header = read_setup_header(MappedFile(setup.file->duplicate(), setup.name));
     const PolynomialSet polynomials =
-        read_polynomials(std::span(options.files).subspan(1), header, options.polynomials, outputs);
+        read_polynomials(std::span(options.files).subspan(1), header, setup.name, options.polynomials, outputs);
     std::uint64_t longest = 0;
     for (const Polynomial& polynomial : polynomials.all())
         longest = std::max(longest, polynomial.size() / sizeof(Scalar));
@@ -64,7 +66,7 @@ protocol::JobResult commit_privately(const CommitOptions& options, const Cluster
     PrivateCluster cluster(launch, progress);
     Client client = cluster.connect();
     client.add_circuit("setup", {.key = setup, .longest_polynomial = longest}, Client::Until::accepted);
-    protocol::JobResult result = client.commit("setup", polynomials.all(), options.polynomials.checking);
+    protocol::JobResult result = client.commit("setup", polynomials.all(), options.polynomials.request());
     polynomials.check_unchanged();
     return result;
 }
@@ -73,8 +75,9 @@ protocol::JobResult commit_on_cluster(const CommitOptions& options, const Commit
     return with_client([&](Client& client) {
         const protocol::CircuitStatus setup = client.describe_circuit(*options.circuit);
         const PolynomialSet polynomials =
-            read_polynomials(options.files, client::setup_shape(setup), options.polynomials, outputs);
-        protocol::JobResult result = client.commit(setup.name, polynomials.all(), options.polynomials.checking,
+            read_polynomials(options.files, client::setup_shape(setup), fmt::format("circuit '{}'", setup.name),
+                             options.polynomials, outputs);
+        protocol::JobResult result = client.commit(setup.name, polynomials.all(), options.polynomials.request(),
                                                    {.key_sha256 = setup.key_sha256});
         polynomials.check_unchanged();
         return result;
@@ -82,6 +85,15 @@ protocol::JobResult commit_on_cluster(const CommitOptions& options, const Commit
 }
 
 }  // namespace
+
+KzgRequest PolynomialFlags::request() const {
+    KzgRequest request(checking);
+    if (blob) request.parts = KzgParts::of_blob(cells, blob_proof);
+    if (!at) return request;
+    request.parts = {KzgParts::opening};
+    request.point = parse_opening_point(*at, "--at");
+    return request;
+}
 
 int run_commit(const CommitOptions& options, const ClusterFlags& flags) {
     CommitmentOutputs outputs(options.timings);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/programs.hpp"
-#include "common/segment/checking.hpp"
+#include "common/segment/kzg_request.hpp"
 
 namespace millrace::cli {
 
@@ -9,6 +9,10 @@ namespace millrace::cli {
 struct PolynomialFlags {
     std::optional<std::uint64_t> length;
     Checking checking = Checking::by_default;
+    bool blob = false, cells = false, blob_proof = false;
+    std::optional<std::string> at;
+
+    [[nodiscard]] KzgRequest request() const;
 };
 
 struct CommitOptions {
@@ -20,7 +24,7 @@ struct CommitOptions {
     std::string timings;
 };
 
-/// `millrace commit`. Returns 0, or throws.
+/// `millrace commit`, `open` and `blob`. Returns 0, or throws.
 int run_commit(const CommitOptions& options, const ClusterFlags& flags);
 
 }  // namespace millrace::cli

@@ -23,7 +23,8 @@ std::uint64_t read_deadline_ms(const std::string& text) {
 /// An unknown circuit gets only its name, and the answer to `Submit` will say more: the id may belong to a job whose
 /// circuit has been removed.
 protocol::CircuitStatus circuit_to_submit_to(Client& client, const SubmitOptions& options) {
-    const bool needs_setup = options.polynomials.length || options.polynomials.checking != Checking::by_default;
+    const bool needs_setup = options.polynomials.length || options.polynomials.checking != Checking::by_default ||
+                             options.polynomials.request().parts.any();
     protocol::CircuitStatus circuit;
     try {
         circuit = client.describe_circuit(options.circuit);
@@ -34,7 +35,8 @@ protocol::CircuitStatus circuit_to_submit_to(Client& client, const SubmitOptions
         return {.name = options.circuit};
     }
     if (needs_setup && operation_of(circuit.shape) != Operation::commit) {
-        fail(Fault::input, "--length, --check and --no-check are for a KZG setup, but circuit '{}' has a proving key",
+        fail(Fault::input,
+             "--at, --blob, --length, --check and --no-check are for a KZG setup, but circuit '{}' has a proving key",
              printable(options.circuit));
     }
     if (options.request && circuit.filecoin.empty()) {
@@ -57,7 +59,7 @@ int run_submit(const SubmitOptions& options) {
     if (options.deadline) wishes.deadline_ms = read_deadline_ms(*options.deadline);
     auto given = client::JobFiles::at(options.files, options.request);
     given.length = options.polynomials.length;
-    given.checking = options.polynomials.checking;
+    given.kzg = options.polynomials.request();
     const std::string job = with_client([&](Client& client) {
         return client::across_replacements([&] {
             const auto submission = client::prepare_submission(circuit_to_submit_to(client, options), given, wishes);

@@ -11,6 +11,7 @@
 #include "common/config/config.hpp"
 #include "common/formats/bellman/params.hpp"
 #include "common/formats/gnark/key_layout.hpp"
+#include "common/formats/gnark/proofs.hpp"
 #include "common/formats/gnark/verifying_key.hpp"
 #include "common/formats/json_output.hpp"
 
@@ -60,13 +61,17 @@ const std::string& unless_precious(const std::string& path, std::string_view rep
     if (std::filesystem::is_regular_file(path, absent))
         std::ifstream(path, std::ios::binary).read(start.data(), examined_bytes);
     const auto bytes = std::as_bytes(std::span(start));
+    if (gnark::starts_like_raw_proof(bytes)) return path;
     if (gnark::starts_like_proving_key(bytes) || (gnark::verifying_key_curve(bytes) && !starts_like_params(bytes)))
         fail(Fault::input,
              "{} is an output here, and that would overwrite a key of gnark's. Are the arguments in the right order?",
              printable(path));
-    const std::string kind = starts_like_params(bytes) ? "params or .vk" : start.substr(0, 4);
+    const std::string kind = starts_like_params(bytes)                         ? "params or .vk"
+                             : start.starts_with(std::string_view("\0asm", 4)) ? "wasm"
+                                                                               : start.substr(0, 4);
     if (kind == replaceable) return path;
-    if (kind == "zkey" || kind == "wtns" || kind == "r1cs" || kind == "ptau" || kind == "params or .vk") {
+    if (kind == "zkey" || kind == "wtns" || kind == "r1cs" || kind == "ptau" || kind == "wasm" ||
+        kind == "params or .vk") {
         fail(Fault::input,
              "{} is an output here, and that would overwrite a .{} file. Are the arguments in the right order?",
              printable(path), kind);

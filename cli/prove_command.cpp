@@ -8,6 +8,7 @@
 #include "cli/witness_command.hpp"
 #include "common/base/printable.hpp"
 #include "common/base/units.hpp"
+#include "common/formats/file_kind.hpp"
 #include "common/formats/format_table.hpp"
 #include "common/formats/key_header.hpp"
 #include "common/matrices/violation.hpp"
@@ -35,20 +36,25 @@ struct ProveFiles {
     }
 };
 
-/// Does the failed step again with the .sym, which no cluster ever reads. It throws if that finds the cause.
-void name_signals(const ProveFiles& files, const protocol::Refusal& refusal, const Config& config) {
+/// Does the failed step again with what the cluster that refused may not have had: the .sym, the .r1cs, or the
+/// knowledge that a module made the witness. It throws if that says more.
+void explain(const ProveFiles& files, const protocol::Refusal& refusal, bool is_by_name, const Config& config) {
     using protocol::Reason;
-    const bool may_lack_signal = refusal.fault() == Fault::input && refusal.reason() == Reason::other;
-    const bool is_unsatisfied = refusal.fault() == Fault::job &&
-                                (refusal.reason() == Reason::other || refusal.reason() == Reason::unfit_source);
-    if (!may_lack_signal && !(is_unsatisfied && files.r1cs)) return;
-    const Input wtns = files.wtns(config);
-    if (!is_unsatisfied) return;
-    const MappedFile r1cs = files.r1cs->map(), witness = wtns.map(), symbols = files.symbols->map();
-    const auto violation = find_violation(r1cs, witness);
-    if (!violation) return;
-    const protocol::Failure failure{Fault::job, violation->describe(r1cs, witness, &symbols)};
-    (files.wasm ? as_unfit_source(failure, files.wasm->name) : failure).raise();
+    if (files.symbols && refusal.fault() == Fault::input && refusal.reason() == Reason::other)
+        static_cast<void>(files.wtns(config));
+    if (refusal.fault() != Fault::job ||
+        (refusal.reason() != Reason::other && refusal.reason() != Reason::unfit_source))
+        return;
+    protocol::Failure failure{Fault::job, refusal.what(), refusal.reason()};
+    if (files.r1cs && (files.symbols || is_by_name)) {
+        const MappedFile r1cs = files.r1cs->map(), witness = files.wtns(config).map();
+        const auto symbols = files.symbols ? std::optional(files.symbols->map()) : std::nullopt;
+        if (const auto violation = find_violation(r1cs, witness))
+            failure = {Fault::job, violation->describe(r1cs, witness, symbols ? &*symbols : nullptr)};
+    }
+    const bool is_unexplained =
+        files.wasm && failure.reason == Reason::other && failure.message.find("does not satisfy") != std::string::npos;
+    (is_unexplained ? as_unfit_source(failure, files.wasm->name) : failure).raise();
 }
 
 /// A segment gets all of its pages when it is first written, and packed vectors may take a thirtieth of the worst
@@ -76,6 +82,12 @@ int run_prove(const ProveOptions& options, const ClusterFlags& flags) {
              header->format == KeyFormat::params ? "for one of Filecoin's keys use `millrace filecoin prove`"
                                                  : "prove from Go, with Millrace's package");
     }
+    if (!header && (files.vkey || ((files.r1cs || files.symbols) && kind_of(files.witness.map()) != FileKind::wtns)))
+        fail(Fault::input, "{} the circuit's files too, and not only its name",
+             files.vkey ? "--vkey needs" : "with an input.json, --r1cs and --sym need");
+    // A running cluster would use its own verifying key.
+    if (const auto check = header ? format_of(header->format).check_vkey : nullptr; check != nullptr && files.vkey)
+        check(files.key->map(), files.vkey->map());
     ProofOutputs outputs(options.outputs);
     for (const auto& file :
          {files.key, std::optional(files.witness), files.r1cs, files.wasm, files.symbols, files.vkey}) {
@@ -99,7 +111,7 @@ int run_prove(const ProveOptions& options, const ClusterFlags& flags) {
                                      *header, {files.witness}, config);
         }
     } catch (const protocol::Refusal& refusal) {
-        if (files.symbols && (files.wasm || header)) name_signals(files, refusal, config);
+        if (files.symbols || options.circuit) explain(files, refusal, options.circuit.has_value(), config);
         throw;
     }
     outputs.commit(result);

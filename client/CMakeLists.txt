@@ -13,7 +13,6 @@ millrace_shared_library(libsupraseal millrace-supraseal supraseal
                         "*_SRS; generate_groth16_proofs*_c; finalize_groth16_proof_c; destroy_pending_proof; *_gpu_mutex"
                         libmillrace millrace_os)
 millrace_shared_library(librapidsnark rapidsnark rapidsnark "groth16_*" libmillrace millrace_os millrace_verify)
-set_source_files_properties(rapidsnark/verifier.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The number changes only if a released call does, which it must not.
 set_target_properties(libmillrace libsupraseal PROPERTIES VERSION 1.${PROJECT_VERSION_MINOR}.${PROJECT_VERSION_PATCH}

@@ -4,7 +4,7 @@
 #include "client/retries.hpp"
 #include "common/formats/kzg/polynomials.hpp"
 #include "common/os/mapped_file.hpp"
-#include "common/segment/checking.hpp"
+#include "common/segment/kzg_request.hpp"
 
 namespace millrace::client {
 
@@ -94,8 +94,9 @@ public:
     /// Waits for the commitments to polynomials that have passed `check_polynomial`. A small job is submitted, so that
     /// it can be merged with others. A large one goes straight into segments, and again if the coordinator restarts.
     /// `options` has no idempotency key. After any exception but a `Refusal`, the connection is of no more use.
-    protocol::JobResult commit(const std::string& setup, std::span<const Polynomial> polynomials, Checking checking,
-                               const SubmitOptions& options = {}, Storing storing = Storing::if_small);
+    protocol::JobResult commit(const std::string& setup, std::span<const Polynomial> polynomials,
+                               const KzgRequest& request, const SubmitOptions& options = {},
+                               Storing storing = Storing::if_small);
 
     void cancel(const std::string& job);
     std::vector<protocol::JobSummary> list_jobs(const protocol::ListJobs& request);
@@ -123,7 +124,7 @@ private:
     /// False if the coordinator stayed away for too long.
     bool reconnect(Patience& patience);
     void produce_batch(const std::string& job, std::uint32_t partition, std::span<const Polynomial> batch,
-                       Checking checking);
+                       const KzgRequest& request);
 
     protocol::Address address_;
     Link link_;

@@ -1,7 +1,9 @@
 #include "client/polynomials.hpp"
 
 #include "common/base/printable.hpp"
+#include "common/base/units.hpp"
 #include "common/formats/kzg/commitments.hpp"
+#include "common/formats/kzg/records.hpp"
 #include "common/segment/batch.hpp"
 
 namespace millrace::client {
@@ -36,6 +38,15 @@ void check_polynomial_count(std::uint64_t count) {
         fail(Fault::input, "a job has 1 to {} polynomials, not {}", max_job_polynomials, count);
 }
 
+void check_job(const KzgRequest& request, std::uint64_t count, const KzgShape& setup, std::string_view setup_name) {
+    check_request(request, setup, printable(setup_name));
+    constexpr std::uint64_t max_result_bytes = 64 * mebibyte;
+    if (const std::uint64_t most = max_result_bytes / record_bytes(setup.curve, request.parts); count > most)
+        fail(Fault::input,
+             "the job has {} polynomials, but the results of only {} fit in one. Divide them among several jobs", count,
+             most);
+}
+
 std::vector<std::span<const Polynomial>> job_batches(std::span<const Polynomial> polynomials) {
     check_polynomial_count(polynomials.size());
     auto batches = split_into_batches(polynomials);
@@ -46,10 +57,10 @@ std::vector<std::span<const Polynomial>> job_batches(std::span<const Polynomial>
     return batches;
 }
 
-std::vector<Input> batch_inputs(std::span<const Polynomial> polynomials, Checking checking) {
+std::vector<Input> batch_inputs(std::span<const Polynomial> polynomials, const KzgRequest& request) {
     std::vector<Input> inputs;
     for (const auto batch : job_batches(polynomials))
-        inputs.push_back({protocol::share(make_batch_file(batch, checking)), fmt::format("batch {}", inputs.size())});
+        inputs.push_back({protocol::share(make_batch_file(batch, request)), fmt::format("batch {}", inputs.size())});
     return inputs;
 }
 

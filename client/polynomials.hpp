@@ -2,6 +2,7 @@
 
 #include "client/client.hpp"
 #include "common/formats/kzg/polynomials.hpp"
+#include "common/segment/kzg_request.hpp"
 
 /// The handling of commitment jobs that the commands, the library and the gateway share.
 namespace millrace::client {
@@ -31,10 +32,13 @@ private:
 /// Throws `Fault::input` unless a job may have this many polynomials.
 void check_polynomial_count(std::uint64_t count);
 
+/// Throws `Fault::input` unless the setup can serve the request, and the results of so many polynomials fit in a job.
+void check_job(const KzgRequest& request, std::uint64_t count, const KzgShape& setup, std::string_view setup_name);
+
 /// A job's partitions. Throws `Fault::input` if it is past a job's limits.
 std::vector<std::span<const Polynomial>> job_batches(std::span<const Polynomial> polynomials);
 
 /// What `Submit` carries. It depends on the scalars alone, and not on how files spelled or divided them.
-std::vector<Input> batch_inputs(std::span<const Polynomial> polynomials, Checking checking);
+std::vector<Input> batch_inputs(std::span<const Polynomial> polynomials, const KzgRequest& request);
 
 }  // namespace millrace::client

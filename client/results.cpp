@@ -4,6 +4,7 @@
 #include "common/formats/format_table.hpp"
 #include "common/formats/gnark/proofs.hpp"
 #include "common/formats/kzg/commitments.hpp"
+#include "common/formats/kzg/records.hpp"
 #include "common/formats/snarkjs/snarkjs_json.hpp"
 
 namespace millrace::client {
@@ -22,8 +23,7 @@ Result typed_result(const protocol::JobResult& result) {
     const Format& format = format_of(result.key_format);
     if (format.operation == Operation::commit) {
         Commitments all{.curve = result.proofs.at(0).curve};
-        for (const protocol::PartitionProof& batch : result.proofs)
-            all.joined.insert(all.joined.end(), batch.bytes.begin(), batch.bytes.end());
+        for (const protocol::PartitionProof& batch : result.proofs) append_records(all, batch.bytes);
         return all;
     }
     Proofs all{.encoding = format.encoding};
@@ -68,7 +68,9 @@ std::string render(const Proofs& result, ProofForm form) {
 
 std::string render_lines(const Commitments& result) {
     std::string lines;
-    for (const std::string& text : commitment_texts(result.curve, result.joined)) lines.append(text).push_back('\n');
+    for (const std::string& text :
+         result.parts.any() ? record_texts(result) : commitment_texts(result.curve, result.joined))
+        lines.append(text).push_back('\n');
     return lines;
 }
 

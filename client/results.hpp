@@ -26,7 +26,7 @@ enum class ProofForm : std::uint8_t {
 };
 
 std::string render(const Proofs& result, ProofForm form);
-/// Each commitment as 0x and hex digits, on a line of its own.
+/// A line for each polynomial: its commitment as 0x and hex digits, or an object of JSON if it has parts.
 std::string render_lines(const Commitments& result);
 
 }  // namespace millrace::client

@@ -34,7 +34,7 @@ function(millrace_allow_in_shared name)
   if(NOT name MATCHES "^millrace_")
     return()
   endif()
-  # No unity build: a shared library must be able to leave out the sources that need Boost.JSON, which is not PIC.
+  # No unity build: a shared library leaves out the sources that it does not call, and what those link.
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
                                            VISIBILITY_INLINES_HIDDEN ON UNITY_BUILD OFF)
   get_target_property(libraries ${name} INTERFACE_LINK_LIBRARIES)

@@ -6,7 +6,7 @@ if(MILLRACE_SANITIZE MATCHES thread)
   target_compile_options(millrace_parallel PRIVATE -fno-sanitize=thread -DMILLRACE_THREAD_SANITIZER)
 endif()
 millrace_library(millrace_os os millrace_base Boost::headers)
-millrace_library(millrace_formats formats millrace_algebra millrace_os millrace_parallel Boost::json)
+millrace_library(millrace_formats formats millrace_algebra millrace_os millrace_parallel Boost::headers PkgConfig::nettle)
 # Each source of formats has a folder.
 file(GLOB format_sources CONFIGURE_DEPENDS formats/*/*.cpp)
 target_sources(millrace_formats PRIVATE ${format_sources})

@@ -99,8 +99,12 @@ paths:
           schema: {type: integer, minimum: 1, maximum: 268435456}
         - name: check
           in: query
-          description: For a KZG setup, false trusts the device, and does not verify the commitments on the CPU
+          description: For a KZG setup, false trusts the device, and does not verify the commitments
           schema: {type: boolean, default: true}
+        - {name: at, in: query, description: "Opens each polynomial here: 0x and 64 hex digits, or decimal", schema: {type: string}}
+        - {name: blob, in: query, description: Gives each blob's cell proofs, schema: {type: boolean, default: false}}
+        - {name: cells, in: query, description: "With blob, also its cells", schema: {type: boolean, default: false}}
+        - {name: blob_proof, in: query, description: "With blob, also EIP-4844's proof", schema: {type: boolean, default: false}}
         - name: Idempotency-Key
           in: header
           description: The same key and content give the same job. Other content gives id_conflict.
@@ -375,8 +379,21 @@ components:
               public: {type: array, items: {type: string}}
     Commitments:
       type: object
-      required: [job, key_format, commitments]
+      required: [job, key_format]
       properties:
+        results:
+          type: array
+          description: In place of the commitments, if the job asked for proofs. Every value is 0x and hex digits.
+          items:
+            type: object
+            required: [commitment]
+            properties:
+              commitment: {type: string}
+              value: {type: string}
+              proof: {type: string}
+              versioned_hash: {type: string}
+              cell_proofs: {type: array, items: {type: string}}
+              cells: {type: array, items: {type: string}}
         job: {type: string}
         key_format: {type: string, enum: [ptau, blobs]}
         key_sha256: {$ref: "#/components/schemas/KeyHash"}

@@ -1,5 +1,5 @@
 millrace_library(millrace_groth16 groth16 millrace_os millrace_verifier millrace_segment PkgConfig::nettle)
-millrace_library(millrace_kzg kzg millrace_formats)
+millrace_library(millrace_kzg kzg millrace_formats PkgConfig::nettle)
 millrace_library(millrace_lanes cpu/lanes millrace_algebra)
 set_source_files_properties(cpu/lanes/avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
 set_source_files_properties(cpu/lanes/ifma.cpp PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512ifma")

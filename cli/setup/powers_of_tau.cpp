@@ -22,7 +22,7 @@ public:
           seeded_(spec.seed.value_or(0)),
           tau_(draw_secret()),
           writer_(file, "ptau", ptau_version,
-                  static_cast<std::uint32_t>(spec.for_commitments_only ? PtauSection::tau_g1
+                  static_cast<std::uint32_t>(spec.for_commitments_only ? PtauSection::tau_g2
                                                                        : PtauSection::contributions)) {}
 
     void write() {
@@ -34,7 +34,9 @@ public:
         const std::uint64_t count = std::uint64_t{1} << spec_.power;
         const FixedBase g1(Curve::g1, (spec_.for_commitments_only ? 2 : 4) * count);
         write_powers(PtauSection::tau_g1, g1, Fr::one(), ptau_points(spec_.power));
-        if (!spec_.for_commitments_only) {
+        if (spec_.for_commitments_only) {
+            write_powers(PtauSection::tau_g2, FixedBase(Curve::g2, 2), Fr::one(), 2);
+        } else {
             const FixedBase g2(Curve::g2, count);
             const Fr alpha = draw_secret(), beta = draw_secret();
             write_powers(PtauSection::tau_g2, g2, Fr::one(), count);

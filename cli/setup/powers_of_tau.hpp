@@ -17,7 +17,8 @@ struct PtauSpec {
     unsigned power = 1;
     /// Without one, the secrets come from the kernel.
     std::optional<std::uint64_t> seed;
-    /// Leaves out the sections that commitments do not use, which are most of the work. snarkjs needs them.
+    /// Leaves out the points that commitments and their check do not use, which are most of the work. snarkjs needs
+    /// them.
     bool for_commitments_only = false;
 };
 

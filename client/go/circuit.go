@@ -20,6 +20,7 @@ import "C"
 
 import (
 	"fmt"
+	"sync"
 	"unsafe"
 )
 
@@ -38,6 +39,8 @@ type Circuit struct {
 	// Hash must be set before the first proof.
 	Hash Hash
 
+	// inUse is read-locked by each proof.
+	inUse  sync.RWMutex
 	handle *C.millrace_circuit
 	info   C.millrace_circuit_info
 	// blinding is r and s, for tests that compare proofs. Otherwise the cluster draws them.
@@ -92,6 +95,8 @@ func connect(allowPrivate C.int64_t, find func(*C.millrace_cluster, **C.millrace
 
 // Close frees the circuit once no proof is under way. A running cluster keeps the key.
 func (c *Circuit) Close() {
+	c.inUse.Lock()
+	defer c.inUse.Unlock()
 	C.millrace_circuit_free(c.handle)
 	c.handle = nil
 }

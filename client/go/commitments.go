@@ -5,10 +5,9 @@ import "C"
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/big"
-	"time"
+	"os"
 	"unsafe"
 )
 
@@ -60,28 +59,29 @@ func (all *commitments) hint(ctx context.Context, circuit *Circuit, inputs, outp
 		input.FillBytes(values[i*scalarBytes:][:scalarBytes])
 	}
 
+	cancelled, hangUp, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer cancelled.Close()
+	waiting, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		<-waiting.Done()
+		hangUp.Close()
+	}()
+
 	var value [scalarBytes]byte
-	err := persist(ctx, func() error {
+	err = persist(ctx, func() error {
 		return call(func() C.millrace_status {
 			return C.millrace_commit_wires(circuit.handle, C.int(circuit.Hash), C.uint64_t(earlier),
-				unsafe.Pointer(&values[0]), C.uint64_t(own.hashed), C.uint64_t(len(own.private)), timeLeftMs(ctx),
-				&all.points[index], unsafe.Pointer(&value))
+				unsafe.Pointer(&values[0]), C.uint64_t(own.hashed), C.uint64_t(len(own.private)), C.MILLRACE_FOREVER,
+				C.int(cancelled.Fd()), &all.points[index], unsafe.Pointer(&value))
 		})
 	})
-	if errors.Is(err, errTimeout) {
-		return context.DeadlineExceeded
+	if ctx.Err() != nil {
+		return ctx.Err()
 	}
 	outputs[0].SetBytes(value[:])
 	return err
-}
-
-func timeLeftMs(ctx context.Context) C.int64_t {
-	deadline, has := ctx.Deadline()
-	if !has {
-		return C.MILLRACE_FOREVER
-	}
-	if left := time.Until(deadline); left > 0 {
-		return C.int64_t(left.Milliseconds())
-	}
-	return 0
 }

@@ -20,6 +20,8 @@ func Prove[Option any, ID ~uint32, Hint ~func(*big.Int, []*big.Int, []*big.Int) 
 	ctx context.Context, circuit *Circuit, system, witness any, overrideHint func(ID, Hint) Option,
 	proof io.ReaderFrom, options ...Option,
 ) error {
+	circuit.inUse.RLock()
+	defer circuit.inUse.RUnlock()
 	wires, err := commitmentsOf(system)
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+	"time"
 )
 
 const data = "../../tests/data/gnark/"
@@ -114,5 +115,18 @@ func TestVectorsAloneGiveTheProofOfGnark08(t *testing.T) {
 	must(t, err)
 	if !bytes.Equal(proof, read(t, data+"v08_bn", "proof.raw")) {
 		t.Error("it is another proof")
+	}
+}
+
+func TestACancelledContextEndsTheWaitForACommitment(t *testing.T) {
+	circuit := load(t, data+"commit2_bn/pk.raw")
+	system, wires := recorded(t, data+"commit2_bn")
+	const worker = `--worker $(millrace status --json | jq '.workers[] | select(.role == "gpu") | .pid')`
+	must(t, exec.Command("sh", "-c", "millrace drain "+worker).Run())
+	defer func() { must(t, exec.Command("sh", "-c", "millrace resume "+worker).Run()) }()
+	ctx, cancel := context.WithCancel(background)
+	time.AfterFunc(100*time.Millisecond, cancel)
+	if err := Prove(ctx, circuit, system, wires, overrideHint, new(bytes.Buffer)); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }

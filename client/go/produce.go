@@ -28,6 +28,8 @@ func vectorOf[E ~[4]uint64](values []E) vector {
 // ProveVectors proves a circuit without commitments from its wires, and its rows' values in A and in B. It returns what
 // the proof's WriteRawTo would write. It is for solvers that Prove cannot call, such as that of gnark 0.8.
 func ProveVectors[E ~[4]uint64](ctx context.Context, circuit *Circuit, wires, a, b []E) ([]byte, error) {
+	circuit.inUse.RLock()
+	defer circuit.inUse.RUnlock()
 	return circuit.prove(ctx, vectorOf(wires), vectorOf(a), vectorOf(b), &commitments{})
 }
 

@@ -7,7 +7,7 @@
 
 namespace millrace::library {
 
-Deadline::Deadline(std::int64_t timeout_ms) : timeout_ms_(timeout_ms) {}
+Deadline::Deadline(std::int64_t timeout_ms, int cancel) : timeout_ms_(timeout_ms), cancel_(cancel) {}
 
 int Deadline::left_ms() const {
     if (timeout_ms_ < 0) return -1;
@@ -20,11 +20,13 @@ void Deadline::expire(std::string_view awaited) const {
 }
 
 void Deadline::wait(std::initializer_list<int> descriptors, std::string_view awaited) const {
-    std::vector<pollfd> entries;
+    std::vector<pollfd> entries{{cancel_, POLLIN, 0}};
     for (const int descriptor : descriptors) entries.push_back({descriptor, POLLIN, 0});
     for (;;) {
         const int left = left_ms();
         const int ready = ::poll(entries.data(), entries.size(), left);
+        if (entries[0].revents != 0)
+            throw StatusError(MILLRACE_CANCELLED, fmt::format("cancelled while waiting for {}", awaited));
         if (ready > 0) return;
         if (ready < 0 && errno != EINTR) fail_with_errno(Fault::system, "wait for", awaited);
         if (left == 0) expire(awaited);

@@ -10,8 +10,8 @@ using client::Link;
 
 class Deadline {
 public:
-    /// A negative `timeout_ms` never expires.
-    explicit Deadline(std::int64_t timeout_ms);
+    /// A negative `timeout_ms` never expires. Once `cancel` is readable, any wait throws MILLRACE_CANCELLED.
+    explicit Deadline(std::int64_t timeout_ms, int cancel = -1);
 
     /// Returns when one of the descriptors is readable. Throws MILLRACE_TIMEOUT, saying what was `awaited`.
     void wait(std::initializer_list<int> descriptors, std::string_view awaited) const;
@@ -27,6 +27,7 @@ private:
     [[noreturn]] void expire(std::string_view awaited) const;
 
     std::int64_t timeout_ms_;
+    int cancel_;
     std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 

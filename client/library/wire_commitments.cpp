@@ -41,7 +41,7 @@ std::vector<std::uint8_t> commit_on_cluster(const millrace_circuit& circuit, con
 }  // namespace
 
 millrace_status millrace_commit_wires(millrace_circuit* circuit, int hash, uint64_t earlier, const void* values,
-                                      uint64_t hashed, uint64_t committed, int64_t timeout_ms,
+                                      uint64_t hashed, uint64_t committed, int64_t timeout_ms, int cancel,
                                       millrace_commitment* commitment, void* value) {
     return guarded([&] {
         const auto chosen = static_cast<CommitmentHash>(read_choice(hash, MILLRACE_HASH_SOLIDITY, "hash"));
@@ -64,7 +64,7 @@ millrace_status millrace_commit_wires(millrace_circuit* circuit, int hash, uint6
             G1Affine<Curve> point{};
             if (committed > 0) {
                 const auto sum = commit_on_cluster(*circuit, *shape, earlier, {bytes, committed * sizeof(Scalar)},
-                                                   Deadline(timeout_ms));
+                                                   Deadline(timeout_ms, cancel));
                 if (sum.size() != sizeof(point))
                     fail(Fault::system, "the cluster gave something other than a commitment");
                 std::memcpy(&point, sum.data(), sizeof(point));

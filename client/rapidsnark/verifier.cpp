@@ -1,7 +1,5 @@
 #include "millrace/rapidsnark/verifier.h"
 
-// Debian's static Boost.JSON cannot go into a shared library, so it is compiled here.
-#include <boost/json/src.hpp>
 #include <cstdio>
 
 #include "common/base/error.hpp"

@@ -24,7 +24,8 @@ Submission prepare_submission(const protocol::CircuitStatus& circuit, const JobF
     if (operation_of(circuit.shape) == Operation::commit) {
         PolynomialSet polynomials(setup_shape(circuit), given.length);
         for (const JobFile& file : given.files) polynomials.add(map(file));
-        job.inputs = batch_inputs(polynomials.all(), given.checking);
+        check_job(given.kzg, polynomials.all().size(), setup_shape(circuit), fmt::format("circuit '{}'", circuit.name));
+        job.inputs = batch_inputs(polynomials.all(), given.kzg);
         polynomials.check_unchanged();
     } else if (!circuit.filecoin.empty()) {
         const FilecoinJob request = FilecoinJob::read(given, filecoin::Shape::parse(circuit.filecoin));

@@ -2,6 +2,7 @@
 
 #include "client/client.hpp"
 #include "common/filecoin/requests/job_reader.hpp"
+#include "common/segment/kzg_request.hpp"
 
 namespace millrace::client {
 
@@ -21,9 +22,9 @@ struct JobFiles {
     /// For Filecoin's circuits: the request, and what to call one if it is missing.
     std::optional<JobFile> request;
     std::string_view missing_request = "--request FILE";
-    /// For a KZG setup: the scalars per polynomial, and whether the commitments are checked.
+    /// For a KZG setup: the scalars per polynomial, and what is to be done with them.
     std::optional<std::uint64_t> length;
-    Checking checking = Checking::by_default;
+    KzgRequest kzg;
 
     static JobFiles at(const std::vector<std::string>& paths, const std::optional<std::string>& request_path);
 };

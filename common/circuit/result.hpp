@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "common/algebra/bigint.hpp"
+#include "common/circuit/kzg_parts.hpp"
 #include "common/circuit/proof_bytes.hpp"
 
 namespace millrace {
@@ -18,10 +19,12 @@ struct Proofs {
     std::vector<std::vector<Scalar>> publics;
 };
 
-/// What `Operation::commit` gives: one commitment for each polynomial, concatenated in order.
+/// What `Operation::commit` gives: a record for each polynomial, concatenated in order. Without `parts`, that is its
+/// commitment.
 struct Commitments {
     CurveId curve = CurveId::bn254;
     std::vector<std::uint8_t> joined;
+    KzgParts parts;
 };
 
 using Result = std::variant<Proofs, Commitments>;

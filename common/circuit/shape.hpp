@@ -27,6 +27,9 @@ struct KzgShape {
     std::uint64_t points = 0;
     /// Whether each polynomial is a blob, with a scalar for every point. Otherwise it may be shorter.
     bool takes_blobs = false;
+    /// Proofs need more of a setup: powers of tau in G2, and for a blob's cells also in G1.
+    std::uint64_t g2_points = 0;
+    bool has_monomials = false;
 
     [[nodiscard]] bool takes_length(std::uint64_t scalars) const {
         return takes_blobs ? scalars == points : scalars > 0 && scalars <= points;
@@ -44,7 +47,7 @@ inline CurveId curve_of(const CircuitShape& shape) {
 /// What a job asks of its circuit.
 enum class Operation : std::uint8_t { prove, commit };
 
-/// A circuit's shape decides the operation of all its jobs.
+/// A circuit's shape decides the operation of all its jobs. Those that commit may also ask for `KzgParts`.
 inline Operation operation_of(const CircuitShape& shape) {
     return std::holds_alternative<KzgShape>(shape) ? Operation::commit : Operation::prove;
 }

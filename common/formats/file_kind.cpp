@@ -5,6 +5,7 @@
 
 #include "common/formats/bellman/params.hpp"
 #include "common/formats/gnark/key_layout.hpp"
+#include "common/formats/gnark/proofs.hpp"
 #include "common/formats/gnark/verifying_key.hpp"
 #include "common/formats/kzg/trusted_setup.hpp"
 
@@ -41,7 +42,8 @@ std::string_view advice(FileKind found, FileKind wanted) {
     }
     if (found == FileKind::ptau && wanted == FileKind::zkey) return "`snarkjs groth16 setup` makes a key from it.";
     if (found == FileKind::trusted_setup && wanted == FileKind::zkey) return "`millrace commit` uses it.";
-    if (found == FileKind::json && wanted == FileKind::ptau) return "Ethereum's is needed in its text form.";
+    if (found == FileKind::json && wanted == FileKind::ptau)
+        return "As JSON, Ethereum's setup has the lists g1_lagrange and g2_monomial.";
     return "Are the arguments in the right order?";
 }
 
@@ -75,6 +77,8 @@ std::string_view describe(FileKind kind) {
             return "a proving key of gnark's";
         case FileKind::gnark_vkey:
             return "a verifying key of gnark's";
+        case FileKind::gnark_proof:
+            return "a proof of gnark's";
         case FileKind::unknown:
             break;
     }
@@ -89,6 +93,7 @@ FileKind kind_of(const MappedFile& file) {
         if (start.starts_with(signature.start)) return signature.kind;
     }
     // Before the text formats, whose first bytes a coordinate can have by chance.
+    if (gnark::starts_like_raw_proof(file.bytes())) return FileKind::gnark_proof;
     if (starts_like_params(file.bytes())) return FileKind::params;
     if (gnark::starts_like_proving_key(file.bytes())) return FileKind::gnark_key;
     if (gnark::verifying_key_curve(file.bytes())) return FileKind::gnark_vkey;

@@ -22,7 +22,8 @@ enum class FileKind : std::uint8_t {
     params,
     trusted_setup,
     gnark_key,
-    gnark_vkey
+    gnark_vkey,
+    gnark_proof
 };
 
 FileKind kind_of(const MappedFile& file);

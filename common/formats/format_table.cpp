@@ -6,6 +6,7 @@
 #include "common/formats/bellman/params.hpp"
 #include "common/formats/file_kind.hpp"
 #include "common/formats/gnark/decoded_key.hpp"
+#include "common/formats/kzg/trusted_setup.hpp"
 #include "common/formats/proving_key.hpp"
 #include "common/formats/snarkjs/zkey.hpp"
 
@@ -82,7 +83,7 @@ constexpr std::array<Format, 6> formats{{
     {.id = KeyFormat::blobs,
      .name = "blobs",
      .operation = Operation::commit,
-     .detect = is_of_kind<FileKind::trusted_setup>,
+     .detect = is_trusted_setup,
      .inspect =
          [](const MappedFile& file) {
              return CircuitHeader{KeyFormat::blobs, read_setup_header(file)};

@@ -19,6 +19,8 @@ inline bool is_gnark_vkey(const MappedFile& file) {
     try {
         gnark::read_verifying_key<Bls12381>(file.bytes(), file.name());
         return true;
+    } catch (const gnark::UnknownVersion&) {
+        throw;
     } catch (const Error&) {
         return false;
     }

@@ -1,8 +1,8 @@
 #include "common/proof_files/verify_files.hpp"
 
 #include "common/formats/bellman/compressed_proof.hpp"
-#include "common/formats/gnark/points.hpp"
 #include "common/formats/gnark/proofs.hpp"
+#include "common/formats/json.hpp"
 #include "common/parallel/parallel.hpp"
 #include "common/proof_files/key_files.hpp"
 
@@ -59,19 +59,22 @@ ReadProofs read_bellperson_proofs(const MappedFile& file) {
     return proofs;
 }
 
-/// On BLS12-381 bellperson's key and proof are also those of gnark 0.8, so only gnark's other forms count here.
+bool is_json(const MappedFile& file) {
+    try {
+        read_json(file);
+        return true;
+    } catch (const Error&) {
+        return kind_of(file) == FileKind::json;
+    }
+}
+
+/// On BLS12-381 bellperson's key and proof are also those of gnark 0.8, so only gnark's other forms count for that key.
 bool holds_gnark_proofs(const MappedFile& proofs, const MappedFile& key, std::size_t partitions) {
-    const auto bytes = proofs.bytes();
-    const bool is_text = std::all_of(bytes.begin(), bytes.end(), [](std::byte byte) { return byte < std::byte{0x80}; });
-    const bool has_mark =
-        bytes.size() > 2 && (bytes[0] == std::byte{0xef} || bytes[0] >= std::byte{0xfe}) &&
-        std::count_if(bytes.begin(), bytes.end(), [](std::byte byte) { return byte >= std::byte{0x80}; }) <= 4;
-    if (is_text || has_mark || !is_gnark_vkey(key)) return false;
-    if (kind_of(key) != FileKind::params) return true;
-    const std::size_t each = bytes.size() / partitions;
-    return gnark::form_of(bytes[0]) == gnark::PointForm::raw
-               ? each >= 2 * compressed_proof_bytes
-               : each > compressed_proof_bytes && each % 48 == sizeof(std::uint32_t);
+    if (!is_gnark_vkey(key)) return false;
+    if (kind_of(proofs) == FileKind::gnark_proof) return true;
+    const std::size_t each = proofs.bytes().size() / partitions;
+    const bool has_count = each > compressed_proof_bytes && each % sizeof(Bls12381::Fp) == sizeof(std::uint32_t);
+    return (kind_of(key) != FileKind::params || has_count) && !is_json(proofs);
 }
 
 template <class Curve>

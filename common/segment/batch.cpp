@@ -76,13 +76,16 @@ void append(Stream& take, std::span<const std::byte> bytes, Copy copy) {
 }
 
 template <class Stream>
-void write_record(Stream& stream, std::span<const Polynomial> polynomials, Checking checking) {
+void write_record(Stream& stream, std::span<const Polynomial> polynomials, const KzgRequest& request) {
     const BatchSize size = size_of(polynomials);
-    const RecordHeader header{record_magic, static_cast<std::uint64_t>(checking), size.polynomials, size.scalars};
+    const RecordHeader header{request.parts.any() ? request_magic : record_magic,
+                              static_cast<std::uint64_t>(request.checking), size.polynomials, size.scalars};
     std::vector<std::uint32_t> lengths(lengths_bytes(size.polynomials) / sizeof(std::uint32_t));
     for (std::size_t index = 0; index < polynomials.size(); ++index)
         lengths[index] = polynomials[index].size() / word_bytes;
     append(stream, std::as_bytes(std::span(&header, 1)), copy_words);
+    if (const RequestHeader more{request.parts.bits, {}, request.point}; request.parts.any())
+        append(stream, std::as_bytes(std::span(&more, 1)), copy_words);
     append(stream, std::as_bytes(std::span(lengths)), copy_words);
     for (const Polynomial& polynomial : polynomials) append(stream, polynomial, reverse_words);
 }
@@ -100,8 +103,9 @@ std::span<const std::byte> batch_layout::checked_record(const MappedFile& file, 
 }
 
 std::uint64_t batch_segments(const BatchSize& size, std::uint64_t segment_bytes) {
-    // Each record that is merged brings a header, and lengths padded to a word.
-    const std::uint64_t bytes = record_bytes(size) + std::min(size.polynomials, max_merged_batches) * 2 * word_bytes;
+    // Each record that is merged brings its headers, and lengths padded to a word.
+    const std::uint64_t bytes =
+        record_bytes(size) + std::min(size.polynomials, max_merged_batches) * (2 * word_bytes + sizeof(RequestHeader));
     const std::uint64_t room =
         std::max(segment_bytes, min_segment_bytes) / word_bytes * word_bytes - sizeof(SegmentHeader);
     return (bytes + room - 1) / room;
@@ -128,7 +132,7 @@ std::vector<std::span<const Polynomial>> split_into_batches(std::span<const Poly
     return batches;
 }
 
-Descriptor make_batch_file(std::span<const Polynomial> polynomials, Checking checking) {
+Descriptor make_batch_file(std::span<const Polynomial> polynomials, const KzgRequest& request) {
     Descriptor file = create_memory_file("millrace-batch");
     // Writing through a buffer that stays in the cache is faster than faulting in a mapping.
     std::vector<std::byte> buffer(std::min<std::uint64_t>(record_bytes(size_of(polynomials)), 256 * 1024));
@@ -148,7 +152,7 @@ Descriptor make_batch_file(std::span<const Polynomial> polynomials, Checking che
         used += place.size();
         return place;
     };
-    write_record(take, polynomials, checking);
+    write_record(take, polynomials, request);
     flush();
     const Checksum checksum = XXH3_64bits_digest(&hash);
     write(std::as_bytes(std::span(&checksum, 1)));
@@ -156,10 +160,10 @@ Descriptor make_batch_file(std::span<const Polynomial> polynomials, Checking che
     return file;
 }
 
-SegmentUsage write_batch(std::span<const Polynomial> polynomials, Checking checking, const WritableSegments& segments,
-                         const SegmentTag& tag) {
+SegmentUsage write_batch(std::span<const Polynomial> polynomials, const KzgRequest& request,
+                         const WritableSegments& segments, const SegmentTag& tag) {
     SegmentStream stream(segments);
-    write_record(stream, polynomials, checking);
+    write_record(stream, polynomials, request);
     return stream.finish(tag);
 }
 

@@ -3,7 +3,7 @@
 #include "common/formats/kzg/polynomials.hpp"
 #include "common/os/mapped_file.hpp"
 #include "common/segment/batch_view.hpp"
-#include "common/segment/checking.hpp"
+#include "common/segment/kzg_request.hpp"
 #include "common/segment/partition_shape.hpp"
 #include "common/segment/writable_segments.hpp"
 
@@ -18,16 +18,16 @@ BatchSize size_of(std::span<const Polynomial> polynomials);
 std::vector<std::span<const Polynomial>> split_into_batches(std::span<const Polynomial> polynomials);
 
 /// A sealed file in memory.
-Descriptor make_batch_file(std::span<const Polynomial> polynomials, Checking checking);
+Descriptor make_batch_file(std::span<const Polynomial> polynomials, const KzgRequest& request);
 
-/// Throws `Fault::input` unless the file is a complete batch whose polynomial lengths the setup accepts.
-void check_batch_file(const MappedFile& file, const KzgShape& setup);
+/// Throws `Fault::input` unless the file is a complete batch whose lengths and request the setup accepts.
+void check_batch_file(const MappedFile& file, const KzgShape& setup, std::string_view setup_name = "the setup");
 
 /// Reads only the header of a file that has been checked.
-BatchSize batch_file_size(const Descriptor& file);
+std::pair<BatchSize, KzgParts> peek_at_batch_file(const Descriptor& file);
 
-SegmentUsage write_batch(std::span<const Polynomial> polynomials, Checking checking, const WritableSegments& segments,
-                         const SegmentTag& tag);
+SegmentUsage write_batch(std::span<const Polynomial> polynomials, const KzgRequest& request,
+                         const WritableSegments& segments, const SegmentTag& tag);
 /// The files' polynomials become one batch, which is checked unless all of them waive that.
 SegmentUsage write_batch(std::span<const MappedFile> files, const WritableSegments& segments, const SegmentTag& tag);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include "common/algebra/bigint.hpp"
 #include "common/os/mapped_file.hpp"
 #include "common/segment/batch_size.hpp"
 
@@ -14,6 +16,14 @@ inline constexpr std::uint64_t record_magic = 0x316863746162726d, segment_magic 
 
 struct RecordHeader {
     std::uint64_t magic, checking, polynomials, scalars;
+};
+
+/// "mrbatch2" is a record that asks for more than commitments. It has this after its header.
+inline constexpr std::uint64_t request_magic = 0x326863746162726d;
+struct RequestHeader {
+    std::uint64_t parts;
+    std::array<std::uint64_t, 3> reserved;
+    Scalar point;
 };
 
 /// The bytes after this header, up to `used_bytes`, continue the previous segment's records.

@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "common/base/error.hpp"
+#include "common/base/unaligned_span.hpp"
 #include "common/segment/batch.hpp"
 #include "common/segment/batch_layout.hpp"
 
@@ -12,6 +13,8 @@ namespace millrace {
 namespace {
 
 using namespace batch_layout;
+
+bool is_record_magic(std::uint64_t magic) { return magic == record_magic || magic == request_magic; }
 
 /// Indexes the records in some runs of words. What it checks it copies first, since a writer may still change them.
 class RecordReader {
@@ -34,12 +37,22 @@ public:
         copy_to(std::as_writable_bytes(std::span(&header, 1)));
         const auto says = [&](Checking checking) { return header.checking == static_cast<std::uint64_t>(checking); };
         const bool wants_check = says(Checking::by_default) || says(Checking::asked);
-        require(header.magic == record_magic && (wants_check || says(Checking::waived)), "a batch has no header");
+        require(is_record_magic(header.magic) && (wants_check || says(Checking::waived)), "a batch has no header");
         const BatchSize size{header.polynomials, header.scalars};
         require(size.polynomials > 0 && is_within_limits(size) && is_within_limits(total_ + size),
                 "its size is out of bounds");
         total_ = total_ + size;
         batch.check |= wants_check;
+
+        RequestHeader request{};
+        if (header.magic == request_magic) copy_to(std::as_writable_bytes(std::span(&request, 1)));
+        const KzgParts parts{static_cast<std::uint8_t>(request.parts)};
+        require(parts.bits == request.parts && parts.is_valid() && parts.any() == (header.magic == request_magic) &&
+                    (wants_check || !parts.any()),
+                "it asks for something unknown");
+        require(batch.lengths.empty() || parts == batch.parts, "it merges different requests");
+        batch.parts = parts;
+        if (parts.has(KzgParts::opening)) batch.points.resize(total_.polynomials, request.point);
 
         std::vector<std::uint32_t> lengths(lengths_bytes(size.polynomials) / sizeof(std::uint32_t));
         copy_to(std::as_writable_bytes(std::span(lengths)));
@@ -78,9 +91,9 @@ private:
 
 }  // namespace
 
-void check_batch_file(const MappedFile& file, const KzgShape& setup) {
+void check_batch_file(const MappedFile& file, const KzgShape& setup, std::string_view setup_name) {
     if (file.bytes().size() < sizeof(record_magic) ||
-        std::memcmp(file.bytes().data(), &record_magic, sizeof(record_magic)) != 0) {
+        !is_record_magic(UnalignedSpan<std::uint64_t>(file.bytes().data(), 1)[0])) {
         fail(Fault::input, "{} cannot be proved with a KZG setup, which commits to polynomials", file.name());
     }
     RecordReader reader(Fault::input, file.name());
@@ -93,16 +106,26 @@ void check_batch_file(const MappedFile& file, const KzgShape& setup) {
         fail(Fault::input, "{} has a polynomial of {} scalars, which does not fit a setup of {} points", file.name(),
              length, setup.points);
     }
+    KzgRequest request;
+    request.parts = batch.parts;
+    if (!batch.points.empty()) request.point = batch.points[0];
+    check_request(request, setup, setup_name);
     checked_record(file, Fault::input);
 }
 
-BatchSize batch_file_size(const Descriptor& file) {
-    RecordHeader header{};
-    if (::pread(file.get(), &header, sizeof(header), 0) != sizeof(header) || header.magic != record_magic ||
+std::pair<BatchSize, KzgParts> peek_at_batch_file(const Descriptor& file) {
+    // A record has at least two words after its header.
+    struct {
+        RecordHeader header;
+        RequestHeader request;
+    } start{};
+    const RecordHeader& header = start.header;
+    if (::pread(file.get(), &start, sizeof(start), 0) != sizeof(start) || !is_record_magic(header.magic) ||
         header.polynomials == 0 || !is_within_limits({header.polynomials, header.scalars})) {
         fail(Fault::system, "the job's polynomials were damaged on disk. Submit the job again");
     }
-    return {header.polynomials, header.scalars};
+    return {{header.polynomials, header.scalars},
+            {static_cast<std::uint8_t>(header.magic == request_magic ? start.request.parts : 0)}};
 }
 
 bool holds_batch(std::span<const std::span<const std::byte>> segments) {

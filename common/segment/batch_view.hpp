@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "common/algebra/bigint.hpp"
+#include "common/circuit/kzg_parts.hpp"
 #include "common/segment/batch_size.hpp"
 
 namespace millrace {
@@ -15,8 +16,11 @@ struct BatchView {
     /// The scalars of all polynomials in order, plain and little-endian, cut anywhere. No piece is empty or straddles
     /// segments. A writer may still change them, so a reader must stay safe on any value.
     std::vector<std::span<const Scalar>> pieces;
-    /// Whether the results are to be checked on the CPU.
+    /// Whether the results are to be checked.
     bool check = false;
+    /// Back ends ignore these. For openings, there is a point for each polynomial.
+    KzgParts parts;
+    std::vector<Scalar> points;
 
     [[nodiscard]] BatchSize size() const {
         BatchSize size{.polynomials = lengths.size()};

@@ -215,10 +215,10 @@ scheduler::CircuitNeeds CircuitFiles::needs(const scheduler::Settings& settings)
         // A CPU back end keeps each scalar in a few forms, and small tables.
         const BatchSize largest = largest_batch(*setup);
         return {.key_bytes = setup->point_bytes(),
-                .working_bytes = 4 * sizeof(Scalar) * largest.scalars + 32 * mebibyte,
+                .working_bytes = 4 * sizeof(Scalar) * largest.scalars + (setup->has_monomials ? 64 : 32) * mebibyte,
                 .segments = batch_segments(largest, settings.segment_bytes),
-                // Each of the three batches in flight is combined into one polynomial.
-                .checking_bytes = 3 * sizeof(Scalar) * setup->points};
+                // Each of the three batches in flight is combined into one polynomial, which has a quotient.
+                .checking_bytes = 3 * 2 * sizeof(Scalar) * setup->points};
     }
     const KeyHeader& sizes = *header.key();
     // Estimates. The matrices take 8 bytes for each entry and each row, and 72 for each distinct coefficient, of which

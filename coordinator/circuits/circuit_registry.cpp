@@ -51,7 +51,7 @@ void CircuitRegistry::add(const AddCircuit& request, CircuitFiles files, const W
     // A prover may have found the key before the operator named it. It finds it again under this name.
     if (CircuitRecord* found =
             named_by == NamedBy::coordinator ? nullptr : circuits_.find_automatic(files.key.sha256());
-        found != nullptr && circuits_.find(request.name) == nullptr) {
+        found != nullptr && circuits_.find(request.name) == nullptr && !files.sample) {
         withdraw_successor(found->name);
         circuits_.rename(*found, request.name);
     }
@@ -66,6 +66,13 @@ void CircuitRegistry::add(const AddCircuit& request, CircuitFiles files, const W
             return same->waiters.push_back(respond);
         }
         if (!old->obstacle() && files.is(old->files)) {
+            if (const auto sample = std::exchange(files.sample, std::nullopt)) {
+                return prove_sample_(*old, *sample, [=, this, kept = hold_kept_files()](const auto& failure) {
+                    failure ? respond(*failure)
+                            : add({.name = request.name, .priority = request.priority, .replaces = true}, files,
+                                  respond, named_by);
+                });
+            }
             withdraw_successor(request.name);
             old->priority = priority;
             if (named_by != NamedBy::coordinator) old->named_by = named_by;
@@ -89,13 +96,10 @@ void CircuitRegistry::update(CircuitRecord& circuit, const AddCircuit& request, 
                              const Waiter& respond) {
     if (files.folder_stamp.empty() && circuit.named_by != NamedBy::configuration)
         files.folder_stamp = circuit.files.folder_stamp;
-    const auto sample = std::exchange(files.sample, std::nullopt);
     circuit.files = std::move(files);
     if (circuit.priority == Priority::critical) driver_.feed(CriticalWorkExpected{circuit.id});
     const auto answer = store_circuit(circuit, respond);
-    if (sample)
-        return prove_sample_(circuit, *sample,
-                             [answer](const auto& failure) { failure ? answer(*failure) : answer(Done{}); });
+
     request.await_load ? await(circuit, answer) : answer(Done{});
 }
 

@@ -13,7 +13,7 @@ namespace {
 
 /// Checks one input against the circuit. An input.json is not parsed until it is synthesised.
 void check_input(const MappedFile& file, const CircuitFiles& circuit, const std::string& name, bool named_by_user) {
-    if (const KzgShape* setup = circuit.header.setup()) return check_batch_file(file, *setup);
+    if (const KzgShape* setup = circuit.header.setup()) return check_batch_file(file, *setup, circuit.key.name());
     if (circuit.filecoin) return static_cast<void>(filecoin::read_partition_file(file, *circuit.filecoin));
     const FileKind kind = kind_of(file);
     if (circuit.source && (kind == FileKind::json || kind == FileKind::unknown)) return;

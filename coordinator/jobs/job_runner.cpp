@@ -45,11 +45,13 @@ void JobRunner::start(const store::StoredJob& job, const std::vector<Blinding>& 
             std::chrono::steady_clock::now() + std::chrono::milliseconds(*job.deadline_ms - store::unix_now_ms());
     const KzgShape* setup = header.setup();
     for (std::uint32_t index = 0; index < partitions; ++index) {
+        const auto [batch, parts] =
+            setup != nullptr && produced == 0 ? batch_of(record, index, *setup) : std::pair<BatchSize, KzgParts>{};
         event.partitions.push_back(
             {job.input_names[index],
              blindings.empty() ? Blinding{Blinding::Kind::random, random_value<Scalar>(), random_value<Scalar>()}
                                : blindings[index],
-             setup != nullptr && produced == 0 ? batch_of(record, index, *setup) : BatchSize{}});
+             batch, parts});
     }
     host_.mark("JOB_SUBMIT", job.id,
                fmt::format("partitions={},priority={},circuit={},{}", partitions,
@@ -59,11 +61,12 @@ void JobRunner::start(const store::StoredJob& job, const std::vector<Blinding>& 
 }
 
 /// A batch whose size cannot be read counts as the largest. The error is reported when the batch is scheduled.
-BatchSize JobRunner::batch_of(const JobRecord& job, std::uint32_t partition, const KzgShape& setup) const {
+std::pair<BatchSize, KzgParts> JobRunner::batch_of(const JobRecord& job, std::uint32_t partition,
+                                                   const KzgShape& setup) const {
     try {
-        return batch_file_size(*job.open_input(partition, host_.state.get()));
+        return peek_at_batch_file(*job.open_input(partition, host_.state.get()));
     } catch (const Error&) {
-        return largest_batch(setup);
+        return {largest_batch(setup), {}};
     }
 }
 

@@ -19,7 +19,8 @@ public:
     void execute(const scheduler::JobEnded& command);
 
 private:
-    [[nodiscard]] BatchSize batch_of(const JobRecord& job, std::uint32_t partition, const KzgShape& setup) const;
+    [[nodiscard]] std::pair<BatchSize, KzgParts> batch_of(const JobRecord& job, std::uint32_t partition,
+                                                          const KzgShape& setup) const;
 
     Host& host_;
     SchedulerDriver& driver_;

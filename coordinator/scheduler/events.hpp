@@ -4,6 +4,7 @@
 #include <map>
 #include <variant>
 
+#include "common/circuit/kzg_parts.hpp"
 #include "common/protocol/worker_messages.hpp"
 #include "coordinator/job_origin.hpp"
 
@@ -67,6 +68,8 @@ struct PartitionInput {
     Blinding blinding;
     /// The size of a KZG partition. Unset if a producer writes it.
     BatchSize batch;
+    /// Only batches that ask for the same are merged.
+    KzgParts parts;
 };
 
 /// Among jobs of one priority, the earliest deadline goes first, and then the first to be submitted.

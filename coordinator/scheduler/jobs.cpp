@@ -32,7 +32,7 @@ Failure unsatisfied(const Partition& partition, const CircuitAdded& circuit, con
         return {
             Fault::job,
             fmt::format("{} gives no valid proof with {}. Check that its vectors satisfy the circuit, and that they "
-                        "and any densities belong to that key",
+                        "and any densities or verifying key belong to that key",
                         witness, circuit.key_name)};
     }
     if (!circuit.filecoin.empty()) {
@@ -44,7 +44,7 @@ Failure unsatisfied(const Partition& partition, const CircuitAdded& circuit, con
     if (circuit.r1cs_name) {
         return {Fault::job,
                 fmt::format("{} satisfies {}, but not the circuit in {}. Was the key built from that .r1cs, "
-                            "and is it intact?",
+                            "and is it intact, with any verifying key?",
                             witness, *circuit.r1cs_name, circuit.key_name),
                 Reason::this_host};
     }

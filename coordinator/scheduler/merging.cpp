@@ -18,7 +18,9 @@ Gather Scheduler::gather(Circuit& circuit, const TaskId& task_id, Task& task) {
         if (left_to_see-- == 0 || order.followers.size() + 1 == max_merged_batches) break;
         Job& other = state_.jobs.at(next.job);
         const BatchSize together = size + other.partitions[0].input.batch;
-        if (other.operation != job.operation || !may_merge(other) || !is_within_limits(together)) continue;
+        if (other.operation != job.operation || !may_merge(other) ||
+            other.partitions[0].input.parts != leader.input.parts || !is_within_limits(together))
+            continue;
         size = together;
         other.partitions[0].reached_device = other.is_following = true;
         leader.followers.push_back({next.job, other.partitions[0].input.batch.polynomials});

@@ -27,7 +27,7 @@ _millrace() {
         case $word in
             -h | --help | --version) ;;
             --all | --check | --commit | --insecure | --json | --memory | --no-check | --replace | --resident | \
-                --synthesis | --wait | --watch) ;;
+                --blob | --blob-proof | --cells | --synthesis | --wait | --watch) ;;
             --*)
                 [[ ${COMP_WORDS[index + 1]} == = ]] && ((++index))
                 ((++index)) ;;
@@ -43,8 +43,8 @@ _millrace() {
     case $command in
         '')
             flags='--config --version'
-            choices='prove fullprove filecoin witness check commit verify setup export bench up serve circuit submit result
-                     cancel jobs status drain resume config timeline doctor tune' ;;
+            choices='prove fullprove filecoin witness check commit open blob verify setup export bench up serve
+                     circuit submit result cancel jobs status drain resume config timeline doctor tune' ;;
         export) choices='vkey calldata' ;;
         filecoin) choices='prove export' ;;
         circuit) choices='add list remove preload evict optimise' ;;
@@ -56,6 +56,8 @@ _millrace() {
         'filecoin prove') flags='--request --public --timings --backend --threads --config' ;;
         'filecoin export') flags='--request --partition --wtns --r1cs' ;;
         commit) flags='--length --check --no-check --circuit --timings --backend --threads --config' ;;
+        open) flags='--at --length --circuit --timings --backend --threads --config' ;;
+        blob) flags='--cells --blob-proof --length --circuit --timings --backend --threads --config' ;;
         setup) flags='--insecure --ptau --curve --filecoin --vkey --seed' ;;
         bench) flags='--circuit --size --curve --seed --keep --key --witness --runs --backend --threads --peer
                      --memory --resident --commit --no-check --filecoin --synthesis --json' ;;
@@ -63,7 +65,7 @@ _millrace() {
         serve) flags='--backend --threads --vectors --config' ;;
         'circuit add') flags='--r1cs --wasm --witness-program --filecoin --priority --replace --sample --vkey' ;;
         'circuit list') flags='--json' ;;
-        submit) flags='--request --length --check --no-check --id --priority --deadline' ;;
+        submit) flags='--request --length --check --no-check --at --blob --cells --blob-proof --id --priority --deadline' ;;
         result) flags='--timings' ;;
         jobs) flags='--all --limit --before --json' ;;
         status) flags='--watch --interval --json' ;;

@@ -11,6 +11,7 @@
 #include "common/formats/json.hpp"
 #include "common/formats/json_output.hpp"
 #include "common/formats/kzg/commitments.hpp"
+#include "common/formats/kzg/records.hpp"
 #include "common/os/descriptor_reserve.hpp"
 #include "common/status_json/status_json.hpp"
 #include "gateway/http/parameters.hpp"
@@ -88,6 +89,7 @@ const Proofs& proofs_of(const Ended& ended) {
 }
 
 std::string members_of(const Commitments& commitments, const Ended&) {
+    if (commitments.parts.any()) return fmt::format(R"("results": [{}])", fmt::join(record_texts(commitments), ", "));
     return fmt::format(R"("commitments": ["{}"])",
                        fmt::join(commitment_texts(commitments.curve, commitments.joined), R"(", ")"));
 }

@@ -76,7 +76,11 @@ struct Route {
 
 const std::vector<Route>& all_routes() {
     static const std::vector<Route> routes{
-        {"POST", {"v1", "jobs"}, Audience::users, submit_job, {"circuit", "priority", "deadline", "length", "check"}},
+        {"POST",
+         {"v1", "jobs"},
+         Audience::users,
+         submit_job,
+         {"circuit", "priority", "deadline", "length", "check", "at", "blob", "cells", "blob_proof"}},
         {"GET", {"v1", "jobs"}, Audience::users, list_jobs, {"all", "limit", "before"}},
         {"GET", {"v1", "jobs", "*"}, Audience::users, show_job, {"wait"}},
         {"POST", {"v1", "jobs", "*", "cancel"}, Audience::users, cancel_job},

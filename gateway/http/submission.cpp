@@ -12,9 +12,23 @@ constexpr std::size_t max_key_bytes = 1024;
 /// The coordinator answers once the inputs are hashed and on disk.
 constexpr std::chrono::minutes submit_patience{10};
 
-Checking checking_parameter(const Call& call) {
-    if (!call.target.parameter("check")) return Checking::by_default;
-    return flag_parameter(call, "check") ? Checking::asked : Checking::waived;
+KzgRequest kzg_parameters(const Call& call) {
+    KzgRequest request;
+    if (call.target.parameter("check"))
+        request.checking = flag_parameter(call, "check") ? Checking::asked : Checking::waived;
+    for (const auto& [name, part] :
+         {std::pair{"blob", KzgParts::cell_proofs}, {"cells", KzgParts::cells}, {"blob_proof", KzgParts::blob_proof}}) {
+        if (flag_parameter(call, name)) request.parts.bits |= part;
+    }
+    if (const auto point = call.target.parameter("at")) {
+        request.parts.bits |= KzgParts::opening;
+        try {
+            request.point = parse_opening_point(*point, "'at'");
+        } catch (const Error& error) {
+            throw Rejection(code::bad_request, error.what());
+        }
+    }
+    return request;
 }
 
 client::SubmitOptions terms_of_job(const Call& call) {
@@ -79,13 +93,15 @@ protocol::Accepted accept_job(const Call& call, std::optional<Operation> only) {
     const client::SubmitOptions terms = terms_of_job(call);
     client::JobFiles given{.missing_request = "a part named request beside them",
                            .length = number_parameter(call, "length", max_polynomial_scalars),
-                           .checking = checking_parameter(call)};
-    const bool early = refuses_early(call, terms), needs_setup = given.length || given.checking == Checking::asked;
+                           .kzg = kzg_parameters(call)};
+    const bool early = refuses_early(call, terms),
+               needs_setup = given.length || given.kzg.checking == Checking::asked || given.kzg.parts.any();
     if (early && call.status().state != "serving") reject(code::draining, "the cluster takes no new jobs");
     protocol::CircuitStatus circuit = circuit_of_job(call, name, early || needs_setup);
     const bool commits = operation_of(circuit.shape) == Operation::commit;
     if (needs_setup && !commits)
-        reject(code::bad_request, "'length' and 'check' are for a KZG setup, but the circuit has a proving key");
+        reject(code::bad_request,
+               "'length', 'check', 'at' and 'blob' are for a KZG setup, but the circuit has a proving key");
 
     if (only && *only != operation_of(circuit.shape))
         reject(code::bad_request, "the circuit is a KZG setup, which gives no proofs. Use /v1/jobs");

@@ -46,7 +46,7 @@ private:
     struct Terms {
         const SignedScalar* scalars;
         const std::uint8_t* bit_lengths;
-        std::size_t begin, end, first_bucket;
+        std::size_t begin, end, first_bucket, first_point;
     };
 
     static void double_times(Xyzz<F>& point, unsigned count) {
@@ -66,9 +66,9 @@ private:
             for (std::size_t set = first; set < end; ++set) {
                 const PolynomialShape& polynomial = polynomials_[piece.polynomials[set / sets_each]];
                 const std::uint64_t length = polynomial.length;
-                const Terms terms{&scalars_.values[polynomial.first], &scalars_.bit_lengths[polynomial.first],
-                                  length * piece.part / method.parts, length * (piece.part + 1) / method.parts,
-                                  (set - first) << method.log_buckets()};
+                const Terms terms{&scalars_.values[polynomial.first],    &scalars_.bit_lengths[polynomial.first],
+                                  length * piece.part / method.parts,    length * (piece.part + 1) / method.parts,
+                                  (set - first) << method.log_buckets(), polynomial.first_point};
                 if (method.kind == Kind::separate_windows) {
                     add_window(buckets, terms, (piece.end_set - 1 - set % sets_each) * method.width, method.width);
                 } else if (method.kind == Kind::shared_windows) {
@@ -96,7 +96,7 @@ private:
 
     void add_window(Buckets& buckets, Terms terms, unsigned first_bit, unsigned width) const {
         const DigitReader reader = window_at(first_bit, width);
-        const Affine<F>* const points = points_.data();
+        const Affine<F>* const points = points_.data() + terms.first_point;
         for (std::size_t i = terms.begin; i < terms.end; ++i) {
             if (terms.bit_lengths[i] < first_bit) continue;
             const std::int64_t digit = reader.digit(terms.scalars[i]);
@@ -112,7 +112,7 @@ private:
         for (unsigned window = 0; window < windows; ++window) readers.push_back(window_at(window * width, width));
         for (std::size_t i = terms.begin; i < terms.end; ++i) {
             if (terms.bit_lengths[i] == 0) continue;
-            const Affine<F>* const multiples = &table.multiples()[i * windows];
+            const Affine<F>* const multiples = &table.multiples()[(terms.first_point + i) * windows];
             const bool negative = terms.scalars[i].is_negative();
             for (unsigned window = 0; window < windows; ++window) {
                 const std::int64_t digit = readers[window].digit(terms.scalars[i]);
@@ -125,7 +125,7 @@ private:
 
     static void add_sliding_windows(Buckets& buckets, Terms terms, const PrefixTable<F>& table, unsigned width) {
         for (std::size_t i = terms.begin; i < terms.end; ++i) {
-            const Affine<F>* const multiples = &table.multiples()[i * TablePlan::scalar_bits];
+            const Affine<F>* const multiples = &table.multiples()[(terms.first_point + i) * TablePlan::scalar_bits];
             for_each_odd_digit(terms.scalars[i], terms.bit_lengths[i], width,
                                [&](unsigned bit, Limb half, bool negated) {
                                    buckets.add(terms.first_bucket + half, PointRef<F>::to(multiples + bit, negated));

@@ -15,6 +15,8 @@ struct PolynomialShape {
     std::uint32_t length = 0, terms = 0;
     /// Of those scalars' magnitudes.
     unsigned mean_bits = 0, max_bits = 0;
+    /// Where its bases start, in a setup of slices.
+    std::uint32_t first_point = 0;
 };
 
 /// A table has, for each of a setup's first `points`, its multiples by 2^0, 2^stride, 2^(2 stride) and so on.

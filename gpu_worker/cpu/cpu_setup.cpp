@@ -15,7 +15,11 @@ template <class Curve>
 class CpuSetup final : public ResidentSetup<Curve> {
 public:
     CpuSetup(const KzgSetup<Curve>& setup, Admission& admission, TableStore& own_tables, TableStore& lent_tables)
-        : admission_(admission), points_(memory_.take(setup.points.size())), tables_(points_, own_tables, lent_tables) {
+        : admission_(admission),
+          points_(memory_.take(setup.points.size())),
+          slice_points_(setup.slice_points),
+          tables_(points_, slice_points_ > 0 ? slice_tables_ : own_tables, lent_tables, slice_points_) {
+        slice_tables_.set_limit(own_table_bytes);
         constexpr std::size_t chunk_points = 1 << 14;
         parallel_ranges(points_.size(), chunk_points, [&](std::size_t begin, std::size_t end) {
             for (std::size_t i = begin; i < end; ++i) points_[i] = setup.points[i];
@@ -24,13 +28,16 @@ public:
     }
 
     BatchSums<Curve> commit(const BatchView& batch, const std::function<void()>& on_input_read) override {
-        for (const std::uint32_t length : batch.lengths) MILLRACE_CHECK(length <= points_.size());
+        for (const std::uint32_t length : batch.lengths)
+            MILLRACE_CHECK(length <= (slice_points_ > 0 ? slice_points_ : points_.size()));
         PhaseClock clock;
         const std::uint64_t count = batch.size().scalars;
         const Admission::Turn turn(admission_, count / scalars_per_core);
         clock.end("wait");
         const ScalarTable scalars{turn.workspace().scalars.take(count), turn.workspace().bit_lengths.take(count)};
-        const std::vector<PolynomialShape> polynomials = recode_batch(batch, Curve::Fr::modulus(), scalars);
+        std::vector<PolynomialShape> polynomials = recode_batch(batch, Curve::Fr::modulus(), scalars);
+        for (std::size_t index = 0; index < polynomials.size(); ++index)
+            polynomials[index].first_point = index * slice_points_ % points_.size();
         on_input_read();
         clock.end("recode", Activity::Kind::upload);
         const PrefixTables<Fp> tables = tables_.prepare_for(polynomials);
@@ -47,6 +54,9 @@ private:
     Admission& admission_;
     HostBuffer<Affine<Fp>> memory_;
     std::span<Affine<Fp>> points_;
+    std::uint32_t slice_points_;
+    /// Slices gain so much from a table that they do not share the room for one. The coordinator budgets for that too.
+    TableStore slice_tables_;
     SetupTables<Fp> tables_;
 };
 

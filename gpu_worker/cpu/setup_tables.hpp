@@ -15,9 +15,9 @@ namespace millrace {
 template <class F>
 class SetupTables {
 public:
-    /// The arguments must outlive it.
-    SetupTables(std::span<const Affine<F>> points, TableStore& own, TableStore& lent)
-        : points_(points), own_(own), lent_(lent) {}
+    /// The arguments must outlive it. A setup of slices has tables of all its points, or none.
+    SetupTables(std::span<const Affine<F>> points, TableStore& own, TableStore& lent, std::uint32_t slice_points = 0)
+        : points_(points), slice_points_(slice_points), own_(own), lent_(lent) {}
 
     ~SetupTables() {
         for (const LengthClass& lengths : classes_) {
@@ -68,7 +68,7 @@ public:
 private:
     /// Beyond this, windows are as wide without a table as a core's cache allows, and one would save under a tenth.
     static constexpr unsigned max_log_points = 18;
-    static constexpr std::uint64_t max_own_every_bit_bytes = 8 << 20, max_lent_every_bit_bytes = 128 << 20;
+    static constexpr std::uint64_t max_own_every_bit_bytes = 8 << 20, max_lent_every_bit_bytes = 200 << 20;
     /// Less is not worth starting threads for.
     static constexpr double min_saving_for_loan = 8192;
 
@@ -87,7 +87,11 @@ private:
                                                    std::uint64_t every_bit_bytes) const {
         if ((std::size_t{1} << log) / 2 >= points_.size()) return std::nullopt;
         const auto count = static_cast<std::uint32_t>(std::min(points_.size(), std::size_t{1} << log));
-        const TableShape sliding = TableShape::with_every_bit(count), fixed = TableShape::with_fixed_windows(count);
+        TableShape sliding = TableShape::with_every_bit(count), fixed = TableShape::with_fixed_windows(count);
+        if (slice_points_ > 0) {
+            if (count != std::bit_ceil(slice_points_)) return std::nullopt;
+            sliding.points = fixed.points = points_.size();
+        }
         if (bytes_of(sliding) <= std::min(room_bytes, every_bit_bytes)) return sliding;
         return bytes_of(fixed) <= room_bytes ? std::optional(fixed) : std::nullopt;
     }
@@ -129,6 +133,7 @@ private:
     }
 
     std::span<const Affine<F>> points_;
+    std::uint32_t slice_points_;
     TableStore &own_, &lent_;
     std::mutex mutex_;
     std::array<LengthClass, max_log_points + 1> classes_;

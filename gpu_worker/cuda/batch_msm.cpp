@@ -54,7 +54,7 @@ BatchTotals BatchMsm::assign(std::span<PolynomialTask> tasks) const {
         MILLRACE_CHECK(task.length > 0 && task.length <= tables_.points());
         const SetupTables::Cut& cut = tables_.cut(task.length);
         task.windows = cut.windows;
-        task.first_base = cut.first_base;
+        task.first_base = tables_.first_base(cut, &task - tasks.data());
         task.first_bucket = totals.buckets;
         totals.buckets += cut.windows.buckets();
         totals.entries += std::uint64_t{task.length} * cut.windows.digits();

@@ -8,13 +8,13 @@
 namespace millrace::cuda {
 
 DeviceSetup::DeviceSetup(Queues& queues, const PinnedSegments& segments, CurveId curve, const HostPoints& points,
-                         const Tuning& tuning)
+                         std::uint32_t slice_points, const Tuning& tuning)
     : queues_(queues), segments_(segments), tuning_(tuning) {
     const TraceRange range("load setup");
     const std::uint64_t count = std::min(points.bytes.size() / points.group.affine_bytes, max_polynomial_scalars);
     queues.device.select();
     const std::lock_guard lock(queues.allocation_mutex);
-    memory_ = plan_setup(curve, count, queues.device, queues.room(tuning.device_bytes), tuning);
+    memory_ = plan_setup(curve, count, queues.device, queues.room(tuning.device_bytes), tuning, slice_points);
     memory_->arena.allocate(fmt::format("a setup of {} points", count));
 
     sorted_.resize(memory_->scalars.size());

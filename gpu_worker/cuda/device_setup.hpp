@@ -30,7 +30,7 @@ public:
 
     /// `queues` and `segments` must outlive it.
     DeviceSetup(Queues& queues, const PinnedSegments& segments, CurveId curve, const HostPoints& points,
-                const Tuning& tuning);
+                std::uint32_t slice_points, const Tuning& tuning);
     DeviceSetup(const DeviceSetup&) = delete;
     DeviceSetup& operator=(const DeviceSetup&) = delete;
     ~DeviceSetup();

@@ -152,7 +152,7 @@ class CudaSetup final : public ResidentSetup<Curve> {
 public:
     CudaSetup(Queues& queues, const PinnedSegments& segments, const KzgSetup<Curve>& setup, const Tuning& tuning)
         : setup_(queues, segments, Curve::id, {g1_kernels(Curve::id), setup.points.bytes(), 0, setup.done_with},
-                 tuning) {}
+                 setup.slice_points, tuning) {}
 
     BatchSums<Curve> commit(const BatchView& batch, const std::function<void()>& on_input_read) override {
         const std::size_t polynomials = batch.lengths.size();

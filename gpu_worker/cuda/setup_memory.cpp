@@ -19,8 +19,8 @@ std::uint64_t max_batch_places(std::uint64_t points, const BatchSize& limit) {
 }  // namespace
 
 SetupMemory::SetupMemory(CurveId curve, std::uint32_t points, std::uint32_t max_multiples, const Device& device,
-                         const Tuning& tuning)
-    : tables(scalar_kernels(curve).field_bits, points, max_multiples, tuning),
+                         const Tuning& tuning, std::uint32_t slice_points)
+    : tables(scalar_kernels(curve).field_bits, points, max_multiples, tuning, slice_points),
       max_places(max_batch_places(points, tuning.batch_limit)),
       chunk_places(std::min<std::uint64_t>(max_places, tuning.batch_chunk_scalars)),
       bases(arena.plan<std::byte>(tables.bases() * g1_kernels(curve).affine_bytes)),
@@ -38,12 +38,12 @@ std::string SetupMemory::description() const {
 }
 
 std::unique_ptr<SetupMemory> plan_setup(CurveId curve, std::uint32_t points, const Device& device,
-                                        const DeviceRoom& room, const Tuning& tuning) {
+                                        const DeviceRoom& room, const Tuning& tuning, std::uint32_t slice_points) {
     MILLRACE_CHECK(points <= max_polynomial_scalars);
     std::unique_ptr<SetupMemory> smallest;
     for (std::uint32_t multiples = tuning.max_multiples > 1 ? tuning.max_setup_multiples : 1; multiples > 0;
          --multiples) {
-        auto memory = std::make_unique<SetupMemory>(curve, points, multiples, device, tuning);
+        auto memory = std::make_unique<SetupMemory>(curve, points, multiples, device, tuning, slice_points);
         if (memory->tables.bases() > max_setup_bases) continue;
         if (memory->arena.planned_bytes() <= room.free_bytes / 2) return memory;
         if (!smallest || memory->arena.planned_bytes() < smallest->arena.planned_bytes()) smallest = std::move(memory);

@@ -10,7 +10,7 @@ namespace millrace::cuda {
 /// Every array that a KZG setup has on the device. As with `KeyMemory`, making one allocates nothing there.
 struct SetupMemory {
     SetupMemory(CurveId curve, std::uint32_t points, std::uint32_t max_multiples, const Device& device,
-                const Tuning& tuning);
+                const Tuning& tuning, std::uint32_t slice_points = 0);
     SetupMemory(const SetupMemory&) = delete;
     SetupMemory& operator=(const SetupMemory&) = delete;
 
@@ -34,6 +34,6 @@ struct SetupMemory {
 /// The one with the most multiples that pay and fit in half of what is free, or else the smallest. Throws
 /// `Fault::memory` with the numbers if that is more than is free. It makes no CUDA call.
 std::unique_ptr<SetupMemory> plan_setup(CurveId curve, std::uint32_t points, const Device& device,
-                                        const DeviceRoom& room, const Tuning& tuning);
+                                        const DeviceRoom& room, const Tuning& tuning, std::uint32_t slice_points = 0);
 
 }  // namespace millrace::cuda

@@ -26,11 +26,14 @@ Windows windows_for_length(std::uint32_t field_bits, std::uint32_t length, std::
 }  // namespace
 
 SetupTables::SetupTables(std::uint32_t field_bits, std::uint32_t points, std::uint32_t max_multiples,
-                         const Tuning& tuning)
-    : points_(points), cuts_(std::bit_width(points - 1) + 1) {
+                         const Tuning& tuning, std::uint32_t slice_points)
+    : points_(points),
+      slice_points_(slice_points),
+      longest_(slice_points > 0 ? slice_points : points),
+      cuts_(std::bit_width(longest_ - 1) + 1) {
     MILLRACE_CHECK(points > 0 && tuning.max_window_bits <= 24 && tuning.max_setup_multiples <= 64);
     for (std::size_t log_length = cuts_.size(); log_length-- > 0;) {
-        const std::uint32_t length = std::min(1U << log_length, points);
+        const std::uint32_t length = std::min(1U << log_length, longest_);
         // A cut serves lengths from half of this one on. One that suited the longest would double the buckets' memory.
         const std::uint32_t middle = length - length / 4;
         std::uint64_t least_cost = ~std::uint64_t{0};
@@ -42,17 +45,19 @@ SetupTables::SetupTables(std::uint32_t field_bits, std::uint32_t points, std::ui
         };
         for (const Table& table : tables_) consider(table.multiples, table.first_base);
 
+        if (slice_points > 0 && !tables_.empty()) continue;
         if (!tables_.empty()) least_cost = least_cost * (100 - min_table_saving_percent) / 100;
-        const std::uint32_t limit = length > tuning.short_table_points ? max_multiples : tuning.max_setup_multiples;
+        const std::uint32_t covered = slice_points > 0 ? points : length;
+        const std::uint32_t limit = covered > tuning.short_table_points ? max_multiples : tuning.max_setup_multiples;
         for (std::uint32_t multiples = 1; multiples <= limit; ++multiples) consider(multiples, bases_);
         if (cuts_[log_length].first_base != bases_) continue;
-        tables_.push_back({length, cuts_[log_length].windows.multiples, bases_});
-        bases_ += std::uint64_t{length} * tables_.back().multiples;
+        tables_.push_back({covered, cuts_[log_length].windows.multiples, bases_});
+        bases_ += std::uint64_t{covered} * tables_.back().multiples;
     }
 }
 
 std::vector<std::uint32_t> SetupTables::extreme_lengths(std::uint64_t max_length) const {
-    const auto longest = static_cast<std::uint32_t>(std::min<std::uint64_t>(max_length, points_));
+    const auto longest = static_cast<std::uint32_t>(std::min<std::uint64_t>(max_length, longest_));
     std::vector<std::uint32_t> lengths{longest};
     for (std::uint32_t length = 1; length < longest; length *= 2) lengths.insert(lengths.end(), {length, length + 1});
     return lengths;

@@ -25,8 +25,10 @@ public:
         std::uint64_t first_base;
     };
 
-    /// Tables of more than `tuning.short_table_points` have at most `max_multiples`.
-    SetupTables(std::uint32_t field_bits, std::uint32_t points, std::uint32_t max_multiples, const Tuning& tuning);
+    /// Tables of more than `tuning.short_table_points` have at most `max_multiples`. A setup of slices has one table,
+    /// of all its points.
+    SetupTables(std::uint32_t field_bits, std::uint32_t points, std::uint32_t max_multiples, const Tuning& tuning,
+                std::uint32_t slice_points = 0);
 
     /// Longest first.
     [[nodiscard]] const std::vector<Table>& tables() const { return tables_; }
@@ -36,6 +38,11 @@ public:
 
     /// `length` is from 1 to `points()`.
     [[nodiscard]] const Cut& cut(std::uint32_t length) const { return cuts_[std::bit_width(length - 1)]; }
+
+    /// The first base of the batch's polynomial of that number.
+    [[nodiscard]] std::uint64_t first_base(const Cut& cut, std::size_t polynomial) const {
+        return cut.first_base + polynomial * slice_points_ % points_ * cut.windows.multiples;
+    }
 
     /// What one polynomial needs of something. For given windows it is constant, or proportional to the length.
     using Need = std::function<std::uint64_t(const Windows&, std::uint64_t length)>;
@@ -48,7 +55,7 @@ private:
     /// The shortest and the longest length of each cut, up to `max_length`.
     [[nodiscard]] std::vector<std::uint32_t> extreme_lengths(std::uint64_t max_length) const;
 
-    std::uint32_t points_;
+    std::uint32_t points_, slice_points_, longest_;
     std::uint64_t bases_ = 0;
     std::vector<Table> tables_;
     /// By the log of the length, rounded up.

@@ -5,11 +5,11 @@
 
 namespace millrace {
 
-/// KZG commitments for one setup on one back end.
+/// KZG commitments and proofs for one setup on one back end.
 class Committer : public LoadedKey {
 public:
     /// Commits, then checks that each result is on the curve; and, if the batch asks, that a random combination of them
-    /// is right. Otherwise as `Prover::prove`.
+    /// is right. A batch with parts is always checked. Otherwise as `Prover::prove`.
     virtual ProofOutcome commit(const BatchView& batch, const std::function<void()>& on_input_read) = 0;
     ProofOutcome run(const Work& work) final {
         BatchView batch = read_batch(work.segments, work.tag);

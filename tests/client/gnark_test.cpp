@@ -65,7 +65,7 @@ TEST_F(Library, RefusesCommitmentsThatDoNotFitTheKey) {
     std::array<millrace_commitment, 2> points{};
     Scalar value;
     const auto commit = [&](std::uint64_t earlier, std::uint64_t count) {
-        return millrace_commit_wires(circuit.get(), 0, earlier, values.data(), 0, count, MILLRACE_FOREVER,
+        return millrace_commit_wires(circuit.get(), 0, earlier, values.data(), 0, count, MILLRACE_FOREVER, -1,
                                      points.data(), &value);
     };
     EXPECT_EQ(commit(1, info.committed - 1), MILLRACE_OK);

@@ -336,5 +336,25 @@ TEST_F(Library, EachFailureToCommitHasItsStatusAndCauseAndWritesNothing) {
     EXPECT_EQ(room, std::string(128, '-'));
 }
 
+TEST_F(Library, OpensPolynomialsAsTheCommandDoes) {
+    connect();
+    const auto setup = find(small_ptau("bls12_381"));
+    const std::string scalars = random_scalars(50, 1), point = random_scalars(1, 2);
+    const millrace_polynomial polynomial{scalars.data(), 50};
+    const millrace_polynomial_options options{.size = sizeof(options), .open_at = point.data()};
+    std::string record(48 + 32 + 48, '\0');
+    const auto open = [&](std::size_t room) {
+        return millrace_commit_polynomials(setup.get(), &polynomial, 1, &options, MILLRACE_FOREVER, record.data(),
+                                           room);
+    };
+    EXPECT_TRUE(gives(open(48), MILLRACE_INVALID, "128 bytes"));
+    ASSERT_EQ(open(record.size()), MILLRACE_OK);
+    write_file(scratch_ / "scalars", scalars);
+    EXPECT_EQ(run({"open", small_ptau("bls12_381"), scratch_ / "scalars", "--at", as_hex(point)}).out,
+              fmt::format(R"({{"commitment": "{}", "value": "{}", "proof": "{}"}})"
+                          "\n",
+                          as_hex(record.substr(0, 48)), as_hex(record.substr(48, 32)), as_hex(record.substr(80))));
+}
+
 }  // namespace
 }  // namespace millrace::testing

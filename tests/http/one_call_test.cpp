@@ -89,6 +89,20 @@ TEST_F(OneCall, ASnarkjsProgramRunsAgainstAUrlWithOnlyItsImportChanged) {
                                            fmt::format("MILLRACE_TOKEN={}", alice)});
 }
 
+TEST_F(OneCall, ASetupsJobsGiveTheOpeningsThatTheCommandPrints) {
+    serve();
+    ASSERT_TRUE(succeeded(run({"circuit", "add", "setup", small_ptau("bn254")})));
+    write_file(scratch_ / "scalars", random_scalars(50, 1));
+    std::string line = run({"open", "--circuit", "setup", scratch_ / "scalars", "--at", "17"}).out;
+    ASSERT_THAT(line, ::testing::EndsWith("}\n"));
+    line.pop_back();
+    EXPECT_THAT(get(path_of(post("/v1/jobs?circuit=setup&at=17", random_scalars(50, 1))) + "/result?wait=60s").body,
+                ::testing::HasSubstr("\"results\": [" + line + "]"));
+    for (const char* wrong : {"blob=true", "cells=true", "at=1&check=false"})
+        EXPECT_EQ(post(std::string("/v1/jobs?circuit=setup&") + wrong, random_scalars(50, 1)).error(), "422 bad_input");
+    EXPECT_EQ(post("/v1/jobs?circuit=tiny&at=1", read_file(tiny_.witness)).error(), "400 bad_request");
+}
+
 }  // namespace
 
 }  // namespace millrace::testing

@@ -77,6 +77,9 @@ TEST_F(CircomFiles, ADashIsStandardOutput) {
     write_file(proof_, outcome.out);
     EXPECT_TRUE(outputs_verify(tiny_));
     EXPECT_FALSE(fs::exists("-"));
+    EXPECT_TRUE(succeeded(run({"prove", tiny_.key, tiny_.witness, proof_, "--", publics_})));
+    EXPECT_TRUE(failed(run({"prove", tiny_.key, tiny_.witness, file_named("module", read_file(wasm_)), publics_}), 2,
+                       "overwrite a .wasm"));
 }
 
 TEST_F(CircomFiles, SymbolsNameTheMissingInputAndTheSignalsOfAFailedConstraint) {
@@ -118,6 +121,12 @@ TEST_F(CircomFiles, ASampleKeepsAStaleModuleFromGoingLive) {
     EXPECT_TRUE(succeeded(result(submit({"c", good_}))));
     EXPECT_TRUE(outputs_verify(circuit_));
     EXPECT_TRUE(failed(run({"fullprove", good_, wasm_, edited, proof_, publics_}), 1, "belong together"));
+    EXPECT_TRUE(
+        failed(run({"fullprove", "--circuit", "c", good_, wasm_, edited, proof_, publics_}), 1, "belong together"));
+    EXPECT_TRUE(failed(run({"circuit", "add", "c", circuit_.key, "--sample",
+                            file_named("bad.json", R"({"a":200,"sq":1})"), "--priority", "low"}),
+                       1, "assert"));
+    EXPECT_EQ(status().circuits.at(0).priority, protocol::Priority::normal);
     EXPECT_EQ(std::ranges::count(run({"jobs", "--all"}).out, '\n'), 2);
 }
 
@@ -175,6 +184,9 @@ TEST_F(StandInProver, ProveTakesACircuitsNameWithOrWithoutItsFiles) {
     EXPECT_TRUE(succeeded(run(prove(other, {"--circuit", "tiny"}))));
     EXPECT_TRUE(outputs_verify(other));
     EXPECT_EQ(status().load.proved_jobs, 2U);
+    EXPECT_TRUE(failed(
+        run({"prove", "--circuit", "tiny", data_path("bad/unsatisfied.wtns"), proof_, publics_, "--r1cs", tiny_.r1cs}),
+        1, "constraint 0"));
 }
 
 }  // namespace

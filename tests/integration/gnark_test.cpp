@@ -26,7 +26,10 @@ TEST_F(GnarkKeys, ProveWritesARawProofOfTheKeysOwnVersion) {
     for (const std::string key :
          {"cubic_bn/pk.compressed", "cubic_bn/pk.raw", "cubic_bn/pk.dump", "v08_bn/pk.compressed", "v08_bn/pk.raw"}) {
         const std::string name = fs::path(key).parent_path(), vkey = file(name + "/vk.compressed");
-        ASSERT_TRUE(succeeded(prove_case(name, file(key), vkey))) << key;
+        for (const char* old : {"cubic_bn/proof.raw", "solidity_bls/proof.raw"}) {
+            write_file(proof_, read_file(file(old)));
+            ASSERT_TRUE(succeeded(prove_case(name, file(key), vkey))) << key;
+        }
         EXPECT_EQ(fs::file_size(proof_), fs::file_size(file(name + "/proof.raw")));
         EXPECT_EQ(run({"verify", vkey, file(name + "/public.bin"), proof_}).out, "valid\n");
         EXPECT_TRUE(outputs_verify({.vkey = vkey}));
@@ -102,6 +105,8 @@ TEST_F(GnarkKeys, MistakesAreNamed) {
     EXPECT_TRUE(
         failed(run({"prove", tiny_.key, tiny_.witness, saved(read_file(key)), publics_}), 2, "overwrite a key"));
     EXPECT_TRUE(failed(run({"export", "vkey", file("commit2_bn/vk.raw")}), 2, "has commitments"));
+    EXPECT_TRUE(
+        failed(prove_case("cubic_bn", key, saved(read_file(vkey).replace(256, 128, 128, '\0'))), 2, "at infinity"));
     EXPECT_TRUE(no_outputs());
 }
 
@@ -122,6 +127,19 @@ TEST_F(GnarkKeys, TruncatedDamagedAndUnknownKeysAreRefusedWithTheCause) {
         failed(add_key(patched(raw, raw.size() - 5, static_cast<char>(raw[raw.size() - 5] ^ 1))), 2, "wires for the"));
     EXPECT_TRUE(failed(add_key(std::string(raw).erase(flag, 1)), 2, "gnark 0.9 or 0.10"));
     EXPECT_TRUE(status().circuits.empty());
+}
+
+TEST_F(GnarkKeys, AJsonProofIsStillJsonForBellpersonsKeyWhichLooksLikeGnarks) {
+    const Case circuit = Case::edge("one_constraint_bls");
+    const std::string key = scratch_ / "key.params", vkey = scratch_ / "key.vk";
+    ASSERT_TRUE(succeeded(run({"setup", "--insecure", circuit.r1cs, key, "--vkey", vkey})));
+    const std::string proof =
+        read_file(circuit.key.parent_path() / "proof_r0_s0.json") + "// g\xc3\xa9n\xc3\xa9r\xc3\xa9";
+    for (std::size_t padding = 0; padding < 48; ++padding)
+        EXPECT_THAT(
+            run({"verify", vkey, circuit.key.parent_path() / "public.json", saved(proof + std::string(padding, ' '))})
+                .out,
+            ::testing::HasSubstr("does not hold"));
 }
 
 }  // namespace

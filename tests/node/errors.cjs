@@ -11,8 +11,18 @@ async function main() {
   wrong[wrong.length - 32] ^= 1;
   await fails("unsatisfied", groth16.prove("circuit.zkey", wrong));
 
+  // bn.js is such a number.
+  const big = (value) => ({ toJSON: () => value.toString(16), toString: () => value.toString() });
+  const { proof, publicSignals } = await groth16.fullProve({ a: big(16), sq: big(256) }, "circuit.wasm", "circuit.zkey");
+  assert.deepEqual(publicSignals, ["4096"]);
+  const vkey = require("./vkey.json");
+  await fails("bad_input", groth16.verify(vkey, [publicSignals], [proof]));
+  assert.equal(await groth16.verify(vkey, [], proof), false);
+  await assert.rejects(groth16.fullProve({ a: 201, sq: 1 }, "circuit.wasm", "circuit.zkey"), ({ message }) => !message.includes("a is"));
+
   const { MILLRACE_URL: url, MILLRACE_TOKEN: token } = process.env;
   if (!url) {
+    await fails("prover_failed", groth16.prove("absent.zkey", "witness.wtns"));
     process.env.MILLRACE_BIN_DIR = "/nonexistent";
     return fails("unavailable", groth16.prove("circuit.zkey", "witness.wtns"));
   }

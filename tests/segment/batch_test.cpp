@@ -95,7 +95,7 @@ TEST(Batch, AStoredFileKeepsItsLayout) {
     const std::array<std::uint64_t, 12> words{0x316863746162726d, 1, 1, 1, 1, 0, 0, 0, 9, 0, 0, 0};
     ASSERT_EQ(file.bytes().size(), sizeof(words) + 8);
     EXPECT_EQ(std::memcmp(file.bytes().data(), words.data(), sizeof(words)), 0);
-    EXPECT_EQ(batch_file_size(file.descriptor()).scalars, 1U);
+    EXPECT_EQ(peek_at_batch_file(file.descriptor()).first.scalars, 1U);
     check_batch_file(file, {.points = 1});
     EXPECT_THROW(check_batch_file(file, {.points = 4096, .takes_blobs = true}), Error);
 }

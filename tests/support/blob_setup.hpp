@@ -40,8 +40,8 @@ inline std::vector<std::string> blob_setup_lines(const Bls12381::Fr& tau, bool w
     return lines;
 }
 
-inline std::string blob_setup_text(const Bls12381::Fr& tau) {
-    return fmt::format("{}\n", fmt::join(blob_setup_lines(tau), "\n"));
+inline std::string blob_setup_text(const Bls12381::Fr& tau, bool with_monomials = false) {
+    return fmt::format("{}\n", fmt::join(blob_setup_lines(tau, with_monomials), "\n"));
 }
 
 }  // namespace millrace::testing

@@ -173,7 +173,7 @@ enum {
 /* A job of polynomials has these two, and an empty log. */
 enum {
     MILLRACE_RESULT_COMMITMENTS = 6,     /* Joined, as millrace_commit_polynomials writes them. */
-    MILLRACE_RESULT_COMMITMENT_LINES = 7 /* What `millrace commit` prints. */
+    MILLRACE_RESULT_COMMITMENT_LINES = 7 /* What `millrace commit`, `open` or `blob` prints. */
 };
 
 /* What gnark's WriteRawTo writes, for each partition. Only this and the raw form hold a proof's commitments. */
@@ -198,9 +198,14 @@ typedef struct millrace_polynomial_options {
     size_t size;
     int64_t priority;
     uint64_t deadline_ms;        /* From now; 0 for none. */
-    int64_t check;               /* Asks for the default: each batch's commitments are verified on the CPU. */
+    int64_t check;               /* Asks for the default: each batch's commitments are verified. */
     const char* idempotency_key; /* For millrace_submit_polynomials. */
     int64_t no_check;            /* If set, they are not, and a faulty device can give a wrong commitment. */
+    /* The rest asks for proofs, which are always verified. Each polynomial's commitment is then followed by these. */
+    const void* open_at; /* A scalar. Gives the value there, and its proof. */
+    int64_t cell_proofs; /* For blobs, and not with `open_at`. Gives the versioned hash, and the 128 cells' proofs. */
+    int64_t cells;       /* With `cell_proofs`. Gives the 128 cells, of 2,048 bytes each. */
+    int64_t blob_proof;  /* With `cell_proofs`. Gives EIP-4844's proof of the blob. */
 } millrace_polynomial_options;
 
 /* Commits to up to 2^20 polynomials, and waits, also through a restart of the coordinator. `commitments` has room for
@@ -268,9 +273,10 @@ typedef struct millrace_commitment {
 
 /* What the solver's hint needs: a commitment, and the `value` of its wire. `values` holds the `hashed` public values
  * and then the `committed` private ones. `earlier` is how many private values the earlier commitments cover. These
- * scalars are plain and big-endian. The sum is a job of the circuit, whose values reach no disk. */
+ * scalars are plain and big-endian. The sum is a job of the circuit, whose values reach no disk. It is given up once
+ * the descriptor `cancel` is readable or hung up; pass -1 for none. */
 millrace_status millrace_commit_wires(millrace_circuit* circuit, int hash, uint64_t earlier, const void* values,
-                                      uint64_t hashed, uint64_t committed, int64_t timeout_ms,
+                                      uint64_t hashed, uint64_t committed, int64_t timeout_ms, int cancel,
                                       millrace_commitment* commitment, void* value);
 
 /* Writes the whole witness, in place of millrace_write. `apart` lists the private wires that each commitment covers, in

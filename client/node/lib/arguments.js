@@ -11,15 +11,28 @@ function pathOrBytes(file) {
 }
 
 /**
- * JSON in which a BigInt is a decimal string, and a Buffer or a typed array is a list.
+ * JSON in which any big number is a decimal string, and a Buffer or a typed array is a list.
  * @param {unknown} value @returns {string}
  */
 function jsonOf(value) {
   return JSON.stringify(value, function (name, converted) {
     const given = this[name];
     if (ArrayBuffer.isView(given)) return Array.from(/** @type {Uint8Array} */ (given));
-    return typeof given === "bigint" ? given.toString() : converted;
+    // A library's big number may write hexadecimal without its 0x as JSON, but gives decimal as a string.
+    const isNumber = given instanceof Object && !Array.isArray(given) && ![undefined, Object.prototype.toString].includes(given.toString);
+    return typeof given === "bigint" || isNumber ? given.toString() : converted;
   });
 }
 
-module.exports = { pathOrBytes, jsonOf };
+/**
+ * False if no proof could hold for so many signals. Millrace's own files may list several proofs, but snarkjs's
+ * callers expect one, and might take a list of signals for a signal.
+ * @param {object} vkey @param {unknown[]} publicSignals @param {object} proof @returns {boolean}
+ */
+function fitsKey(vkey, publicSignals, proof) {
+  if (Array.isArray(proof) || !Array.isArray(publicSignals) || publicSignals.some(Array.isArray))
+    throw new MillraceError("bad_input", "verify takes one proof, and a flat list of its public signals");
+  return !("IC" in vkey && Array.isArray(vkey.IC)) || vkey.IC.length === publicSignals.length + 1;
+}
+
+module.exports = { pathOrBytes, jsonOf, fitsKey };

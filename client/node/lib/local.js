@@ -8,7 +8,7 @@ const path = require("node:path");
 const { buffer, text } = require("node:stream/consumers");
 const { once } = require("node:events");
 
-const { jsonOf, pathOrBytes } = require("./arguments.js");
+const { fitsKey, jsonOf, pathOrBytes } = require("./arguments.js");
 const { MillraceError } = require("./error.js");
 
 /** @import * as Api from "millrace" */
@@ -29,12 +29,17 @@ async function run(program, words, input) {
   }
 }
 
-/** @param {{status: number | null, errors: string}} outcome @returns {MillraceError} */
-function errorOf({ status, errors }) {
+/**
+ * Only the error's own line is kept, since what a circuit logs before it may be secret.
+ * @param {{status: number | null, errors: string}} outcome @param {string[]} callers the files that the caller's data is in
+ * @returns {MillraceError}
+ */
+function errorOf({ status, errors }, callers) {
+  const message = errors.match(/^error: .*/gm)?.at(-1)?.slice("error: ".length) ?? "the program was killed";
   // Status 1 also stands for a host that lacks memory.
-  const isUnsatisfied = status === 1 && /^error: .*(fails an assert|does not satisfy)/m.test(errors);
-  const code = status === 2 ? "bad_input" : isUnsatisfied ? "unsatisfied" : "prover_failed";
-  return new MillraceError(code, errors.trim() || "the program was killed");
+  if (status === 1 && /fails an assert|does not satisfy/.test(message)) return new MillraceError("unsatisfied", message);
+  const isCallers = status === 2 && callers.some((name) => message.includes(name));
+  return new MillraceError(isCallers ? "bad_input" : "prover_failed", message);
 }
 
 /**
@@ -69,7 +74,7 @@ async function prove(zkey, witness) {
   const outcome = await withPaths({ "circuit.zkey": pathOrBytes(zkey) }, ([key]) =>
     run("millrace", ["prove", `--circuit=${path.basename(key)}`, key, source, "-", "-"], input),
   );
-  if (outcome.status !== 0) throw errorOf(outcome);
+  if (outcome.status !== 0) throw errorOf(outcome, [source]);
   const [proof, publics] = outcome.output.toString().split(/(?<=\})/);
   return { proof: JSON.parse(proof), publicSignals: JSON.parse(publics) };
 }
@@ -79,19 +84,23 @@ async function fullProve(input, wasm, zkey) {
   const outcome = await withPaths({ "circuit.wasm": pathOrBytes(wasm) }, ([module]) =>
     run("millrace", ["witness", module, "/dev/stdin", "-"], jsonOf(input)),
   );
-  if (outcome.status !== 0) throw errorOf(outcome);
   // What the circuit logs, where snarkjs prints it.
-  process.stdout.write(outcome.errors);
-  return prove(zkey, outcome.output);
+  process.stdout.write(outcome.status === 0 ? outcome.errors : outcome.errors.replace(/^error: .*\n$/m, ""));
+  if (outcome.status !== 0) throw errorOf(outcome, ["/dev/stdin"]);
+  return prove(zkey, outcome.output).catch((error) => {
+    if (error.code !== "unsatisfied" && !error.message.includes("/dev/stdin")) throw error;
+    throw new MillraceError("prover_failed", "the .wasm's own witness does not fit the key, so the two may not belong together");
+  });
 }
 
 /** @type {Api.Groth16["verify"]} */
 async function verify(vkey, publicSignals, proof) {
+  if (!fitsKey(vkey, publicSignals, proof)) return false;
   const [key, publics, points] = [vkey, publicSignals, proof].map((value) => Buffer.from(jsonOf(value)));
   const outcome = await withPaths({ "vkey.json": key, "public.json": publics, "proof.json": points }, (paths) =>
     run("millrace", ["verify", ...paths]),
   );
-  if (outcome.status !== 0 && outcome.status !== 1) throw errorOf(outcome);
+  if (outcome.status !== 0 && outcome.status !== 1) throw errorOf(outcome, [".json"]);
   return outcome.status === 0;
 }
 

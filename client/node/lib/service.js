@@ -5,7 +5,7 @@ const { createHash, randomUUID } = require("node:crypto");
 const fs = require("node:fs");
 const { setTimeout: sleep } = require("node:timers/promises");
 
-const { jsonOf, pathOrBytes } = require("./arguments.js");
+const { fitsKey, jsonOf, pathOrBytes } = require("./arguments.js");
 const { MillraceError } = require("./error.js");
 
 /** @import * as Api from "millrace" */
@@ -52,6 +52,7 @@ class Service {
 
   /** @param {object} vkey @param {unknown[]} publicSignals @param {object} proof @returns {Promise<boolean>} */
   async verify(vkey, publicSignals, proof) {
+    if (!fitsKey(vkey, publicSignals, proof)) return false;
     const body = new FormData();
     for (const part of [vkey, publicSignals, proof]) body.append("part", jsonOf(part));
     return (await this.#ask("verify", body)).valid;
@@ -76,8 +77,10 @@ class Service {
   async #circuitWith(hash, needsModule) {
     /** @type {{name: string, key_sha256: string, witness_source: string | null}[]} */
     const circuits = (await this.#ask("circuits")).circuits;
-    const found = circuits.find((each) => each.key_sha256 === hash && (each.witness_source || !needsModule));
-    if (found) return found.name;
+    const names = circuits.filter((each) => each.key_sha256 === hash && (each.witness_source || !needsModule)).map((each) => each.name);
+    if (names.length > 1 && needsModule)
+      throw new MillraceError("no_such_circuit", `${names.join(" and ")} have this key, and their .wasm files may differ. Give a name as the key`);
+    if (names.length > 0) return names[0];
     throw new MillraceError(
       "no_such_circuit",
       `${this.base.origin} has no circuit with the key ${hash}${needsModule ? " and a .wasm" : ""}. Add one with \`millrace circuit add\``,

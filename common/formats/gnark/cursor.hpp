@@ -5,6 +5,7 @@
 
 #include "common/base/error.hpp"
 #include "common/formats/gnark/points.hpp"
+#include "common/formats/gnark/verifying_key.hpp"
 
 namespace millrace::gnark {
 
@@ -46,10 +47,7 @@ public:
 
     [[noreturn]] void refuse(std::string_view cause) const { fail(Fault::input, "{} is damaged: {}", name_, cause); }
 
-    [[noreturn]] void refuse_version() const {
-        fail(Fault::input, "{} has the layout of gnark 0.9 or 0.10. Millrace reads those of 0.8, and of 0.11 and later",
-             name_);
-    }
+    [[noreturn]] void refuse_version() const { throw UnknownVersion(name_); }
 
 private:
     std::span<const std::byte> bytes_;

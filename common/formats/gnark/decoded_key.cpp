@@ -3,6 +3,8 @@
 #include <bit>
 #include <numeric>
 
+#include <algorithm>
+#include "common/algebra/pairing.hpp"
 #include "common/circuit/witness_layout.hpp"
 #include "common/formats/decoded_output.hpp"
 #include "common/formats/file_kind.hpp"
@@ -93,6 +95,11 @@ void check_pair_on(const MappedFile& file, const KeyLayout& layout, const Mapped
     if (!is_same)
         fail(Fault::input, "{} is not the verifying key of {}. Are they from the same setup?", vkey.name(),
              file.name());
+    std::vector own{key.gamma};
+    for (const CommitmentKey<Curve>& each : key.commitments) own.insert(own.end(), {each.g, each.minus_sigma_g});
+    if (std::ranges::any_of(own,
+                            [](const auto& point) { return point.is_infinity() || !Pairing<Curve>::is_in_g2(point); }))
+        fail(Fault::input, "{} is damaged: one of its points of G2 is at infinity or outside the group", vkey.name());
 }
 
 template <class Curve>

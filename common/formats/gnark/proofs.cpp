@@ -22,6 +22,15 @@ ProofBytes read_proof(Cursor cursor, PointForm form, std::size_t count) {
 
 }  // namespace
 
+bool starts_like_raw_proof(std::span<const std::byte> bytes) {
+    const auto on = [&]<class Curve>(Curve) {
+        Proof<Curve> proof;
+        return bytes.size() >= sizeof(proof) && read_point(bytes.data(), PointForm::raw, proof.a) == nullptr &&
+               read_point(&bytes[sizeof(proof.a)], PointForm::raw, proof.b) == nullptr && !proof.b.is_infinity();
+    };
+    return on(Bn254{}) || on(Bls12381{});
+}
+
 std::string proofs_to_raw(std::span<const ProofBytes> proofs, bool is_version_08) {
     std::string bytes;
     for (const ProofBytes& each : proofs) {

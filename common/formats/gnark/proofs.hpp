@@ -8,6 +8,9 @@
 
 namespace millrace::gnark {
 
+/// Whether they begin with a raw point of G1 and then one of G2, as no key does.
+bool starts_like_raw_proof(std::span<const std::byte> bytes);
+
 /// The partitions' proofs, joined, each as `WriteRawTo` writes it. Version 0.8 ends a proof after C.
 std::string proofs_to_raw(std::span<const ProofBytes> proofs, bool is_version_08);
 

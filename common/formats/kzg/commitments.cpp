@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <nettle/base16.h>
 #include "common/formats/kzg/commitment_encoding.hpp"
 #include "common/formats/point_compression.hpp"
 
@@ -30,17 +31,17 @@ std::vector<std::uint8_t> encode_commitments(std::span<const G1Affine<Curve>> po
 template std::vector<std::uint8_t> encode_commitments<Bn254>(std::span<const G1Affine<Bn254>>);
 template std::vector<std::uint8_t> encode_commitments<Bls12381>(std::span<const G1Affine<Bls12381>>);
 
+std::string hex_text(std::span<const std::uint8_t> bytes) {
+    std::string text = "0x" + std::string(BASE16_ENCODE_LENGTH(bytes.size()), '0');
+    base16_encode_update(&text[2], bytes.size(), bytes.data());
+    return text;
+}
+
 std::vector<std::string> commitment_texts(CurveId curve, std::span<const std::uint8_t> joined) {
-    constexpr std::string_view digits = "0123456789abcdef";
     const std::size_t size = commitment_bytes(curve);
-    std::vector<std::string> texts(joined.size() / size, "0x" + std::string(2 * size, '0'));
-    for (std::size_t index = 0; index < texts.size(); ++index) {
-        char* next = &texts[index][2];
-        for (const std::uint8_t byte : joined.subspan(index * size, size)) {
-            *next++ = digits[byte >> 4];
-            *next++ = digits[byte & 15];
-        }
-    }
+    std::vector<std::string> texts(joined.size() / size);
+    for (std::size_t index = 0; index < texts.size(); ++index)
+        texts[index] = hex_text(joined.subspan(index * size, size));
     return texts;
 }
 

@@ -15,4 +15,7 @@ constexpr std::size_t commitment_bytes(CurveId curve) { return curve == CurveId:
 /// Each of the joined commitments as 0x and hex digits.
 std::vector<std::string> commitment_texts(CurveId curve, std::span<const std::uint8_t> joined);
 
+/// 0x and two hex digits for each byte.
+std::string hex_text(std::span<const std::uint8_t> bytes);
+
 }  // namespace millrace

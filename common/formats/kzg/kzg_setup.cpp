@@ -17,6 +17,8 @@ struct PtauPowers {
     std::uint64_t count;
     /// Exactly `count` points.
     std::span<const std::byte> bytes;
+    /// Commitments need none of these, so the section may be absent or short.
+    std::span<const std::byte> g2_bytes;
 };
 
 CurveId curve_of_base_prime(std::span<const std::byte> prime, const MappedFile& file) {
@@ -40,7 +42,10 @@ PtauPowers find_ptau_powers(const MappedFile& file) {
                  curve_name(curve), Curve::two_adicity);
         }
         SectionReader powers = container.section(static_cast<std::uint32_t>(PtauSection::tau_g1), "tauG1");
-        return PtauPowers{curve, ptau_points(power), powers.read_rest<G1Affine<Curve>>(ptau_points(power)).bytes()};
+        constexpr auto g2_section = static_cast<std::uint32_t>(PtauSection::tau_g2);
+        return PtauPowers{
+            curve, ptau_points(power), powers.read_rest<G1Affine<Curve>>(ptau_points(power)).bytes(),
+            container.has(g2_section) ? container.section(g2_section, "tauG2").rest() : std::span<const std::byte>{}};
     });
 }
 
@@ -57,6 +62,15 @@ const char* defect_of_power(const G1Affine<Curve>& point, std::size_t index) {
     constexpr std::size_t tested_points = 64;
     if (index < tested_points && !Pairing<Curve>::is_in_g1(point)) return "is outside the group";
     return index == 0 && point != Curve::g1 ? "is not the generator" : nullptr;
+}
+
+template <class Curve>
+std::optional<G2Affine<Curve>> read_tau(const PtauPowers& powers) {
+    const UnalignedSpan<G2Affine<Curve>> points(powers.g2_bytes.data(),
+                                                powers.g2_bytes.size() / sizeof(G2Affine<Curve>));
+    const bool is_sound =
+        points.size() >= 2 && points[0] == Curve::g2 && !points[1].is_infinity() && Pairing<Curve>::is_in_g2(points[1]);
+    return is_sound ? std::optional(points[1]) : std::nullopt;
 }
 
 template <class Curve>
@@ -78,27 +92,30 @@ KzgSetup<Curve> read_ptau(const MappedFile& file, std::uint64_t count) {
         fail(Fault::input, "{} is damaged: point {} of its tauG1 section, at byte {}, {}. Fetch it again.", file.name(),
              index, points.subspan(index, 1).bytes().data() - file.bytes().data(), defect);
     }
-    return {points, nullptr, [&file](std::span<const std::byte> part) { file.drop_pages(part); }};
+    return {.points = points,
+            .done_with = [&file](std::span<const std::byte> part) { file.drop_pages(part); },
+            .tau = read_tau<Curve>(powers)};
 }
 
 }  // namespace
 
 KzgShape read_setup_header(const MappedFile& file) {
-    if (kind_of(file) == FileKind::trusted_setup) {
-        check_trusted_setup_text(file);
-        return {CurveId::bls12_381, blob_scalars, true};
-    }
+    if (is_trusted_setup(file)) return read_trusted_setup_header(file);
     const PtauPowers powers = find_ptau_powers(file);
-    return {powers.curve, std::min(powers.count, max_setup_points)};
+    const std::uint64_t g2_points = with_curve(powers.curve, [&]<class Curve>(Curve) {
+        return read_tau<Curve>(powers) ? powers.g2_bytes.size() / sizeof(G2Affine<Curve>) : 0;
+    });
+    return {powers.curve, std::min(powers.count, max_setup_points), false, g2_points};
 }
 
 template <class Curve>
 KzgSetup<Curve> read_setup(const MappedFile& file, std::uint64_t count) {
-    if (kind_of(file) != FileKind::trusted_setup) return read_ptau<Curve>(file, count);
+    if (!is_trusted_setup(file)) return read_ptau<Curve>(file, count);
     if constexpr (Curve::id == CurveId::bls12_381) {
         if (count <= blob_scalars) {
-            const auto points = std::make_shared<const std::vector<G1Affine<Curve>>>(read_trusted_setup(file));
-            return {UnalignedSpan(std::span(*points).first(count)), points};
+            KzgSetup<Curve> setup = read_trusted_setup(file);
+            setup.points = setup.points.subspan(0, count);
+            return setup;
         }
     }
     fail_as_other_setup(file, Curve::id, count);

@@ -41,7 +41,8 @@ void read_patched_setup_input(std::string_view input) {
     std::string text = whole_blob_setup();
     const MappedFile file = file_of(text.replace(place % text.size(), input.size(), input));
     static const auto whole = read_trusted_setup(file_of(whole_blob_setup()));
-    expect(read_trusted_setup(file) == whole, "a changed setup is refused, or has the same points");
+    expect(std::ranges::equal(read_trusted_setup(file).points.bytes(), whole.points.bytes()),
+           "a changed setup is refused, or has the same points");
 }
 
 /// The first byte is the length, or 0 for none.
@@ -105,7 +106,7 @@ void check_batch_survives_segments(const MappedFile& file) {
     write_batch(std::span(&file, 1), segments.writable(), batch_tag);
     const BatchView batch = segments.read();
     check_batch_view(batch);
-    const BatchSize size = batch_file_size(file.descriptor());
+    const BatchSize size = peek_at_batch_file(file.descriptor()).first;
     expect(size.polynomials == batch.lengths.size() && size.scalars == batch.size().scalars, "a batch keeps its size");
 }
 
