@@ -34,11 +34,11 @@ PolynomialSet read_polynomials(std::span<const std::string> paths, const KzgShap
 }
 
 /// A segment gets all of its pages when it is first written, so the largest batch just fills a whole number of them.
-std::uint64_t segment_bytes_for_batches(std::span<const Polynomial> polynomials) {
+std::uint64_t segment_bytes_for_batches(std::span<const Polynomial> polynomials, KzgParts parts) {
     constexpr std::uint64_t most_pages = 64 * mebibyte / page_bytes;
     std::uint64_t pages = min_segment_bytes / page_bytes;
     // A header is counted for each page, which leaves room for one in each segment.
-    for (const auto batch : client::job_batches(polynomials))
+    for (const auto batch : client::job_batches(polynomials, parts))
         pages = std::max(pages, batch_segments(size_of(batch), page_bytes));
     const std::uint64_t segments = (pages + most_pages - 1) / most_pages;
     return (pages + segments - 1) / segments * page_bytes;
@@ -60,7 +60,8 @@ protocol::JobResult commit_privately(const CommitOptions& options, const Cluster
         longest = std::max(longest, polynomial.size() / sizeof(Scalar));
 
     protocol::Launch launch =
-        make_launch(protocol::Address::make_private(), config, segment_bytes_for_batches(polynomials.all()));
+        make_launch(protocol::Address::make_private(), config,
+                    segment_bytes_for_batches(polynomials.all(), options.polynomials.request().parts));
     launch.curve = header.curve;
     ProgressMeter progress;
     PrivateCluster cluster(launch, progress);

@@ -23,7 +23,7 @@ JobResult Client::commit(const std::string& setup, std::span<const Polynomial> p
             if (is_small) {
                 job = submit(setup, batch_inputs(polynomials, request), options);
             } else {
-                const auto batches = job_batches(polynomials);
+                const auto batches = job_batches(polynomials, request.parts);
                 job = call<Accepted>(options.for_producer(setup, batches.size())).job;
                 // Each is committed before the next is asked for, since the cluster may have room for only one.
                 for (std::uint32_t index = 0; index < batches.size(); ++index)

@@ -47,9 +47,9 @@ void check_job(const KzgRequest& request, std::uint64_t count, const KzgShape& s
              most);
 }
 
-std::vector<std::span<const Polynomial>> job_batches(std::span<const Polynomial> polynomials) {
+std::vector<std::span<const Polynomial>> job_batches(std::span<const Polynomial> polynomials, KzgParts parts) {
     check_polynomial_count(polynomials.size());
-    auto batches = split_into_batches(polynomials);
+    auto batches = split_into_batches(polynomials, parts);
     if (batches.size() > protocol::max_partitions) {
         fail(Fault::input, "the polynomials make {} batches, but a job has at most {}. Divide them among several jobs",
              batches.size(), protocol::max_partitions);
@@ -59,7 +59,7 @@ std::vector<std::span<const Polynomial>> job_batches(std::span<const Polynomial>
 
 std::vector<Input> batch_inputs(std::span<const Polynomial> polynomials, const KzgRequest& request) {
     std::vector<Input> inputs;
-    for (const auto batch : job_batches(polynomials))
+    for (const auto batch : job_batches(polynomials, request.parts))
         inputs.push_back({protocol::share(make_batch_file(batch, request)), fmt::format("batch {}", inputs.size())});
     return inputs;
 }

@@ -36,7 +36,7 @@ void check_polynomial_count(std::uint64_t count);
 void check_job(const KzgRequest& request, std::uint64_t count, const KzgShape& setup, std::string_view setup_name);
 
 /// A job's partitions. Throws `Fault::input` if it is past a job's limits.
-std::vector<std::span<const Polynomial>> job_batches(std::span<const Polynomial> polynomials);
+std::vector<std::span<const Polynomial>> job_batches(std::span<const Polynomial> polynomials, KzgParts parts = {});
 
 /// What `Submit` carries. It depends on the scalars alone, and not on how files spelled or divided them.
 std::vector<Input> batch_inputs(std::span<const Polynomial> polynomials, const KzgRequest& request);

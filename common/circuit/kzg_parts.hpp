@@ -15,7 +15,7 @@ struct KzgParts {
     std::uint8_t bits = 0;
 
     [[nodiscard]] bool has(Part part) const { return (bits & part) != 0; }
-    [[nodiscard]] bool any() const { return bits != 0; }
+    [[nodiscard]] constexpr bool any() const { return bits != 0; }
     /// An opening stands alone, and the other parts come with cell proofs.
     [[nodiscard]] bool is_valid() const {
         return bits <= opening || (has(cell_proofs) && !has(opening) && bits < 2 * blob_proof);

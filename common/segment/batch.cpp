@@ -117,13 +117,13 @@ BatchSize size_of(std::span<const Polynomial> polynomials) {
     return size;
 }
 
-std::vector<std::span<const Polynomial>> split_into_batches(std::span<const Polynomial> polynomials) {
+std::vector<std::span<const Polynomial>> split_into_batches(std::span<const Polynomial> polynomials, KzgParts parts) {
     std::vector<std::span<const Polynomial>> batches;
     while (!polynomials.empty()) {
         BatchSize size = size_of(polynomials.first(1));
         while (size.polynomials < polynomials.size()) {
             const BatchSize longer = size + size_of(polynomials.subspan(size.polynomials, 1));
-            if (!is_within_limits(longer)) break;
+            if (!is_within_limits(longer, parts)) break;
             size = longer;
         }
         batches.push_back(polynomials.first(size.polynomials));

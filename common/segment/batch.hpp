@@ -15,7 +15,8 @@ namespace millrace {
 BatchSize size_of(std::span<const Polynomial> polynomials);
 
 /// Cuts a job's polynomials, in order, into batches that are within the limits.
-std::vector<std::span<const Polynomial>> split_into_batches(std::span<const Polynomial> polynomials);
+std::vector<std::span<const Polynomial>> split_into_batches(std::span<const Polynomial> polynomials,
+                                                            KzgParts parts = {});
 
 /// A sealed file in memory.
 Descriptor make_batch_file(std::span<const Polynomial> polynomials, const KzgRequest& request);

@@ -51,6 +51,7 @@ public:
                     (wants_check || !parts.any()),
                 "it asks for something unknown");
         require(batch.lengths.empty() || parts == batch.parts, "it merges different requests");
+        require(is_within_limits(total_, parts), "it is too large for what it asks");
         batch.parts = parts;
         if (parts.has(KzgParts::opening)) batch.points.resize(total_.polynomials, request.point);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include "common/circuit/kzg_parts.hpp"
 
 namespace millrace {
 
@@ -19,9 +20,13 @@ inline constexpr std::uint64_t max_merged_batches = 128;
 /// The longest polynomial, whatever the setup.
 inline constexpr std::uint64_t max_polynomial_scalars = std::uint64_t{1} << 28;
 
-constexpr bool is_within_limits(const BatchSize& size) {
+/// A batch that asks for proofs is smaller, since a worker holds it in several forms, and takes far longer over it.
+inline constexpr std::uint64_t proof_batch_scalars = 1 << 17;
+
+constexpr bool is_within_limits(const BatchSize& size, KzgParts parts = {}) {
     return size.polynomials == 1 ? size.scalars <= max_polynomial_scalars
-                                 : size.polynomials <= full_batch.polynomials && size.scalars <= full_batch.scalars;
+                                 : size.polynomials <= full_batch.polynomials &&
+                                       size.scalars <= (parts.any() ? proof_batch_scalars : full_batch.scalars);
 }
 
 /// How many segments of `segment_bytes` hold such a batch, even one that was merged from several.

@@ -18,7 +18,9 @@ void check_request(const KzgRequest& request, const KzgShape& setup, std::string
         if (!(request.point < scalar_modulus(setup.curve)))
             fail(Fault::input, "the point to open at is past the modulus of {}", curve_name(setup.curve));
         if (setup.g2_points < 2)
-            fail(Fault::input, "{} gives no openings: it lacks tau in G2, with which they are checked", setup_name);
+            fail(Fault::input,
+                 "{} gives no openings: it lacks tau in G2, with which they are checked, or that point is damaged",
+                 setup_name);
         return;
     }
     if (!setup.takes_blobs)

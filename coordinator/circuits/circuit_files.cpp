@@ -214,11 +214,14 @@ scheduler::CircuitNeeds CircuitFiles::needs(const scheduler::Settings& settings)
     if (const KzgShape* setup = header.setup()) {
         // A CPU back end keeps each scalar in a few forms, and small tables.
         const BatchSize largest = largest_batch(*setup);
+        // A batch that asks for proofs is copied. Blobs also have their coefficients, transforms, cells and results.
+        const std::uint64_t copies = setup->has_monomials ? 10 : setup->g2_points > 0 ? 1 : 0;
         return {.key_bytes = setup->point_bytes(),
                 .working_bytes = 4 * sizeof(Scalar) * largest.scalars + (setup->has_monomials ? 64 : 32) * mebibyte,
                 .segments = batch_segments(largest, settings.segment_bytes),
                 // Each of the three batches in flight is combined into one polynomial, which has a quotient.
-                .checking_bytes = 3 * 2 * sizeof(Scalar) * setup->points};
+                .checking_bytes =
+                    3 * sizeof(Scalar) * (2 * setup->points + copies * std::max(setup->points, proof_batch_scalars))};
     }
     const KeyHeader& sizes = *header.key();
     // Estimates. The matrices take 8 bytes for each entry and each row, and 72 for each distinct coefficient, of which

@@ -19,7 +19,7 @@ Gather Scheduler::gather(Circuit& circuit, const TaskId& task_id, Task& task) {
         Job& other = state_.jobs.at(next.job);
         const BatchSize together = size + other.partitions[0].input.batch;
         if (other.operation != job.operation || !may_merge(other) ||
-            other.partitions[0].input.parts != leader.input.parts || !is_within_limits(together))
+            other.partitions[0].input.parts != leader.input.parts || !is_within_limits(together, leader.input.parts))
             continue;
         size = together;
         other.partitions[0].reached_device = other.is_following = true;

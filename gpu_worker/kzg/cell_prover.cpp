@@ -14,9 +14,8 @@ namespace {
 /// A blob's coefficients are a table with this many rows, of `scalars_per_cell` columns.
 constexpr std::size_t coefficient_rows = blob_scalars / scalars_per_cell;
 constexpr std::size_t scalars_per_blob = cells_per_blob * scalars_per_cell;
-/// As many as one batch of a back end holds.
-constexpr std::size_t blobs_at_once =
-    std::min(full_batch.polynomials / cells_per_blob, full_batch.scalars / scalars_per_blob);
+static_assert(proof_batch_scalars / blob_scalars * scalars_per_blob <= full_batch.scalars,
+              "a batch of blobs is one for the back end");
 
 [[noreturn]] void fail_as_other_powers(std::string_view which) {
     fail(Fault::input, "the setup is damaged: {}. Compare its hash with the ceremony's", which);
@@ -62,11 +61,7 @@ std::vector<CellProver::Point> CellProver::sum_slices(Blobs blobs) const {
 }
 
 CellProofs CellProver::prove(Blobs blobs, PhaseClock& clock) {
-    CellProofs result;
-    for (std::size_t first = 0; first < blobs.size(); first += blobs_at_once) {
-        const std::vector<Point> sums = sum_slices(blobs.subspan(first, std::min(blobs_at_once, blobs.size() - first)));
-        result.proofs.insert(result.proofs.end(), sums.begin(), sums.end());
-    }
+    CellProofs result{.proofs = sum_slices(blobs)};
     clock.end("msm", Activity::Kind::kernel);
 
     transforms_.apply(inverse_, result.proofs);

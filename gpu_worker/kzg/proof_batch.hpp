@@ -14,6 +14,7 @@ struct ProofBatch {
         : lengths(batch.lengths), parts(batch.parts), scalars(joined(batch)), check(view()) {
         for (std::size_t first = 0; const std::uint32_t length : lengths)
             polynomials.emplace_back(&scalars[std::exchange(first, first + length)], length);
+        records.reserve(lengths.size() * (1 + record_bytes(Curve::id, parts)));
     }
     ProofBatch(const ProofBatch&) = delete;
     ProofBatch& operator=(const ProofBatch&) = delete;

@@ -166,7 +166,7 @@ TEST(Setups, AreToldFromKeys) {
     EXPECT_TRUE(refuses_setup(key, "is a proving key (.zkey), not a KZG setup"));
     EXPECT_TRUE(
         refuses_setup(read_file(data_path("bellman/cubic/circuit.params")), "bellperson's (.params or .vk), not a"));
-    EXPECT_TRUE(refuses_setup(R"({"g1_lagrange": []})", "text form"));
+    EXPECT_TRUE(refuses_setup(R"({"g1_lagrange": []})", "g1_lagrange has 0 points"));
     EXPECT_TRUE(refuses_setup("4096\n", "is not a KZG setup"));
     EXPECT_TRUE(fails_with(Fault::input, "(trusted_setup.txt), not a proving key",
                            [] { read_key_header(file_with(text_of_lines(known_lines()))); }));

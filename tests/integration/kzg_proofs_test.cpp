@@ -126,11 +126,11 @@ TEST_F(KzgProofs, TheJsonFormOfASetupGivesTheSame) {
     const auto list = [&](std::size_t first, std::size_t count) {
         return fmt::format("[\"0x{}\"]", fmt::join(std::span(setup_lines_).subspan(first, count), "\",\r\n\"0x"));
     };
-    const std::string json = fmt::format(R"({{"g1_monomial": {}, "g1_lagrange": {}, "g2_monomial": {}}})",
-                                         list(4163, 4096), list(2, 4096), list(4098, 65));
+    const std::string json = fmt::format(R"({{"other": {}, "g1_monomial": {}, "g1_lagrange": {}, "g2_monomial": {}}})",
+                                         list(2, 100), list(4163, 4096), list(2, 4096), list(4098, 65));
     expect_cell_proofs(lines_of(run({"blob", saved("setup.json", "\xef\xbb\xbf" + json), one_})).at(0), first_);
     EXPECT_TRUE(
-        failed(run({"commit", saved("setup.json", std::string(json).erase(json.find(setup_lines_[9]), 2)), one_}), 2,
+        failed(run({"commit", saved("setup.json", std::string(json).erase(json.rfind(setup_lines_[9]), 2)), one_}), 2,
                "g1_lagrange[7] has 94"));
 }
 
@@ -162,6 +162,18 @@ TEST_F(KzgProofs, WhatCannotBeDoneIsRefusedWithTheCause) {
     EXPECT_TRUE(failed(run({"blob", setup_of(lines), one_}), 2, "lacks the monomial points"));
     EXPECT_EQ(lines_of(run({"open", setup_, one_, "--at", "5"})).at(0).find("proof")->text,
               first_.proof_at(Fr::from_u64(5)));
+}
+
+TEST_F(KzgProofs, ManyOpeningsTakeSeveralBatchesAndKeepTheirOrder) {
+    const std::string few = random_scalars(7 * 60, 5);
+    const auto open = [&](const std::string& scalars) {
+        return run({"open", small_ptau("bn254"), saved("scalars", scalars), "--length", "60", "--at", "3", "--timings",
+                    scratch_ / "timings"})
+            .out;
+    };
+    const std::string lines = open(few);
+    EXPECT_TRUE(open(repeated(few, 400)) == repeated(lines, 400));
+    EXPECT_EQ(read_json(MappedFile(scratch_ / "timings")).find("partitions")->items.size(), 2U);
 }
 
 }  // namespace

@@ -18,6 +18,7 @@ async function main() {
   const vkey = require("./vkey.json");
   await fails("bad_input", groth16.verify(vkey, [publicSignals], [proof]));
   assert.equal(await groth16.verify(vkey, [], proof), false);
+  for (const broken of [null, { IC: [] }]) await fails("bad_input", groth16.verify(broken, publicSignals, proof));
   await assert.rejects(groth16.fullProve({ a: 201, sq: 1 }, "circuit.wasm", "circuit.zkey"), ({ message }) => !message.includes("a is"));
 
   const { MILLRACE_URL: url, MILLRACE_TOKEN: token } = process.env;

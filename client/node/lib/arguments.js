@@ -19,8 +19,8 @@ function jsonOf(value) {
     const given = this[name];
     if (ArrayBuffer.isView(given)) return Array.from(/** @type {Uint8Array} */ (given));
     // A library's big number may write hexadecimal without its 0x as JSON, but gives decimal as a string.
-    const isNumber = given instanceof Object && !Array.isArray(given) && ![undefined, Object.prototype.toString].includes(given.toString);
-    return typeof given === "bigint" || isNumber ? given.toString() : converted;
+    const text = !Array.isArray(given) && typeof given?.toString === "function" ? given.toString() : "";
+    return ["bigint", "object"].includes(typeof given) && /^-?\d+$/.test(text) ? text : converted;
   });
 }
 
@@ -32,7 +32,9 @@ function jsonOf(value) {
 function fitsKey(vkey, publicSignals, proof) {
   if (Array.isArray(proof) || !Array.isArray(publicSignals) || publicSignals.some(Array.isArray))
     throw new MillraceError("bad_input", "verify takes one proof, and a flat list of its public signals");
-  return !("IC" in vkey && Array.isArray(vkey.IC)) || vkey.IC.length === publicSignals.length + 1;
+  // Any other fault of the key is left to the verifier, which names it.
+  const { IC, nPublic } = Object(vkey);
+  return IC?.length !== nPublic + 1 || nPublic === publicSignals.length;
 }
 
 module.exports = { pathOrBytes, jsonOf, fitsKey };

@@ -47,6 +47,9 @@ std::optional<std::uint32_t> count_in(const SetupWord& word) {
     return std::from_chars(word.text.data(), end, count).ptr == end ? std::optional(count) : std::nullopt;
 }
 
+/// Room for the whole file in UTF-32, twice over.
+constexpr std::size_t max_bytes = 8 << 20;
+
 /// Each list's name in JSON, and its name in early editions.
 using ListNames = std::array<std::string_view, 2>;
 constexpr ListNames lagrange_names{"g1_lagrange", "setup_G1_lagrange"}, monomial_names{"g1_monomial", "setup_G1"},
@@ -55,8 +58,6 @@ constexpr ListNames lagrange_names{"g1_lagrange", "setup_G1_lagrange"}, monomial
 }  // namespace
 
 SetupText::SetupText(const MappedFile& file) : name_(file.name()) {
-    // Room for the whole file in UTF-32, twice over.
-    constexpr std::size_t max_bytes = 8 << 20;
     if (file.bytes().size() > max_bytes)
         fail(Fault::input, "{} is too large for a trusted_setup.txt: it has {} bytes", name_, file.bytes().size());
     starts_like_trusted_setup(file.bytes()) ? read_lines(file) : read_object(read_json(file));
@@ -147,11 +148,11 @@ bool starts_like_trusted_setup(std::span<const std::byte> bytes) {
 bool is_trusted_setup(const MappedFile& file) {
     if (kind_of(file) != FileKind::json && kind_of(file) != FileKind::unknown)
         return kind_of(file) == FileKind::trusted_setup;
-    constexpr std::size_t examined_bytes = 2048;
-    const std::string start = to_utf8(file.bytes().first(std::min(file.bytes().size(), examined_bytes)));
+    if (file.bytes().size() > max_bytes) return false;
+    const std::string text = to_utf8(file.bytes());
     for (const ListNames& names : {lagrange_names, monomial_names, g2_names}) {
         if (std::ranges::any_of(names,
-                                [&](std::string_view name) { return start.find(json_quoted(name)) != start.npos; }))
+                                [&](std::string_view name) { return text.find(json_quoted(name)) != text.npos; }))
             return true;
     }
     return false;
