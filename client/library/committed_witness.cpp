@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "common/base/error.hpp"
 #include "common/circuit/witness_layout.hpp"
 #include "common/parallel/parallel.hpp"
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <set>
 
+#include <fmt/format.h>
 #include "common/base/error.hpp"
 #include "common/base/printable.hpp"
 #include "common/circuit/name.hpp"

@@ -6,6 +6,7 @@
 #include "common/formats/snarkjs/r1cs.hpp"
 #include "common/os/shared_memory.hpp"
 #include "synth_worker/synthesis/dictionary.hpp"
+#include "synth_worker/synthesis/matrix_builder.hpp"
 #include "synth_worker/synthesis/matrix_output.hpp"
 
 namespace millrace {

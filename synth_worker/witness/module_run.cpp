@@ -3,6 +3,7 @@
 #include <cstring>
 #include <set>
 
+#include <fmt/format.h>
 #include "common/base/error.hpp"
 #include "common/base/units.hpp"
 #include "common/formats/snarkjs/symbols.hpp"

@@ -18,8 +18,8 @@ protected:
             GTEST_SKIP() << "snarkjs is not installed; `make test` installs it";
         const fs::path folder = circuit.key.parent_path();
         settings.insert(settings.end(), {"MILLRACE_BIN_DIR=" + bin_.string(), "MILLRACE_DIR=" + cluster_.string(),
-                                         MILLRACE_SOURCE_DIR "/tests/node/run", scratch_ / folder.filename(), folder,
-                                         proof_, publics_});
+                                         fs::path(MILLRACE_SOURCE_DIR) / "tests/node/run", scratch_ / folder.filename(),
+                                         folder, proof_, publics_});
         EXPECT_TRUE(succeeded(Process("/usr/bin/env", settings, environment_).finish()));
         EXPECT_TRUE(outputs_verify(circuit));
     }

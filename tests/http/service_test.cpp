@@ -2,6 +2,7 @@
 #include <atomic>
 #include <thread>
 
+#include <fmt/format.h>
 #include "tests/http/served.hpp"
 #include "tests/integration/polynomial_cases.hpp"
 #include "tests/integration/versions.hpp"

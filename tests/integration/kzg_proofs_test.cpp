@@ -111,7 +111,7 @@ TEST_F(KzgProofs, FfjavascriptAcceptsOpeningsOnBothCurves) {
             const std::string lines = saved(
                 "lines", run({"open", small_ptau(curve), file, "--length", std::to_string(length), "--at", z}).out);
             EXPECT_EQ(Process("/usr/bin/env",
-                              {"node", MILLRACE_ORACLE_DIR "/check_openings.js", small_ptau(curve), file,
+                              {"node", fs::path(MILLRACE_ORACLE_DIR) / "check_openings.js", small_ptau(curve), file,
                                std::to_string(length), z, lines},
                               {})
                           .finish()

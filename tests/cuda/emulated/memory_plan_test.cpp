@@ -5,6 +5,7 @@
 
 #include "common/base/error.hpp"
 #include "common/base/units.hpp"
+#include "gpu_worker/cuda/kernels/kernel.hpp"
 #include "tests/emulator/emulator.hpp"
 
 namespace millrace::cuda {
