@@ -10,6 +10,8 @@ millrace_library(millrace_formats formats millrace_algebra millrace_os millrace_
 # Each source of formats has a folder.
 file(GLOB format_sources CONFIGURE_DEPENDS formats/*/*.cpp)
 target_sources(millrace_formats PRIVATE ${format_sources})
+# Each program keeps only the little of it that it calls.
+set_source_files_properties(formats/boost_json.cpp PROPERTIES COMPILE_OPTIONS -ffunction-sections)
 millrace_library(millrace_segment segment millrace_formats)
 millrace_library(millrace_matrices matrices millrace_formats)
 millrace_library(millrace_verifier verifier millrace_formats PkgConfig::nettle)
